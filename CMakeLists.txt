@@ -1,0 +1,78 @@
+cmake_minimum_required(VERSION 3.24)
+project(isoboost VERSION 0.1.0 LANGUAGES CXX)
+
+set(ISOBOOST_CUDA AUTO CACHE STRING "Build the GPU part: ON, OFF, or AUTO (if nvcc is found)")
+option(ISOBOOST_TESTS "Build the C++ tests" OFF)
+option(ISOBOOST_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+  set(CMAKE_CUDA_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+include(cmake/cuda.cmake)
+find_package(Threads REQUIRED)
+find_package(OpenMP COMPONENTS CXX)
+
+file(GLOB core_sources CONFIGURE_DEPENDS
+  src/base/*.cpp src/collective/*.cpp src/cpu/*.cpp src/data/*.cpp src/metric/*.cpp
+  src/model/*.cpp src/train/*.cpp)
+if(isoboost_has_cuda)
+  file(GLOB gpu_sources CONFIGURE_DEPENDS src/cuda/*.cu)
+else()
+  set(gpu_sources src/cuda/absent.cpp)
+endif()
+
+# Everything but the C ABI, so that tests can reach inside.
+add_library(isoboost_core STATIC ${core_sources} ${gpu_sources})
+target_include_directories(isoboost_core PUBLIC include src)
+target_link_libraries(isoboost_core PUBLIC Threads::Threads)
+if(OpenMP_CXX_FOUND)
+  target_link_libraries(isoboost_core PUBLIC OpenMP::OpenMP_CXX)
+endif()
+if(isoboost_has_cuda)
+  target_link_libraries(isoboost_core PUBLIC CUDA::cudart_static)
+endif()
+
+# Fusing a multiply with an add changes the last bit, and compilers differ on where they do it.
+# The other two flags change no value; they let loops with selects and square roots vectorise.
+set(exact_math -ffp-contract=off -fno-math-errno -fno-trapping-math)
+list(JOIN exact_math "," exact_math_for_nvcc)
+target_compile_options(isoboost_core PUBLIC
+  "$<$<COMPILE_LANGUAGE:CXX>:${exact_math};-Wall;-Wextra;-Wno-missing-field-initializers>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--extended-lambda;-Xcompiler=${exact_math_for_nvcc}>")
+if(ISOBOOST_WERROR)
+  target_compile_options(isoboost_core PUBLIC
+    "$<$<COMPILE_LANGUAGE:CXX>:-Werror>" "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>")
+endif()
+
+file(GLOB capi_sources CONFIGURE_DEPENDS src/capi/*.cpp)
+add_library(isoboost SHARED ${capi_sources})
+target_include_directories(isoboost PUBLIC include)
+target_link_libraries(isoboost PRIVATE isoboost_core)
+target_compile_definitions(isoboost PRIVATE ISOBOOST_VERSION="${PROJECT_VERSION}")
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  target_link_options(isoboost PRIVATE
+    "LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/capi/exports.map" LINKER:--no-undefined)
+endif()
+
+if(SKBUILD)
+  install(TARGETS isoboost LIBRARY DESTINATION isoboost)
+endif()
+
+if(ISOBOOST_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()

@@ -1,0 +1,206 @@
+/* The C ABI of isoboost.
+ *
+ * Every function that can fail returns an IsoStatus, and isoboost_last_error() then gives the
+ * cause. No function keeps a pointer that it was given. Text is UTF-8. Text and arrays that a
+ * function returns belong to the library and last until the calling thread's next such call. */
+#ifndef ISOBOOST_ISOBOOST_H_
+#define ISOBOOST_ISOBOOST_H_
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define ISOBOOST_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct IsoMatrix IsoMatrix;
+typedef struct IsoBooster IsoBooster;
+
+typedef enum IsoStatus {
+  ISO_OK = 0,
+  ISO_INVALID_ARGUMENT = 1,
+  ISO_NOT_IMPLEMENTED = 2,
+  ISO_OUT_OF_MEMORY = 3,
+  ISO_DEVICE_ERROR = 4,
+  ISO_INTERNAL_ERROR = 5
+} IsoStatus;
+
+/* Element types, in the machine's byte order. A bool is ISO_UINT8. */
+enum {
+  ISO_FLOAT32 = 0,
+  ISO_FLOAT64 = 1,
+  ISO_INT8 = 2,
+  ISO_INT16 = 3,
+  ISO_INT32 = 4,
+  ISO_INT64 = 5,
+  ISO_UINT8 = 6,
+  ISO_UINT16 = 7,
+  ISO_UINT32 = 8,
+  ISO_UINT64 = 9,
+  ISO_FLOAT16 = 10,
+  ISO_BFLOAT16 = 11
+};
+
+enum { ISO_HOST_MEMORY = 0, ISO_CUDA_MEMORY = 1 };
+
+/* A strided two-dimensional array in the caller's memory. A vector has one column. */
+typedef struct IsoArray {
+  void* data; /* aligned to the element size, as are the strides */
+  int32_t type;
+  int32_t memory;
+  int64_t rows;
+  int64_t columns;
+  int64_t row_stride; /* in bytes; may be zero or negative */
+  int64_t column_stride;
+  /* For CUDA memory, the stream whose pending work must finish first: 0 for none, 1 for the
+   * legacy default stream, 2 for the per-thread one, else a cudaStream_t. */
+  uintptr_t stream;
+} IsoArray;
+
+/* Features: arrays of equal height, side by side, all in the same memory.
+ *
+ * `schema` is NULL or a JSON object whose keys are all optional:
+ *   "names":      a string for each column
+ *   "types":      a string for each column; "c" is categorical, and "q", "float", "int" and "i" are
+ *                 numeric
+ *   "categories": for each column null, {"strings": [...]} or {"integers": [...], "type": ISO_INT64
+ *                 or another integer type}. Such a column is a block of its own that holds indices
+ *                 into the list, with -1 for missing. */
+typedef struct IsoTable {
+  const IsoArray* blocks;
+  int64_t block_count;
+  float missing; /* this value is missing, as NaN always is */
+  const char* schema;
+} IsoTable;
+
+/* The cause of the calling thread's last failure. */
+ISOBOOST_API const char* isoboost_last_error(void);
+
+/* Takes the calling thread's oldest unread warning, or returns NULL. */
+ISOBOOST_API const char* isoboost_next_warning(void);
+
+/* A JSON object: "version", and "cuda" (whether the GPU part was built). Does not touch CUDA. */
+ISOBOOST_API const char* isoboost_build_info(void);
+
+/* The number of usable GPUs. If there is none, `reason` (which may be NULL) says why. */
+ISOBOOST_API IsoStatus isoboost_gpu_count(int32_t* count, const char** reason);
+
+/* ---- Matrices. In all of these, `threads` of 0 or less means all cores. ---- */
+
+/* Copies the features as float32, to the device where they live. */
+ISOBOOST_API IsoStatus isoboost_matrix_create(const IsoTable* table, int32_t threads,
+                                              IsoMatrix** out);
+
+/* Keeps only the features' bins. `weight`, `reference` and `device` may be NULL. Row weights shape
+ * the cuts and are set as the field "weight". A binned `reference` lends its cuts, and `max_bin`
+ * must then be 0 or the reference's; otherwise 0 means 256. Without `device`, binning runs where
+ * the features live. */
+ISOBOOST_API IsoStatus isoboost_matrix_create_binned(const IsoTable* table, const IsoArray* weight,
+                                                     int32_t max_bin, const IsoMatrix* reference,
+                                                     const char* device, int32_t threads,
+                                                     IsoMatrix** out);
+
+ISOBOOST_API void isoboost_matrix_free(IsoMatrix* matrix);
+
+ISOBOOST_API IsoStatus isoboost_matrix_shape(const IsoMatrix* matrix, int64_t* rows,
+                                             int64_t* columns);
+
+/* Sets "label", "weight" or "base_margin". NULL or an empty array clears the field. */
+ISOBOOST_API IsoStatus isoboost_matrix_set_field(IsoMatrix* matrix, const char* field,
+                                                 const IsoArray* values);
+
+/* A field as row-major float32 on the host; `size` is 0 if it is not set. */
+ISOBOOST_API IsoStatus isoboost_matrix_get_field(const IsoMatrix* matrix, const char* field,
+                                                 const float** values, int64_t* size);
+
+/* The schema, in the form that IsoTable describes. Setting replaces the keys that are given. */
+ISOBOOST_API IsoStatus isoboost_matrix_get_schema(const IsoMatrix* matrix, const char** json);
+ISOBOOST_API IsoStatus isoboost_matrix_set_schema(IsoMatrix* matrix, const char* json);
+
+/* The least value of each bin of a matrix that is binned or was trained on. Those of column c are
+ * edges[offsets[c]] up to edges[offsets[c + 1]]. */
+ISOBOOST_API IsoStatus isoboost_matrix_get_cuts(const IsoMatrix* matrix, const int64_t** offsets,
+                                                const float** edges);
+
+/* ---- Boosters. Calls on one booster from several threads are safe. ---- */
+
+ISOBOOST_API IsoStatus isoboost_booster_create(IsoBooster** out);
+
+/* A booster with the same model and parameters. */
+ISOBOOST_API IsoStatus isoboost_booster_copy(IsoBooster* booster, IsoBooster** out);
+
+/* The same, holding only rounds begin, begin + step, ... below end. */
+ISOBOOST_API IsoStatus isoboost_booster_slice(IsoBooster* booster, int32_t begin, int32_t end,
+                                              int32_t step, IsoBooster** out);
+
+ISOBOOST_API void isoboost_booster_free(IsoBooster* booster);
+
+/* Sets all of the parameters or, on failure, none. "eval_metric" may repeat; the names of one call
+ * replace those of earlier calls. */
+ISOBOOST_API IsoStatus isoboost_booster_set_params(IsoBooster* booster, const char* const* names,
+                                                   const char* const* values, int64_t count);
+
+/* The parameters that were set, as a JSON list of [name, value] pairs of strings. */
+ISOBOOST_API IsoStatus isoboost_booster_get_params(IsoBooster* booster, const char** json);
+
+/* Adds one round of trees. On a GPU this returns once the work is queued. */
+ISOBOOST_API IsoStatus isoboost_booster_update(IsoBooster* booster, IsoMatrix* train);
+
+/* Waits for queued rounds, then frees the memory kept for training and evaluation. */
+ISOBOOST_API IsoStatus isoboost_booster_reset(IsoBooster* booster);
+
+/* The booster's metrics on a matrix. */
+ISOBOOST_API IsoStatus isoboost_booster_evaluate(IsoBooster* booster, IsoMatrix* matrix,
+                                                 const char* const** names, const double** values,
+                                                 int64_t* count);
+
+enum { ISO_PREDICT_VALUE = 0, ISO_PREDICT_MARGIN = 1 };
+
+typedef struct IsoPrediction {
+  int32_t kind;
+  int32_t begin_round;
+  int32_t end_round;   /* 0 means through the last */
+  int32_t match_names; /* if not 0, named columns are matched to the model's by name */
+} IsoPrediction;
+
+/* The number of values that a prediction has for each row. */
+ISOBOOST_API IsoStatus isoboost_booster_predict_width(IsoBooster* booster,
+                                                      const IsoPrediction* what, int64_t* width);
+
+/* `out` is contiguous row-major float32, rows by width, in either memory. It is complete on
+ * return. */
+ISOBOOST_API IsoStatus isoboost_booster_predict(IsoBooster* booster, IsoMatrix* matrix,
+                                                const IsoPrediction* what, const IsoArray* out);
+
+/* The same without a matrix. `base_margin` may be NULL. */
+ISOBOOST_API IsoStatus isoboost_booster_predict_table(IsoBooster* booster, const IsoTable* table,
+                                                      const IsoArray* base_margin,
+                                                      const IsoPrediction* what,
+                                                      const IsoArray* out);
+
+/* `rounds` and `features` may each be NULL. `features` is 0 before training. */
+ISOBOOST_API IsoStatus isoboost_booster_shape(IsoBooster* booster, int32_t* rounds,
+                                              int32_t* features);
+
+/* XGBoost's model file; `format` is "json" or "ubj". */
+ISOBOOST_API IsoStatus isoboost_booster_save(IsoBooster* booster, const char* format,
+                                             const char** bytes, int64_t* size);
+
+/* Reads either format. On failure the booster is unchanged. */
+ISOBOOST_API IsoStatus isoboost_booster_load(IsoBooster* booster, const char* bytes, int64_t size);
+
+ISOBOOST_API IsoStatus isoboost_booster_get_schema(IsoBooster* booster, const char** json);
+ISOBOOST_API IsoStatus isoboost_booster_set_schema(IsoBooster* booster, const char* json);
+
+/* Attributes are saved with the model. Getting gives a JSON object; a NULL value erases. */
+ISOBOOST_API IsoStatus isoboost_booster_get_attributes(IsoBooster* booster, const char** json);
+ISOBOOST_API IsoStatus isoboost_booster_set_attribute(IsoBooster* booster, const char* name,
+                                                      const char* value);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* ISOBOOST_ISOBOOST_H_ */

@@ -1,0 +1,30 @@
+#include "base/scratch.h"
+
+#include <algorithm>
+
+namespace isoboost {
+
+void* Scratch::take_bytes(size_t bytes) {
+  constexpr size_t kAlignment = 256;
+  bytes = std::max(kAlignment, (bytes + kAlignment - 1) / kAlignment * kAlignment);
+  if (used_ == 0 && arena_.size() < peak_) {
+    arena_ = {};  // first, so that the old and the new never coexist
+    arena_ = Buffer<std::byte>(*memory_, peak_);
+  }
+  std::byte* data = nullptr;
+  if (used_ + bytes <= arena_.size()) {
+    data = arena_.data() + used_;
+  } else {
+    data = spills_.emplace_back(Spill{used_, Buffer<std::byte>(*memory_, bytes)}).bytes.data();
+  }
+  used_ += bytes;
+  peak_ = std::max(peak_, used_);
+  return data;
+}
+
+void Scratch::rewind(size_t mark) noexcept {
+  used_ = mark;
+  while (!spills_.empty() && spills_.back().offset >= mark) spills_.pop_back();
+}
+
+}  // namespace isoboost

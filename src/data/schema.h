@@ -1,0 +1,41 @@
+// What is known about a table's columns besides their values.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "isoboost/isoboost.h"
+
+namespace isoboost {
+
+// The values that a categorical column's codes stand for. At most one of the lists is filled;
+// neither is for a numeric column or for raw codes.
+struct Dictionary {
+  std::vector<std::string> strings;
+  std::vector<int64_t> integers;     // of an ISO_UINT64 dictionary, the same bits
+  int32_t integer_type = ISO_INT64;  // only the model file cares
+
+  size_t size() const { return strings.size() + integers.size(); }
+  bool operator==(const Dictionary& other) const {
+    return strings == other.strings && integers == other.integers;
+  }
+};
+
+// Each list is empty or has an entry for every column.
+struct Schema {
+  std::vector<std::string> names;
+  std::vector<std::string> types;  // XGBoost's spellings
+  std::vector<Dictionary> categories;
+
+  bool is_categorical(size_t column) const { return !types.empty() && types[column] == "c"; }
+  bool has_dictionary(size_t column) const {
+    return !categories.empty() && categories[column].size() > 0;
+  }
+};
+
+// Refuses lists of the wrong length, unknown types, repeated names or categories, and names that
+// XGBoost's files cannot hold.
+void check_schema(const Schema& schema, int64_t columns);
+
+}  // namespace isoboost

@@ -1,0 +1,63 @@
+// A trained model: exactly what its file holds.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "data/schema.h"
+
+namespace isoboost {
+
+// A row goes left if its value is below the threshold or, at a categorical node, if its code is not
+// among the node's categories. A missing value follows `default_left`.
+struct TreeNode {
+  int32_t left = -1;  // -1 at a leaf
+  int32_t right = -1;
+  int32_t feature = 0;
+  float value = 0;  // a leaf's output or a numeric threshold
+  bool default_left = false;
+  bool categorical = false;
+  float base_weight = 0;  // before shrinkage at inner nodes, after it at leaves
+  float gain = 0;
+  float hessian = 0;
+  uint32_t first_category = 0;  // a range of Tree::categories, in rising order
+  uint32_t category_count = 0;
+
+  bool is_leaf() const { return left < 0; }
+};
+
+// Node 0 is the root. In a loaded tree, some nodes may be unreachable.
+struct Tree {
+  std::vector<TreeNode> nodes;
+  std::vector<uint32_t> categories;
+  int32_t output = 0;
+};
+
+// The objective's part of the file.
+struct ObjectiveRecord {
+  std::string name = "reg:squarederror";
+  std::string group;  // the key that holds `params`, such as "reg_loss_param"; may be empty
+  std::map<std::string, std::string> params;
+  std::map<std::string, std::vector<float>> arrays;  // state, such as position biases
+};
+
+struct Model {
+  int32_t features = 0;  // 0 until the first round
+  int32_t num_class = 0;
+  int32_t num_target = 1;
+  Schema schema;
+  ObjectiveRecord objective;
+  std::vector<float> base_score;  // one for each output, in the file's convention
+  bool boost_from_average = true;
+  int32_t num_parallel_tree = 1;
+  std::vector<Tree> trees;
+  std::vector<int32_t> round_starts = {0};  // indices into `trees`, with the end last
+  std::map<std::string, std::string> attributes;
+
+  int32_t outputs() const { return num_class > 1 ? num_class : num_target; }
+  int32_t rounds() const { return static_cast<int32_t>(round_starts.size()) - 1; }
+};
+
+}  // namespace isoboost

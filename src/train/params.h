@@ -1,0 +1,56 @@
+// Training parameters. The table in params.cpp declares each one's names, range and meaning.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace isoboost {
+
+using ParamList = std::vector<std::pair<std::string, std::string>>;
+
+struct DeviceChoice {
+  enum Kind { kWhereDataLives, kCpu, kCuda, kAuto } kind = kWhereDataLives;
+  int ordinal = -1;  // -1: the card that holds the data, else the first
+
+  bool operator==(const DeviceChoice&) const = default;
+};
+
+// "cpu", "auto", "cuda", "cuda:N", or the same with "gpu".
+DeviceChoice parse_device(const std::string& text);
+
+struct Params {
+  DeviceChoice device;
+  int32_t nthread = 0;
+  bool fail_on_invalid_gpu_id = false;
+  int64_t seed = 0;
+
+  std::string objective = "reg:squarederror";
+  std::vector<std::string> eval_metric;
+  bool disable_default_eval_metric = false;
+  std::vector<float> base_score;  // empty: estimated
+  bool boost_from_average = true;
+  int32_t num_class = 0;
+
+  float eta = 0.3f;
+  float gamma = 0;
+  float lambda = 1;
+  float alpha = 0;
+  float min_child_weight = 1;
+  int32_t max_depth = 6;  // 0: unlimited
+  std::optional<int32_t> max_bin;
+  int32_t max_cat_to_onehot = 4;
+  int32_t max_cat_threshold = 64;
+  int32_t max_cached_hist_node = 65536;
+
+  // What the user set, by main name and as spelt, in the order first set.
+  ParamList given;
+};
+
+// `params` with the list applied. Bad values, and values that are not implemented, throw; unknown
+// names warn. The names of objectives and metrics are checked by their own tables.
+Params with_params(Params params, const ParamList& list);
+
+}  // namespace isoboost
