@@ -24,7 +24,8 @@ HOST_DEVICE float exp(float x) {
   series = series * r + 1.0f / 6;
   series = series * r + 0.5f;
   // 2^k in two factors, as it may be subnormal or too large where the product is not.
-  const auto exponent = static_cast<int>(bit_cast<uint32_t>(shifted) - bit_cast<uint32_t>(kRounder));
+  const auto exponent =
+      static_cast<int>(bit_cast<uint32_t>(shifted) - bit_cast<uint32_t>(kRounder));
   const int half = exponent >> 1;
   return (1.0f + (r + r * r * series)) * pow2f(half) * pow2f(exponent - half);
 }

@@ -1,0 +1,151 @@
+// The few coarse operations that a device supplies. src/cpu and src/cuda implement them in files of
+// matching names, with equal results.
+//
+// Pointers and views refer to the back end's own memory. On a GPU an operation only queues work,
+// unless it returns a value to the host.
+#pragma once
+
+#include <string>
+
+#include "base/memory.h"
+#include "base/scratch.h"
+#include "data/views.h"
+#include "math/forest_walk.h"
+#include "math/node.h"
+#include "math/quantile.h"
+#include "math/terms.h"
+#include "math/value_rule.h"
+
+namespace isoboost {
+
+enum ColumnFlags : uint32_t { kHasMissing = 1, kHasInfinity = 2 };
+
+struct ColumnRequest {
+  int32_t column;
+  uint32_t max_values;
+  bool categorical;
+};
+
+// A column's distinct values in rising order if it has at most `max_values`. Otherwise that many
+// quantiles, for a numeric column.
+struct ColumnSummary {
+  bool complete = true;
+  std::vector<float> distinct;
+  std::vector<Quantile> quantiles;
+};
+
+// Bins as training needs them.
+struct TrainingBins {
+  BinPage page;
+  const void* columns;  // the same bins, feature-major, for sending rows down a tree
+  int64_t column_stride;
+  std::span<const FeatureBins> host_features;
+  const int32_t* categorical_features;
+  int32_t categorical_count;
+  uint32_t total_bins;
+  uint32_t category_words;  // the 32-bit words of a set of any categorical feature's bins
+};
+
+// Trees to grow together, one for each of some outputs.
+struct TreeJob {
+  TrainingBins bins;
+  SplitRule rule;
+  int32_t trees;
+  const Gradient* gradients;  // [tree][row]
+  float* margins;             // [tree][row]
+  int32_t max_slots;          // histograms that may be in memory at once
+  int64_t max_nodes;          // of all the trees together
+  bool only_shard;
+};
+
+// Finished trees, still in the back end's memory.
+struct GrownTrees {
+  Buffer<GrowingNode> nodes;
+  Buffer<uint32_t> right_bins;  // category_words for each node
+};
+
+// The steps of growing one job's trees, in the order of their calls. A step that returns a span
+// leaves this shard's share there, and the next step expects the sum over all shards.
+class TreeBuilder {
+ public:
+  virtual ~TreeBuilder() = default;
+
+  virtual std::span<int64_t> count_magnitudes() = 0;
+  // Chooses each tree's scale and opens its root.
+  virtual void quantise() = 0;
+  virtual std::span<int64_t> root_sums(int32_t tree) = 0;
+
+  // For each level, batch by batch:
+  virtual std::span<int64_t> build_histograms(const NodeBatch& batch) = 0;
+  // Gives each node its best split, if any, and appends its children to the next level.
+  virtual void split_nodes(const NodeBatch& batch) = 0;
+
+  // The size of the next level. Optional, since it makes the host wait.
+  virtual int32_t count_children(int32_t depth) = 0;
+  // Sends the level's rows to their children. `subtract` is that of the next level's batches.
+  virtual void partition(int32_t depth, bool subtract) = 0;
+  // In place of the last partition: adds each row's leaf to its margin.
+  virtual GrownTrees finish(int32_t depth) = 0;
+};
+
+class Backend : public Memory {
+ public:
+  // ---- input ----
+  // Orders later work after what is now queued on a caller's stream (see IsoArray).
+  virtual void follow_stream(uintptr_t stream) = 0;
+  // Values equal to `missing` become NaN.
+  virtual void to_float(const ArrayView& source, float missing, FloatSink out) = 0;
+  virtual void fill(float* out, int64_t size, float value) = 0;
+  // The index of the first value that breaks the rule, or `size`.
+  virtual int64_t find_invalid(const float* values, int64_t size, ValueRule rule) = 0;
+  virtual std::vector<uint32_t> column_flags(const FloatView& values) = 0;
+  // Writes row-major floats with one column for each source.
+  virtual void align_columns(const RowSource& rows, const ColumnSource* sources, int32_t count,
+                             const float* codes, float* out) = 0;
+
+  // ---- bins ----
+  virtual Magnitudes count_magnitudes(const float* values, int64_t size) = 0;
+  virtual std::vector<ColumnSummary> summarise_columns(const FloatView& values, CutWeights weights,
+                                                       std::span<const ColumnRequest> requests) = 0;
+  virtual void bin_values(const FloatView& values, const BinPage& out) = 0;
+  virtual void transpose_bins(const BinPage& page, void* columns, int64_t column_stride) = 0;
+
+  // ---- rows ----
+  virtual void compute_gradients(Loss loss, const ScoredRows& scored, Gradient* out) = 0;
+  // The largest magnitude of any weighted term; NaN if one is NaN.
+  virtual double largest_term(const RowTerms& terms) = 0;
+  // The weighted terms, each times `scale`, which must bring it below 1.
+  virtual LongSum sum_terms(const RowTerms& terms, double scale) = 0;
+  virtual void write_predictions(Link link, const ScoredRows& scored, float* out) = 0;
+
+  // ---- trees ----
+  // The builder takes its working memory from the caller's open frame.
+  virtual std::unique_ptr<TreeBuilder> start_trees(const TreeJob& job, Scratch& scratch) = 0;
+  // Adds each row's leaves to its output-major margins, in tree order.
+  virtual void add_leaves(const ForestView& forest, const RowSource& rows, float* margins) = 0;
+};
+
+// `threads` of 0 or less means all cores.
+std::shared_ptr<Backend> open_cpu(int threads);
+
+// The rest comes from src/cuda, or from its stand-in where the build has no CUDA.
+bool built_with_cuda();
+
+struct GpuCensus {
+  int count;
+  std::string reason;  // why the count is 0
+};
+GpuCensus count_gpus();
+
+// A card has one back end, which lives while anything uses it. Throws DeviceError if it is
+// unusable.
+std::shared_ptr<Backend> open_gpu(int ordinal);
+
+// The ordinal of the card that holds this address, or kHost if none does.
+int gpu_holding(const void* address);
+
+inline std::shared_ptr<Backend> open_backend(int device, int threads) {
+  return device == kHost ? open_cpu(threads) : open_gpu(device);
+}
+
+}  // namespace isoboost

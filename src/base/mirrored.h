@@ -1,0 +1,34 @@
+// A constant array that is copied to each device on first use there.
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "base/memory.h"
+
+namespace isoboost {
+
+template <class T>
+class Mirrored {
+ public:
+  explicit Mirrored(Buffer<T> home) : home_(std::move(home)) {}
+
+  const Buffer<T>& home() const { return home_; }
+  size_t size() const { return home_.size(); }
+
+  // Valid while this object lives.
+  const T* on(Memory& memory) const {
+    if (home_.empty() || home_.memory().device() == memory.device()) return home_.data();
+    const std::lock_guard lock(mutex_);
+    Buffer<T>& copy = copies_[memory.device()];
+    if (copy.empty()) copy = copy_to(memory, home_);
+    return copy.data();
+  }
+
+ private:
+  Buffer<T> home_;
+  mutable std::mutex mutex_;
+  mutable std::map<int, Buffer<T>> copies_;
+};
+
+}  // namespace isoboost

@@ -1,0 +1,60 @@
+// The back end for the host's cores.
+#pragma once
+
+#include "backend.h"
+#include "cpu/parallel.h"
+
+namespace isoboost::cpu {
+
+// Rows for one task of a pass that does little for each.
+constexpr int64_t kRowGrain = 16384;
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(int threads) : threads_(resolve_threads(threads)) {}
+
+  // backend.cpp
+  int device() const override;
+  void* allocate(size_t bytes) override;
+  void release(void* data) noexcept override;
+  void zero(void* data, size_t bytes) override;
+  void copy(void* to, const void* from, size_t bytes) override;
+  void transfer(void* to, const void* from, size_t bytes) override;
+  void wait() override;
+  void trim() noexcept override;
+  void follow_stream(uintptr_t stream) override;
+
+  // input.cpp
+  void to_float(const ArrayView& source, float missing, FloatSink out) override;
+  void fill(float* out, int64_t size, float value) override;
+  int64_t find_invalid(const float* values, int64_t size, ValueRule rule) override;
+  std::vector<uint32_t> column_flags(const FloatView& values) override;
+  void align_columns(const RowSource& rows, const ColumnSource* sources, int32_t count,
+                     const float* codes, float* out) override;
+
+  // cuts.cpp
+  Magnitudes count_magnitudes(const float* values, int64_t size) override;
+  std::vector<ColumnSummary> summarise_columns(const FloatView& values, CutWeights weights,
+                                               std::span<const ColumnRequest> requests) override;
+
+  // bins.cpp
+  void bin_values(const FloatView& values, const BinPage& out) override;
+  void transpose_bins(const BinPage& page, void* columns, int64_t column_stride) override;
+
+  // rows.cpp
+  void compute_gradients(Loss loss, const ScoredRows& scored, Gradient* out) override;
+  double largest_term(const RowTerms& terms) override;
+  LongSum sum_terms(const RowTerms& terms, double scale) override;
+  void write_predictions(Link link, const ScoredRows& scored, float* out) override;
+
+  // builder.cpp
+  std::unique_ptr<TreeBuilder> start_trees(const TreeJob& job, Scratch& scratch) override;
+
+  // predict.cpp
+  void add_leaves(const ForestView& forest, const RowSource& rows, float* margins) override;
+
+ private:
+  int threads_;
+};
+
+}  // namespace isoboost::cpu

@@ -1,0 +1,17 @@
+// Stands in for the GPU back end in a build without CUDA.
+#include "backend.h"
+#include "base/error.h"
+
+namespace isoboost {
+
+bool built_with_cuda() { return false; }
+
+GpuCensus count_gpus() {
+  return {0, "this copy of isoboost was built without CUDA; rebuild it with nvcc on the PATH"};
+}
+
+std::shared_ptr<Backend> open_gpu(int /*ordinal*/) { throw DeviceError(count_gpus().reason); }
+
+int gpu_holding(const void* /*address*/) { throw DeviceError(count_gpus().reason); }
+
+}  // namespace isoboost

@@ -1,0 +1,179 @@
+#include <cstdlib>
+#include <map>
+#include <mutex>
+
+#include "cuda/cuda_backend.cuh"
+
+namespace isoboost {
+namespace gpu {
+namespace {
+
+__global__ void probe_kernel() {}
+
+int attribute(cudaDeviceAttr which, int ordinal) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, which, ordinal), "reading the card's properties");
+  return value;
+}
+
+// ISOBOOST_GPU_SHARED_BYTES lowers the limit, so that a large card can take a small card's paths.
+int shared_bytes_limit(int ordinal) {
+  const int most = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal);
+  const char* forced = std::getenv("ISOBOOST_GPU_SHARED_BYTES");
+  return forced ? std::clamp<int>(std::atoi(forced), kDefaultSharedBytes, most) : most;
+}
+
+void require_code_for(int ordinal) {
+  cudaFuncAttributes unused;
+  const cudaError_t status = cudaFuncGetAttributes(&unused, probe_kernel);
+  if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction) {
+    cudaGetLastError();
+    throw DeviceError("this copy of isoboost has no code for GPU ", ordinal,
+                      ", of compute capability ",
+                      attribute(cudaDevAttrComputeCapabilityMajor, ordinal), ".",
+                      attribute(cudaDevAttrComputeCapabilityMinor, ordinal),
+                      "; rebuild it with that architecture in CUDAARCHS");
+  }
+  check(status, "starting on the GPU");
+}
+
+// A pool of our own, so that its policy affects no other library. It keeps what is freed until
+// trim() or its own end.
+cudaMemPool_t make_pool(int ordinal) {
+  if (!attribute(cudaDevAttrMemoryPoolsSupported, ordinal)) return nullptr;
+  cudaMemPoolProps properties = {};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location = {cudaMemLocationTypeDevice, ordinal};
+  cudaMemPool_t pool = nullptr;
+  check(cudaMemPoolCreate(&pool, &properties), "creating a memory pool");
+  uint64_t keep = UINT64_MAX;
+  cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep);
+  return pool;
+}
+
+}  // namespace
+
+CudaBackend::CudaBackend(int ordinal) {
+  card_.ordinal = ordinal;
+  const OnCard current(card_);
+  require_code_for(ordinal);
+  card_.multiprocessors = attribute(cudaDevAttrMultiProcessorCount, ordinal);
+  card_.shared_bytes = shared_bytes_limit(ordinal);
+  pool_ = make_pool(ordinal);
+  const cudaError_t status = cudaStreamCreateWithFlags(&card_.stream, cudaStreamNonBlocking);
+  if (status != cudaSuccess && pool_) cudaMemPoolDestroy(pool_);
+  check(status, "creating a stream");
+}
+
+// Statuses are ignored in clean-up: at exit, CUDA may already have shut down.
+CudaBackend::~CudaBackend() {
+  const OnCard current(card_);
+  cudaStreamSynchronize(card_.stream);
+  if (pool_) cudaMemPoolDestroy(pool_);
+  cudaStreamDestroy(card_.stream);
+}
+
+int CudaBackend::device() const { return card_.ordinal; }
+
+void* CudaBackend::allocate(size_t bytes) {
+  const OnCard current(card_);
+  void* data = nullptr;
+  const cudaError_t status =
+      pool_ ? cudaMallocFromPoolAsync(&data, bytes, pool_, card_.stream) : cudaMalloc(&data, bytes);
+  if (status == cudaErrorMemoryAllocation) {
+    cudaGetLastError();
+    throw OutOfMemory("out of memory on GPU ", card_.ordinal, ": ", bytes,
+                      " more bytes are needed. Use QuantileDMatrix, a lower max_bin or "
+                      "max_cached_hist_node, or device=\"cpu\", which gives the same model");
+  }
+  check(status, "allocating memory");
+  return data;
+}
+
+void CudaBackend::release(void* data) noexcept {
+  const OnCard current(card_);
+  pool_ ? cudaFreeAsync(data, card_.stream) : cudaFree(data);
+}
+
+void CudaBackend::zero(void* data, size_t bytes) {
+  const OnCard current(card_);
+  if (bytes) check(cudaMemsetAsync(data, 0, bytes, card_.stream), "clearing memory");
+}
+
+void CudaBackend::copy(void* to, const void* from, size_t bytes) {
+  const OnCard current(card_);
+  if (bytes) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, card_.stream), "copying");
+}
+
+void CudaBackend::transfer(void* to, const void* from, size_t bytes) {
+  copy(to, from, bytes);
+  wait();
+}
+
+void CudaBackend::wait() {
+  const OnCard current(card_);
+  check(cudaStreamSynchronize(card_.stream), "running queued work");
+}
+
+void CudaBackend::trim() noexcept {
+  const OnCard current(card_);
+  cudaStreamSynchronize(card_.stream);
+  if (pool_) cudaMemPoolTrimTo(pool_, 0);
+}
+
+void CudaBackend::follow_stream(uintptr_t stream) {
+  if (stream == 0) return;
+  const OnCard current(card_);
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
+  // CUDA's own handles for the legacy and per-thread streams are 1 and 2, as IsoArray's are.
+  cudaError_t status = cudaEventRecord(event, reinterpret_cast<cudaStream_t>(stream));
+  if (status == cudaSuccess) status = cudaStreamWaitEvent(card_.stream, event);
+  cudaEventDestroy(event);
+  check(status, "waiting for the stream that made an array");
+}
+
+}  // namespace gpu
+
+bool built_with_cuda() { return true; }
+
+GpuCensus count_gpus() {
+  int count = 0, driver = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaSuccess && count > 0) return {count, ""};
+  cudaGetLastError();
+  cudaDriverGetVersion(&driver);
+  if (driver == 0) return {0, "no NVIDIA driver was found; install one to use a GPU"};
+  if (status == cudaErrorInsufficientDriver) {
+    return {0, concat("the NVIDIA driver supports CUDA ", driver / 1000, " but CUDA ",
+                      CUDART_VERSION / 1000, " is needed; update the driver")};
+  }
+  return {0, concat("no GPU is usable (", cudaGetErrorString(status), ")")};
+}
+
+std::shared_ptr<Backend> open_gpu(int ordinal) {
+  static std::mutex mutex;
+  static std::map<int, std::weak_ptr<Backend>> open;
+  const std::lock_guard lock(mutex);
+  if (auto backend = open[ordinal].lock()) return backend;
+  const GpuCensus census = count_gpus();
+  if (census.count == 0) throw DeviceError(census.reason);
+  if (ordinal >= census.count) {
+    throw DeviceError("there is no GPU ", ordinal, "; this machine shows ", census.count);
+  }
+  auto backend = std::make_shared<gpu::CudaBackend>(ordinal);
+  open[ordinal] = backend;
+  return backend;
+}
+
+int gpu_holding(const void* address) {
+  cudaPointerAttributes where;
+  if (cudaPointerGetAttributes(&where, address) != cudaSuccess) {
+    cudaGetLastError();
+    throw DeviceError("an array is said to be on a GPU, but ", count_gpus().reason);
+  }
+  const bool on_card = where.type == cudaMemoryTypeDevice || where.type == cudaMemoryTypeManaged;
+  return on_card ? where.device : kHost;
+}
+
+}  // namespace isoboost

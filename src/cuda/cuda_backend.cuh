@@ -1,0 +1,61 @@
+// The back end for one GPU.
+#pragma once
+
+#include "backend.h"
+#include "cuda/launch.cuh"
+
+namespace isoboost::gpu {
+
+class CudaBackend final : public Backend {
+ public:
+  explicit CudaBackend(int ordinal);
+  ~CudaBackend() override;
+
+  const Card& card() const { return card_; }
+
+  // backend.cu
+  int device() const override;
+  void* allocate(size_t bytes) override;
+  void release(void* data) noexcept override;
+  void zero(void* data, size_t bytes) override;
+  void copy(void* to, const void* from, size_t bytes) override;
+  void transfer(void* to, const void* from, size_t bytes) override;
+  void wait() override;
+  void trim() noexcept override;
+  void follow_stream(uintptr_t stream) override;
+
+  // input.cu
+  void to_float(const ArrayView& source, float missing, FloatSink out) override;
+  void fill(float* out, int64_t size, float value) override;
+  int64_t find_invalid(const float* values, int64_t size, ValueRule rule) override;
+  std::vector<uint32_t> column_flags(const FloatView& values) override;
+  void align_columns(const RowSource& rows, const ColumnSource* sources, int32_t count,
+                     const float* codes, float* out) override;
+
+  // cuts.cu
+  Magnitudes count_magnitudes(const float* values, int64_t size) override;
+  std::vector<ColumnSummary> summarise_columns(const FloatView& values, CutWeights weights,
+                                               std::span<const ColumnRequest> requests) override;
+
+  // bins.cu
+  void bin_values(const FloatView& values, const BinPage& out) override;
+  void transpose_bins(const BinPage& page, void* columns, int64_t column_stride) override;
+
+  // rows.cu
+  void compute_gradients(Loss loss, const ScoredRows& scored, Gradient* out) override;
+  double largest_term(const RowTerms& terms) override;
+  LongSum sum_terms(const RowTerms& terms, double scale) override;
+  void write_predictions(Link link, const ScoredRows& scored, float* out) override;
+
+  // builder.cu
+  std::unique_ptr<TreeBuilder> start_trees(const TreeJob& job, Scratch& scratch) override;
+
+  // predict.cu
+  void add_leaves(const ForestView& forest, const RowSource& rows, float* margins) override;
+
+ private:
+  Card card_;
+  cudaMemPool_t pool_ = nullptr;  // null where the card has no stream-ordered allocator
+};
+
+}  // namespace isoboost::gpu

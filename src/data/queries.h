@@ -1,0 +1,25 @@
+// How rows are grouped into queries.
+#pragma once
+
+#include "math/basics.h"
+
+namespace isoboost {
+
+// In one back end's memory. Positions number the rows query by query, keeping the rows of a query
+// in their input order. No query is empty.
+struct QueriesView {
+  int32_t count = 0;                 // 0: the rows are not grouped
+  const uint32_t* starts = nullptr;  // each query's first position, then the number of rows
+  const uint32_t* rows = nullptr;    // the row at each position; null if that is the position
+  const float* weights = nullptr;    // one for each query; null: all 1
+  // The queries' numbers from the shortest to the longest, so that a back end can treat ranges of
+  // sizes differently. The sizes themselves, in that order, are on the host.
+  const int32_t* by_size = nullptr;
+  const uint32_t* host_sorted_sizes = nullptr;
+
+  HOST_DEVICE uint32_t size(int32_t query) const { return starts[query + 1] - starts[query]; }
+  HOST_DEVICE uint32_t row(uint32_t position) const { return rows ? rows[position] : position; }
+  HOST_DEVICE float weight(int32_t query) const { return weights ? weights[query] : 1.0f; }
+};
+
+}  // namespace isoboost

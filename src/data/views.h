@@ -1,0 +1,181 @@
+// Views of feature values and bins. They own nothing and are passed to kernels by value.
+#pragma once
+
+#include "isoboost/isoboost.h"
+#include "math/basics.h"
+
+namespace isoboost {
+
+// A caller's array, checked, with its device found.
+struct ArrayView {
+  const void* data;
+  int32_t type;
+  int32_t device;
+  int64_t rows;
+  int64_t columns;
+  int64_t row_stride;  // in bytes
+  int64_t column_stride;
+  uintptr_t stream;
+
+  template <class T>
+  HOST_DEVICE T at(int64_t row, int64_t column) const {
+    return *reinterpret_cast<const T*>(static_cast<const char*>(data) + row * row_stride +
+                                       column * column_stride);
+  }
+};
+
+struct Float16 {
+  uint16_t bits;
+
+  HOST_DEVICE explicit operator float() const {
+    const uint32_t shifted = (bits & 0x7fffU) << 13;
+    // The product moves the exponent's bias and normalises subnormals.
+    const float magnitude = (bits & 0x7c00) == 0x7c00 ? math::bit_cast<float>(shifted | 0x7f800000U)
+                                                      : math::bit_cast<float>(shifted) * 0x1p112f;
+    return bits >> 15 ? -magnitude : magnitude;
+  }
+};
+
+struct BFloat16 {
+  uint16_t bits;
+
+  HOST_DEVICE explicit operator float() const {
+    return math::bit_cast<float>(static_cast<uint32_t>(bits) << 16);
+  }
+};
+
+// Calls visit(T{}) with the C++ type of a valid ISO_* element type.
+template <class Visit>
+auto visit_element_type(int32_t type, Visit visit) {
+  switch (type) {  // clang-format off
+    case ISO_FLOAT64: return visit(double{});
+    case ISO_INT8: return visit(int8_t{});
+    case ISO_INT16: return visit(int16_t{});
+    case ISO_INT32: return visit(int32_t{});
+    case ISO_INT64: return visit(int64_t{});
+    case ISO_UINT8: return visit(uint8_t{});
+    case ISO_UINT16: return visit(uint16_t{});
+    case ISO_UINT32: return visit(uint32_t{});
+    case ISO_UINT64: return visit(uint64_t{});
+    case ISO_FLOAT16: return visit(Float16{});
+    case ISO_BFLOAT16: return visit(BFloat16{});
+    default: return visit(float{});
+  }  // clang-format on
+}
+
+HOST_DEVICE float nan_if_missing(float value, float missing) {
+  return value == missing ? math::nan() : value;
+}
+
+// Float32 features with any strides.
+struct FloatView {
+  const float* data;
+  int64_t rows;
+  int32_t columns;
+  int64_t row_stride;  // in elements
+  int64_t column_stride;
+  float missing;
+
+  // NaN where the value is missing.
+  HOST_DEVICE float at(int64_t row, int64_t column) const {
+    return nan_if_missing(data[row * row_stride + column * column_stride], missing);
+  }
+};
+
+inline FloatView row_major(const float* data, int64_t rows, int32_t columns) {
+  return {data, rows, columns, columns, 1, math::nan()};
+}
+
+// Somewhere to write floats.
+struct FloatSink {
+  float* data;
+  int64_t row_stride;  // in elements
+  int64_t column_stride;
+
+  HOST_DEVICE float& at(int64_t row, int64_t column) const {
+    return data[row * row_stride + column * column_stride];
+  }
+};
+
+// One feature's bins: those of its values in rising order, then one for missing if it needs one.
+struct FeatureBins {
+  uint32_t first;  // its place in a histogram and among the edges
+  uint32_t values;
+  bool has_missing;
+  bool categorical;
+
+  HOST_DEVICE uint32_t size() const { return values + has_missing; }
+};
+
+// The bin of a value, given the least value of each of the feature's bins. Bin 0 also takes
+// anything lower. The search takes the same steps for every value, so it does not branch.
+HOST_DEVICE uint32_t find_bin(float value, const float* edges, uint32_t values) {
+  uint32_t bin = 0;
+  for (uint32_t span = values; span > 1;) {
+    const uint32_t half = span / 2;
+    bin += edges[bin + half] <= value ? half : 0;
+    span -= half;
+  }
+  return math::is_nan(value) ? values : bin;
+}
+
+enum class BinLayout : uint8_t { kDense8, kDense16 };
+
+// Calls visit(Bin{}) with the integer type of one bin.
+template <class Visit>
+auto visit_bin_type(BinLayout layout, Visit visit) {
+  return layout == BinLayout::kDense8 ? visit(uint8_t{}) : visit(uint16_t{});
+}
+
+// The bins of a run of rows. Features are cut into tiles of `tile_width`, and each tile is
+// row-major, so that a histogram pass reads one whole sector for each row. Padding holds bin 0.
+struct BinPage {
+  static constexpr int32_t kMaxTileWidth = 32;
+
+  void* data;
+  int64_t rows;
+  int32_t features;
+  int32_t tile_width;  // a power of two, at least 4
+  BinLayout layout;
+  const FeatureBins* feature_bins;
+  const float* edges;  // the least value of each bin; NaN for a bin of missing values
+
+  HOST_DEVICE int32_t tiles() const { return math::ceil_div(features, tile_width); }
+  HOST_DEVICE int64_t index(int64_t row, int32_t feature) const {
+    const int32_t place = feature & (tile_width - 1);
+    return (feature - place) * rows + row * tile_width + place;
+  }
+  HOST_DEVICE uint32_t bin(int64_t row, int32_t feature) const {
+    const int64_t at = index(row, feature);
+    return layout == BinLayout::kDense8 ? static_cast<const uint8_t*>(data)[at]
+                                        : static_cast<const uint16_t*>(data)[at];
+  }
+};
+
+// Rows to predict: floats or, where only bins were kept, the least value of each bin.
+struct RowSource {
+  FloatView floats;  // its shape is set in either case
+  BinPage bins;      // used if its data is not null
+
+  HOST_DEVICE float at(int64_t row, int32_t column) const {
+    if (!bins.data) return floats.at(row, column);
+    return bins.edges[bins.feature_bins[column].first + bins.bin(row, column)];
+  }
+};
+
+// Where one of a model's features is found in a table with other column order or category codes.
+struct ColumnSource {
+  int32_t column;
+  int32_t code_count;  // 0: the values stay as they are
+  int64_t first_code;  // in a table of the model's codes, indexed by the table's; NaN if unknown
+};
+
+HOST_DEVICE float aligned_value(const RowSource& rows, int64_t row, ColumnSource source,
+                                const float* codes) {
+  const float value = rows.at(row, source.column);
+  if (source.code_count == 0) return value;
+  const bool known = value >= 0 && value < static_cast<float>(source.code_count);
+  return known ? codes[source.first_code + static_cast<int32_t>(value)] : math::nan();
+}
+
+}  // namespace isoboost

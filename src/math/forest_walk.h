@@ -1,0 +1,68 @@
+// Trees in the form that prediction walks.
+#pragma once
+
+#include "math/basics.h"
+
+namespace isoboost {
+
+// The right child follows the left. A leaf leads to itself, so a walk may take a fixed number of
+// steps without testing for its end.
+struct alignas(16) PackedNode {
+  static constexpr uint32_t kMissingRight = 1U << 31;
+  static constexpr uint32_t kBitSet = 1U << 30;    // the categories that go right, as bits
+  static constexpr uint32_t kCodeList = 1U << 29;  // or, where bits would be wasteful, sorted
+  static constexpr uint32_t kFeatureMask = kCodeList - 1;
+
+  uint32_t flags_and_feature;
+  uint32_t left;
+  union {
+    float threshold;  // NaN at a leaf
+    uint32_t first_word;
+  };
+  union {
+    float value;
+    uint32_t word_count;
+  };
+
+  HOST_DEVICE int32_t feature() const {
+    return static_cast<int32_t>(flags_and_feature & kFeatureMask);
+  }
+};
+
+struct PackedTree {
+  uint32_t root;
+  int32_t depth;
+  int32_t output;
+  bool has_categories;
+};
+
+struct ForestView {
+  const PackedTree* trees;
+  int32_t tree_count;
+  const PackedNode* nodes;
+  const uint32_t* words;
+};
+
+constexpr float kCategoryLimit = 0x1p24f;  // beyond it a float no longer holds every integer
+
+HOST_DEVICE bool holds_category(const PackedNode& node, const uint32_t* words, float value) {
+  if (!(value >= 0 && value < kCategoryLimit)) return false;
+  const auto code = static_cast<uint32_t>(value);
+  words += node.first_word;
+  if (node.flags_and_feature & PackedNode::kBitSet) {
+    return code / 32 < node.word_count && (words[code / 32] >> code % 32 & 1);
+  }
+  const uint32_t at =
+      math::partition_point(node.word_count, [&](uint32_t i) { return words[i] < code; });
+  return at < node.word_count && words[at] == code;
+}
+
+template <bool kCategories>
+HOST_DEVICE uint32_t next_node(const PackedNode& node, const uint32_t* words, float value) {
+  const bool categorical =
+      kCategories && (node.flags_and_feature & (PackedNode::kBitSet | PackedNode::kCodeList));
+  const uint32_t right = categorical ? holds_category(node, words, value) : value >= node.threshold;
+  return node.left + (right | (math::is_nan(value) & node.flags_and_feature >> 31));
+}
+
+}  // namespace isoboost

@@ -1,0 +1,109 @@
+// How one tree's gradients become integers.
+//
+// The narrow tier has 16 bits for each value, which halves the work of a histogram. The wide tier
+// spreads the sum of all magnitudes over 62 bits. The tier and the scales come from counts of
+// exponents over all shards, so they are the same everywhere.
+#pragma once
+
+#include "math/fixed_point.h"
+#include "math/magnitudes.h"
+
+namespace isoboost {
+
+struct GradientMagnitudes {
+  Magnitudes g;
+  Magnitudes h;
+};
+
+// A power of two, in two factors because it can lie outside the range of a float.
+struct Scale {
+  float first;
+  float second;
+  double unit;  // what one integer step is worth
+
+  HOST_DEVICE float apply(float x) const { return x * first * second; }
+};
+
+HOST_DEVICE Scale make_scale(int exponent) {
+  const int half = exponent / 2;
+  return {math::pow2f(half), math::pow2f(exponent - half), math::pow2(-exponent)};
+}
+
+struct TreeScale {
+  Scale g;
+  Scale h;
+  bool narrow;
+  bool finite;  // if not, every gradient counts as zero and the round is refused
+};
+
+// A narrow gradient: g as an int16 above h as a uint16.
+using NarrowGradient = uint32_t;
+// This many of them can be summed in 32 bits each.
+constexpr int kNarrowSumRows = 65536;
+
+HOST_DEVICE NarrowGradient quantise_narrow(Gradient gradient, const TreeScale& scale) {
+  const auto g = static_cast<int32_t>(::rintf(math::min(scale.g.apply(gradient.g), 32767.0f)));
+  const auto h = static_cast<int32_t>(::rintf(math::min(scale.h.apply(gradient.h), 65535.0f)));
+  return static_cast<uint32_t>(g) << 16 | static_cast<uint32_t>(h);
+}
+
+HOST_DEVICE int32_t narrow_g(NarrowGradient packed) { return static_cast<int32_t>(packed) >> 16; }
+HOST_DEVICE uint32_t narrow_h(NarrowGradient packed) { return packed & 0xffff; }
+
+HOST_DEVICE int64_t quantise_wide(float x, const Scale& scale) {
+  return static_cast<int64_t>(::llrintf(scale.apply(x)));
+}
+
+HOST_DEVICE Sums quantise_wide(Gradient gradient, const TreeScale& scale) {
+  if (!scale.finite) return {0, 0};
+  return {quantise_wide(gradient.g, scale.g), quantise_wide(gradient.h, scale.h)};
+}
+
+namespace detail {
+
+struct MagnitudeSummary {
+  int narrow_exponent;
+  int wide_exponent;
+  int64_t rows;
+  int64_t starved;  // values that are not zero, yet below 8 narrow steps
+};
+
+HOST_DEVICE MagnitudeSummary summarise(const Magnitudes& magnitudes, int lowest, int highest,
+                                       int narrow_bits) {
+  int top = lowest;
+  for (int c = lowest; c <= highest; ++c) top = magnitudes.count[c] ? c : top;
+  MagnitudeSummary summary = {narrow_bits - class_exponent(top), 0, magnitudes.count[0], 0};
+  double bound = 0;
+  for (int c = lowest; c <= top; ++c) {
+    const int64_t count = magnitudes.count[c];
+    bound += static_cast<double>(count) * math::pow2(class_exponent(c));
+    summary.rows += count;
+    summary.starved += top - c >= narrow_bits - 3 ? count : 0;
+  }
+  if (bound == 0) return {0, 0, summary.rows, 0};
+  summary.wide_exponent = 62 - math::exponent_above(bound);
+  return summary;
+}
+
+}  // namespace detail
+
+// `slack` is lambda + min_child_weight, the least that any leaf's weight is divided by. All finite,
+// nonzero values must lie in the classes `lowest` to `highest`; a tighter range only saves time.
+HOST_DEVICE TreeScale choose_scale(const GradientMagnitudes& magnitudes, double slack,
+                                   int lowest = 1, int highest = kMagnitudeClasses - 2) {
+  // Small data gains little from the narrow tier, so it keeps all its precision.
+  constexpr int64_t kLeastNarrowRows = 32768;
+  constexpr int kLast = kMagnitudeClasses - 1;
+  const auto g = detail::summarise(magnitudes.g, lowest, highest, 15);
+  const auto h = detail::summarise(magnitudes.h, lowest, highest, 16);
+  const bool finite = magnitudes.g.count[kLast] == 0 && magnitudes.h.count[kLast] == 0;
+  // Nearly all gradients must keep some bits. Hessians that do not must be so few that, even all
+  // in one leaf, their rounding is small beside that leaf's divisor.
+  const double hessian_error = static_cast<double>(h.starved) * math::pow2(-h.narrow_exponent - 1);
+  const bool narrow = finite && g.rows >= kLeastNarrowRows && g.starved <= g.rows / 64 &&
+                      hessian_error <= slack / 8;
+  return {make_scale(narrow ? g.narrow_exponent : g.wide_exponent),
+          make_scale(narrow ? h.narrow_exponent : h.wide_exponent), narrow, finite};
+}
+
+}  // namespace isoboost

@@ -1,0 +1,127 @@
+// Losses that are a function of one row: their links and derivatives.
+#pragma once
+
+#include "math/elementary.h"
+#include "math/fixed_point.h"
+
+namespace isoboost {
+
+// Rows' margins with what they are compared against. Margins are output-major, as gradients are.
+struct ScoredRows {
+  int64_t rows;
+  int32_t outputs;
+  const float* margins;
+  const float* labels;
+  const float* weights;  // null: all 1
+
+  HOST_DEVICE float margin(int64_t row, int32_t output = 0) const {
+    return margins[output * rows + row];
+  }
+  HOST_DEVICE float weight(int64_t row) const { return weights ? weights[row] : 1.0f; }
+};
+
+// From margins to predictions.
+enum class Link : uint8_t { kIdentity, kSigmoid, kSoftmax, kArgmax };
+
+enum class Loss : uint8_t { kSquared, kLogistic, kSoftmax };
+
+// Keeps a leaf's weight finite where probabilities saturate and lambda is 0.
+constexpr float kLeastHessian = 1e-16f;
+
+HOST_DEVICE Gradient weighted(Gradient gradient, float weight) {
+  return {gradient.g * weight, gradient.h * weight};
+}
+
+HOST_DEVICE Gradient squared_gradient(float margin, float label) { return {margin - label, 1}; }
+
+// Works from the smaller of the two probabilities, which keeps its precision far from zero.
+HOST_DEVICE Gradient logistic_gradient(float margin, float label) {
+  const float small = math::sigmoid(-math::abs(margin));
+  return {margin >= 0 ? (1 - label) - small : small - label,
+          math::max(small * (1 - small), kLeastHessian)};
+}
+
+// The first output with the largest margin.
+HOST_DEVICE int32_t best_output(const ScoredRows& scored, int64_t row) {
+  int32_t best = 0;
+  float largest = scored.margin(row);
+  for (int32_t k = 1; k < scored.outputs; ++k) {
+    const float margin = scored.margin(row, k);
+    best = margin > largest ? k : best;
+    largest = math::max(largest, margin);
+  }
+  return best;
+}
+
+struct Softmax {
+  float largest;
+  float total;  // of exp(margin - largest)
+
+  HOST_DEVICE Softmax(const ScoredRows& scored, int64_t row)
+      : largest(scored.margin(row, best_output(scored, row))), total(0) {
+    for (int32_t k = 0; k < scored.outputs; ++k)
+      total += math::exp(scored.margin(row, k) - largest);
+  }
+
+  HOST_DEVICE float probability(float margin) const { return math::exp(margin - largest) / total; }
+  HOST_DEVICE float log_loss(float margin) const { return math::log(total) + (largest - margin); }
+};
+
+// Writes the gradients of all of a row's outputs.
+template <Loss kLoss>
+HOST_DEVICE void write_gradients(const ScoredRows& scored, int64_t row, float weight,
+                                 Gradient* out) {
+  const float label = scored.labels[row];
+  if constexpr (kLoss == Loss::kSquared) {
+    out[row] = weighted(squared_gradient(scored.margin(row), label), weight);
+  } else if constexpr (kLoss == Loss::kLogistic) {
+    out[row] = weighted(logistic_gradient(scored.margin(row), label), weight);
+  } else {
+    const Softmax softmax(scored, row);
+    for (int32_t k = 0; k < scored.outputs; ++k) {
+      const float p = softmax.probability(scored.margin(row, k));
+      const float g = static_cast<float>(k) == label ? p - 1 : p;
+      out[k * scored.rows + row] = weighted({g, math::max(2 * p * (1 - p), kLeastHessian)}, weight);
+    }
+  }
+}
+
+template <auto kValue>
+struct Constant {
+  static constexpr auto value = kValue;
+};
+
+// Calls visit(Constant<loss>{}), so that a loop over rows is compiled for each loss.
+template <class Visit>
+void visit_loss(Loss loss, Visit visit) {
+  switch (loss) {  // clang-format off
+    case Loss::kSquared: return visit(Constant<Loss::kSquared>{});
+    case Loss::kLogistic: return visit(Constant<Loss::kLogistic>{});
+    case Loss::kSoftmax: return visit(Constant<Loss::kSoftmax>{});
+  }  // clang-format on
+}
+
+// For the links that act on each margin alone.
+HOST_DEVICE float apply_link(Link link, float margin) {
+  return link == Link::kSigmoid ? math::sigmoid(margin) : margin;
+}
+
+HOST_DEVICE int32_t prediction_width(Link link, int32_t outputs) {
+  return link == Link::kArgmax ? 1 : outputs;
+}
+
+// Writes one row of a row-major array of predictions.
+HOST_DEVICE void write_prediction(Link link, const ScoredRows& scored, int64_t row, float* out) {
+  out += row * prediction_width(link, scored.outputs);
+  if (link == Link::kArgmax) {
+    *out = static_cast<float>(best_output(scored, row));
+  } else if (link == Link::kSoftmax) {
+    const Softmax softmax(scored, row);
+    for (int32_t k = 0; k < scored.outputs; ++k)
+      out[k] = softmax.probability(scored.margin(row, k));
+  } else {
+    for (int32_t k = 0; k < scored.outputs; ++k) out[k] = apply_link(link, scored.margin(row, k));
+  }
+}
+
+}  // namespace isoboost

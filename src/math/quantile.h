@@ -1,0 +1,50 @@
+// How a sorted column becomes cuts. The result depends only on its multiset of (value, weight).
+#pragma once
+
+#include "math/basics.h"
+
+namespace isoboost {
+
+constexpr uint32_t kMissingKey = 0xffffffffU;  // sorts after every value
+
+// A category's code is truncated. Negative codes stay as they are, to be refused later.
+HOST_DEVICE uint32_t cut_key(float value, bool categorical) {
+  if (math::is_nan(value)) return kMissingKey;
+  return math::ordered_key(categorical && value > 0 ? ::floorf(value) : value);
+}
+
+// Row weights as integers. The median weight has about 12 bits, and a weight counts for at most
+// about 2^11 medians, so that one heavy row cannot claim all of a feature's quantiles.
+struct CutWeights {
+  static constexpr int kMedianBits = 12;
+  static constexpr double kCap = 0x1p22;
+
+  const float* weights = nullptr;  // null: all rows weigh the same
+  double scale = 1;
+
+  HOST_DEVICE uint32_t at(int64_t row) const {
+    return static_cast<uint32_t>(::ceil(math::min(weights[row] * scale, kCap)));
+  }
+};
+
+// A value at a quantile, and the next larger one (or the same, if there is none).
+struct Quantile {
+  float value;
+  float successor;
+};
+
+// Quantile `index` of `parts` among `size` sorted keys. through(i) is the weight of keys 0 to i.
+// The value is the least one with more than index / parts of the weight at or below it.
+template <class KeyAt, class WeightThrough>
+HOST_DEVICE Quantile pick_quantile(int64_t size, KeyAt key, WeightThrough through, int64_t index,
+                                   int64_t parts) {
+  const int64_t total = through(size - 1);
+  const int64_t target = total / parts * index + total % parts * index / parts;
+  const auto before = [&](int64_t i) { return through(i) <= target; };
+  // Quantile 0 is the least value even if it weighs nothing.
+  const uint32_t found = key(index == 0 ? 0 : math::partition_point(size - 1, before));
+  const int64_t next = math::partition_point(size - 1, [&](int64_t i) { return key(i) <= found; });
+  return {math::from_ordered_key(found), math::from_ordered_key(key(next))};
+}
+
+}  // namespace isoboost
