@@ -1,0 +1,13 @@
+// The largest counts that a model may have. Each is above real use, and low enough that a file
+// which merely claims it cannot exhaust memory.
+#pragma once
+
+#include <cstdint>
+
+namespace isoboost {
+
+constexpr int32_t kMaxModelFeatures = 1 << 26;
+constexpr int32_t kMaxModelOutputs = 1 << 20;
+constexpr int32_t kMaxCategoryCode = (1 << 24) - 1;  // codes travel as float32
+
+}  // namespace isoboost

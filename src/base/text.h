@@ -1,0 +1,33 @@
+// Numbers as text, spelt the same in any locale, and checks on text from outside.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace isoboost {
+
+// The parsers take the whole text or nothing, but allow spaces around it and a leading plus.
+std::optional<int64_t> parse_integer(std::string_view text);
+
+// Rounds to nearest, so a value beyond float32 becomes zero or infinite. Takes NaN and infinity.
+std::optional<float> parse_float(std::string_view text);
+
+// "[a,b]", "(a,b)", "(a,)", "[]" or a bare number.
+std::optional<std::vector<float>> parse_floats(std::string_view text);
+
+// The fewest digits that read back exactly, as in "2.5E-1" or "3E0": never an integer literal,
+// which XGBoost refuses among floats. Otherwise "NaN", "Infinity" or "-Infinity".
+void append_float(std::string& out, float value);
+
+// "[a,b]".
+std::string format_floats(const std::vector<float>& values);
+
+bool is_utf8(std::string_view text);
+
+// For messages: in quotes, cut short if long, and with unprintable bytes replaced.
+std::string in_quotes(std::string_view text);
+
+}  // namespace isoboost
