@@ -1,0 +1,23 @@
+// The parts that model_file.cpp assembles. Each reader checks all that it returns.
+#pragma once
+
+#include "model/json_field.h"
+#include "model/model.h"
+
+namespace isoboost {
+
+// An integer in [least, most], which the file spells as a string.
+int32_t read_count(const JsonField& field, int32_t least, int32_t most);
+
+// Refuses a list that does not run from 0 to `end` without falling.
+void check_boundaries(const JsonField& field, const std::vector<int64_t>& values, size_t end);
+
+// Tree::output is not part of a tree's record.
+Json write_tree(const Tree& tree, int64_t id, int32_t features);
+Tree read_tree(const JsonField& record, int64_t id, int32_t features);
+
+// The "cats" record. Reading gives an empty list if no column has a dictionary.
+Json write_dictionaries(const std::vector<Dictionary>& dictionaries);
+std::vector<Dictionary> read_dictionaries(const JsonField& record);
+
+}  // namespace isoboost

@@ -1,0 +1,260 @@
+#include "model/model_file.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "model/file_parts.h"
+
+namespace isoboost {
+namespace {
+
+constexpr int32_t kMaxCount = std::numeric_limits<int32_t>::max();
+
+// Our own version goes among the attributes, because treelite refuses unknown keys elsewhere.
+constexpr const char* kFormatAttribute = "isoboost_format";
+constexpr int32_t kFormat = 1;
+
+// XGBoost needs an intercept even in a model that has not seen data.
+constexpr float kUnsetBaseScore = 0.5f;
+
+Json write_strings(const std::map<std::string, std::string>& strings) {
+  return Json::Object(strings.begin(), strings.end());
+}
+
+std::map<std::string, std::string> read_strings(const JsonField& object) {
+  std::map<std::string, std::string> strings;
+  for (const auto& [key, field] : object.members()) strings[key] = field.string();
+  return strings;
+}
+
+Json write_objective(const ObjectiveRecord& objective) {
+  Json::Object record = json_object("name", objective.name);
+  if (!objective.group.empty())
+    record.emplace_back(objective.group, write_strings(objective.params));
+  record.insert(record.end(), objective.arrays.begin(), objective.arrays.end());
+  return record;
+}
+
+ObjectiveRecord read_objective(const JsonField& record) {
+  ObjectiveRecord objective;
+  objective.name = record.at("name").string();
+  for (const auto& [key, field] : record.members()) {
+    if (key == "name") continue;
+    if (field.is<Json::Object>()) {
+      if (key.empty() || !objective.group.empty()) field.refuse("is an unexpected group");
+      objective.group = key;
+      objective.params = read_strings(field);
+    } else {
+      objective.arrays[key] = field.floats();
+    }
+  }
+  return objective;
+}
+
+Json write_shape(const Model& model) {
+  std::vector<float> base_score = model.base_score;
+  if (base_score.empty()) base_score.assign(model.outputs(), kUnsetBaseScore);
+  return write_strings({{"base_score", format_floats(base_score)},
+                        {"boost_from_average", model.boost_from_average ? "1" : "0"},
+                        {"num_class", std::to_string(model.num_class)},
+                        {"num_feature", std::to_string(model.features)},
+                        {"num_target", std::to_string(model.num_target)}});
+}
+
+std::vector<float> read_base_score(const JsonField& field, int32_t outputs) {
+  std::vector<float> scores = parse_floats(field.string()).value_or(std::vector<float>());
+  if (scores.empty() || !std::ranges::all_of(scores, [](float x) { return std::isfinite(x); })) {
+    field.refuse("is ", in_quotes(field.string()), ", but must hold finite numbers");
+  }
+  if (scores.size() == 1) scores.resize(outputs, float{scores.front()});
+  if (std::ssize(scores) != outputs) {
+    field.refuse("has ", scores.size(), " entries, but the model has ", outputs, " outputs");
+  }
+  return scores;
+}
+
+void read_shape(const JsonField& record, Model& model) {
+  model.features = read_count(record.at("num_feature"), 0, kMaxModelFeatures);
+  model.num_class = read_count(record.at("num_class"), 0, kMaxModelOutputs);
+  if (const auto field = record.find("num_target")) {
+    model.num_target = read_count(*field, 1, kMaxModelOutputs);
+  }
+  if (model.num_class > 1 && model.num_target > 1) {
+    record.refuse("has both several classes and several targets");
+  }
+  if (const auto field = record.find("boost_from_average")) {
+    model.boost_from_average = read_count(*field, 0, 1) == 1;
+  }
+  model.base_score = read_base_score(record.at("base_score"), model.outputs());
+  if (model.features == 0) model.base_score.clear();
+}
+
+Json write_booster(const Model& model) {
+  Json::Array trees;
+  Json::Array outputs;
+  for (const Tree& tree : model.trees) {
+    trees.push_back(write_tree(tree, std::ssize(trees), model.features));
+    outputs.emplace_back(int64_t{tree.output});
+  }
+  // clang-format off
+  return json_object(
+      "model", json_object(
+          "cats", write_dictionaries(model.schema.categories),
+          "gbtree_model_param", json_object(
+              "num_parallel_tree", std::to_string(model.num_parallel_tree),
+              "num_trees", std::to_string(model.trees.size())),
+          "iteration_indptr", Json::Array(model.round_starts.begin(), model.round_starts.end()),
+          "tree_info", std::move(outputs),
+          "trees", std::move(trees)),
+      "name", "gbtree");
+  // clang-format on
+}
+
+void check_booster_kind(const JsonField& booster) {
+  const JsonField name = booster.at("name");
+  if (name.string() == "gblinear") {
+    throw NotImplemented("The model is linear (booster='gblinear'), which is not implemented.");
+  }
+  bool dropout = name.string() == "dart";
+  if (!dropout) {
+    if (name.string() != "gbtree") name.refuse("is ", in_quotes(name.string()), ", not 'gbtree'");
+    const auto weights = booster.at("model").find("weight_drop");
+    dropout = weights && !weights->floats().empty();
+  }
+  if (dropout) throw NotImplemented("The model has dropout weights, which are not implemented.");
+}
+
+std::vector<int32_t> read_round_starts(const JsonField& record, const Model& model) {
+  if (const auto field = record.find("iteration_indptr")) {
+    const auto starts = field->integers();
+    check_boundaries(*field, starts, model.trees.size());
+    return {starts.begin(), starts.end()};
+  }
+  const int64_t trees = std::ssize(model.trees);
+  const int64_t per_round = int64_t{model.outputs()} * model.num_parallel_tree;
+  if (trees % per_round != 0) {
+    record.refuse("has ", trees, " trees, which do not make whole rounds of ", per_round);
+  }
+  std::vector<int32_t> starts;
+  for (int64_t i = 0; i <= trees; i += per_round) starts.push_back(static_cast<int32_t>(i));
+  return starts;
+}
+
+void read_forest(const JsonField& record, Model& model) {
+  const JsonField param = record.at("gbtree_model_param");
+  if (const auto field = param.find("num_parallel_tree")) {
+    model.num_parallel_tree = read_count(*field, 1, kMaxCount);
+  }
+  const int32_t count = read_count(param.at("num_trees"), 0, kMaxCount);
+  const auto trees = record.at("trees").items();
+  const auto outputs = record.at("tree_info").integers();
+  if (std::ssize(trees) != count || std::ssize(outputs) != count) {
+    record.refuse("has ", trees.size(), " trees and ", outputs.size(),
+                  " entries of tree_info, but num_trees is ", count);
+  }
+  if (count > 0 && model.features == 0) record.refuse("has trees, but num_feature is 0");
+  model.trees.reserve(count);
+  for (int32_t i = 0; i < count; ++i) {
+    if (outputs[i] < 0 || outputs[i] >= model.outputs()) {
+      record.at("tree_info")
+          .refuse("has ", outputs[i], " at index ", i, ", but the model has ", model.outputs(),
+                  " outputs");
+    }
+    model.trees.push_back(read_tree(trees[i], i, model.features));
+    model.trees.back().output = static_cast<int32_t>(outputs[i]);
+  }
+  model.round_starts = read_round_starts(record, model);
+}
+
+Schema read_schema(const JsonField& learner, const JsonField& forest, int32_t features) {
+  Schema schema;
+  if (const auto field = learner.find("feature_names")) schema.names = field->strings();
+  if (const auto field = learner.find("feature_types")) schema.types = field->strings();
+  if (const auto field = forest.find("cats")) schema.categories = read_dictionaries(*field);
+  // Columns can be named before the first round tells how many there are.
+  const int64_t named = std::max(std::ssize(schema.names), std::ssize(schema.types));
+  check_schema(schema, features > 0 ? features : named);
+  return schema;
+}
+
+std::map<std::string, std::string> read_attributes(const JsonField& record) {
+  if (const auto field = record.find(kFormatAttribute)) {
+    if (const int32_t format = read_count(*field, 1, kMaxCount); format > kFormat) {
+      field->refuse("is ", format, ", but this release reads formats up to ", kFormat,
+                    ". A newer isoboost wrote the file: upgrade to load it");
+    }
+  }
+  auto attributes = read_strings(record);
+  attributes.erase(kFormatAttribute);
+  return attributes;
+}
+
+// After the opening brace UBJSON has a length or a container header, which JSON never has.
+Json read_document(std::string_view bytes) {
+  if (bytes.empty()) throw InvalidArgument("The model file is empty.");
+  const size_t start = bytes.find_first_not_of(" \t\r\n");
+  if (start == std::string_view::npos || bytes[start] != '{') {
+    throw InvalidArgument("The model file is neither JSON nor UBJSON: it starts with ",
+                          in_quotes(bytes.substr(0, 8)),
+                          ". Save a pickle or an old binary model again with XGBoost's "
+                          "save_model.");
+  }
+  const bool binary = bytes.substr(0, 2).find_first_of("iUIlLN$#") == 1;
+  return binary ? read_ubjson(bytes) : read_json(bytes);
+}
+
+}  // namespace
+
+int32_t read_count(const JsonField& field, int32_t least, int32_t most) {
+  const auto count = parse_integer(field.string());
+  if (!count || *count < least || *count > most) {
+    field.refuse("is ", in_quotes(field.string()), ", but must be an integer from ", least, " to ",
+                 most);
+  }
+  return static_cast<int32_t>(*count);
+}
+
+void check_boundaries(const JsonField& field, const std::vector<int64_t>& values, size_t end) {
+  if (values.empty() || values.front() != 0 || values.back() != static_cast<int64_t>(end) ||
+      !std::ranges::is_sorted(values)) {
+    field.refuse("must rise from 0 to ", end);
+  }
+}
+
+std::string save_model(const Model& model, FileFormat format) {
+  auto attributes = model.attributes;
+  attributes[kFormatAttribute] = std::to_string(kFormat);
+  const Schema& schema = model.schema;
+  // clang-format off
+  const Json document = json_object(
+      "learner", json_object(
+          "attributes", write_strings(attributes),
+          "feature_names", Json::Array(schema.names.begin(), schema.names.end()),
+          "feature_types", Json::Array(schema.types.begin(), schema.types.end()),
+          "gradient_booster", write_booster(model),
+          "learner_model_param", write_shape(model),
+          "objective", write_objective(model.objective)),
+      "version", Json::Array{3, 4, 2});  // the XGBoost whose layout this is
+  // clang-format on
+  return format == FileFormat::kJson ? write_json(document) : write_ubjson(document);
+}
+
+Model load_model(std::string_view bytes) {
+  const Json document = read_document(bytes);
+  const JsonField learner = JsonField(document, "model").at("learner");
+  Model model;
+  // First, so that a newer format is reported as such, whatever else it changed.
+  if (const auto field = learner.find("attributes")) model.attributes = read_attributes(*field);
+  const JsonField booster = learner.at("gradient_booster");
+  check_booster_kind(booster);
+  read_shape(learner.at("learner_model_param"), model);
+  model.objective = read_objective(learner.at("objective"));
+  model.schema = read_schema(learner, booster.at("model"), model.features);
+  read_forest(booster.at("model"), model);
+  return model;
+}
+
+}  // namespace isoboost
