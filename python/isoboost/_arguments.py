@@ -1,0 +1,59 @@
+"""Checks of plain arguments, which ctypes would otherwise truncate or wrap in silence."""
+
+import functools
+import inspect
+import operator
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from ._errors import XGBoostError, not_implemented, warn, wrong_type
+
+INT32_MAX = 2**31 - 1
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def integer(name: str, value: Any, low: int = 0, high: int = INT32_MAX) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise XGBoostError(f"{name} is {value!r}, but must be an integer.") from None
+    if not low <= number <= high:
+        raise XGBoostError(f"{name} is {number}, but must be from {low} to {high}.")
+    return number
+
+
+def c_text(name: str, value: object) -> bytes:
+    """A str as a C string."""
+    if not isinstance(value, str):
+        raise wrong_type(name, value, "a str")
+    if "\0" in value:
+        raise XGBoostError(f"{name} is {value!r}, but must not hold a NUL character.")
+    try:
+        return value.encode()
+    except UnicodeEncodeError:
+        raise XGBoostError(f"{name} is {value!r}, but must be valid Unicode.") from None
+
+
+def refuse_unimplemented(**arguments: object) -> None:
+    """Refuses any of these arguments of XGBoost's that is neither None nor False."""
+    for name, value in arguments.items():
+        if value is not None and value is not False:
+            raise not_implemented(f"The argument {name}")
+
+
+def keywords_by_position(function: _Function) -> _Function:
+    """Lets keyword-only arguments be passed by position, with a warning, as older programs do."""
+    parameters = inspect.signature(function).parameters.values()
+    keywords = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY]
+    positional = len(parameters) - len(keywords)
+
+    @functools.wraps(function)
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        if not positional < len(args) <= len(parameters):
+            return function(*args, **kwargs)
+        moved = dict(zip(keywords, args[positional:], strict=False))
+        warn(f"Pass {', '.join(moved)} by keyword, not by position.", FutureWarning)
+        return function(*args[:positional], **moved, **kwargs)
+
+    return cast(_Function, wrapper)

@@ -1,0 +1,338 @@
+"""Booster: a model and the parameters that train it."""
+
+from __future__ import annotations
+
+import ctypes
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from ctypes import POINTER, c_char_p, c_double, c_int32, c_int64, c_void_p
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._arguments import c_text, integer, keywords_by_position, refuse_unimplemented
+from ._arrays import new_output, view
+from ._errors import XGBoostError, wrong_type
+from ._files import Path, checked_path, read_file, write_file
+from ._frames import view_field
+from ._library import PREDICT_MARGIN, PREDICT_VALUE, BoosterHandle, Prediction, call, call_for_json
+from ._matrix import DMatrix, checked_matrix
+from ._params import Params, param_pairs
+from ._schema import HasSchema
+from ._table import view_table
+
+Evals: TypeAlias = Iterable[tuple[DMatrix, str]]
+Metric: TypeAlias = Callable[
+    [NDArray[np.float32], DMatrix], tuple[str, float] | list[tuple[str, float]]
+]
+ModelSource: TypeAlias = Path | bytes | bytearray | memoryview
+
+
+class Booster(HasSchema):
+    """A model and the parameters that train it.
+
+    `model_file` is a path, a model's bytes or a Booster to copy; `params` apply on top of it.
+    """
+
+    __module__ = "isoboost.core"  # pickles name the class by this
+    _kind = "booster"
+
+    def __init__(
+        self,
+        params: Params | None = None,
+        cache: Sequence[DMatrix] | None = None,
+        model_file: Booster | ModelSource | None = None,
+    ) -> None:
+        for matrix in cache or ():  # the core caches a matrix when it first meets it
+            checked_matrix("An item of cache", matrix)
+        self._handle = BoosterHandle()
+        if isinstance(model_file, Booster):
+            call("booster_copy", model_file._handle, self._handle)
+        else:
+            call("booster_create", self._handle)
+            if model_file is not None:
+                self.load_model(model_file)
+        if params is not None:
+            self.set_param(params)
+
+    # Training
+
+    def set_param(self, params: Params | str, value: Any = None) -> None:
+        """Sets a dict or list of parameters, or the one named: all of them or, on failure, none."""
+        pairs = param_pairs({params: value} if isinstance(params, str) else params)
+        texts = c_char_p * len(pairs)
+        names = texts(*(c_text("A parameter's name", name) for name, _ in pairs))
+        values = texts(*(c_text(name, text) for name, text in pairs))
+        call("booster_set_params", self._handle, names, values, len(pairs))
+
+    def update(self, dtrain: DMatrix, iteration: int, fobj: Any = None) -> None:
+        """Adds one round. The model counts its own rounds, so `iteration` has no effect."""
+        refuse_unimplemented(fobj=fobj)
+        call("booster_update", self._handle, checked_matrix("dtrain", dtrain)._handle)
+
+    def reset(self) -> Booster:
+        """Waits for queued rounds, then frees the memory kept for training and evaluation."""
+        call("booster_reset", self._handle)
+        return self
+
+    # Evaluation
+
+    def eval(self, data: DMatrix, name: str = "eval", iteration: int = 0) -> str:
+        """`eval_set` for one matrix."""
+        return self.eval_set([(data, name)], iteration)
+
+    def eval_set(
+        self,
+        evals: Evals,
+        iteration: int = 0,
+        feval: Metric | None = None,
+        output_margin: bool = True,
+    ) -> str:
+        """A line of "[iteration]" and each "name-metric:value", separated by tabs."""
+        fields = [f"[{iteration}]"]
+        for matrix, name in checked_evals(evals):
+            scores = self._scores(matrix, feval, output_margin)
+            fields += [f"{name}-{metric}:{value:.17f}" for metric, value in scores]
+        return "\t".join(fields)
+
+    def _scores(
+        self, matrix: DMatrix, custom: Metric | None, output_margin: bool
+    ) -> list[tuple[str, float]]:
+        names, values, count = POINTER(c_char_p)(), POINTER(c_double)(), c_int64()
+        call("booster_evaluate", self._handle, matrix._handle, names, values, count)
+        scores = [(names[i].decode(), values[i]) for i in range(count.value)]
+        if custom is not None:
+            predictions = self.predict(matrix, output_margin=output_margin)
+            scores += _custom_scores(custom(predictions, matrix))
+        return scores
+
+    # Prediction
+
+    @keywords_by_position
+    def predict(
+        self,
+        data: DMatrix,
+        *,
+        output_margin: bool = False,
+        pred_leaf: bool = False,
+        pred_contribs: bool = False,
+        approx_contribs: bool = False,
+        pred_interactions: bool = False,
+        validate_features: bool = True,
+        training: bool = False,
+        iteration_range: tuple[int, int] = (0, 0),
+        strict_shape: bool = False,
+    ) -> NDArray[np.float32]:
+        """Predicts a matrix into a NumPy array: (rows,) for one output, else (rows, outputs).
+
+        `iteration_range` is a half-open range of rounds, where an end of 0 means all. Rounds after
+        `best_iteration` count too.
+        """
+        if not isinstance(data, DMatrix):
+            raise wrong_type("data", data, "an isoboost DMatrix; inplace_predict takes arrays")
+        refuse_unimplemented(
+            pred_leaf=bool(pred_leaf),
+            pred_contribs=bool(pred_contribs),
+            approx_contribs=bool(approx_contribs),
+            pred_interactions=bool(pred_interactions),
+        )
+        what = _prediction(output_margin, iteration_range, validate_features)
+        out: NDArray[np.float32] = new_output(self._shape_of(what, data.num_row(), strict_shape))
+        call("booster_predict", self._handle, data._handle, what, view("out", out))
+        return out
+
+    @keywords_by_position
+    def inplace_predict(
+        self,
+        data: Any,
+        *,
+        iteration_range: tuple[int, int] = (0, 0),
+        predict_type: str = "value",
+        missing: float = math.nan,
+        validate_features: bool = True,
+        base_margin: Any = None,
+        strict_shape: bool = False,
+    ) -> Any:
+        """Predicts an array or frame without building a matrix.
+
+        A CuPy or PyTorch array on a GPU gives one of the same library on that GPU. Anything else
+        gives a NumPy array.
+        """
+        if predict_type not in ("value", "margin"):
+            raise XGBoostError(f"predict_type is {predict_type!r}, but must be value or margin.")
+        if isinstance(data, DMatrix):
+            raise wrong_type("data", data, "an array or a frame; predict takes a DMatrix")
+        what = _prediction(predict_type == "margin", iteration_range, validate_features)
+        table = view_table(data, missing, allow_vector=True)
+        margin = None if base_margin is None else view_field("base_margin", base_margin)
+        out = new_output(self._shape_of(what, table.arrays[0].rows, strict_shape), like=data)
+        call("booster_predict_table", self._handle, table, margin, what, view("out", out))
+        return out
+
+    def _shape_of(self, what: Prediction, rows: int, strict: bool) -> tuple[int, ...]:
+        width = c_int64()
+        call("booster_predict_width", self._handle, what, width)
+        return (rows, width.value) if strict or width.value != 1 else (rows,)
+
+    # Files
+
+    def save_raw(self, raw_format: str = "ubj") -> bytearray:
+        """The model as XGBoost's "json" or "ubj" file. Training parameters are not part of it."""
+        address, size = c_void_p(), c_int64()
+        call("booster_save", self._handle, c_text("raw_format", raw_format), address, size)
+        return bytearray((ctypes.c_char * size.value).from_address(address.value or 0))
+
+    def save_model(self, fname: Path) -> None:
+        """Writes JSON if the name ends in ".json", else UBJSON. On failure an old file stays."""
+        path = checked_path("fname", fname)
+        write_file(path, self.save_raw("json" if path.lower().endswith(".json") else "ubj"))
+
+    def load_model(self, fname: ModelSource) -> None:
+        """Reads a model in either format, from a path or from its bytes."""
+        if isinstance(fname, (bytes, bytearray, memoryview)):
+            content = bytes(fname)
+        else:
+            content = read_file(checked_path("The model file", fname))
+        call("booster_load", self._handle, content, len(content))
+
+    # Properties of the model
+
+    def num_boosted_rounds(self) -> int:
+        rounds = c_int32()
+        call("booster_shape", self._handle, rounds, None)
+        return rounds.value
+
+    def num_features(self) -> int:
+        """0 before training."""
+        features = c_int32()
+        call("booster_shape", self._handle, None, features)
+        return features.value
+
+    def attributes(self) -> dict[str, str]:
+        """The texts that are saved with the model."""
+        return dict(call_for_json("booster_get_attributes", self._handle))
+
+    def attr(self, key: str) -> str | None:
+        return self.attributes().get(key)
+
+    def set_attr(self, **kwargs: Any) -> None:
+        """Stores each value as text; None erases."""
+        for key, value in kwargs.items():
+            text = None if value is None else c_text(f"The attribute {key}", str(value))
+            call("booster_set_attribute", self._handle, c_text("An attribute's name", key), text)
+
+    @property
+    def best_iteration(self) -> int:
+        """The round, from 0, with the best score under early stopping."""
+        return int(self._early_stopping_result("best_iteration"))
+
+    @best_iteration.setter
+    def best_iteration(self, iteration: int) -> None:
+        self.set_attr(best_iteration=iteration)
+
+    @property
+    def best_score(self) -> float:
+        """The score of `best_iteration`."""
+        return float(self._early_stopping_result("best_score"))
+
+    @best_score.setter
+    def best_score(self, score: float) -> None:
+        self.set_attr(best_score=score)
+
+    def _early_stopping_result(self, name: str) -> str:
+        value = self.attr(name)
+        if value is None:
+            raise AttributeError(f"{name} exists only after training with early stopping.")
+        return value
+
+    # Copies
+
+    def copy(self) -> Booster:
+        """An independent booster with the same model and parameters."""
+        return Booster(model_file=self)
+
+    def __copy__(self) -> Booster:
+        return self.copy()
+
+    def __deepcopy__(self, _: object) -> Booster:
+        return self.copy()
+
+    def __getitem__(self, val: int | slice) -> Booster:
+        """A booster with one round, or a slice of the rounds."""
+        rounds = self.num_boosted_rounds()
+        if isinstance(val, slice):
+            begin = 0 if val.start is None else integer("The slice's start", val.start)
+            end = rounds if val.stop is None else integer("The slice's end", val.stop)
+            step = 1 if val.step is None else integer("The slice's step", val.step, 1)
+        else:
+            begin = integer("The round", val)
+            end, step = begin + 1, 1
+        if end > rounds:
+            raise IndexError(f"Round {end - 1} is out of range for a model of {rounds} rounds.")
+        if begin >= end:
+            raise XGBoostError(f"The slice is {begin}:{end}, but must hold at least one round.")
+        part = Booster.__new__(Booster)
+        part._handle = BoosterHandle()
+        call("booster_slice", self._handle, begin, end, step, part._handle)
+        part.set_attr(best_iteration=None, best_score=None)
+        return part
+
+    def __iter__(self) -> Iterator[Booster]:
+        return (self[index] for index in range(self.num_boosted_rounds()))
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {
+            "params": call_for_json("booster_get_params", self._handle),
+            "members": {name: value for name, value in vars(self).items() if name != "_handle"},
+        }
+        if self.num_features():
+            return {**state, "model": bytes(self.save_raw())}
+        return {**state, "attributes": self.attributes(), "schema": self._get_schema()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Booster.__init__(self, state["params"], model_file=state.get("model"))
+        if "model" not in state:
+            self.set_attr(**state["attributes"])
+            self._set_schema(state["schema"])
+        vars(self).update(state["members"])
+
+
+def checked_evals(evals: Evals | None) -> list[tuple[DMatrix, str]]:
+    if evals is not None and not isinstance(evals, Iterable):
+        raise wrong_type("evals", evals, "a list of (DMatrix, name) pairs")
+    pairs = []
+    for index, pair in enumerate(evals or ()):
+        if not isinstance(pair, (tuple, list)) or len(pair) != 2:
+            raise wrong_type(f"evals[{index}]", pair, "a (DMatrix, name) pair")
+        matrix, name = pair
+        if not isinstance(name, str):
+            raise wrong_type(f"evals[{index}][1]", name, "a str")
+        pairs.append((checked_matrix(f"evals[{index}][0]", matrix), name))
+    return pairs
+
+
+def _custom_scores(result: Any) -> list[tuple[str, float]]:
+    try:
+        pairs = result if isinstance(result, list) else [result]
+        return [(str(name), float(value)) for name, value in pairs]
+    except (TypeError, ValueError):
+        raise XGBoostError(
+            f"The custom metric returned {result!r}, but must return (name, number) or a list of "
+            "such pairs."
+        ) from None
+
+
+def _prediction(margin: bool, iteration_range: tuple[int, int], match_names: bool) -> Prediction:
+    try:
+        begin, end = iteration_range
+    except (TypeError, ValueError):
+        raise XGBoostError(
+            f"iteration_range is {iteration_range!r}, but must be a (begin, end) pair."
+        ) from None
+    return Prediction(
+        PREDICT_MARGIN if margin else PREDICT_VALUE,
+        integer("iteration_range[0]", begin),
+        integer("iteration_range[1]", end),
+        bool(match_names),
+    )

@@ -1,0 +1,196 @@
+"""Loads libisoboost and mirrors include/isoboost/isoboost.h."""
+
+import ctypes
+import json
+import os
+from ctypes import POINTER, c_char_p, c_double, c_float, c_int32, c_int64, c_size_t, c_void_p
+from typing import Any
+
+from ._errors import XGBoostError, warn
+
+HOST_MEMORY, CUDA_MEMORY = 0, 1
+PREDICT_VALUE, PREDICT_MARGIN = 0, 1
+
+# By the names that NumPy, CuPy and PyTorch share.
+ELEMENT_TYPES = {
+    "float32": 0,
+    "float64": 1,
+    "int8": 2,
+    "int16": 3,
+    "int32": 4,
+    "int64": 5,
+    "uint8": 6,
+    "bool": 6,
+    "uint16": 7,
+    "uint32": 8,
+    "uint64": 9,
+    "float16": 10,
+    "bfloat16": 11,
+}
+
+
+class Array(ctypes.Structure):
+    _fields_ = (
+        ("data", c_void_p),
+        ("type", c_int32),
+        ("memory", c_int32),
+        ("rows", c_int64),
+        ("columns", c_int64),
+        ("row_stride", c_int64),
+        ("column_stride", c_int64),
+        ("stream", c_size_t),
+    )
+    owner: object  # keeps `data` alive
+
+
+class Table(ctypes.Structure):
+    _fields_ = (
+        ("blocks", POINTER(Array)),
+        ("block_count", c_int64),
+        ("missing", c_float),
+        ("schema", c_char_p),
+    )
+    arrays: list[Array]  # the originals of `blocks`, which hold the owners
+
+
+class Prediction(ctypes.Structure):
+    _fields_ = (
+        ("kind", c_int32),
+        ("begin_round", c_int32),
+        ("end_round", c_int32),
+        ("match_names", c_int32),
+    )
+
+
+_HANDLE = c_void_p
+_TEXTS = POINTER(c_char_p)
+
+# Name without "isoboost_": argument types. These return an IsoStatus.
+_STATUS_FUNCTIONS: dict[str, tuple[Any, ...]] = {
+    "gpu_count": (POINTER(c_int32), _TEXTS),
+    "matrix_create": (POINTER(Table), c_int32, POINTER(_HANDLE)),
+    "matrix_create_binned": (
+        POINTER(Table),
+        POINTER(Array),
+        c_int32,
+        _HANDLE,
+        c_char_p,
+        c_int32,
+        POINTER(_HANDLE),
+    ),
+    "matrix_shape": (_HANDLE, POINTER(c_int64), POINTER(c_int64)),
+    "matrix_set_field": (_HANDLE, c_char_p, POINTER(Array)),
+    "matrix_get_field": (_HANDLE, c_char_p, POINTER(POINTER(c_float)), POINTER(c_int64)),
+    "matrix_get_schema": (_HANDLE, _TEXTS),
+    "matrix_set_schema": (_HANDLE, c_char_p),
+    "matrix_get_cuts": (_HANDLE, POINTER(POINTER(c_int64)), POINTER(POINTER(c_float))),
+    "booster_create": (POINTER(_HANDLE),),
+    "booster_copy": (_HANDLE, POINTER(_HANDLE)),
+    "booster_slice": (_HANDLE, c_int32, c_int32, c_int32, POINTER(_HANDLE)),
+    "booster_set_params": (_HANDLE, _TEXTS, _TEXTS, c_int64),
+    "booster_get_params": (_HANDLE, _TEXTS),
+    "booster_update": (_HANDLE, _HANDLE),
+    "booster_reset": (_HANDLE,),
+    "booster_evaluate": (
+        _HANDLE,
+        _HANDLE,
+        POINTER(_TEXTS),
+        POINTER(POINTER(c_double)),
+        POINTER(c_int64),
+    ),
+    "booster_predict_width": (_HANDLE, POINTER(Prediction), POINTER(c_int64)),
+    "booster_predict": (_HANDLE, _HANDLE, POINTER(Prediction), POINTER(Array)),
+    "booster_predict_table": (
+        _HANDLE,
+        POINTER(Table),
+        POINTER(Array),
+        POINTER(Prediction),
+        POINTER(Array),
+    ),
+    "booster_shape": (_HANDLE, POINTER(c_int32), POINTER(c_int32)),
+    "booster_save": (_HANDLE, c_char_p, POINTER(c_void_p), POINTER(c_int64)),
+    "booster_load": (_HANDLE, c_char_p, c_int64),
+    "booster_get_schema": (_HANDLE, _TEXTS),
+    "booster_set_schema": (_HANDLE, c_char_p),
+    "booster_get_attributes": (_HANDLE, _TEXTS),
+    "booster_set_attribute": (_HANDLE, c_char_p, c_char_p),
+}
+
+
+def _load(path: str) -> ctypes.CDLL:
+    try:
+        return ctypes.CDLL(path)
+    except OSError as error:
+        raise ImportError(
+            f"isoboost cannot load its compiled library: {error}. Install the package with pip, "
+            "run `make build` in a checkout, or set ISOBOOST_LIBRARY to the library's path."
+        ) from error
+
+
+_PATH = os.environ.get("ISOBOOST_LIBRARY") or os.path.join(
+    os.path.dirname(os.path.abspath(__file__)), "libisoboost.so"
+)
+_library = _load(_PATH)
+
+
+def _declare(name: str, result: Any, *arguments: Any) -> Any:
+    function = _library["isoboost_" + name]
+    function.restype, function.argtypes = result, arguments
+    return function
+
+
+_functions = {name: _declare(name, c_int32, *types) for name, types in _STATUS_FUNCTIONS.items()}
+_last_error = _declare("last_error", c_char_p)
+_next_warning = _declare("next_warning", c_char_p)
+_BUILD = json.loads(_declare("build_info", c_char_p)())
+VERSION: str = _BUILD["version"]
+
+
+class _OwnedHandle(c_void_p):
+    # On the class, because a module's globals may be gone when the last handle dies.
+    _free: Any
+
+    def __del__(self) -> None:
+        if self.value:
+            self._free(self)
+
+
+class MatrixHandle(_OwnedHandle):
+    _free = _declare("matrix_free", None, _HANDLE)
+
+
+class BoosterHandle(_OwnedHandle):
+    _free = _declare("booster_free", None, _HANDLE)
+
+
+def call(name: str, *arguments: Any) -> None:
+    """Calls isoboost_<name>, passes on its warnings and raises its failure.
+
+    ctypes passes an object by reference where the function takes a pointer to its type.
+    """
+    error = _last_error() if _functions[name](*arguments) else None
+    if (first := _next_warning()) is not None:
+        # Take them all first: a filter may turn one into an exception.
+        for message in [first, *iter(_next_warning, None)]:
+            warn(message.decode(errors="replace"))
+    if error is not None:
+        raise XGBoostError(error.decode(errors="replace"))
+
+
+def call_for_json(name: str, handle: c_void_p) -> Any:
+    text = c_char_p()
+    call(name, handle, text)
+    return json.loads((text.value or b"").decode(errors="replace"))
+
+
+def build_info() -> dict[str, Any]:
+    """Describes this build and the GPUs that it can use. Asking starts the CUDA driver."""
+    count, reason = c_int32(), c_char_p()
+    call("gpu_count", count, reason)
+    return {
+        "version": VERSION,
+        "USE_CUDA": bool(_BUILD["cuda"]),
+        "libisoboost": _PATH,
+        "gpus": count.value,
+        "no_gpu_reason": None if count.value else (reason.value or b"").decode(errors="replace"),
+    }

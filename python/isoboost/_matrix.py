@@ -1,0 +1,230 @@
+"""DMatrix and QuantileDMatrix."""
+
+from collections.abc import Sequence
+from ctypes import POINTER, c_float, c_int64
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._arguments import INT32_MAX, c_text, integer, keywords_by_position, refuse_unimplemented
+from ._errors import not_implemented, wrong_type
+from ._frames import view_field
+from ._library import MatrixHandle, call
+from ._schema import HasSchema
+from ._table import view_table
+
+
+class DMatrix(HasSchema):
+    """Features with their labels, weights and base margins.
+
+    The features are copied, as float32, to the device where they live. `data` is a NumPy, CuPy or
+    PyTorch array, a list of rows or a pandas frame. NaN is missing, and so is the value `missing`.
+    """
+
+    __module__ = "isoboost.core"
+    _kind = "matrix"
+
+    @keywords_by_position
+    def __init__(
+        self,
+        data: Any,
+        label: Any = None,
+        *,
+        weight: Any = None,
+        base_margin: Any = None,
+        missing: float | None = None,
+        silent: bool = False,
+        feature_names: Sequence[str] | None = None,
+        feature_types: Sequence[str] | None = None,
+        nthread: int | None = None,
+        group: Any = None,
+        qid: Any = None,
+        label_lower_bound: Any = None,
+        label_upper_bound: Any = None,
+        feature_weights: Any = None,
+        enable_categorical: bool = True,
+        data_split_mode: int = 0,
+    ) -> None:
+        _check_split_mode(data_split_mode)
+        table = view_table(data, missing, feature_names, feature_types, enable_categorical)
+        self._handle = MatrixHandle()
+        call("matrix_create", table, _threads(nthread), self._handle)
+        self.set_info(
+            label=label,
+            weight=weight,
+            base_margin=base_margin,
+            group=group,
+            qid=qid,
+            label_lower_bound=label_lower_bound,
+            label_upper_bound=label_upper_bound,
+            feature_weights=feature_weights,
+        )
+
+    @keywords_by_position
+    def set_info(
+        self,
+        *,
+        label: Any = None,
+        weight: Any = None,
+        base_margin: Any = None,
+        group: Any = None,
+        qid: Any = None,
+        label_lower_bound: Any = None,
+        label_upper_bound: Any = None,
+        feature_names: Sequence[str] | None = None,
+        feature_types: Sequence[str] | None = None,
+        feature_weights: Any = None,
+    ) -> None:
+        """Sets whatever is not None."""
+        refuse_unimplemented(
+            group=group,
+            qid=qid,
+            label_lower_bound=label_lower_bound,
+            label_upper_bound=label_upper_bound,
+            feature_weights=feature_weights,
+        )
+        for field, values in (("label", label), ("weight", weight), ("base_margin", base_margin)):
+            if values is not None:
+                self.set_float_info(field, values)
+        if feature_names is not None:
+            self.feature_names = feature_names
+        if feature_types is not None:
+            self.feature_types = feature_types
+
+    def set_float_info(self, field: str, data: Any) -> None:
+        """Sets "label", "weight" or "base_margin". None or an empty array clears the field."""
+        values = None if data is None else view_field(field, data)
+        call("matrix_set_field", self._handle, c_text("field", field), values)
+
+    def get_float_info(self, field: str) -> NDArray[np.float32]:
+        """A copy of a field: empty if unset, and two-dimensional if a row has several values."""
+        pointer, size = POINTER(c_float)(), c_int64()
+        call("matrix_get_field", self._handle, c_text("field", field), pointer, size)
+        values = _copy_floats(pointer, size.value)
+        rows = self.num_row()
+        return values.reshape(rows, -1) if values.size > rows else values
+
+    def set_label(self, label: Any) -> None:
+        self.set_float_info("label", label)
+
+    def set_weight(self, weight: Any) -> None:
+        self.set_float_info("weight", weight)
+
+    def set_base_margin(self, margin: Any) -> None:
+        """Sets the margins that boosting starts from, in place of the model's intercept."""
+        self.set_float_info("base_margin", margin)
+
+    def get_label(self) -> NDArray[np.float32]:
+        return self.get_float_info("label")
+
+    def get_weight(self) -> NDArray[np.float32]:
+        return self.get_float_info("weight")
+
+    def get_base_margin(self) -> NDArray[np.float32]:
+        return self.get_float_info("base_margin")
+
+    def get_quantile_cut(self) -> tuple[NDArray[np.uint64], NDArray[np.float32]]:
+        """(indptr, values) for a matrix that is binned or was trained on.
+
+        values[indptr[f]:indptr[f + 1]] are the bounds of feature f's bins, from -inf to inf, or the
+        codes of a categorical feature. A bin includes its lower bound.
+        """
+        columns, types = self.num_col(), self.feature_types
+        offsets, edges = POINTER(c_int64)(), POINTER(c_float)()
+        call("matrix_get_cuts", self._handle, offsets, edges)
+        bounds = np.split(_copy_floats(edges, offsets[columns]), offsets[1:columns])
+        for column, least in enumerate(bounds):
+            if not types or types[column] != "c":
+                bounds[column] = np.concatenate([[-np.inf], least[1:], [np.inf]], dtype=np.float32)
+        return np.cumsum([0, *map(len, bounds)], dtype=np.uint64), np.concatenate(bounds)
+
+    def num_row(self) -> int:
+        return self._shape()[0]
+
+    def num_col(self) -> int:
+        return self._shape()[1]
+
+    def _shape(self) -> tuple[int, int]:
+        rows, columns = c_int64(), c_int64()
+        call("matrix_shape", self._handle, rows, columns)
+        return rows.value, columns.value
+
+
+class QuantileDMatrix(DMatrix):
+    """A matrix that keeps only its features' bins: a byte a value, up to max_bin=256.
+
+    Give an evaluation set the training matrix as `ref`, so that both have the same cuts. Binning
+    runs on `device`, or else where the features live.
+    """
+
+    __module__ = "isoboost.core"
+
+    @keywords_by_position
+    def __init__(
+        self,
+        data: Any,
+        label: Any = None,
+        *,
+        weight: Any = None,
+        base_margin: Any = None,
+        missing: float | None = None,
+        silent: bool = False,
+        feature_names: Sequence[str] | None = None,
+        feature_types: Sequence[str] | None = None,
+        nthread: int | None = None,
+        max_bin: int | None = None,
+        ref: DMatrix | None = None,
+        group: Any = None,
+        qid: Any = None,
+        label_lower_bound: Any = None,
+        label_upper_bound: Any = None,
+        feature_weights: Any = None,
+        enable_categorical: bool = True,
+        max_quantile_batches: int | None = None,
+        data_split_mode: int = 0,
+        device: str | None = None,
+    ) -> None:
+        _check_split_mode(data_split_mode)
+        refuse_unimplemented(max_quantile_batches=max_quantile_batches)
+        self._handle = MatrixHandle()
+        call(
+            "matrix_create_binned",
+            view_table(data, missing, feature_names, feature_types, enable_categorical),
+            None if weight is None else view_field("weight", weight),
+            0 if max_bin is None else integer("max_bin", max_bin, 2, 65535),
+            None if ref is None else checked_matrix("ref", ref)._handle,
+            None if device is None else c_text("device", str(device)),
+            _threads(nthread),
+            self._handle,
+        )
+        self.set_info(
+            label=label,
+            base_margin=base_margin,
+            group=group,
+            qid=qid,
+            label_lower_bound=label_lower_bound,
+            label_upper_bound=label_upper_bound,
+            feature_weights=feature_weights,
+        )
+
+
+def checked_matrix(name: str, value: object) -> DMatrix:
+    if not isinstance(value, DMatrix):
+        raise wrong_type(name, value, "an isoboost DMatrix")
+    return value
+
+
+def _check_split_mode(mode: int) -> None:
+    if mode != 0:
+        raise not_implemented(f"Splitting by column (data_split_mode={mode!r})")
+
+
+def _threads(nthread: int | None) -> int:
+    return 0 if nthread is None else integer("nthread", nthread, -INT32_MAX)
+
+
+def _copy_floats(pointer: Any, size: int) -> NDArray[np.float32]:
+    if size == 0:
+        return np.empty(0, np.float32)
+    return np.ctypeslib.as_array(pointer, (size,)).copy()

@@ -1,0 +1,61 @@
+"""Describes features, in any of the accepted forms, as an IsoTable."""
+
+import math
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ._arrays import view, warn_if_rounded
+from ._errors import XGBoostError, not_implemented
+from ._frames import is_pandas, view_frame
+from ._library import Array, Table
+from ._schema import encode_schema, string_list
+
+
+def view_table(
+    data: Any,
+    missing: float | None,
+    feature_names: Sequence[str] | None = None,
+    feature_types: Sequence[str] | None = None,
+    enable_categorical: bool = True,
+    allow_vector: bool = False,
+) -> Table:
+    """The names and types given replace a frame's own. An allowed vector is one column."""
+    try:
+        marker = math.nan if missing is None else float(missing)
+    except (TypeError, ValueError, OverflowError):
+        raise XGBoostError(f"missing is {missing!r}, but must be a number or None.") from None
+
+    if type(data) is not np.ndarray and is_pandas(data):
+        arrays, schema = view_frame(data, marker, enable_categorical)
+    else:
+        arrays, schema = [_view_features(data, marker, allow_vector)], {}
+    if feature_names is not None:
+        schema["names"] = string_list("feature_names", feature_names)
+    if feature_types is not None:
+        schema["types"] = string_list("feature_types", feature_types)
+
+    blocks = (Array * len(arrays))(*arrays)
+    table = Table(blocks, len(arrays), marker, encode_schema(schema) if schema else None)
+    table.arrays = arrays
+    return table
+
+
+def _view_features(data: Any, missing: float, allow_vector: bool) -> Array:
+    if type(data) is not np.ndarray:
+        if isinstance(data, (str, os.PathLike)):
+            raise not_implemented(f"Reading data from a file ({data!r})")
+        # NumPy could convert these, but would drop their names and categories.
+        if hasattr(data, "__arrow_c_stream__"):
+            raise not_implemented(f"Arrow input (data is a {type(data).__name__})")
+    array = view("data", data)
+    owner: Any = array.owner
+    if not allow_vector and len(shape := getattr(owner, "shape", ())) == 1:
+        raise XGBoostError(
+            f"data has shape {tuple(shape)}, but must have two dimensions: rows and features."
+        )
+    if isinstance(owner, np.ndarray):
+        warn_if_rounded("data", owner, missing)
+    return array

@@ -1,0 +1,8 @@
+"""Matrices, the booster and the error type, under the module name that XGBoost gives them."""
+
+from ._booster import Booster
+from ._errors import XGBoostError
+from ._library import build_info
+from ._matrix import DMatrix, QuantileDMatrix
+
+__all__ = ["Booster", "DMatrix", "QuantileDMatrix", "XGBoostError", "build_info"]

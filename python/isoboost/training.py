@@ -1,0 +1,74 @@
+"""The training loop."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ._arguments import integer, keywords_by_position, refuse_unimplemented
+from ._booster import Booster, Evals, Metric, ModelSource, checked_evals
+from ._errors import XGBoostError, wrong_type
+from ._matrix import DMatrix, checked_matrix
+from ._params import Params
+from .callback import CallbackContainer, EarlyStopping, EvaluationMonitor, TrainingCallback
+
+__all__ = ["train"]
+
+
+@keywords_by_position
+def train(
+    params: Params,
+    dtrain: DMatrix,
+    num_boost_round: int = 10,
+    *,
+    evals: Evals | None = None,
+    obj: Any = None,
+    maximize: bool | None = None,
+    early_stopping_rounds: int | None = None,
+    evals_result: TrainingCallback.EvalsLog | None = None,
+    verbose_eval: bool | int | None = True,
+    xgb_model: Booster | ModelSource | None = None,
+    callbacks: Sequence[TrainingCallback] | None = None,
+    custom_metric: Metric | None = None,
+) -> Booster:
+    """Trains `num_boost_round` rounds, on top of a copy of `xgb_model` if one is given.
+
+    Each (matrix, name) of `evals` is scored after every round, by the parameter `eval_metric` and
+    by `custom_metric(predictions, matrix)`. The scores go to `evals_result[name][metric]`, and are
+    printed every `verbose_eval` rounds. Early stopping watches the last metric of the last matrix,
+    and the model keeps the rounds after its `best_iteration`.
+    """
+    refuse_unimplemented(obj=obj)
+    checked_matrix("dtrain", dtrain)
+    rounds = integer("num_boost_round", num_boost_round)
+    watched = checked_evals(evals)
+    names = [name for _, name in watched]
+    if len(set(names)) < len(names):
+        raise XGBoostError(f"evals has the names {names}, but they must all differ.")
+    if evals_result is not None and not hasattr(evals_result, "update"):
+        raise wrong_type("evals_result", evals_result, "a dict")
+    if isinstance(callbacks, TrainingCallback):
+        raise wrong_type("callbacks", callbacks, "a list")
+
+    hooks = list(callbacks or ())
+    if verbose_eval:
+        hooks.append(EvaluationMonitor(period=integer("verbose_eval", verbose_eval, 1)))
+    if early_stopping_rounds:
+        patience = integer("early_stopping_rounds", early_stopping_rounds)
+        hooks.append(EarlyStopping(rounds=patience, maximize=maximize))
+    container = CallbackContainer(hooks, custom_metric, output_margin=False)
+
+    model = Booster(params, model_file=xgb_model)
+    if xgb_model is not None and rounds > 0:  # an inherited best round would hide the new ones
+        model.set_attr(best_iteration=None, best_score=None)
+    model = container.before_training(model)
+    # Without evals the loop only queues rounds: any other call would wait for the GPU.
+    for epoch in range(rounds):
+        if container.before_iteration(model, epoch, dtrain, watched):
+            break
+        model.update(dtrain, epoch)
+        if container.after_iteration(model, epoch, dtrain, watched):
+            break
+    model = container.after_training(model)
+
+    if evals_result is not None:
+        evals_result.update(container.history)
+    return model.reset()
