@@ -1,0 +1,261 @@
+// A thin C++17 wrapper over the C ABI: handles that free themselves, and exceptions for statuses.
+// isoboost.h documents what each call does.
+#ifndef ISOBOOST_ISOBOOST_HPP_
+#define ISOBOOST_ISOBOOST_HPP_
+
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "isoboost/isoboost.h"
+
+// Not `isoboost`, so that a program which links the library's internals can use this header too.
+namespace iso {
+
+class Error : public std::runtime_error {
+ public:
+  Error(IsoStatus status, const char* message) : runtime_error(message), status_(status) {}
+  IsoStatus status() const noexcept { return status_; }
+
+ private:
+  IsoStatus status_;
+};
+
+inline void check(IsoStatus status) {
+  if (status != ISO_OK) throw Error(status, isoboost_last_error());
+}
+
+namespace detail {
+
+// Calls a function whose last argument receives its result.
+template <class Result, class Function, class... Args>
+Result fetch(Function function, Args... args) {
+  Result result{};
+  check(function(args..., &result));
+  return result;
+}
+
+struct Free {
+  void operator()(IsoMatrix* matrix) const noexcept { isoboost_matrix_free(matrix); }
+  void operator()(IsoBooster* booster) const noexcept { isoboost_booster_free(booster); }
+};
+
+template <class T>
+constexpr int32_t element_type() {
+  if constexpr (std::is_integral_v<T>) {
+    const int32_t step = sizeof(T) == 1 ? 0 : sizeof(T) == 2 ? 1 : sizeof(T) == 4 ? 2 : 3;
+    return (std::is_signed_v<T> ? ISO_INT8 : ISO_UINT8) + step;
+  } else {
+    static_assert(std::is_same_v<T, float> || std::is_same_v<T, double>);
+    return std::is_same_v<T, float> ? ISO_FLOAT32 : ISO_FLOAT64;
+  }
+}
+
+}  // namespace detail
+
+// A view of contiguous row-major values on the host.
+template <class T>
+IsoArray host_array(const T* data, int64_t rows, int64_t columns = 1) {
+  IsoArray array{};
+  array.data = const_cast<T*>(data);
+  array.type = detail::element_type<T>();
+  array.memory = ISO_HOST_MEMORY;
+  array.rows = rows;
+  array.columns = columns;
+  array.column_stride = sizeof(T);
+  array.row_stride = columns * array.column_stride;
+  return array;
+}
+
+// Empties the calling thread's queue of warnings.
+inline std::vector<std::string> take_warnings() {
+  std::vector<std::string> warnings;
+  while (const char* warning = isoboost_next_warning()) warnings.emplace_back(warning);
+  return warnings;
+}
+
+class Matrix {
+ public:
+  explicit Matrix(const IsoTable& table, int32_t threads = 0)
+      : Matrix(detail::fetch<IsoMatrix*>(isoboost_matrix_create, &table, threads)) {}
+
+  static Matrix binned(const IsoTable& table, int32_t max_bin = 0, const IsoArray* weight = nullptr,
+                       const Matrix* reference = nullptr, const char* device = nullptr,
+                       int32_t threads = 0) {
+    return Matrix(detail::fetch<IsoMatrix*>(isoboost_matrix_create_binned, &table, weight, max_bin,
+                                            reference ? reference->get() : nullptr, device,
+                                            threads));
+  }
+
+  IsoMatrix* get() const noexcept { return handle_.get(); }
+
+  int64_t rows() const { return shape().first; }
+  int64_t columns() const { return shape().second; }
+
+  void set_field(const char* name, const IsoArray& values) {
+    check(isoboost_matrix_set_field(get(), name, &values));
+  }
+  void clear_field(const char* name) { check(isoboost_matrix_set_field(get(), name, nullptr)); }
+  std::vector<float> field(const char* name) const {
+    const float* values = nullptr;
+    const auto size = detail::fetch<int64_t>(isoboost_matrix_get_field, get(), name, &values);
+    return {values, values + size};
+  }
+
+  std::string schema() const {
+    return detail::fetch<const char*>(isoboost_matrix_get_schema, get());
+  }
+  void set_schema(const std::string& json) {
+    check(isoboost_matrix_set_schema(get(), json.c_str()));
+  }
+
+  // The bin edges of each column.
+  std::vector<std::vector<float>> cuts() const {
+    std::vector<std::vector<float>> lists(static_cast<size_t>(columns()));
+    const int64_t* offsets = nullptr;
+    const auto* edges = detail::fetch<const float*>(isoboost_matrix_get_cuts, get(), &offsets);
+    for (size_t c = 0; c < lists.size(); ++c) {
+      lists[c].assign(edges + offsets[c], edges + offsets[c + 1]);
+    }
+    return lists;
+  }
+
+ private:
+  explicit Matrix(IsoMatrix* handle) : handle_(handle) {}
+
+  std::pair<int64_t, int64_t> shape() const {
+    std::pair<int64_t, int64_t> sizes;
+    check(isoboost_matrix_shape(get(), &sizes.first, &sizes.second));
+    return sizes;
+  }
+
+  std::unique_ptr<IsoMatrix, detail::Free> handle_;
+};
+
+using Params = std::vector<std::pair<std::string, std::string>>;
+
+inline constexpr IsoPrediction kValues = {ISO_PREDICT_VALUE, 0, 0, 1};
+inline constexpr IsoPrediction kMargins = {ISO_PREDICT_MARGIN, 0, 0, 1};
+
+class Booster {
+ public:
+  Booster() : Booster(detail::fetch<IsoBooster*>(isoboost_booster_create)) {}
+  explicit Booster(const Params& params) : Booster() { set_params(params); }
+  explicit Booster(std::initializer_list<Params::value_type> params) : Booster(Params(params)) {}
+
+  IsoBooster* get() const noexcept { return handle_.get(); }
+
+  Booster copy() const { return Booster(detail::fetch<IsoBooster*>(isoboost_booster_copy, get())); }
+  Booster slice(int32_t begin, int32_t end, int32_t step = 1) const {
+    return Booster(detail::fetch<IsoBooster*>(isoboost_booster_slice, get(), begin, end, step));
+  }
+
+  void set_params(const Params& params) {
+    std::vector<const char*> names;
+    std::vector<const char*> values;
+    for (const auto& [name, value] : params) {
+      names.push_back(name.c_str());
+      values.push_back(value.c_str());
+    }
+    const auto count = static_cast<int64_t>(params.size());
+    check(isoboost_booster_set_params(get(), names.data(), values.data(), count));
+  }
+  std::string params() const {
+    return detail::fetch<const char*>(isoboost_booster_get_params, get());
+  }
+
+  void update(const Matrix& train) { check(isoboost_booster_update(get(), train.get())); }
+  void reset() { check(isoboost_booster_reset(get())); }
+
+  std::vector<std::pair<std::string, double>> evaluate(const Matrix& matrix) const {
+    const char* const* names = nullptr;
+    const double* values = nullptr;
+    const auto count =
+        detail::fetch<int64_t>(isoboost_booster_evaluate, get(), matrix.get(), &names, &values);
+    std::vector<std::pair<std::string, double>> scores;
+    scores.reserve(static_cast<size_t>(count));
+    for (int64_t i = 0; i < count; ++i) scores.emplace_back(names[i], values[i]);
+    return scores;
+  }
+
+  int64_t predict_width(const IsoPrediction& what = kValues) const {
+    return detail::fetch<int64_t>(isoboost_booster_predict_width, get(), &what);
+  }
+  void predict_into(const IsoArray& out, const Matrix& matrix,
+                    const IsoPrediction& what = kValues) const {
+    check(isoboost_booster_predict(get(), matrix.get(), &what, &out));
+  }
+  void predict_into(const IsoArray& out, const IsoTable& table, const IsoPrediction& what = kValues,
+                    const IsoArray* base_margin = nullptr) const {
+    check(isoboost_booster_predict_table(get(), &table, base_margin, &what, &out));
+  }
+
+  // Row-major, rows by predict_width().
+  std::vector<float> predict(const Matrix& matrix, const IsoPrediction& what = kValues) const {
+    return predict_on_host(matrix.rows(), matrix, what);
+  }
+  std::vector<float> predict(const IsoTable& table, const IsoPrediction& what = kValues,
+                             const IsoArray* base_margin = nullptr) const {
+    const bool has_rows = table.blocks && table.block_count > 0 && table.blocks->rows > 0;
+    return predict_on_host(has_rows ? table.blocks->rows : 0, table, what, base_margin);
+  }
+
+  int32_t rounds() const {
+    int32_t count = 0;
+    check(isoboost_booster_shape(get(), &count, nullptr));
+    return count;
+  }
+  int32_t features() const {
+    return detail::fetch<int32_t>(isoboost_booster_shape, get(), nullptr);
+  }
+
+  std::string save(const char* format = "ubj") const {
+    const char* bytes = nullptr;
+    const auto size = detail::fetch<int64_t>(isoboost_booster_save, get(), format, &bytes);
+    return {bytes, static_cast<size_t>(size)};
+  }
+  void load(std::string_view bytes) {
+    check(isoboost_booster_load(get(), bytes.data(), static_cast<int64_t>(bytes.size())));
+  }
+
+  std::string schema() const {
+    return detail::fetch<const char*>(isoboost_booster_get_schema, get());
+  }
+  void set_schema(const std::string& json) {
+    check(isoboost_booster_set_schema(get(), json.c_str()));
+  }
+
+  std::string attributes() const {
+    return detail::fetch<const char*>(isoboost_booster_get_attributes, get());
+  }
+  void set_attribute(const std::string& name, const std::string& value) {
+    check(isoboost_booster_set_attribute(get(), name.c_str(), value.c_str()));
+  }
+  void erase_attribute(const std::string& name) {
+    check(isoboost_booster_set_attribute(get(), name.c_str(), nullptr));
+  }
+
+ private:
+  explicit Booster(IsoBooster* handle) : handle_(handle) {}
+
+  template <class Input, class... Extra>
+  std::vector<float> predict_on_host(int64_t rows, const Input& input, const IsoPrediction& what,
+                                     Extra... extra) const {
+    const int64_t width = predict_width(what);
+    std::vector<float> values(static_cast<size_t>(rows * width));
+    predict_into(host_array(values.data(), rows, width), input, what, extra...);
+    return values;
+  }
+
+  std::unique_ptr<IsoBooster, detail::Free> handle_;
+};
+
+}  // namespace iso
+
+#endif  // ISOBOOST_ISOBOOST_HPP_
