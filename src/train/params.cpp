@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <utility>
 #include <variant>
 
 #include "base/error.h"
@@ -30,10 +31,12 @@ struct Rule {
   double least = -kUnbounded;
   double most = kUnbounded;
   std::string_view choices = {};  // separated by '|'
+  bool may_be_empty = false;
 };
 
 constexpr Rule kFlag = {Rule::kFlag};
 constexpr Rule kText = {Rule::kText};
+constexpr Rule kDirections = {Rule::kReals, -1, 1, {}, true};
 constexpr Rule integer(double least, double most = kMaxInt32) {
   return {Rule::kInteger, least, most};
 }
@@ -172,7 +175,7 @@ constexpr Param kParams[] = {
      "the category count below which a split sets one category against the rest"},
     {{"max_cat_threshold"}, integer(1), kSets<&Params::max_cat_threshold>,
      "the bound on the categories that a split sets apart"},
-    {{"monotone_constraints"}, reals(-1, 1), only("0"),
+    {{"monotone_constraints"}, kDirections, only("0"),
      "for each feature, 1 if predictions may only rise with it and -1 if only fall"},
     {{"interaction_constraints"}, kText, only("[]|"),
      "the groups of features that may share a path"},
@@ -275,7 +278,9 @@ std::optional<Value> parse_value(const Rule& rule, std::string_view text) {
       if (const auto x = parse_float(text); x && in_range(*x)) return *x;
       break;
     case Rule::kReals:
-      if (const auto xs = parse_floats(text); xs && std::ranges::all_of(*xs, in_range)) return *xs;
+      if (const auto xs = parse_floats(text); xs && std::ranges::all_of(*xs, in_range)) {
+        if (!xs->empty() || rule.may_be_empty) return *xs;
+      }
       break;
     case Rule::kChoice:
       if (std::ranges::count(alternatives(rule.choices), text) > 0) return std::string(text);

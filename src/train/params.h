@@ -45,8 +45,11 @@ struct Params {
   int32_t max_cat_threshold = 64;
   int32_t max_cached_hist_node = 65536;
 
-  // What the user set, by main name and as spelt, in the order first set.
+  // What the user set, by main name and as spelt, in the order first set. Obsolete spellings are
+  // kept as what they mean, so applying this to a fresh Params gives the same one without warnings.
   ParamList given;
+
+  bool operator==(const Params&) const = default;
 };
 
 // `params` with the list applied. Bad values, and values that are not implemented, throw; unknown
