@@ -13,6 +13,7 @@
 #include "math/forest_walk.h"
 #include "math/node.h"
 #include "math/quantile.h"
+#include "math/ranking.h"
 #include "math/terms.h"
 #include "math/value_rule.h"
 
@@ -117,6 +118,16 @@ class Backend : public Memory {
   // The weighted terms, each times `scale`, which must bring it below 1.
   virtual LongSum sum_terms(const RowTerms& terms, double scale) = 0;
   virtual void write_predictions(Link link, const ScoredRows& scored, float* out) = 0;
+
+  // ---- ranking ----
+  // Orders each query's rows by falling score; equal scores keep their order. `out.keys` may be
+  // null. Takes up to 12 bytes a row of scratch while it runs, or 8 if given the keys' array.
+  virtual void rank_rows(const RankInput& input, Ranking out, Scratch& scratch) = 0;
+  // The same, leaving at each position the row of that rank in its query.
+  void sort_queries(const QueriesView& queries, const float* scores, uint32_t* order,
+                    Scratch& scratch) {
+    rank_rows({queries, scores}, {nullptr, order}, scratch);
+  }
 
   // ---- trees ----
   // The builder takes its working memory from the caller's open frame.

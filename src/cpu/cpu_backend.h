@@ -47,6 +47,9 @@ class CpuBackend final : public Backend {
   LongSum sum_terms(const RowTerms& terms, double scale) override;
   void write_predictions(Link link, const ScoredRows& scored, float* out) override;
 
+  // query_sort.cpp
+  void rank_rows(const RankInput& input, Ranking out, Scratch& scratch) override;
+
   // builder.cpp
   std::unique_ptr<TreeBuilder> start_trees(const TreeJob& job, Scratch& scratch) override;
 

@@ -47,6 +47,9 @@ class CudaBackend final : public Backend {
   LongSum sum_terms(const RowTerms& terms, double scale) override;
   void write_predictions(Link link, const ScoredRows& scored, float* out) override;
 
+  // query_sort.cu
+  void rank_rows(const RankInput& input, Ranking out, Scratch& scratch) override;
+
   // builder.cu
   std::unique_ptr<TreeBuilder> start_trees(const TreeJob& job, Scratch& scratch) override;
 
