@@ -73,7 +73,7 @@ Tree random_tree(std::mt19937& random, int32_t output) {
       node.first_category = static_cast<uint32_t>(tree.categories.size());
       node.category_count = 1 + random() % 4;
       for (uint32_t c = 0; c < node.category_count; ++c) {
-        tree.categories.push_back(c * 100 + random() % 100);
+        tree.categories.push_back(c * 100 + static_cast<uint32_t>(random() % 100));
       }
     }
     tree.nodes[i] = node;
