@@ -282,19 +282,14 @@ class Booster(HasSchema):
         return (self[index] for index in range(self.num_boosted_rounds()))
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {
+        return {
+            "model": bytes(self.save_raw()),
             "params": call_for_json("booster_get_params", self._handle),
             "members": {name: value for name, value in vars(self).items() if name != "_handle"},
         }
-        if self.num_features():
-            return {**state, "model": bytes(self.save_raw())}
-        return {**state, "attributes": self.attributes(), "schema": self._get_schema()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        Booster.__init__(self, state["params"], model_file=state.get("model"))
-        if "model" not in state:
-            self.set_attr(**state["attributes"])
-            self._set_schema(state["schema"])
+        Booster.__init__(self, state["params"], model_file=state["model"])
         vars(self).update(state["members"])
 
 
