@@ -1,0 +1,204 @@
+"""The training loop, early stopping and callbacks."""
+
+import numpy as np
+import pytest
+
+import isoboost
+from isoboost.callback import (
+    EarlyStopping,
+    EvaluationMonitor,
+    LearningRateScheduler,
+    TrainingCallback,
+)
+from samples import assert_same_model, sample, saved
+
+DATA = sample(rows=400)
+
+
+def run(rounds, params=None, **options):
+    """Trains on half of DATA, and watches both halves."""
+    train, held = DATA.rows(slice(200)).matrix(), DATA.rows(slice(200, None)).matrix()
+    log = {}
+    options = {"evals": [(train, "train"), (held, "held")], "verbose_eval": False, **options}
+    return isoboost.train(params or {}, train, rounds, evals_result=log, **options), log
+
+
+def scripted(scores, name="score", **options):
+    """Trains while a custom metric gives these scores."""
+    remaining = iter(scores)
+    matrix = DATA.matrix()
+    return isoboost.train(
+        {"max_depth": 1},
+        matrix,
+        len(scores),
+        evals=[(matrix, "all")],
+        custom_metric=lambda *_: (name, next(remaining)),
+        verbose_eval=False,
+        **options,
+    )
+
+
+def test_early_stopping_watches_the_last_metric_of_the_last_set(device):
+    params = {"eval_metric": ["rmse", "mae"], "eta": 0.8, "max_depth": 3, "device": device}
+
+    model, log = run(100, params, early_stopping_rounds=3)
+
+    curve = log["held"]["mae"]
+    assert (model.best_iteration, model.best_score) == (np.argmin(curve), min(curve))
+    assert model.num_boosted_rounds() == len(curve) == model.best_iteration + 4 < 100
+    assert isoboost.Booster(model_file=saved(model)).best_score == min(curve)
+
+
+@pytest.mark.parametrize(
+    ("name", "maximize", "best"),
+    [
+        ("score", None, 2),
+        ("mape", None, 2),
+        ("auc", None, 1),
+        ("ndcg@5", None, 1),
+        ("score", True, 1),
+        ("auc", False, 2),
+    ],
+)
+def test_the_direction_follows_the_metrics_name(name, maximize, best):
+    model = scripted([2, 3, 1, 2, 2, 2], name, early_stopping_rounds=2, maximize=maximize)
+
+    assert (model.best_iteration, model.num_boosted_rounds()) == (best, best + 3)
+
+
+@pytest.mark.parametrize(
+    ("scores", "min_delta", "best"),
+    [([3, 2, 2, 2, 0], 0, 1), ([3, 2.9, 2.8, 0], 0.5, 0), ([np.nan, 5, np.nan, 6, 0], 0, 1)],
+)
+def test_ties_small_steps_and_nan_are_no_improvement(scores, min_delta, best):
+    model = scripted(scores, callbacks=[EarlyStopping(rounds=2, min_delta=min_delta)])
+
+    assert (model.best_iteration, model.best_score) == (best, scores[best])
+
+
+def test_save_best_drops_later_rounds_and_the_callback_is_reusable():
+    stopper = EarlyStopping(rounds=2, save_best=True)
+
+    first = scripted([1, 0, 2, 2, 2], callbacks=[stopper])
+    second = scripted([9, 8, 7, 8], callbacks=[stopper], xgb_model=first)
+
+    assert (first.num_boosted_rounds(), first.best_iteration, first.best_score) == (2, 1, 0)
+    assert (second.num_boosted_rounds(), second.best_iteration, second.best_score) == (5, 4, 7)
+
+
+def test_early_stopping_can_name_its_score():
+    stopper = EarlyStopping(rounds=1, data_name="train", metric_name="rmse")
+
+    model, log = run(20, {"eval_metric": ["rmse", "mae"]}, callbacks=[stopper])
+
+    assert (model.best_iteration, model.best_score) == (19, log["train"]["rmse"][-1])
+
+
+def test_further_training_forgets_the_best_round():
+    stopped = scripted([1, 2, 3], early_stopping_rounds=1)
+
+    assert isoboost.train({}, DATA.matrix(), 1, xgb_model=stopped).attributes() == {}
+    assert stopped.best_iteration == 0
+
+
+def test_training_resumes_from_a_booster_a_path_or_bytes(tmp_path):
+    start, expected = DATA.train(2), DATA.train(5)
+    start.save_model(tmp_path / "start.ubj")
+
+    for source in (start, tmp_path / "start.ubj", start.save_raw(), saved(start)):
+        assert_same_model(isoboost.train({}, DATA.matrix(), 3, xgb_model=source), expected)
+    assert start.num_boosted_rounds() == 2
+
+
+def test_a_custom_metric_gets_probabilities_and_the_matrix():
+    def brier(p, matrix):
+        return [("brier", np.mean((p - matrix.get_label()) ** 2)), ("rows", len(p))]
+
+    matrix, log = sample("binary", 300, weighted=False).matrix(), {}
+    params = {"objective": "binary:logistic", "eval_metric": "rmse"}
+
+    model = isoboost.train(
+        params, matrix, 2, evals=[(matrix, "a-b")], custom_metric=brier, evals_result=log
+    )
+
+    np.testing.assert_allclose(log["a-b"]["brier"], np.square(log["a-b"]["rmse"]), rtol=1e-5)
+    assert log["a-b"]["rows"] == [300, 300]
+    assert model.eval_set([(matrix, "a")], 1, brier).endswith("\ta-rows:300.00000000000000000")
+
+
+@pytest.mark.parametrize(
+    ("verbose", "epochs"), [(True, range(5)), (2, [0, 2, 4]), (3, [0, 3, 4]), (False, [])]
+)
+def test_scores_are_printed_every_period_and_at_the_end(capsys, verbose, epochs):
+    _, log = run(5, verbose_eval=verbose)
+
+    train, held = log["train"]["rmse"], log["held"]["rmse"]
+    lines = [f"[{i}]\ttrain-rmse:{train[i]:.5f}\theld-rmse:{held[i]:.5f}\n" for i in epochs]
+    assert capsys.readouterr().out == "".join(lines)
+
+
+def test_the_monitor_takes_a_logger():
+    lines = []
+
+    run(4, callbacks=[EvaluationMonitor(period=10, logger=lines.append)])
+
+    assert [line.split("\t")[0] for line in lines] == ["[0]", "[3]"]
+
+
+@pytest.mark.parametrize("rates", [[0.5, 0.25, 0.125], lambda epoch: 0.5 ** (epoch + 1)])
+def test_a_scheduled_rate_applies_from_the_next_round(device, rates):
+    params = {"eta": 1, "device": device}
+
+    model = isoboost.train(params, DATA.matrix(), 3, callbacks=[LearningRateScheduler(rates)])
+
+    expected = None
+    for rate in (1, 0.5, 0.25):
+        expected = isoboost.train({"eta": rate}, DATA.matrix(), 1, xgb_model=expected)
+    assert_same_model(model, expected)
+
+
+def test_hooks_run_in_order_and_can_stop_training():
+    events = []
+
+    class Recorder(TrainingCallback):
+        def before_training(self, model):
+            events.append("start")
+            return model
+
+        def before_iteration(self, model, epoch, evals_log):
+            events.append(("before", epoch))
+            return epoch == 1
+
+        def after_iteration(self, model, epoch, evals_log):
+            events.append(("after", model.num_boosted_rounds(), len(evals_log["held"]["rmse"])))
+
+        def after_training(self, model):
+            events.append("end")
+            return model
+
+    run(5, callbacks=[Recorder()])
+
+    assert events == ["start", ("before", 0), ("after", 1, 1), ("before", 1), "end"]
+
+
+def test_rounds_without_evals_call_only_update(monkeypatch):
+    calls, call = [], isoboost._booster.call
+
+    def record(name, *arguments):
+        calls.append(name)
+        call(name, *arguments)
+
+    monkeypatch.setattr(isoboost._booster, "call", record)
+
+    DATA.train(3)
+
+    assert calls[2:] == ["booster_update"] * 3 + ["booster_reset"]
+
+
+def test_keyword_arguments_work_by_position_with_a_warning(capsys):
+    matrix = DATA.matrix()
+
+    with pytest.warns(FutureWarning, match="evals"):
+        isoboost.train({}, matrix, 1, [(matrix, "watched")])
+
+    assert "watched-rmse" in capsys.readouterr().out
