@@ -1,0 +1,82 @@
+"""Workloads that time binning and training together, in the shapes of public benchmarks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from synthetic import features_and_signal, grades
+
+HELD_OUT_ROWS = 24_000
+WARM_UP_ROWS = 5_000
+COMMON_PARAMS = {"tree_method": "hist", "max_bin": 256, "eta": 0.1}
+
+
+def rmse(labels, predictions):
+    return np.sqrt(np.mean(np.square(predictions - labels)))
+
+
+def class_log_loss(labels, probabilities):
+    chosen = np.take_along_axis(probabilities, labels.astype(int)[:, None], axis=1)
+    return -np.log(chosen.clip(1e-15)).mean()
+
+
+def log_loss(labels, probabilities):
+    return class_log_loss(labels, np.column_stack([1 - probabilities, probabilities]))
+
+
+@dataclass(frozen=True)
+class Task:
+    params: dict
+    thresholds: tuple  # that turn the signal into labels; none for regression
+    loss: Callable
+
+
+REGRESSION = Task({"objective": "reg:squarederror"}, (), rmse)
+BINARY = Task({"objective": "binary:logistic"}, (0,), log_loss)
+SEVEN_CLASSES = Task(
+    {"objective": "multi:softprob", "num_class": 7},
+    (-1.5, -0.8, -0.2, 0.2, 0.8, 1.5),
+    class_log_loss,
+)
+
+
+@dataclass(frozen=True)
+class Fit:
+    task: Task
+    rows: int
+    features: int
+    rounds: int
+    depth: int
+    from_host: bool = False  # the input is a NumPy array even for a GPU
+
+    def measure(self, library, machine):
+        """Seconds for a fit, and the held-out loss."""
+        rows, thresholds = machine.scaled(self.rows), self.task.thresholds
+        x, signal = features_and_signal(machine, rows + HELD_OUT_ROWS, self.features)
+        y = grades(signal, thresholds) if thresholds else signal
+        if self.from_host:
+            x, y = machine.to_host(x), machine.to_host(y)
+        params = {
+            **COMMON_PARAMS,
+            **self.task.params,
+            "max_depth": self.depth,
+            "device": machine.device,
+        }
+
+        def fit(rows, rounds):
+            return library.train(params, library.QuantileDMatrix(x[:rows], y[:rows]), rounds)
+
+        fit(WARM_UP_ROWS, 2)
+        seconds, model = machine.median_seconds(lambda: fit(rows, self.rounds))
+        predictions = machine.to_host(model.inplace_predict(x[rows:])).astype(np.float64)
+        return seconds, float(self.task.loss(machine.to_host(y[rows:]), predictions))
+
+
+FITS = {
+    "fit-tall": Fit(BINARY, rows=11_000_000, features=28, rounds=200, depth=8),  # HIGGS
+    "fit-host": Fit(BINARY, rows=11_000_000, features=28, rounds=200, depth=8, from_host=True),
+    "fit-wide": Fit(BINARY, rows=400_000, features=2_000, rounds=50, depth=8),  # Epsilon
+    "fit-multi": Fit(SEVEN_CLASSES, rows=581_000, features=54, rounds=50, depth=8),  # Covertype
+    "fit-small": Fit(REGRESSION, rows=100_000, features=50, rounds=300, depth=6),
+}
