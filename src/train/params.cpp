@@ -225,19 +225,20 @@ constexpr Param kParams[] = {
      "the scale of the noise in log survival times"},
 
     // Ranking
-    {{"lambdarank_pair_method"}, choice("topk|mean"), only("topk"),
+    {{"lambdarank_pair_method"}, choice("topk|mean"), kSets<&Params::lambdarank_pair_method>,
      "whether pairs come from the top of a query or are drawn at random"},
-    {{"lambdarank_num_pair_per_sample"}, integer(1), only("32"),
+    {{"lambdarank_num_pair_per_sample"}, integer(1, kPairsByMethod),
+     kSets<&Params::lambdarank_num_pair_per_sample>,
      "the depth of the top, or the pairs drawn for each row"},
-    {{"lambdarank_normalization"}, kFlag, only("1"),
+    {{"lambdarank_normalization"}, kFlag, kSets<&Params::lambdarank_normalization>,
      "whether a query's gradients are damped by their total"},
-    {{"lambdarank_score_normalization"}, kFlag, only("1"),
+    {{"lambdarank_score_normalization"}, kFlag, kSets<&Params::lambdarank_score_normalization>,
      "whether a pair's weight is divided by its difference in score"},
-    {{"lambdarank_unbiased"}, kFlag, only("0"),
+    {{"lambdarank_unbiased"}, kFlag, kSets<&Params::lambdarank_unbiased>,
      "whether position bias is estimated and removed"},
-    {{"lambdarank_bias_norm"}, real(0), only("1"),
+    {{"lambdarank_bias_norm"}, real(0), kSets<&Params::lambdarank_bias_norm>,
      "the regularisation of position biases"},
-    {{"ndcg_exp_gain"}, kFlag, only("1"),
+    {{"ndcg_exp_gain"}, kFlag, kSets<&Params::ndcg_exp_gain>,
      "whether NDCG's gain is 2^label - 1 rather than the label"},
 
     // Linear models

@@ -21,6 +21,9 @@ struct DeviceChoice {
 // "cpu", "auto", "cuda", "cuda:N", or the same with "gpu".
 DeviceChoice parse_device(const std::string& text);
 
+// How XGBoost's files say that the number of pairs is the pair method's default.
+constexpr int64_t kPairsByMethod = UINT32_MAX;
+
 struct Params {
   DeviceChoice device;
   int32_t nthread = 0;
@@ -44,6 +47,14 @@ struct Params {
   int32_t max_cat_to_onehot = 4;
   int32_t max_cat_threshold = 64;
   int32_t max_cached_hist_node = 65536;
+
+  std::string lambdarank_pair_method = "topk";
+  int64_t lambdarank_num_pair_per_sample = kPairsByMethod;
+  bool lambdarank_normalization = true;
+  bool lambdarank_score_normalization = true;
+  bool lambdarank_unbiased = false;
+  float lambdarank_bias_norm = 1;
+  bool ndcg_exp_gain = true;
 
   // What the user set, by main name and as spelt, in the order first set. Obsolete spellings are
   // kept as what they mean, so applying this to a fresh Params gives the same one without warnings.
