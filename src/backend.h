@@ -21,6 +21,10 @@ namespace isoboost {
 
 enum ColumnFlags : uint32_t { kHasMissing = 1, kHasInfinity = 2 };
 
+HOST_DEVICE uint32_t flags_of(float value) {
+  return math::is_nan(value) * kHasMissing | (math::abs(value) == math::infinity()) * kHasInfinity;
+}
+
 struct ColumnRequest {
   int32_t column;
   uint32_t max_values;
@@ -64,6 +68,12 @@ struct GrownTrees {
   Buffer<GrowingNode> nodes;
   Buffer<uint32_t> right_bins;  // category_words for each node
 };
+
+// Structures that hold nothing but int64_t, in the form that shards sum.
+template <class T>
+std::span<int64_t> as_integers(T* data, size_t count) {
+  return {reinterpret_cast<int64_t*>(data), count * (sizeof(T) / sizeof(int64_t))};
+}
 
 // The steps of growing one job's trees, in the order of their calls. A step that returns a span
 // leaves this shard's share there, and the next step expects the sum over all shards.
@@ -112,7 +122,9 @@ class Backend : public Memory {
   virtual void transpose_bins(const BinPage& page, void* columns, int64_t column_stride) = 0;
 
   // ---- rows ----
-  virtual void compute_gradients(Loss loss, const ScoredRows& scored, Gradient* out) = 0;
+  // `positive_weight` multiplies the weight of rows whose label is 1.
+  virtual void compute_gradients(Loss loss, const ScoredRows& scored, float positive_weight,
+                                 Gradient* out) = 0;
   // The largest magnitude of any weighted term; NaN if one is NaN.
   virtual double largest_term(const RowTerms& terms) = 0;
   // The weighted terms, each times `scale`, which must bring it below 1.
@@ -130,6 +142,8 @@ class Backend : public Memory {
   }
 
   // ---- trees ----
+  // Trees are grown together until they have about this many rows between them.
+  virtual int64_t rows_at_once() const = 0;
   // The builder takes its working memory from the caller's open frame.
   virtual std::unique_ptr<TreeBuilder> start_trees(const TreeJob& job, Scratch& scratch) = 0;
   // Adds each row's leaves to its output-major margins, in tree order.

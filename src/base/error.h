@@ -21,6 +21,14 @@ std::string concat(const Parts&... parts) {
   return text.str();
 }
 
+// The names of a table's entries, for a message.
+template <class Table>
+std::string list_names(const Table& table) {
+  std::string names;
+  for (const auto& entry : table) names += concat(names.empty() ? "" : ", ", entry.name);
+  return names;
+}
+
 class Error : public std::runtime_error {
  public:
   Error(IsoStatus status, const std::string& message) : runtime_error(message), status_(status) {}

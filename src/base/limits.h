@@ -1,11 +1,12 @@
-// The largest counts that a model may have. Each is above real use, and low enough that a file
-// which merely claims it cannot exhaust memory.
+// The largest counts that data or a model may have. Each is above real use, and low enough that a
+// file which merely claims it cannot exhaust memory.
 #pragma once
 
 #include <cstdint>
 
 namespace isoboost {
 
+constexpr int32_t kMaxRows = INT32_MAX;
 constexpr int32_t kMaxModelFeatures = 1 << 26;
 constexpr int32_t kMaxModelOutputs = 1 << 20;
 constexpr int32_t kMaxCategoryCode = (1 << 24) - 1;  // codes travel as float32

@@ -9,6 +9,11 @@ namespace isoboost::cpu {
 // Rows for one task of a pass that does little for each.
 constexpr int64_t kRowGrain = 16384;
 
+// The same for a pass over every column.
+inline int64_t rows_per_task(int64_t columns) {
+  return std::max<int64_t>(64, 4 * kRowGrain / std::max<int64_t>(columns, 1));
+}
+
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(int threads) : threads_(resolve_threads(threads)) {}
@@ -42,7 +47,8 @@ class CpuBackend final : public Backend {
   void transpose_bins(const BinPage& page, void* columns, int64_t column_stride) override;
 
   // rows.cpp
-  void compute_gradients(Loss loss, const ScoredRows& scored, Gradient* out) override;
+  void compute_gradients(Loss loss, const ScoredRows& scored, float positive_weight,
+                         Gradient* out) override;
   double largest_term(const RowTerms& terms) override;
   LongSum sum_terms(const RowTerms& terms, double scale) override;
   void write_predictions(Link link, const ScoredRows& scored, float* out) override;
@@ -51,6 +57,7 @@ class CpuBackend final : public Backend {
   void rank_rows(const RankInput& input, Ranking out, Scratch& scratch) override;
 
   // builder.cpp
+  int64_t rows_at_once() const override;
   std::unique_ptr<TreeBuilder> start_trees(const TreeJob& job, Scratch& scratch) override;
 
   // predict.cpp

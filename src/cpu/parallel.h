@@ -64,4 +64,16 @@ void parallel_ranges(int threads, int64_t size, int64_t grain, Work work) {
   });
 }
 
+// Combines `start` with work(begin, end) of each range, in no fixed order.
+template <class T, class Work, class Combine>
+T parallel_reduce(int threads, int64_t size, int64_t grain, T start, Work work, Combine combine) {
+  std::mutex mutex;
+  parallel_ranges(threads, size, grain, [&](int64_t begin, int64_t end, int /*thread*/) {
+    const T part = work(begin, end);
+    const std::lock_guard lock(mutex);
+    start = combine(std::move(start), part);
+  });
+  return start;
+}
+
 }  // namespace isoboost::cpu

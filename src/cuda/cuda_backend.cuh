@@ -42,7 +42,8 @@ class CudaBackend final : public Backend {
   void transpose_bins(const BinPage& page, void* columns, int64_t column_stride) override;
 
   // rows.cu
-  void compute_gradients(Loss loss, const ScoredRows& scored, Gradient* out) override;
+  void compute_gradients(Loss loss, const ScoredRows& scored, float positive_weight,
+                         Gradient* out) override;
   double largest_term(const RowTerms& terms) override;
   LongSum sum_terms(const RowTerms& terms, double scale) override;
   void write_predictions(Link link, const ScoredRows& scored, float* out) override;
@@ -51,6 +52,7 @@ class CudaBackend final : public Backend {
   void rank_rows(const RankInput& input, Ranking out, Scratch& scratch) override;
 
   // builder.cu
+  int64_t rows_at_once() const override;
   std::unique_ptr<TreeBuilder> start_trees(const TreeJob& job, Scratch& scratch) override;
 
   // predict.cu

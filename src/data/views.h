@@ -107,16 +107,19 @@ struct FeatureBins {
   HOST_DEVICE uint32_t size() const { return values + has_missing; }
 };
 
-// The bin of a value, given the least value of each of the feature's bins. Bin 0 also takes
-// anything lower. The search takes the same steps for every value, so it does not branch.
-HOST_DEVICE uint32_t find_bin(float value, const float* edges, uint32_t values) {
-  uint32_t bin = 0;
-  for (uint32_t span = values; span > 1;) {
+// The bins of some values of one feature, given the least value of each of its `size` bins. Bin 0
+// also takes anything lower. The searches take the same steps and do not branch, so they overlap.
+template <int kCount>
+HOST_DEVICE void find_bins(const float (&values)[kCount], const float* edges, uint32_t size,
+                           uint32_t (&bins)[kCount]) {
+  for (int i = 0; i < kCount; ++i) bins[i] = 0;
+  for (uint32_t span = size; span > 1;) {
     const uint32_t half = span / 2;
-    bin += edges[bin + half] <= value ? half : 0;
+    for (int i = 0; i < kCount; ++i)
+      bins[i] += half & -uint32_t{edges[bins[i] + half] <= values[i]};
     span -= half;
   }
-  return math::is_nan(value) ? values : bin;
+  for (int i = 0; i < kCount; ++i) bins[i] = math::is_nan(values[i]) ? size : bins[i];
 }
 
 enum class BinLayout : uint8_t { kDense8, kDense16 };

@@ -1,6 +1,7 @@
 // Trees in the form that prediction walks.
 #pragma once
 
+#include "base/limits.h"
 #include "math/basics.h"
 
 namespace isoboost {
@@ -43,7 +44,7 @@ struct ForestView {
   const uint32_t* words;
 };
 
-constexpr float kCategoryLimit = 0x1p24f;  // beyond it a float no longer holds every integer
+constexpr float kCategoryLimit = kMaxCategoryCode + 1;
 
 HOST_DEVICE bool holds_category(const PackedNode& node, const uint32_t* words, float value) {
   if (!(value >= 0 && value < kCategoryLimit)) return false;

@@ -70,8 +70,9 @@ struct Softmax {
 // Writes the gradients of all of a row's outputs.
 template <Loss kLoss>
 HOST_DEVICE void write_gradients(const ScoredRows& scored, int64_t row, float weight,
-                                 Gradient* out) {
+                                 float positive_weight, Gradient* out) {
   const float label = scored.labels[row];
+  weight *= label == 1 ? positive_weight : 1.0f;
   if constexpr (kLoss == Loss::kSquared) {
     out[row] = weighted(squared_gradient(scored.margin(row), label), weight);
   } else if constexpr (kLoss == Loss::kLogistic) {

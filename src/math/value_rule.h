@@ -12,6 +12,8 @@ struct ValueRule {
   float high = kLargest;
   bool whole = false;
 
+  bool operator==(const ValueRule&) const = default;
+
   // False for NaN.
   HOST_DEVICE bool allows(float value) const {
     return value >= low && value <= high && (!whole || value == ::floorf(value));

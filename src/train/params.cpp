@@ -209,7 +209,7 @@ constexpr Param kParams[] = {
      "whether a new tree weighs as much as one dropped tree or as all"},
 
     // Losses
-    {{"scale_pos_weight"}, real(0), only("1"),
+    {{"scale_pos_weight"}, real(0), kSets<&Params::scale_pos_weight>,
      "the factor on the weights of positive rows"},
     {{"huber_slope"}, real(0), only("1"),
      "the residual at which the pseudo-Huber loss turns linear"},

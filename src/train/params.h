@@ -36,6 +36,7 @@ struct Params {
   std::vector<float> base_score;  // empty: estimated
   bool boost_from_average = true;
   int32_t num_class = 0;
+  float scale_pos_weight = 1;
 
   float eta = 0.3f;
   float gamma = 0;

@@ -128,7 +128,6 @@ TEST_F(ParamTable, TheDefaultsOfXgboostAreAcceptedInSilence) {
                               {"one_drop", "0"},
                               {"sample_type", "uniform"},
                               {"normalize_type", "tree"},
-                              {"scale_pos_weight", "1"},
                               {"huber_slope", "1"},
                               {"tweedie_variance_power", "1.5"},
                               {"aft_loss_distribution", "normal"},

@@ -1,0 +1,173 @@
+#include "train/booster.h"
+
+#include "capi/boundary.h"
+#include "model/model_file.h"
+#include "model/schema_json.h"
+
+using namespace isoboost;
+using namespace isoboost::capi;
+
+struct IsoBooster {
+  Booster booster;
+  std::mutex mutex;
+};
+
+namespace {
+
+// Calls work(booster) under the booster's lock.
+template <class Work>
+IsoStatus with_booster(IsoBooster* handle, Work work) noexcept {
+  return guarded([&] {
+    const std::lock_guard lock(required(handle, "booster")->mutex);
+    work(handle->booster);
+  });
+}
+
+FileFormat parse_format(std::string_view name) {
+  if (name == "json") return FileFormat::kJson;
+  if (name == "ubj") return FileFormat::kUbjson;
+  throw InvalidArgument("the format is '", name, "', but it must be 'json' or 'ubj'");
+}
+
+}  // namespace
+
+IsoStatus isoboost_booster_create(IsoBooster** out) {
+  return guarded([&] {
+    required(out, "out");
+    *out = new IsoBooster;
+  });
+}
+
+IsoStatus isoboost_booster_copy(IsoBooster* booster, IsoBooster** out) {
+  return with_booster(booster, [&](Booster& self) {
+    required(out, "out");
+    *out = new IsoBooster{self.slice(0, self.rounds(), 1)};
+  });
+}
+
+IsoStatus isoboost_booster_slice(IsoBooster* booster, int32_t begin, int32_t end, int32_t step,
+                                 IsoBooster** out) {
+  return with_booster(booster, [&](Booster& self) {
+    required(out, "out");
+    *out = new IsoBooster{self.slice(begin, end, step)};
+  });
+}
+
+void isoboost_booster_free(IsoBooster* booster) { delete booster; }
+
+IsoStatus isoboost_booster_set_params(IsoBooster* booster, const char* const* names,
+                                      const char* const* values, int64_t count) {
+  return with_booster(booster, [&](Booster& self) {
+    ParamList list;
+    for (int64_t i = 0; i < count; ++i) {
+      list.emplace_back(required(required(names, "names")[i], "a name"),
+                        required(required(values, "values")[i], "a value"));
+    }
+    self.set_params(list);
+  });
+}
+
+IsoStatus isoboost_booster_get_params(IsoBooster* booster, const char** json) {
+  return with_booster(booster, [&](Booster& self) {
+    *required(json, "json") = lend(to_json(self.params().given)).c_str();
+  });
+}
+
+IsoStatus isoboost_booster_update(IsoBooster* booster, IsoMatrix* train) {
+  return with_booster(booster,
+                      [&](Booster& self) { self.update(required(train, "train")->matrix); });
+}
+
+IsoStatus isoboost_booster_reset(IsoBooster* booster) {
+  return with_booster(booster, [](Booster& self) { self.reset(); });
+}
+
+IsoStatus isoboost_booster_evaluate(IsoBooster* booster, IsoMatrix* matrix,
+                                    const char* const** names, const double** values,
+                                    int64_t* count) {
+  return with_booster(booster, [&](Booster& self) {
+    const MetricValues& result = lend(self.evaluate(required(matrix, "matrix")->matrix));
+    std::vector<const char*> texts;
+    texts.reserve(result.names.size());
+    for (const std::string& name : result.names) texts.push_back(name.c_str());
+    *required(names, "names") = lend(std::move(texts)).data();
+    *required(values, "values") = result.values.data();
+    *required(count, "count") = static_cast<int64_t>(result.values.size());
+  });
+}
+
+IsoStatus isoboost_booster_predict_width(IsoBooster* booster, const IsoPrediction* what,
+                                         int64_t* width) {
+  return with_booster(booster, [&](Booster& self) {
+    *required(width, "width") = self.prediction_width(*required(what, "what"));
+  });
+}
+
+IsoStatus isoboost_booster_predict(IsoBooster* booster, IsoMatrix* matrix,
+                                   const IsoPrediction* what, const IsoArray* out) {
+  return with_booster(booster, [&](Booster& self) {
+    self.predict(*required(matrix, "matrix")->matrix, *required(what, "what"),
+                 view_array(*required(out, "out"), "out"));
+  });
+}
+
+IsoStatus isoboost_booster_predict_table(IsoBooster* booster, const IsoTable* table,
+                                         const IsoArray* base_margin, const IsoPrediction* what,
+                                         const IsoArray* out) {
+  return with_booster(booster, [&](Booster& self) {
+    self.predict(read_table(table), pointer_to(read_array(base_margin, "base_margin")),
+                 *required(what, "what"), view_array(*required(out, "out"), "out"));
+  });
+}
+
+IsoStatus isoboost_booster_shape(IsoBooster* booster, int32_t* rounds, int32_t* features) {
+  return with_booster(booster, [&](Booster& self) {
+    if (rounds) *rounds = self.rounds();
+    if (features) *features = self.features();
+  });
+}
+
+IsoStatus isoboost_booster_save(IsoBooster* booster, const char* format, const char** bytes,
+                                int64_t* size) {
+  return with_booster(booster, [&](Booster& self) {
+    const std::string& file =
+        lend(save_model(self.model(), parse_format(required(format, "format"))));
+    *required(bytes, "bytes") = file.data();
+    *required(size, "size") = static_cast<int64_t>(file.size());
+  });
+}
+
+IsoStatus isoboost_booster_load(IsoBooster* booster, const char* bytes, int64_t size) {
+  return with_booster(booster, [&](Booster& self) {
+    if (size <= 0) throw InvalidArgument("the model file has ", size, " bytes; it is empty");
+    self.set_model(load_model({required(bytes, "bytes"), static_cast<size_t>(size)}));
+  });
+}
+
+IsoStatus isoboost_booster_get_schema(IsoBooster* booster, const char** json) {
+  return with_booster(booster, [&](Booster& self) {
+    *required(json, "json") = lend(schema_to_json(self.schema())).c_str();
+  });
+}
+
+IsoStatus isoboost_booster_set_schema(IsoBooster* booster, const char* json) {
+  return with_booster(booster, [&](Booster& self) {
+    self.set_schema(schema_from_json(required(json, "json"), self.schema()));
+  });
+}
+
+IsoStatus isoboost_booster_get_attributes(IsoBooster* booster, const char** json) {
+  return with_booster(booster, [&](Booster& self) {
+    *required(json, "json") = lend(to_json(self.attributes())).c_str();
+  });
+}
+
+IsoStatus isoboost_booster_set_attribute(IsoBooster* booster, const char* name, const char* value) {
+  return with_booster(booster, [&](Booster& self) {
+    if (value) {
+      self.attributes()[required(name, "name")] = value;
+    } else {
+      self.attributes().erase(required(name, "name"));
+    }
+  });
+}

@@ -1,0 +1,68 @@
+#include "capi/boundary.h"
+
+#include <cstdio>
+
+#include "model/schema_json.h"
+
+namespace isoboost::capi {
+namespace {
+
+// A fixed size, so that recording a failure cannot itself fail.
+thread_local std::array<char, 2048> last_error = {};
+
+IsoStatus record(IsoStatus status, const char* message) {
+  std::snprintf(last_error.data(), last_error.size(), "%s", message);
+  return status;
+}
+
+}  // namespace
+
+IsoStatus record_failure() noexcept {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return record(error.status(), error.what());
+  } catch (const std::bad_alloc&) {
+    return record(ISO_OUT_OF_MEMORY, "out of host memory");
+  } catch (const std::exception& error) {
+    return record(ISO_INTERNAL_ERROR, error.what());
+  } catch (...) {
+    return record(ISO_INTERNAL_ERROR, "an exception of unknown type");
+  }
+}
+
+Table read_table(const IsoTable* table) {
+  const char* schema = required(table, "table")->schema;
+  return view_table(*table, schema ? schema_from_json(schema) : Schema{});
+}
+
+std::optional<ArrayView> read_array(const IsoArray* array, std::string_view name) {
+  if (!array) return std::nullopt;
+  return view_array(*array, name);
+}
+
+}  // namespace isoboost::capi
+
+using namespace isoboost;
+using namespace isoboost::capi;
+
+const char* isoboost_last_error() { return last_error.data(); }
+
+const char* isoboost_next_warning() {
+  thread_local std::optional<std::string> warning;
+  warning = take_warning();
+  return warning ? warning->c_str() : nullptr;
+}
+
+const char* isoboost_build_info() {
+  return built_with_cuda() ? R"({"version": ")" ISOBOOST_VERSION R"(", "cuda": true})"
+                           : R"({"version": ")" ISOBOOST_VERSION R"(", "cuda": false})";
+}
+
+IsoStatus isoboost_gpu_count(int32_t* count, const char** reason) {
+  return guarded([&] {
+    const GpuCensus census = count_gpus();
+    *required(count, "count") = census.count;
+    if (reason) *reason = lend(census.reason).c_str();
+  });
+}

@@ -1,0 +1,90 @@
+#include "capi/boundary.h"
+#include "model/schema_json.h"
+#include "train/placement.h"
+
+using namespace isoboost;
+using namespace isoboost::capi;
+
+namespace {
+
+Matrix& unwrap(const IsoMatrix* handle) { return *required(handle, "matrix")->matrix; }
+
+}  // namespace
+
+IsoStatus isoboost_matrix_create(const IsoTable* table, int32_t threads, IsoMatrix** out) {
+  return guarded([&] {
+    required(out, "out");
+    *out = new IsoMatrix{std::make_shared<Matrix>(read_table(table), threads)};
+  });
+}
+
+IsoStatus isoboost_matrix_create_binned(const IsoTable* table, const IsoArray* weight,
+                                        int32_t max_bin, const IsoMatrix* reference,
+                                        const char* device, int32_t threads, IsoMatrix** out) {
+  return guarded([&] {
+    required(out, "out");
+    const Table data = read_table(table);
+    const auto weights = read_array(weight, "weight");
+    const Params place = {.device = device ? parse_device(device) : DeviceChoice{},
+                          .nthread = threads};
+    const auto backend = Placement().open(place, data.device);
+    *out =
+        new IsoMatrix{std::make_shared<Matrix>(data, *backend, pointer_to(weights), max_bin,
+                                               reference ? &unwrap(reference) : nullptr, threads)};
+  });
+}
+
+void isoboost_matrix_free(IsoMatrix* matrix) { delete matrix; }
+
+IsoStatus isoboost_matrix_shape(const IsoMatrix* matrix, int64_t* rows, int64_t* columns) {
+  return guarded([&] {
+    *required(rows, "rows") = unwrap(matrix).rows();
+    *required(columns, "columns") = unwrap(matrix).columns();
+  });
+}
+
+IsoStatus isoboost_matrix_set_field(IsoMatrix* matrix, const char* field, const IsoArray* values) {
+  return guarded([&] {
+    const Field which = parse_field(required(field, "field"));
+    unwrap(matrix).set_field(which, pointer_to(read_array(values, field)));
+  });
+}
+
+IsoStatus isoboost_matrix_get_field(const IsoMatrix* matrix, const char* field,
+                                    const float** values, int64_t* size) {
+  return guarded([&] {
+    const auto& kept = lend(unwrap(matrix).download_field(parse_field(required(field, "field"))));
+    *required(values, "values") = kept.data();
+    *required(size, "size") = static_cast<int64_t>(kept.size());
+  });
+}
+
+IsoStatus isoboost_matrix_get_schema(const IsoMatrix* matrix, const char** json) {
+  return guarded(
+      [&] { *required(json, "json") = lend(schema_to_json(unwrap(matrix).schema())).c_str(); });
+}
+
+IsoStatus isoboost_matrix_set_schema(IsoMatrix* matrix, const char* json) {
+  return guarded([&] {
+    unwrap(matrix).set_schema(schema_from_json(required(json, "json"), unwrap(matrix).schema()));
+  });
+}
+
+IsoStatus isoboost_matrix_get_cuts(const IsoMatrix* matrix, const int64_t** offsets,
+                                   const float** edges) {
+  return guarded([&] {
+    const auto bins = unwrap(matrix).features()->existing_bins();
+    if (!bins) {
+      throw InvalidArgument("the matrix has no cuts yet; train on it or use QuantileDMatrix");
+    }
+    std::vector<int64_t> starts = {0};
+    std::vector<float> values;
+    for (size_t feature = 0; feature < bins->cuts().features.size(); ++feature) {
+      const auto own = bins->cuts().edges_of(feature);
+      values.insert(values.end(), own.begin(), own.end());
+      starts.push_back(static_cast<int64_t>(values.size()));
+    }
+    *required(offsets, "offsets") = lend(std::move(starts)).data();
+    *required(edges, "edges") = lend(std::move(values)).data();
+  });
+}

@@ -1,0 +1,121 @@
+#include <numeric>
+
+#include "cpu/cpu_backend.h"
+#include "cpu/magnitudes.h"
+
+namespace isoboost::cpu {
+namespace {
+
+// An item is a key or, with weights, a key above its weight.
+template <class Item>
+uint32_t key_of(Item item) {
+  return static_cast<uint32_t>(item >> (8 * sizeof(Item) - 32));
+}
+
+// Sorts by key, a digit at a time from the lowest. The two vectors may swap.
+template <class Item>
+void radix_sort(std::vector<Item>& items, std::vector<Item>& spare) {
+  constexpr int kBits = 11, kDigits = 3;
+  constexpr uint32_t kMask = (1U << kBits) - 1;
+  if (items.size() < 256) return std::sort(items.begin(), items.end());
+  std::array<std::array<uint32_t, kMask + 1>, kDigits> counts = {};
+  for (const Item item : items) {
+    for (int digit = 0; digit < kDigits; ++digit) {
+      ++counts[digit][key_of(item) >> digit * kBits & kMask];
+    }
+  }
+  spare.resize(items.size());
+  for (int digit = 0; digit < kDigits; ++digit) {
+    auto& next = counts[digit];
+    if (std::ranges::max(next) == items.size()) continue;
+    std::exclusive_scan(next.begin(), next.end(), next.begin(), 0U);
+    for (const Item item : items) spare[next[key_of(item) >> digit * kBits & kMask]++] = item;
+    items.swap(spare);
+  }
+}
+
+// One thread's working memory, reused from column to column.
+template <class Item>
+class ColumnSorter {
+ public:
+  ColumnSummary summarise(const FloatView& values, CutWeights weights, ColumnRequest request) {
+    read(values, weights, request);
+    radix_sort(items_, spare_);
+    const auto size = static_cast<int64_t>(items_.size());
+    const auto key = [&](int64_t i) { return key_of(items_[i]); };
+
+    ColumnSummary summary;
+    for (int64_t i = 0; i < size && summary.distinct.size() <= request.max_values; ++i) {
+      if (i == 0 || key(i) != key(i - 1))
+        summary.distinct.push_back(math::from_ordered_key(key(i)));
+    }
+    if (summary.distinct.size() <= request.max_values) return summary;
+    summary = {.complete = false};
+    if (request.categorical) return summary;
+
+    if constexpr (kWeighted) {
+      spare_.resize(size);
+      std::transform_inclusive_scan(items_.begin(), items_.end(), spare_.begin(), std::plus(),
+                                    [](Item item) { return item & UINT32_MAX; });
+    }
+    const auto through = [&](int64_t i) {
+      return kWeighted ? static_cast<int64_t>(spare_[i]) : i + 1;
+    };
+    for (uint32_t i = 0; i < request.max_values; ++i) {
+      summary.quantiles.push_back(pick_quantile(size, key, through, i, request.max_values));
+    }
+    return summary;
+  }
+
+ private:
+  static constexpr bool kWeighted = sizeof(Item) == 8;
+
+  // Leaves out missing values.
+  void read(FloatView values, CutWeights weights, ColumnRequest request) {
+    items_.resize(values.rows);
+    size_t size = 0;
+    for (int64_t row = 0; row < values.rows; ++row) {
+      const uint32_t key = cut_key(values.at(row, request.column), request.categorical);
+      if constexpr (kWeighted) {
+        items_[size] = Item{key} << 32 | weights.at(row);
+      } else {
+        items_[size] = key;
+      }
+      size += key != kMissingKey;
+    }
+    items_.resize(size);
+  }
+
+  std::vector<Item> items_;
+  std::vector<Item> spare_;
+};
+
+template <class Item>
+std::vector<ColumnSummary> summarise_all(int threads, const FloatView& values, CutWeights weights,
+                                         std::span<const ColumnRequest> requests) {
+  std::vector<ColumnSummary> summaries(requests.size());
+  std::vector<ColumnSorter<Item>> sorters(threads);
+  parallel_for(threads, std::ssize(requests), [&](int64_t i, int thread) {
+    summaries[i] = sorters[thread].summarise(values, weights, requests[i]);
+  });
+  return summaries;
+}
+
+}  // namespace
+
+Magnitudes CpuBackend::count_magnitudes(const float* values, int64_t size) {
+  Magnitudes magnitudes = {};
+  parallel_ranges(threads_, size, 4 * kRowGrain, [&](int64_t begin, int64_t end, int /*thread*/) {
+    add_magnitudes<1>(values + begin, end - begin, {&magnitudes});
+  });
+  return magnitudes;
+}
+
+std::vector<ColumnSummary> CpuBackend::summarise_columns(const FloatView& values,
+                                                         CutWeights weights,
+                                                         std::span<const ColumnRequest> requests) {
+  return weights.weights ? summarise_all<uint64_t>(threads_, values, weights, requests)
+                         : summarise_all<uint32_t>(threads_, values, weights, requests);
+}
+
+}  // namespace isoboost::cpu

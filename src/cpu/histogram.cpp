@@ -1,0 +1,213 @@
+#include "cpu/histogram.h"
+
+#include <array>
+
+#include "cpu/parallel.h"
+
+namespace isoboost::cpu {
+namespace {
+
+// Rows are gathered a chunk at a time, then swept once for each few features, so that the cells
+// being added to fit in the first-level cache.
+constexpr int kChunkRows = 1024;
+constexpr int kSweepFeatures = 8;
+static_assert(kNarrowSumRows % kChunkRows == 0);
+
+// A tier's cell takes both sums in one add.
+struct NarrowTier {
+  using Cell = uint64_t;  // g above h
+  static constexpr int64_t kRowsPerFlush = kNarrowSumRows;
+
+  static Cell load(const TreeGradients& gradients, int64_t row) {
+    const NarrowGradient packed = gradients.narrow[row];
+    return static_cast<uint64_t>(narrow_g(packed)) << 32 | narrow_h(packed);
+  }
+  static Sums widen(Cell cell) {
+    return {static_cast<int64_t>(cell) >> 32, static_cast<uint32_t>(cell)};
+  }
+};
+
+struct WideTier {
+  using Cell = int64_t __attribute__((vector_size(16)));
+  static constexpr int64_t kRowsPerFlush = INT64_MAX;
+
+  static Cell load(const TreeGradients& gradients, int64_t row) {
+    const Sums sums = quantise_wide(gradients.floats[row], gradients.scale);
+    return Cell{sums.g, sums.h};
+  }
+  static Sums widen(Cell cell) { return {cell[0], cell[1]}; }
+};
+
+// Some runs of one request, for one tile of features.
+struct Task {
+  const HistogramRequest* request;
+  std::span<const RowRun> runs;
+  int32_t first_feature;
+  std::mutex* shared;  // null if no other task adds to the same bins
+};
+
+template <class Bin, class Cell>
+struct Chunk {
+  alignas(64) Bin bins[kChunkRows][BinPage::kMaxTileWidth];
+  alignas(64) Cell gradients[kChunkRows];
+};
+
+template <int kFeatures, class Bin, class Cell>
+[[gnu::noinline]] void sweep(const Chunk<Bin, Cell>& chunk, int size, int place, Cell* cells,
+                             const FeatureBins* features) {
+  Cell* columns[kFeatures];
+  for (int k = 0; k < kFeatures; ++k) {
+    columns[k] = cells + (features[place + k].first - features[0].first);
+  }
+  const Bin* bins = &chunk.bins[0][place];
+  for (const Cell *at = chunk.gradients, *end = at + size; at != end; ++at) {
+    const Cell gradient = *at;
+#pragma GCC unroll 8
+    for (int k = 0; k < kFeatures; ++k) columns[k][bins[k]] += gradient;
+    bins += BinPage::kMaxTileWidth;
+  }
+}
+
+template <class Bin, class Cell>
+void add_chunk(const Chunk<Bin, Cell>& chunk, int size, Cell* cells,
+               std::span<const FeatureBins> features) {
+  const auto count = static_cast<int>(features.size());
+  int place = 0;
+  for (; place + kSweepFeatures <= count; place += kSweepFeatures) {
+    sweep<kSweepFeatures>(chunk, size, place, cells, features.data());
+  }
+  for (; place + 4 <= count; place += 4) sweep<4>(chunk, size, place, cells, features.data());
+  for (; place + 2 <= count; place += 2) sweep<2>(chunk, size, place, cells, features.data());
+  if (place < count) sweep<1>(chunk, size, place, cells, features.data());
+}
+
+template <class Tier, int kWidth, class Bin>
+void gather(const Bin* tile, const TreeGradients& gradients, RowRun run, int at,
+            Chunk<Bin, typename Tier::Cell>& chunk) {
+  for (uint32_t i = 0; i < run.size; ++i) {
+    const int64_t row = run.first_row + run.offsets[i];
+    memcpy(chunk.bins[at + i], tile + row * kWidth, sizeof(Bin) * kWidth);
+    chunk.gradients[at + i] = Tier::load(gradients, row);
+  }
+}
+
+// Moves the cells into the histogram.
+template <class Tier>
+VECTORISED void flush(typename Tier::Cell* __restrict cells, uint32_t size, bool add,
+                      Sums* __restrict out) {
+  if (add) {
+    for (uint32_t i = 0; i < size; ++i) out[i] += Tier::widen(cells[i]);
+  } else {
+    for (uint32_t i = 0; i < size; ++i) out[i] = Tier::widen(cells[i]);
+  }
+}
+
+std::span<const FeatureBins> tile_features(const TrainingBins& bins, int32_t first) {
+  return bins.host_features.subspan(first,
+                                    std::min(bins.page.tile_width, bins.page.features - first));
+}
+
+uint32_t bin_count(std::span<const FeatureBins> features) {
+  return features.back().first + features.back().size() - features.front().first;
+}
+
+template <class Tier, class Bin>
+void run_task(const TrainingBins& bins, const Task& task, void* memory) {
+  using Cell = typename Tier::Cell;
+  const auto features = tile_features(bins, task.first_feature);
+  const uint32_t cell_count = bin_count(features);
+  const Bin* tile =
+      static_cast<const Bin*>(bins.page.data) + bins.page.index(0, task.first_feature);
+  const TreeGradients gradients = task.request->gradients;
+  const auto gather_run = bins.page.tile_width == 32   ? gather<Tier, 32, Bin>
+                          : bins.page.tile_width == 16 ? gather<Tier, 16, Bin>
+                          : bins.page.tile_width == 8  ? gather<Tier, 8, Bin>
+                                                       : gather<Tier, 4, Bin>;
+  auto* cells = static_cast<Cell*>(memory);
+  Chunk<Bin, Cell> chunk;
+  int filled = 0;
+  int64_t unflushed = 0;
+  bool add = task.shared;
+  const auto flush_cells = [&] {
+    const auto lock = task.shared ? std::unique_lock(*task.shared) : std::unique_lock<std::mutex>();
+    flush<Tier>(cells, cell_count, std::exchange(add, true), task.request->out + features[0].first);
+  };
+
+  std::fill_n(cells, cell_count, Cell{});
+  for (RowRun run : task.runs) {
+    while (run.size > 0) {
+      const uint32_t taken = std::min<uint32_t>(run.size, kChunkRows - filled);
+      gather_run(tile, gradients, {run.offsets, run.first_row, taken}, filled, chunk);
+      run.offsets += taken;
+      run.size -= taken;
+      filled += static_cast<int>(taken);
+      if (filled < kChunkRows) break;
+      add_chunk(chunk, std::exchange(filled, 0), cells, features);
+      unflushed += kChunkRows;
+      if (unflushed < Tier::kRowsPerFlush) continue;
+      flush_cells();
+      std::fill_n(cells, cell_count, Cell{});
+      unflushed = 0;
+    }
+  }
+  add_chunk(chunk, filled, cells, features);
+  flush_cells();
+}
+
+// Cuts the runs into parts of at least `rows` rows. There is always one.
+std::vector<std::span<const RowRun>> cut_runs(std::span<const RowRun> runs, int64_t rows) {
+  std::vector<std::span<const RowRun>> parts;
+  size_t first = 0;
+  int64_t held = 0;
+  for (size_t i = 0; i + 1 < runs.size(); ++i) {
+    held += runs[i].size;
+    if (held < rows) continue;
+    parts.push_back(runs.subspan(first, i + 1 - first));
+    first = i + 1;
+    held = 0;
+  }
+  parts.push_back(runs.subspan(first));
+  return parts;
+}
+
+}  // namespace
+
+void build_histograms(const TrainingBins& bins, std::span<const HistogramRequest> requests,
+                      Scratch& scratch, int threads) {
+  constexpr int64_t kLeastTaskRows = 4096, kTasksPerThread = 8;
+  int64_t work = 0;
+  for (const HistogramRequest& request : requests) work += request.rows * bins.page.tiles();
+  const int64_t task_rows =
+      threads == 1 ? INT64_MAX : std::max(kLeastTaskRows, work / (threads * kTasksPerThread));
+
+  std::array<std::mutex, 64> locks;
+  std::vector<Task> tasks;
+  size_t most_cells = 0;
+  for (const HistogramRequest& request : requests) {
+    const auto parts = cut_runs(request.runs, task_rows);
+    if (parts.size() > 1) std::fill_n(request.out, bins.total_bins, Sums{0, 0});
+    for (int32_t first = 0; first < bins.page.features; first += bins.page.tile_width) {
+      most_cells = std::max<size_t>(most_cells, bin_count(tile_features(bins, first)));
+      std::mutex* lock = parts.size() > 1 ? &locks[tasks.size() % locks.size()] : nullptr;
+      for (const auto runs : parts) tasks.push_back({&request, runs, first, lock});
+    }
+  }
+  // The longest first, so that the threads end together.
+  std::ranges::stable_sort(tasks, std::greater(),
+                           [](const Task& task) { return task.request->rows; });
+
+  const Scratch::Frame frame(scratch);
+  std::vector<Sums*> cells(threads);
+  for (Sums*& own : cells) own = scratch.take<Sums>(most_cells);
+  parallel_for(threads, std::ssize(tasks), [&](int64_t i, int thread) {
+    visit_bin_type(bins.page.layout, [&]<class Bin>(Bin /*bin*/) {
+      if (tasks[i].request->gradients.scale.narrow) {
+        run_task<NarrowTier, Bin>(bins, tasks[i], cells[thread]);
+      } else {
+        run_task<WideTier, Bin>(bins, tasks[i], cells[thread]);
+      }
+    });
+  });
+}
+
+}  // namespace isoboost::cpu

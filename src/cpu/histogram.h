@@ -1,0 +1,25 @@
+// Sums nodes' gradients by bin.
+#pragma once
+
+#include "cpu/partition.h"
+
+namespace isoboost::cpu {
+
+// One tree's gradients.
+struct TreeGradients {
+  TreeScale scale;
+  const Gradient* floats;
+  const NarrowGradient* narrow;  // set only in the narrow tier
+};
+
+struct HistogramRequest {
+  std::span<const RowRun> runs;
+  int64_t rows;
+  TreeGradients gradients;
+  Sums* out;  // overwritten
+};
+
+void build_histograms(const TrainingBins& bins, std::span<const HistogramRequest> requests,
+                      Scratch& scratch, int threads);
+
+}  // namespace isoboost::cpu

@@ -1,0 +1,74 @@
+#include "cpu/cpu_backend.h"
+
+namespace isoboost::cpu {
+namespace {
+
+constexpr int64_t kBlockRows = 128;  // they stay in the cache while every tree passes over them
+constexpr int kTogether = 8;         // walks in flight
+
+// Walks kCount consecutive rows down one tree, a level at a time.
+template <int kCount, bool kCategories, class Rows>
+void walk(const ForestView& forest, const PackedTree& tree, const Rows& rows, int64_t first,
+          float* margins) {
+  constexpr int kLevelsBetweenChecks = 8;
+  uint32_t at[kCount];
+  std::fill_n(at, kCount, tree.root);
+  for (int32_t level = 1; level <= tree.depth; ++level) {
+#pragma GCC unroll 8
+    for (int i = 0; i < kCount; ++i) {
+      const PackedNode& node = forest.nodes[at[i]];
+      at[i] = next_node<kCategories>(node, forest.words, rows.at(first + i, node.feature()));
+    }
+    const auto is_leaf = [&](uint32_t node) { return forest.nodes[node].left == node; };
+    if (level % kLevelsBetweenChecks == 0 && std::all_of(at, at + kCount, is_leaf)) break;
+  }
+  for (int i = 0; i < kCount; ++i) margins[first + i] += forest.nodes[at[i]].value;
+}
+
+template <bool kCategories, class Rows>
+void walk_block(const ForestView& forest, const PackedTree& tree, const Rows& rows, int64_t begin,
+                int64_t end, float* margins) {
+  for (; begin + kTogether <= end; begin += kTogether) {
+    walk<kTogether, kCategories>(forest, tree, rows, begin, margins);
+  }
+  for (; begin < end; ++begin) walk<1, kCategories>(forest, tree, rows, begin, margins);
+}
+
+template <class Rows>
+void add_block(ForestView forest, Rows rows, int64_t begin, int64_t end, int64_t row_count,
+               float* margins) {
+  for (const PackedTree& tree : std::span(forest.trees, forest.tree_count)) {
+    float* output = margins + tree.output * row_count;
+    if (tree.has_categories) {
+      walk_block<true>(forest, tree, rows, begin, end, output);
+    } else {
+      walk_block<false>(forest, tree, rows, begin, end, output);
+    }
+  }
+}
+
+// The usual input, which needs no second stride and no test for a marker.
+struct PlainRows {
+  const float* data;
+  int64_t stride;
+
+  float at(int64_t row, int32_t column) const { return data[row * stride + column]; }
+};
+
+}  // namespace
+
+void CpuBackend::add_leaves(const ForestView& forest, const RowSource& rows, float* margins) {
+  const FloatView& floats = rows.floats;
+  const bool plain = !rows.bins.data && floats.column_stride == 1 && math::is_nan(floats.missing);
+  parallel_ranges(threads_, floats.rows, forest.tree_count < 8 ? 8 * kBlockRows : kBlockRows,
+                  [&](int64_t begin, int64_t end, int /*thread*/) {
+                    if (plain) {
+                      add_block(forest, PlainRows{floats.data, floats.row_stride}, begin, end,
+                                floats.rows, margins);
+                    } else {
+                      add_block(forest, rows, begin, end, floats.rows, margins);
+                    }
+                  });
+}
+
+}  // namespace isoboost::cpu

@@ -1,0 +1,107 @@
+#include <functional>
+
+#include "cpu/cpu_backend.h"
+
+namespace isoboost::cpu {
+namespace {
+
+// The loops are written out with and without weights, since a test inside would not vectorise.
+template <Loss kLoss>
+VECTORISED void gradients_of(ScoredRows scored, float positive_weight, int64_t begin, int64_t end,
+                             Gradient* __restrict out) {
+  if (scored.weights) {
+    for (int64_t row = begin; row < end; ++row) {
+      write_gradients<kLoss>(scored, row, scored.weights[row], positive_weight, out);
+    }
+  } else {
+    for (int64_t row = begin; row < end; ++row) {
+      write_gradients<kLoss>(scored, row, 1, positive_weight, out);
+    }
+  }
+}
+
+constexpr int64_t kTermBlock = 512;
+
+// The weighted terms of up to kTermBlock rows.
+template <Term kTerm>
+VECTORISED void terms_of(RowTerms terms, int64_t begin, int64_t size, double* __restrict out) {
+  if (terms.link == Link::kSigmoid) {
+    for (int64_t i = 0; i < size; ++i) out[i] = row_term<kTerm>(terms, begin + i);
+  } else {
+    terms.link = Link::kIdentity;  // no term tells the other links apart
+    for (int64_t i = 0; i < size; ++i) out[i] = row_term<kTerm>(terms, begin + i);
+  }
+  if (!terms.scored.weights) return;
+  for (int64_t i = 0; i < size; ++i) out[i] *= terms.scored.weights[begin + i];
+}
+
+VECTORISED uint64_t largest_of(const double* terms, int64_t size) {
+  uint64_t largest = 0;
+  for (int64_t i = 0; i < size; ++i) largest = std::max(largest, magnitude_bits(terms[i]));
+  return largest;
+}
+
+VECTORISED LongSum sum_of(const double* terms, int64_t size, double scale) {
+  LongSum sum;
+  for (int64_t i = 0; i < size; ++i) sum.add(terms[i] * scale);
+  return sum;
+}
+
+// Combines fold(terms, size) over all blocks of rows.
+template <class T, class Fold, class Combine>
+T reduce_terms(int threads, const RowTerms& terms, Fold fold, Combine combine) {
+  const auto fold_range = [&](int64_t begin, int64_t end) {
+    T result = {};
+    double block[kTermBlock];
+    for (; begin < end; begin += kTermBlock) {
+      const int64_t size = std::min(kTermBlock, end - begin);
+      visit_term(terms.term,
+                 [&](auto term) { terms_of<decltype(term)::value>(terms, begin, size, block); });
+      result = combine(result, fold(block, size));
+    }
+    return result;
+  };
+  return parallel_reduce(threads, terms.scored.rows, kRowGrain / 2, T{}, fold_range, combine);
+}
+
+VECTORISED void predictions_of(Link link, ScoredRows scored, int64_t begin, int64_t end,
+                               float* __restrict out) {
+  if (link == Link::kSigmoid && scored.outputs == 1) {
+    for (int64_t row = begin; row < end; ++row) out[row] = apply_link(link, scored.margin(row));
+    return;
+  }
+  for (int64_t row = begin; row < end; ++row) write_prediction(link, scored, row, out);
+}
+
+}  // namespace
+
+void CpuBackend::compute_gradients(Loss loss, const ScoredRows& scored, float positive_weight,
+                                   Gradient* out) {
+  const int64_t grain = std::max<int64_t>(64, kRowGrain / scored.outputs);
+  visit_loss(loss, [&](auto kind) {
+    parallel_ranges(threads_, scored.rows, grain, [&](int64_t begin, int64_t end, int /*thread*/) {
+      gradients_of<decltype(kind)::value>(scored, positive_weight, begin, end, out);
+    });
+  });
+}
+
+double CpuBackend::largest_term(const RowTerms& terms) {
+  return math::bit_cast<double>(reduce_terms<uint64_t>(
+      threads_, terms, [](const double* block, int64_t size) { return largest_of(block, size); },
+      [](uint64_t a, uint64_t b) { return std::max(a, b); }));
+}
+
+LongSum CpuBackend::sum_terms(const RowTerms& terms, double scale) {
+  return reduce_terms<LongSum>(
+      threads_, terms,
+      [&](const double* block, int64_t size) { return sum_of(block, size, scale); }, std::plus());
+}
+
+void CpuBackend::write_predictions(Link link, const ScoredRows& scored, float* out) {
+  parallel_ranges(threads_, scored.rows, kRowGrain,
+                  [&](int64_t begin, int64_t end, int /*thread*/) {
+                    predictions_of(link, scored, begin, end, out);
+                  });
+}
+
+}  // namespace isoboost::cpu

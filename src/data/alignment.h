@@ -1,0 +1,29 @@
+// Matches a table's columns and categories to those that a model was trained on.
+#pragma once
+
+#include "backend.h"
+#include "data/schema.h"
+
+namespace isoboost {
+
+// A column's name in quotes, or its number: for messages.
+std::string column_label(const Schema& schema, size_t column);
+
+// For each wanted column, the given one that it is: by name if `by_name` and both have names, else
+// by place. The owners are named in errors.
+std::vector<int32_t> match_columns(const Schema& wanted, int32_t wanted_count, const Schema& given,
+                                   int32_t given_count, bool by_name, std::string_view wanted_owner,
+                                   std::string_view given_owner);
+
+struct Alignment {
+  std::vector<ColumnSource> sources;  // empty if the table is already as the model wants it
+  std::vector<float> codes;
+};
+
+Alignment align(const Schema& model, int32_t model_columns, const Schema& table,
+                int32_t table_columns, bool by_name);
+
+// Row-major floats with the model's columns and codes.
+Buffer<float> apply_alignment(Backend& backend, const RowSource& rows, const Alignment& alignment);
+
+}  // namespace isoboost

@@ -1,0 +1,70 @@
+#include "data/bins.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace isoboost {
+namespace {
+
+BinPage shape_for(const Cuts& cuts, int64_t rows) {
+  const auto features = static_cast<int32_t>(cuts.features.size());
+  const bool one_byte =
+      std::ranges::all_of(cuts.features, [](FeatureBins bins) { return bins.size() <= 256; });
+  const auto width = static_cast<int32_t>(std::bit_ceil(static_cast<uint32_t>(features)));
+  return {.rows = rows,
+          .features = features,
+          .tile_width = std::clamp(width, 4, BinPage::kMaxTileWidth),
+          .layout = one_byte ? BinLayout::kDense8 : BinLayout::kDense16};
+}
+
+size_t bin_bytes(const BinPage& page) {
+  return visit_bin_type(page.layout, [](auto bin) { return sizeof(bin); });
+}
+
+}  // namespace
+
+Bins::Bins(Backend& backend, const FloatView& values, Cuts cuts)
+    : cuts_(std::move(cuts)),
+      shape_(shape_for(cuts_, values.rows)),
+      features_(upload(backend, cuts_.features)),
+      edges_(upload(backend, cuts_.edges)),
+      data_({backend, shape_.rows * shape_.tiles() * shape_.tile_width * bin_bytes(shape_)}) {
+  backend.bin_values(values, page(backend));
+}
+
+BinPage Bins::page(Memory& memory) const {
+  BinPage page = shape_;
+  page.data = const_cast<std::byte*>(data_.on(memory));
+  page.feature_bins = features_.on(memory);
+  page.edges = edges_.on(memory);
+  return page;
+}
+
+TrainingSet::TrainingSet(Backend& backend, std::shared_ptr<const Bins> bins)
+    : bins_(std::move(bins)) {
+  const Cuts& cuts = bins_->cuts();
+  const BinPage page = bins_->page(backend);
+  constexpr int64_t kColumnAlignment = 128;
+  const int64_t stride = math::ceil_div(page.rows, kColumnAlignment) * kColumnAlignment;
+  columns_ = Buffer<std::byte>(backend, stride * page.features * bin_bytes(page));
+  backend.transpose_bins(page, columns_.data(), stride);
+
+  std::vector<int32_t> categorical;
+  uint32_t words = 0;
+  for (int32_t feature = 0; feature < page.features; ++feature) {
+    if (!cuts.features[feature].categorical) continue;
+    categorical.push_back(feature);
+    words = std::max(words, cuts.features[feature].values / 32 + 1);
+  }
+  categorical_features_ = upload(backend, categorical);
+  view_ = {.page = page,
+           .columns = columns_.data(),
+           .column_stride = stride,
+           .host_features = cuts.features,
+           .categorical_features = categorical_features_.data(),
+           .categorical_count = static_cast<int32_t>(categorical.size()),
+           .total_bins = static_cast<uint32_t>(cuts.edges.size()),
+           .category_words = words};
+}
+
+}  // namespace isoboost

@@ -1,0 +1,42 @@
+// Features as bin numbers, with the cuts that give them meaning.
+#pragma once
+
+#include "base/mirrored.h"
+#include "data/cuts.h"
+
+namespace isoboost {
+
+class Bins {
+ public:
+  // Queues the binning on `backend`.
+  Bins(Backend& backend, const FloatView& values, Cuts cuts);
+
+  const Cuts& cuts() const { return cuts_; }
+  int device() const { return features_.home().memory().device(); }
+  // Copies the bins to that memory on first use there.
+  BinPage page(Memory& memory) const;
+
+ private:
+  Cuts cuts_;
+  BinPage shape_;  // without pointers
+  Mirrored<FeatureBins> features_;
+  Mirrored<float> edges_;
+  Mirrored<std::byte> data_;
+};
+
+// Bins on one back end, with the extra arrays that growing trees needs there.
+class TrainingSet {
+ public:
+  TrainingSet(Backend& backend, std::shared_ptr<const Bins> bins);
+
+  const std::shared_ptr<const Bins>& bins() const { return bins_; }
+  const TrainingBins& view() const { return view_; }
+
+ private:
+  std::shared_ptr<const Bins> bins_;
+  Buffer<std::byte> columns_;
+  Buffer<int32_t> categorical_features_;
+  TrainingBins view_;
+};
+
+}  // namespace isoboost

@@ -1,0 +1,37 @@
+// The bins of each feature.
+#pragma once
+
+#include "backend.h"
+#include "data/schema.h"
+
+namespace isoboost {
+
+constexpr int32_t kDefaultMaxBin = 256;
+constexpr int32_t kLargestMaxBin = 65535;  // which leaves a 16-bit code for missing values
+
+struct Cuts {
+  int32_t max_bin = kDefaultMaxBin;
+  std::vector<FeatureBins> features;
+  std::vector<float> edges;  // see BinPage
+
+  std::span<const float> edges_of(size_t feature) const {
+    return std::span(edges).subspan(features[feature].first, features[feature].values);
+  }
+};
+
+// Cuts to reuse, and for each new column the one there that it corresponds to.
+struct CutsReference {
+  const Cuts* cuts = nullptr;
+  std::vector<int32_t> columns;
+};
+
+// The ColumnFlags of each column. Refuses infinite values.
+std::vector<uint32_t> checked_column_flags(Backend& backend, const FloatView& values,
+                                           const Schema& schema);
+
+// `weights` may be null. A categorical column gets a bin for each of its own codes, whatever
+// `max_bin` and `reference` say.
+Cuts make_cuts(Backend& backend, const FloatView& values, const Schema& schema,
+               const float* weights, int32_t max_bin, const CutsReference& reference = {});
+
+}  // namespace isoboost

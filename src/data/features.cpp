@@ -1,0 +1,57 @@
+#include "data/features.h"
+
+#include "base/error.h"
+
+namespace isoboost {
+
+Features::Features(Floats floats)
+    : shape_(floats.view),
+      device_(floats.owner.memory().device()),
+      floats_(std::move(floats.owner)) {
+  shape_.data = nullptr;
+}
+
+Features::Features(std::shared_ptr<const Bins> bins, int64_t rows)
+    : shape_(row_major(nullptr, rows, static_cast<int32_t>(bins->cuts().features.size()))),
+      device_(bins->device()),
+      bins_(std::move(bins)) {}
+
+RowSource Features::source(Memory& memory) const {
+  if (!floats_) return {shape_, bins_->page(memory)};
+  FloatView view = shape_;
+  view.data = floats_->on(memory);
+  return {view, {}};
+}
+
+std::shared_ptr<const Bins> Features::bins(Backend& backend, const Schema& schema,
+                                           const float* weights, std::optional<int32_t> max_bin) {
+  if (!floats_) {
+    if (max_bin && *max_bin != bins_->cuts().max_bin) {
+      throw InvalidArgument("max_bin is ", *max_bin, ", but the matrix was binned with max_bin ",
+                            bins_->cuts().max_bin, "; the two must be equal");
+    }
+    return bins_;
+  }
+  const std::lock_guard lock(mutex_);
+  const int32_t wanted = max_bin.value_or(kDefaultMaxBin);
+  if (bins_ && bins_->cuts().max_bin == wanted) return bins_;
+  // Training needs no floats, so a copy on another device is not kept.
+  const Buffer<float> visiting =
+      backend.device() == device_ ? Buffer<float>() : copy_to(backend, floats_->home());
+  FloatView view = shape_;
+  view.data = visiting.empty() ? floats_->home().data() : visiting.data();
+  bins_ = std::make_shared<Bins>(backend, view, make_cuts(backend, view, schema, weights, wanted));
+  return bins_;
+}
+
+std::shared_ptr<const Bins> Features::existing_bins() const {
+  const std::lock_guard lock(mutex_);
+  return bins_;
+}
+
+void Features::forget_derived_bins() {
+  const std::lock_guard lock(mutex_);
+  if (floats_) bins_ = nullptr;
+}
+
+}  // namespace isoboost

@@ -1,0 +1,41 @@
+// A matrix's feature values: floats that are binned when training asks, or bins alone.
+#pragma once
+
+#include <optional>
+
+#include "data/bins.h"
+#include "data/input.h"
+
+namespace isoboost {
+
+class Features {
+ public:
+  explicit Features(Floats floats);
+  explicit Features(std::shared_ptr<const Bins> bins, int64_t rows);
+
+  int64_t rows() const { return shape_.rows; }
+  int32_t columns() const { return shape_.columns; }
+  int device() const { return device_; }
+  bool only_bins() const { return !floats_; }
+
+  RowSource source(Memory& memory) const;
+
+  // Bins for training, made on `backend` if need be. Without `max_bin`, those of a binned matrix
+  // or the default number. `weights` is in the back end's memory, or null.
+  std::shared_ptr<const Bins> bins(Backend& backend, const Schema& schema, const float* weights,
+                                   std::optional<int32_t> max_bin);
+
+  // Null if floats have not been binned.
+  std::shared_ptr<const Bins> existing_bins() const;
+  // For when the weights or types that shaped the cuts have changed.
+  void forget_derived_bins();
+
+ private:
+  FloatView shape_;  // without its pointer
+  int device_;
+  std::optional<Mirrored<float>> floats_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Bins> bins_;
+};
+
+}  // namespace isoboost

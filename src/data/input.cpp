@@ -1,0 +1,159 @@
+#include "data/input.h"
+
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/limits.h"
+
+namespace isoboost {
+namespace {
+
+constexpr int64_t kFloatBytes = sizeof(float);
+
+bool is_plain_float(const Table& table) {
+  return table.blocks.size() == 1 && table.blocks[0].type == ISO_FLOAT32 &&
+         !table.schema.has_dictionary(0);
+}
+
+FloatView as_floats(const ArrayView& block, float missing) {
+  return {static_cast<const float*>(block.data), block.rows,
+          static_cast<int32_t>(block.columns),   block.row_stride / kFloatBytes,
+          block.column_stride / kFloatBytes,     missing};
+}
+
+bool is_contiguous(const FloatView& view) {
+  return (view.column_stride == 1 && view.row_stride == view.columns) ||
+         (view.row_stride == 1 && view.column_stride == view.rows);
+}
+
+}  // namespace
+
+ArrayView view_array(const IsoArray& array, std::string_view name) {
+  if (array.type < ISO_FLOAT32 || array.type > ISO_BFLOAT16) {
+    throw InvalidArgument(name, " has element type ", array.type, ", which is no ISO_* type");
+  }
+  if (array.memory != ISO_HOST_MEMORY && array.memory != ISO_CUDA_MEMORY) {
+    throw InvalidArgument(name, " has memory ", array.memory, ", which is no ISO_*_MEMORY");
+  }
+  if (array.rows < 0 || array.rows > kMaxRows || array.columns < 0 ||
+      array.columns > kMaxModelFeatures) {
+    throw InvalidArgument(name, " has shape (", array.rows, ", ", array.columns,
+                          "), but it must have 0 to ", kMaxRows, " rows and 0 to ",
+                          kMaxModelFeatures, " columns");
+  }
+  // A stride along which there is no second element is never used, whatever it is.
+  ArrayView view = {array.data,
+                    array.type,
+                    kHost,
+                    array.rows,
+                    array.columns,
+                    array.rows > 1 ? array.row_stride : 0,
+                    array.columns > 1 ? array.column_stride : 0,
+                    array.stream};
+  if (array.rows == 0 || array.columns == 0) return view;
+  if (!array.data) throw InvalidArgument(name, " has elements, but its data pointer is null");
+  const auto size = visit_element_type(array.type, [](auto element) { return sizeof(element); });
+  if ((reinterpret_cast<uintptr_t>(array.data) | view.row_stride | view.column_stride) % size) {
+    throw InvalidArgument(name, " must have its address and strides aligned to its element size, ",
+                          size, " bytes");
+  }
+  if (array.memory == ISO_CUDA_MEMORY) view.device = gpu_holding(array.data);
+  return view;
+}
+
+Table view_table(const IsoTable& source, Schema schema) {
+  if (!source.blocks || source.block_count < 1) throw InvalidArgument("data has no columns");
+  Table table = {.missing = source.missing, .schema = std::move(schema)};
+  int64_t columns = 0;
+  for (int64_t i = 0; i < source.block_count; ++i) {
+    const ArrayView& block = table.blocks.emplace_back(view_array(source.blocks[i], "data"));
+    const ArrayView& first = table.blocks.front();
+    if (block.rows != first.rows) {
+      throw InvalidArgument("data has ", block.rows, " rows in column ", columns, " but ",
+                            first.rows, " in column 0; all columns must be equally long");
+    }
+    if (block.device != first.device) {
+      throw InvalidArgument("data has columns 0 and ", columns, " on different devices");
+    }
+    columns += block.columns;
+  }
+  if (columns < 1 || columns > kMaxModelFeatures) {
+    throw InvalidArgument("data has ", columns, " columns, but it must have 1 to ",
+                          kMaxModelFeatures);
+  }
+  table.rows = table.blocks[0].rows;
+  table.columns = static_cast<int32_t>(columns);
+  table.device = table.blocks[0].device;
+  check_schema(table.schema, columns);
+  return table;
+}
+
+Floats copy_floats(const Table& table, int threads) {
+  const auto backend = open_backend(table.device, threads);
+  // The copy keeps the source's order, so that reads and writes are both sequential.
+  const ArrayView& first = table.blocks[0];
+  const bool by_column =
+      table.blocks.size() > 1 || std::abs(first.row_stride) < std::abs(first.column_stride);
+  Buffer<float> owner(*backend, table.rows * table.columns);
+  const FloatView view = {owner.data(),
+                          table.rows,
+                          table.columns,
+                          by_column ? 1 : table.columns,
+                          by_column ? table.rows : 1,
+                          math::nan()};
+  int64_t column = 0;
+  for (const ArrayView& block : table.blocks) {
+    if (block.rows == 0 || block.columns == 0) continue;
+    backend->follow_stream(block.stream);
+    backend->to_float(
+        block, table.schema.has_dictionary(column) ? -1.0f : table.missing,
+        {owner.data() + column * view.column_stride, view.row_stride, view.column_stride});
+    column += block.columns;
+  }
+  return {view, std::move(owner)};
+}
+
+Floats read_floats(const Table& table, Backend& backend, int threads) {
+  const bool here = table.device == backend.device();
+  if (is_plain_float(table)) {
+    FloatView view = as_floats(table.blocks[0], table.missing);
+    if (here) {
+      backend.follow_stream(table.blocks[0].stream);
+      return {view, {}};
+    }
+    if (table.device == kHost && is_contiguous(view)) {
+      Buffer<float> owner(backend, table.rows * table.columns);
+      backend.transfer(owner.data(), view.data, owner.bytes());
+      view.data = owner.data();
+      return {view, std::move(owner)};
+    }
+  }
+  Floats floats = copy_floats(table, threads);
+  if (!here) {
+    floats.owner = copy_to(backend, floats.owner);
+    floats.view.data = floats.owner.data();
+  }
+  return floats;
+}
+
+Buffer<float> copy_array(const ArrayView& array, int threads) {
+  const auto backend = open_backend(array.device, threads);
+  Buffer<float> copy(*backend, array.rows * array.columns);
+  backend->follow_stream(array.stream);
+  backend->to_float(array, math::nan(), {copy.data(), array.columns, 1});
+  backend->wait();
+  return copy;
+}
+
+void require_values(const Buffer<float>& values, ValueRule rule, std::string_view name,
+                    std::string_view demand, int threads) {
+  if (values.empty()) return;
+  const auto backend = open_backend(values.memory().device(), threads);
+  const auto size = static_cast<int64_t>(values.size());
+  const int64_t at = backend->find_invalid(values.data(), size, rule);
+  if (at == size) return;
+  throw InvalidArgument(name, "[", at, "] is ", download(*backend, values.data() + at, 1)[0],
+                        ", but ", demand);
+}
+
+}  // namespace isoboost

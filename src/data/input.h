@@ -1,0 +1,45 @@
+// Checks a caller's arrays and reads them as float32.
+#pragma once
+
+#include <string_view>
+
+#include "backend.h"
+#include "data/schema.h"
+
+namespace isoboost {
+
+// `name` is the argument's, for errors.
+ArrayView view_array(const IsoArray& array, std::string_view name);
+
+struct Table {
+  std::vector<ArrayView> blocks;
+  int64_t rows = 0;
+  int32_t columns = 0;
+  int device = kHost;
+  float missing = math::nan();
+  Schema schema;
+};
+
+Table view_table(const IsoTable& table, Schema schema);
+
+// A view, with the memory behind it where that is ours.
+struct Floats {
+  FloatView view;
+  Buffer<float> owner;
+};
+
+// A contiguous copy on the table's own device.
+Floats copy_floats(const Table& table, int threads);
+
+// The table's values on `backend`, without a copy if they are already float32 there. The caller
+// must wait for the back end before the table's memory may change.
+Floats read_floats(const Table& table, Backend& backend, int threads);
+
+// A row-major copy on the array's own device, complete on return.
+Buffer<float> copy_array(const ArrayView& array, int threads);
+
+// Throws unless all values keep the rule, which `demand` puts into words.
+void require_values(const Buffer<float>& values, ValueRule rule, std::string_view name,
+                    std::string_view demand, int threads);
+
+}  // namespace isoboost

@@ -1,0 +1,62 @@
+// Features with their schema, labels, weights and base margins. It shares no memory with its
+// caller.
+#pragma once
+
+#include <array>
+
+#include "data/features.h"
+
+namespace isoboost {
+
+enum class Field : uint8_t { kLabel, kWeight, kBaseMargin };
+
+Field parse_field(std::string_view name);
+
+// A checked, row-major copy of a field's values for a matrix of so many rows.
+Buffer<float> read_field(Field field, const ArrayView& values, int64_t rows, int threads);
+
+// Reading is safe from several threads; changing a matrix that is in use is not.
+class Matrix {
+ public:
+  // Keeps the values.
+  Matrix(const Table& table, int threads);
+  // Keeps only bins, made on `backend`. `weights` and `reference` may be null, and `max_bin` 0.
+  Matrix(const Table& table, Backend& backend, const ArrayView* weights, int32_t max_bin,
+         const Matrix* reference, int threads);
+
+  int64_t rows() const { return features_->rows(); }
+  int32_t columns() const { return features_->columns(); }
+  const std::shared_ptr<Features>& features() const { return features_; }
+  // Changes whenever the matrix does.
+  uint64_t version() const { return version_; }
+
+  const Schema& schema() const { return schema_; }
+  void set_schema(Schema schema);
+
+  // Null or empty clears the field.
+  void set_field(Field field, const ArrayView* values);
+  size_t field_size(Field field) const;
+  // Null if it is not set.
+  const float* field(Field field, Memory& memory) const;
+  std::vector<float> download_field(Field field) const;
+
+  // Throws unless there are labels and they keep the rule. `user` is an objective or a metric, and
+  // `demand` puts the rule into words.
+  void require_labels(ValueRule rule, std::string_view user, std::string_view demand) const;
+
+ private:
+  using Values = std::optional<Mirrored<float>>;
+
+  Values& slot(Field field) { return fields_[static_cast<size_t>(field)]; }
+  const Values& slot(Field field) const { return fields_[static_cast<size_t>(field)]; }
+
+  int threads_;
+  Schema schema_;
+  std::shared_ptr<Features> features_;
+  std::array<Values, 3> fields_;
+  uint64_t version_ = 0;
+  mutable std::mutex mutex_;
+  mutable std::vector<ValueRule> kept_label_rules_;
+};
+
+}  // namespace isoboost

@@ -1,0 +1,31 @@
+// Weighted sums over the rows of all shards, the same in any order.
+#pragma once
+
+#include "backend.h"
+#include "collective/collective.h"
+#include "data/matrix.h"
+
+namespace isoboost {
+
+// A matrix's rows with their margins, on the back end that is to work on them.
+struct ScoredMatrix {
+  Backend& backend;
+  Collective& shards;
+  Scratch& scratch;
+  const Matrix& matrix;
+  ScoredRows scored;
+};
+
+// Accurate to 2^-62 of the largest term, for each row.
+double weighted_sum(const ScoredMatrix& rows, Term term, Link link = Link::kIdentity,
+                    float parameter = 0);
+
+double total_weight(const ScoredMatrix& rows);
+
+// The labels that an objective or a metric can work with.
+enum class LabelKind : uint8_t { kReal, kProbability, kClass };
+
+// Throws unless the labels are of that kind and the number of outputs suits it.
+void require_labels(const ScoredMatrix& rows, LabelKind kind, std::string_view user);
+
+}  // namespace isoboost

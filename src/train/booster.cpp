@@ -1,0 +1,129 @@
+// The booster's parameters and model. Training is in boosting.cpp and prediction in prediction.cpp.
+#include "train/booster.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "metric/metric.h"
+
+namespace isoboost {
+
+Booster::Booster() { mirror_params_in_model(); }
+
+// Not checked as parameters are set, since they may come one at a time.
+const Objective& Booster::checked_objective() const {
+  const Objective& objective = find_objective(params_.objective);
+  check_objective_params(objective, params_);
+  return objective;
+}
+
+void Booster::mirror_params_in_model() {
+  constexpr float kDefaultBaseScore = 0.5f;
+  ObjectiveRecord record = find_objective(params_.objective).record(params_);
+  record.name = params_.objective;
+  if (record.name == model_.objective.name) record.arrays = std::move(model_.objective.arrays);
+  model_.objective = std::move(record);
+  const std::vector<float>& given = params_.base_score;
+  if (!is_fitted()) {
+    model_.num_class = params_.num_class;
+    model_.boost_from_average = params_.boost_from_average && given.empty();
+    model_.base_score.assign(model_.outputs(), kDefaultBaseScore);
+  }
+  if (given.size() == 1) model_.base_score.assign(model_.outputs(), given[0]);
+  if (given.size() == model_.base_score.size()) model_.base_score = given;
+}
+
+void Booster::set_params(const ParamList& list) {
+  Params params = with_params(params_, list);
+  const Objective& objective = find_objective(params.objective);
+  for (const std::string& name : params.eval_metric) check_metric(name);
+  if (is_fitted()) {
+    if (std::max(params.num_class, 1) != model_.outputs()) {
+      throw InvalidArgument("num_class is ", params.num_class, ", but the model already has ",
+                            model_.outputs(), " outputs");
+    }
+    check_objective_params(objective, params);
+  }
+  // What is kept between rounds depends on these alone, so a schedule for eta costs nothing.
+  const auto basis = [](const Params& p) {
+    return std::tie(p.device, p.nthread, p.objective, p.num_class, p.base_score, p.max_bin);
+  };
+  if (basis(params) != basis(params_)) reset();
+  params_ = std::move(params);
+  mirror_params_in_model();
+}
+
+void Booster::settle() {
+  try {
+    pending_.move_into(model_);
+  } catch (...) {
+    if (pending_.size() == 0) workspace_ = nullptr;  // its margins hold the dropped rounds
+    throw;
+  }
+}
+
+void Booster::reset() {
+  settle();
+  forest_ = {};
+  workspace_ = nullptr;
+}
+
+const Model& Booster::model() {
+  settle();
+  return model_;
+}
+
+void Booster::set_model(Model model) {
+  if (model.num_target > 1) {
+    throw NotImplemented("the model has ", model.num_target,
+                         " targets, but several targets are not implemented");
+  }
+  ParamList saved = {{"objective", model.objective.name}, {"num_class", concat(model.num_class)}};
+  const Objective& objective = find_objective(model.objective.name);
+  std::ranges::copy(model.objective.params, std::back_inserter(saved));
+  // The file's intercept stands, and a later one that is given replaces it.
+  Params params = params_;
+  params.base_score.clear();
+  std::erase_if(params.given, [](const auto& entry) { return entry.first == "base_score"; });
+  params = with_params(std::move(params), saved);
+  if (std::max(params.num_class, 1) != model.outputs()) {
+    throw InvalidArgument("the model has ", model.outputs(), " outputs, but its objective has ",
+                          params.num_class, " classes");
+  }
+  check_objective_params(objective, params);
+
+  pending_ = {};
+  reset();
+  params_ = std::move(params);
+  model_ = std::move(model);
+}
+
+Booster Booster::slice(int32_t begin, int32_t end, int32_t step) {
+  settle();
+  if (begin < 0 || end < begin || end > rounds() || step < 1) {
+    throw InvalidArgument("the slice is ", begin, ":", end, ":", step,
+                          ", but it must rise within the ", rounds(), " rounds of the model");
+  }
+  Booster part;
+  part.params_ = params_;
+  part.placement_ = placement_;
+  part.model_ = model_;
+  std::vector<Tree> all = std::exchange(part.model_.trees, {});
+  part.model_.round_starts = {0};
+  for (int64_t round = begin; round < end; round += step) {
+    std::move(all.begin() + model_.round_starts[round],
+              all.begin() + model_.round_starts[round + 1], std::back_inserter(part.model_.trees));
+    part.model_.round_starts.push_back(static_cast<int32_t>(part.model_.trees.size()));
+  }
+  return part;
+}
+
+void Booster::set_schema(Schema schema) {
+  const auto longest = static_cast<int64_t>(
+      std::max({schema.names.size(), schema.types.size(), schema.categories.size()}));
+  check_schema(schema, is_fitted() ? model_.features : longest);
+  reset();
+  model_.schema = std::move(schema);
+}
+
+}  // namespace isoboost

@@ -1,0 +1,72 @@
+// A model with its parameters: the boosting loop, evaluation and prediction. Not thread-safe.
+#pragma once
+
+#include "train/harvest.h"
+#include "train/objective.h"
+#include "train/placement.h"
+#include "train/workspace.h"
+
+namespace isoboost {
+
+struct MetricValues {
+  std::vector<std::string> names;
+  std::vector<double> values;
+};
+
+class Booster {
+ public:
+  Booster();
+
+  const Params& params() const { return params_; }
+  void set_params(const ParamList& list);
+
+  // Waits for queued rounds.
+  const Model& model();
+  // Also takes the objective and its parameters from the model.
+  void set_model(Model model);
+  // A booster with the same parameters and rounds begin, begin + step, ... below end.
+  Booster slice(int32_t begin, int32_t end, int32_t step);
+
+  // These do not wait.
+  int32_t rounds() const { return model_.rounds() + pending_.size(); }
+  int32_t features() const { return model_.features; }
+  const Schema& schema() const { return model_.schema; }
+  void set_schema(Schema schema);
+  std::map<std::string, std::string>& attributes() { return model_.attributes; }
+
+  void update(const std::shared_ptr<const Matrix>& matrix);
+  MetricValues evaluate(const std::shared_ptr<const Matrix>& matrix);
+  // Frees all that is not the model or its parameters.
+  void reset();
+
+  int32_t prediction_width(const IsoPrediction& what) const;
+  void predict(const Matrix& matrix, const IsoPrediction& what, const ArrayView& out);
+  // `base_margin` may be null.
+  void predict(const Table& table, const ArrayView* base_margin, const IsoPrediction& what,
+               const ArrayView& out);
+
+ private:
+  bool is_fitted() const { return model_.features > 0; }
+  const Objective& checked_objective() const;
+  void mirror_params_in_model();
+  void settle();
+  Workspace& workspace_for(const Matrix& matrix);
+  void begin_model(const Matrix& matrix);
+  // The matrix with the margins of every round.
+  Dataset& current_dataset(const std::shared_ptr<const Matrix>& matrix);
+  void grow(const Matrix& matrix, Dataset& data);
+
+  Link link_for(const IsoPrediction& what) const;
+  std::shared_ptr<Backend> prediction_backend(int data_device, int64_t rows);
+  void predict_rows(Backend& backend, RowSource rows, const Schema& schema, BaseMargins base,
+                    const IsoPrediction& what, const ArrayView& out);
+
+  Params params_;
+  Model model_;
+  PendingRounds pending_;
+  Placement placement_;
+  std::unique_ptr<Workspace> workspace_;
+  ForestCache forest_;
+};
+
+}  // namespace isoboost

@@ -1,0 +1,105 @@
+// The booster's rounds and their evaluation.
+#include "base/error.h"
+#include "metric/metric.h"
+#include "train/booster.h"
+
+namespace isoboost {
+namespace {
+
+constexpr size_t kMostPendingBytes = size_t{16} << 20;
+
+GrowthPlan plan_for(const Params& params) {
+  return {.rule = {.lambda = params.lambda,
+                   .alpha = params.alpha,
+                   .min_child_weight = params.min_child_weight,
+                   .gamma = params.gamma,
+                   .eta = params.eta,
+                   .max_cat_to_onehot = static_cast<uint32_t>(params.max_cat_to_onehot),
+                   .max_cat_threshold = static_cast<uint32_t>(params.max_cat_threshold)},
+          .max_depth = params.max_depth,
+          .max_histograms = params.max_cached_hist_node};
+}
+
+}  // namespace
+
+// The first matrix after a reset decides where work is done, unless a parameter does.
+Workspace& Booster::workspace_for(const Matrix& matrix) {
+  if (!workspace_) {
+    workspace_ = std::make_unique<Workspace>(placement_.open(params_, matrix.features()->device()));
+  }
+  return *workspace_;
+}
+
+// Takes the model's columns and intercept from its first training matrix.
+void Booster::begin_model(const Matrix& matrix) {
+  workspace_ = nullptr;  // any margins there start from the default intercept
+  if (model_.boost_from_average) {
+    const Objective& objective = checked_objective();
+    const ScoredMatrix rows = workspace_for(matrix).score(matrix, nullptr, model_.outputs());
+    require_labels(rows, objective.labels, objective.name);
+    model_.base_score = objective.estimate_base_score(rows, params_);
+  }
+  Schema schema = matrix.schema();
+  if (schema.names.empty()) schema.names = model_.schema.names;
+  check_schema(schema, matrix.columns());
+  model_.schema = std::move(schema);
+  model_.features = matrix.columns();
+}
+
+Dataset& Booster::current_dataset(const std::shared_ptr<const Matrix>& matrix) {
+  Workspace& workspace = workspace_for(*matrix);
+  Dataset& data = workspace.open(matrix, model_);
+  if (data.rounds < rounds()) workspace.catch_up(data, model());
+  return data;
+}
+
+void Booster::grow(const Matrix& matrix, Dataset& data) {
+  const Objective& objective = checked_objective();
+  const int32_t outputs = model_.outputs();
+  const ScoredMatrix rows = workspace_->score(matrix, data.margins.data(), outputs);
+  require_labels(rows, objective.labels, objective.name);
+  if (!data.training) {
+    const Schema& schema = data.features == matrix.features() ? matrix.schema() : model_.schema;
+    data.training = std::make_unique<TrainingSet>(
+        rows.backend,
+        data.features->bins(rows.backend, schema, rows.scored.weights, params_.max_bin));
+  }
+
+  const Scratch::Frame frame(rows.scratch);
+  auto* gradients = rows.scratch.take<Gradient>(data.margins.size());
+  objective.gradients(rows, params_, gradients);
+  pending_.add(grow_round(rows.backend, rows.shards, rows.scratch, data.training->view(),
+                          plan_for(params_), outputs, gradients, data.margins.data()),
+               *data.training);
+  data.rounds = rounds();
+}
+
+void Booster::update(const std::shared_ptr<const Matrix>& matrix) {
+  checked_objective();
+  if (matrix->rows() == 0) throw InvalidArgument("dtrain has 0 rows, but training needs some");
+  const std::optional<Model> blank = is_fitted() ? std::nullopt : std::optional(model_);
+  try {
+    if (blank) begin_model(*matrix);
+    grow(*matrix, current_dataset(matrix));
+  } catch (...) {
+    if (blank) model_ = *blank;
+    reset();  // the margins may hold part of a round
+    throw;
+  }
+  if (workspace_->backend().device() == kHost || pending_.bytes() > kMostPendingBytes) settle();
+}
+
+MetricValues Booster::evaluate(const std::shared_ptr<const Matrix>& matrix) {
+  const Objective& objective = checked_objective();
+  MetricValues result = {.names = params_.eval_metric};
+  if (result.names.empty() && !params_.disable_default_eval_metric) {
+    result.names.emplace_back(objective.default_metric);
+  }
+  const Dataset& data = current_dataset(matrix);
+  result.values =
+      evaluate_metrics(workspace_->score(*matrix, data.margins.data(), model_.outputs()),
+                       objective.link, result.names);
+  return result;
+}
+
+}  // namespace isoboost

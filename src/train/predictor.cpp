@@ -1,0 +1,67 @@
+#include "train/predictor.h"
+
+#include "base/error.h"
+#include "train/objective.h"
+
+namespace isoboost {
+
+void start_margins(Backend& backend, const Model& model, BaseMargins base, int64_t rows,
+                   float* margins) {
+  const int32_t outputs = model.outputs();
+  if (!base.data) {
+    const Objective& objective = find_objective(model.objective.name);
+    for (int32_t k = 0; k < outputs; ++k) {
+      backend.fill(margins + k * rows, rows, base_margin(objective, model.base_score[k]));
+    }
+    return;
+  }
+  if (static_cast<int64_t>(base.size) != rows * outputs) {
+    throw InvalidArgument("base_margin has ", base.size, " values, but ", rows, " rows of ",
+                          outputs, " outputs need ", rows * outputs);
+  }
+  constexpr int64_t kBytes = sizeof(float);
+  backend.to_float(
+      {base.data, ISO_FLOAT32, backend.device(), rows, outputs, outputs * kBytes, kBytes, 0},
+      math::nan(), {margins, 1, rows});
+}
+
+void deliver_predictions(Backend& backend, Link link, const ScoredRows& scored,
+                         const ArrayView& out) {
+  auto* data = static_cast<float*>(const_cast<void*>(out.data));
+  if (out.device == backend.device()) {
+    backend.follow_stream(out.stream);
+    backend.write_predictions(link, scored, data);
+    backend.wait();
+    return;
+  }
+  const Buffer<float> staged(backend, out.rows * out.columns);
+  backend.write_predictions(link, scored, staged.data());
+  backend.wait();
+  const auto carrier = open_backend(out.device == kHost ? backend.device() : out.device, 1);
+  if (out.device != kHost) carrier->follow_stream(out.stream);
+  carrier->transfer(data, staged.data(), staged.bytes());
+}
+
+void check_output(const ArrayView& out, int64_t rows, int64_t width) {
+  constexpr int64_t kBytes = sizeof(float);
+  const bool contiguous = rows == 0 || ((rows == 1 || out.row_stride == width * kBytes) &&
+                                        (width == 1 || out.column_stride == kBytes));
+  if (out.type != ISO_FLOAT32 || out.rows != rows || out.columns != width || !contiguous) {
+    throw InvalidArgument("out has shape (", out.rows, ", ", out.columns,
+                          "), but it must be contiguous row-major float32 of shape (", rows, ", ",
+                          width, ")");
+  }
+}
+
+ForestView ForestCache::get(Memory& memory, const Model& model, int32_t first_tree,
+                            int32_t end_tree) {
+  const std::pair range = {first_tree, end_tree};
+  if (!forest_ || range_ != range || forest_->device() != memory.device()) {
+    forest_ = std::make_unique<PackedForest>(
+        memory, std::span(model.trees).subspan(first_tree, end_tree - first_tree));
+    range_ = range;
+  }
+  return forest_->view();
+}
+
+}  // namespace isoboost

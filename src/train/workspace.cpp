@@ -1,0 +1,71 @@
+#include "train/workspace.h"
+
+#include "data/alignment.h"
+
+namespace isoboost {
+namespace {
+
+std::shared_ptr<Features> aligned_features(Backend& backend, const Matrix& matrix,
+                                           const Model& model) {
+  if (model.features == 0) return matrix.features();
+  const Alignment alignment =
+      align(model.schema, model.features, matrix.schema(), matrix.columns(), true);
+  if (alignment.sources.empty()) return matrix.features();
+  Buffer<float> values = apply_alignment(backend, matrix.features()->source(backend), alignment);
+  const FloatView view = row_major(values.data(), matrix.rows(), model.features);
+  return std::make_shared<Features>(Floats{view, std::move(values)});
+}
+
+}  // namespace
+
+Workspace::Workspace(std::shared_ptr<Backend> backend)
+    : backend_(std::move(backend)), scratch_(*backend_) {}
+
+Workspace::~Workspace() {
+  datasets_.clear();
+  scratch_ = Scratch(*backend_);
+  backend_->trim();
+}
+
+Dataset* Workspace::find(const Matrix& matrix) {
+  std::erase_if(datasets_, [](const Dataset& data) {
+    const auto alive = data.matrix.lock();
+    return !alive || alive->version() != data.version;
+  });
+  for (Dataset& data : datasets_) {
+    if (data.matrix.lock().get() == &matrix) return &data;
+  }
+  return nullptr;
+}
+
+Dataset& Workspace::open(const std::shared_ptr<const Matrix>& matrix, const Model& model) {
+  if (Dataset* known = find(*matrix)) return *known;
+  Dataset data = {.matrix = matrix,
+                  .version = matrix->version(),
+                  .features = aligned_features(*backend_, *matrix, model),
+                  .margins = Buffer<float>(*backend_, matrix->rows() * model.outputs())};
+  start_margins(
+      *backend_, model,
+      {matrix->field(Field::kBaseMargin, *backend_), matrix->field_size(Field::kBaseMargin)},
+      matrix->rows(), data.margins.data());
+  return datasets_.emplace_back(std::move(data));
+}
+
+void Workspace::catch_up(Dataset& data, const Model& model) {
+  if (data.rounds >= model.rounds()) return;
+  const ForestView forest = newest_trees_.get(*backend_, model, model.round_starts[data.rounds],
+                                              model.round_starts.back());
+  backend_->add_leaves(forest, data.features->source(*backend_), data.margins.data());
+  data.rounds = model.rounds();
+}
+
+ScoredMatrix Workspace::score(const Matrix& matrix, const float* margins, int32_t outputs) {
+  return {*backend_,
+          shards_,
+          scratch_,
+          matrix,
+          {matrix.rows(), outputs, margins, matrix.field(Field::kLabel, *backend_),
+           matrix.field(Field::kWeight, *backend_)}};
+}
+
+}  // namespace isoboost

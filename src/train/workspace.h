@@ -1,0 +1,47 @@
+// What a booster keeps on its device between rounds. All of it can be made again from the model.
+#pragma once
+
+#include <list>
+
+#include "metric/row_sums.h"
+#include "train/predictor.h"
+
+namespace isoboost {
+
+// One matrix as a booster sees it. It lasts until the matrix changes or dies.
+struct Dataset {
+  std::weak_ptr<const Matrix> matrix;
+  uint64_t version;
+  std::shared_ptr<Features> features;  // in the model's column order and category codes
+  Buffer<float> margins;               // output-major
+  int32_t rounds = 0;                  // that the margins include
+  std::unique_ptr<TrainingSet> training;
+};
+
+class Workspace {
+ public:
+  explicit Workspace(std::shared_ptr<Backend> backend);
+  ~Workspace();
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+
+  Backend& backend() const { return *backend_; }
+
+  // Null unless the matrix is known and unchanged.
+  Dataset* find(const Matrix& matrix);
+  // The same, made with the margins of no rounds if need be.
+  Dataset& open(const std::shared_ptr<const Matrix>& matrix, const Model& model);
+  // Adds the model's rounds that the margins lack.
+  void catch_up(Dataset& data, const Model& model);
+
+  ScoredMatrix score(const Matrix& matrix, const float* margins, int32_t outputs);
+
+ private:
+  std::shared_ptr<Backend> backend_;
+  OneShard shards_;
+  Scratch scratch_;
+  std::list<Dataset> datasets_;
+  ForestCache newest_trees_;
+};
+
+}  // namespace isoboost
