@@ -54,7 +54,7 @@ class Booster(HasSchema):
             if model_file is not None:
                 self.load_model(model_file)
         if params is not None:
-            self.set_param(params)
+            self.set_param(param_pairs(params))  # set_param alone would take a str as a name
 
     # Training
 

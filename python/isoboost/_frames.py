@@ -51,7 +51,10 @@ def view_frame(
             types.append(_FEATURE_TYPES[column.dtype.kind])
             dictionaries.append(None)
         elif enable_categorical:
-            blocks.append(view(label, column.array.codes))
+            codes = column.array.codes
+            if column.dtype.categories.empty:  # with no dictionary, -1 would be a raw code
+                codes = np.broadcast_to(np.nan, codes.shape)
+            blocks.append(view(label, codes))
             types.append("c")
             dictionaries.append(_dictionary(label, column.dtype.categories))
         else:

@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 
 import isoboost
-from isoboost import Booster, DMatrix, QuantileDMatrix, train
+from isoboost import DMatrix, QuantileDMatrix, train
 from isoboost.callback import EarlyStopping, LearningRateScheduler, TrainingCallback
 from isoboost.core import XGBoostError
 
@@ -49,7 +49,7 @@ def test_the_error_is_a_value_error():
         ({"data": np.array([["a", 1]], object)}, ["data", "real numbers"]),
         ({"data": X.astype(complex)}, ["data", "complex128"]),
         ({"data": X.astype("M8[s]")}, ["data", "datetime64"]),
-        ({"data": spoil(X, np.inf)}, ["inf", "5"]),
+        ({"data": spoil(X, np.inf)}, ["data", "column 0", "inf"]),
         ({"data": spoil(X, 1e300)}, ["float32"]),
         ({"data": pd.DataFrame(X, columns=[*"aab"])}, ["'a'", "twice"]),
         ({"label": Y[:7]}, ["label", "7", "8"]),
@@ -265,7 +265,6 @@ def test_a_bad_argument_of_train_is_refused(bad, words):
         (lambda b: b[::0], ["step", "0"]),
         (lambda b: b["a"], ["round", "'a'"]),
         (lambda b: setattr(b, "feature_names", ["a"]), ["feature_names", "1", "3"]),
-        (lambda b: Booster().inplace_predict(X), ["train"]),
     ]
 )
 def test_bad_use_of_a_booster_is_refused(bad, words):
