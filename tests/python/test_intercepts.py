@@ -59,6 +59,12 @@ def test_a_given_intercept_is_used(task, params, margins):
     assert_allclose(actual, [margins], rtol=1e-6)
 
 
+def test_no_rounds_predict_one_half_as_in_xgboost():
+    data = sample(rows=3)
+
+    assert_array_equal(data.train(0).inplace_predict(data.x), [0.5] * 3)
+
+
 @pytest.mark.parametrize("task", TASKS)
 def test_base_margin_continues_from_another_model(device, task):
     data = sample(task, 500)
