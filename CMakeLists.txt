@@ -27,8 +27,8 @@ find_package(Threads REQUIRED)
 find_package(OpenMP COMPONENTS CXX)
 
 file(GLOB core_sources CONFIGURE_DEPENDS
-  src/base/*.cpp src/collective/*.cpp src/cpu/*.cpp src/data/*.cpp src/metric/*.cpp
-  src/model/*.cpp src/train/*.cpp)
+  src/base/*.cpp src/collective/*.cpp src/cpu/*.cpp src/data/*.cpp src/lambda/*.cpp
+  src/metric/*.cpp src/model/*.cpp src/train/*.cpp)
 if(isoboost_has_cuda)
   file(GLOB gpu_sources CONFIGURE_DEPENDS src/cuda/*.cu)
 else()

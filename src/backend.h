@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "base/scratch.h"
 #include "data/views.h"
+#include "lambda/job.h"
 #include "math/forest_walk.h"
 #include "math/node.h"
 #include "math/quantile.h"
@@ -140,6 +141,14 @@ class Backend : public Memory {
                     Scratch& scratch) {
     rank_rows({queries, scores}, {nullptr, order}, scratch);
   }
+
+  // ---- LambdaMART ----
+  virtual void run_lambda_pass(LambdaPass pass, const LambdaJob& job) = 0;
+  // Pairs each rank of a query's top with every rank below it. Adds to `shared` and `pulls`, and
+  // leaves the sums of the ranks below the top in `out`.
+  virtual void add_top_pairs(const LambdaJob& job) = 0;
+  // Replaces each value with the sum of those before it, modulo 2^64.
+  virtual void sum_preceding(uint64_t* values, int64_t size, Scratch& scratch) = 0;
 
   // ---- trees ----
   // Trees are grown together until they have about this many rows between them.

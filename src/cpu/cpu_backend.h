@@ -56,6 +56,11 @@ class CpuBackend final : public Backend {
   // query_sort.cpp
   void rank_rows(const RankInput& input, Ranking out, Scratch& scratch) override;
 
+  // lambda.cpp
+  void run_lambda_pass(LambdaPass pass, const LambdaJob& job) override;
+  void add_top_pairs(const LambdaJob& job) override;
+  void sum_preceding(uint64_t* values, int64_t size, Scratch& scratch) override;
+
   // builder.cpp
   int64_t rows_at_once() const override;
   std::unique_ptr<TreeBuilder> start_trees(const TreeJob& job, Scratch& scratch) override;

@@ -51,6 +51,11 @@ class CudaBackend final : public Backend {
   // query_sort.cu
   void rank_rows(const RankInput& input, Ranking out, Scratch& scratch) override;
 
+  // lambda.cu
+  void run_lambda_pass(LambdaPass pass, const LambdaJob& job) override;
+  void add_top_pairs(const LambdaJob& job) override;
+  void sum_preceding(uint64_t* values, int64_t size, Scratch& scratch) override;
+
   // builder.cu
   int64_t rows_at_once() const override;
   std::unique_ptr<TreeBuilder> start_trees(const TreeJob& job, Scratch& scratch) override;

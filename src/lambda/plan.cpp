@@ -1,0 +1,143 @@
+#include "lambda/plan.h"
+
+#include <algorithm>
+
+namespace isoboost {
+namespace {
+
+// How many display positions get a bias when pairs are drawn, as in XGBoost.
+constexpr uint32_t kDrawnPositions = 32;
+
+template <class T>
+T* take_zeroed(Backend& backend, Scratch& scratch, size_t count) {
+  T* data = scratch.take<T>(count);
+  backend.zero(data, count * sizeof(T));
+  return data;
+}
+
+double inverse_mean_weight(const QueriesView& queries) {
+  if (!queries.weights) return 1;
+  const std::span weights(queries.weights, queries.count);
+  const double scale = unit_scale(std::ranges::max(weights));
+  LongSum total;
+  for (const float weight : weights) total.add(weight * scale);
+  return total.value() > 0 ? queries.count * scale / total.value() : 0;
+}
+
+// New positions start without bias.
+std::vector<float> with_positions(const std::vector<float>& biases, size_t positions) {
+  const size_t known = biases.size() / 2, kept = std::min(known, positions);
+  std::vector<float> resized(2 * positions, 1);
+  std::copy_n(biases.data(), kept, resized.data());
+  std::copy_n(biases.data() + known, kept, resized.data() + positions);
+  return resized;
+}
+
+}  // namespace
+
+LambdaPlan::LambdaPlan(Backend& backend, const LambdaSettings& settings, Queries queries,
+                       const float* labels, Scratch& scratch)
+    : queries_(std::move(queries)) {
+  job_.settings = settings;
+  job_.queries = queries_.view(backend);
+  job_.labels = labels;
+  lay_out(backend);
+  if (settings.drawn || settings.weight != PairWeight::kEqual) survey_labels(backend, scratch);
+}
+
+void LambdaPlan::lay_out(Backend& backend) {
+  const QueriesView queries = queries_.host_view();
+  std::vector<RankTile> tiles;
+  std::vector<uint32_t> first_shared;
+  for (int32_t query = 0; query < queries.count; ++query) {
+    const uint32_t size = queries.size(query);
+    for (uint32_t rank = 0; rank < size; rank += RankTile::kSize) tiles.push_back({query, rank});
+    first_shared.push_back(shared_ranks_);
+    shared_ranks_ += job_.settings.shared_ranks(size);
+  }
+  rows_ = queries.starts[queries.count];
+  longest_ = queries.host_sorted_sizes[queries.count - 1];
+  tiles_ = upload(backend, tiles);
+  first_shared_ = upload(backend, first_shared);
+  job_.tiles = tiles_.data();
+  job_.tile_count = std::ssize(tiles);
+  job_.first_shared = first_shared_.data();
+  job_.weight_scale = inverse_mean_weight(queries);
+}
+
+void LambdaPlan::survey_labels(Backend& backend, Scratch& scratch) {
+  const LambdaSettings& settings = job_.settings;
+  if (settings.weight == PairWeight::kNdcg) {
+    discounts_ = Buffer<float>(backend, longest_);
+    job_.discounts = discounts_.data();
+    backend.run_lambda_pass(LambdaPass::kDiscounts, job_);
+  }
+  by_label_ = Buffer<uint32_t>(backend, rows_);
+  backend.sort_queries(job_.queries, job_.labels, by_label_.data(), scratch);
+  top_gains_ = Buffer<float>(backend, job_.queries.count);
+  ideals_ = Buffer<int64_t>(backend, job_.queries.count);
+  backend.zero(ideals_.data(), ideals_.bytes());
+  peers_ = Buffer<Peers>(backend, settings.drawn ? rows_ : 0);
+  job_.by_label = by_label_.data();
+  job_.top_gains = top_gains_.data();
+  job_.ideals = ideals_.data();
+  job_.peers = peers_.data();
+  backend.run_lambda_pass(LambdaPass::kSurvey, job_);
+  if (!settings.drawn) {
+    by_label_ = {};
+    job_.by_label = nullptr;
+  }
+}
+
+PositionBias LambdaPlan::open_biases(Backend& backend, Buffer<float>& biases,
+                                     Scratch& scratch) const {
+  const uint32_t most = job_.settings.drawn ? kDrawnPositions : job_.settings.pairs;
+  const auto known = static_cast<uint32_t>(biases.size() / 2);
+  const uint32_t positions = std::min(most, std::max(known, longest_));
+  if (positions != known || biases.memory().device() != backend.device()) {
+    biases = upload(backend, with_positions(download(biases), positions));
+  }
+  const uint32_t copies = std::clamp(2048 / positions, 1U, 64U);
+  return {positions, biases.data(), scratch.take<int32_t>(1),
+          take_zeroed<int64_t>(backend, scratch, biases.size() * copies), copies};
+}
+
+void LambdaPlan::compute_gradients(Backend& backend, const float* scores, RandomSource random,
+                                   Buffer<float>& biases, Scratch& scratch, Gradient* out) const {
+  const Scratch::Frame frame(scratch);
+  const LambdaSettings& settings = job_.settings;
+  LambdaJob job = job_;
+  job.scores = scores;
+  job.random = random;
+  job.out = out;
+  auto* order = scratch.take<uint32_t>(rows_);
+  backend.sort_queries(job.queries, scores, order, scratch);
+  job.order = order;
+
+  if (settings.unbiased) {
+    job.bias = open_biases(backend, biases, scratch);
+    backend.run_lambda_pass(LambdaPass::kHeadroom, job);
+  }
+  if (settings.weight == PairWeight::kMap) {
+    job.hits = scratch.take<uint64_t>(rows_);
+    backend.run_lambda_pass(LambdaPass::kMarkHits, job);
+    backend.sum_preceding(job.hits, rows_, scratch);
+  }
+
+  job.shared = take_zeroed<Sums>(backend, scratch, shared_ranks_);
+  job.pulls = take_zeroed<int64_t>(backend, scratch, job.queries.count);
+  if (settings.drawn) {
+    job.ranks = scratch.take<uint32_t>(rows_);
+    backend.run_lambda_pass(LambdaPass::kInvertOrder, job);
+    backend.run_lambda_pass(LambdaPass::kDrawPairs, job);
+  } else {
+    backend.add_top_pairs(job);
+  }
+
+  job.factors = scratch.take<float>(job.queries.count);
+  backend.run_lambda_pass(LambdaPass::kFactors, job);
+  backend.run_lambda_pass(LambdaPass::kFinish, job);
+  if (settings.unbiased) backend.run_lambda_pass(LambdaPass::kUpdateBias, job);
+}
+
+}  // namespace isoboost
