@@ -107,11 +107,20 @@ ISOBOOST_API void isoboost_matrix_free(IsoMatrix* matrix);
 ISOBOOST_API IsoStatus isoboost_matrix_shape(const IsoMatrix* matrix, int64_t* rows,
                                              int64_t* columns);
 
-/* Sets "label", "weight" or "base_margin". NULL or an empty array clears the field. */
+/* Sets "label", "weight" or "base_margin", or groups the rows into queries by one of:
+ *   "group": the sizes of consecutive groups, of which the empty ones are no queries
+ *   "qid":   a whole number for each row, in any order; queries are numbered by rising id
+ * With queries, "weight" has one value for each query or group; it may be set before them. NULL or
+ * an empty array clears the field. */
 ISOBOOST_API IsoStatus isoboost_matrix_set_field(IsoMatrix* matrix, const char* field,
                                                  const IsoArray* values);
 
-/* A field as row-major float32 on the host; `size` is 0 if it is not set. */
+/* The number of rows of each query; `count` is 0 if the rows are not grouped. */
+ISOBOOST_API IsoStatus isoboost_matrix_get_group(const IsoMatrix* matrix, const int64_t** sizes,
+                                                 int64_t* count);
+
+/* "label", "weight" or "base_margin" as row-major float32 on the host; `size` is 0 if it is not
+ * set. */
 ISOBOOST_API IsoStatus isoboost_matrix_get_field(const IsoMatrix* matrix, const char* field,
                                                  const float** values, int64_t* size);
 

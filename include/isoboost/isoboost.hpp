@@ -108,6 +108,13 @@ class Matrix {
     return {values, values + size};
   }
 
+  // The number of rows of each query.
+  std::vector<int64_t> group() const {
+    const int64_t* sizes = nullptr;
+    const auto count = detail::fetch<int64_t>(isoboost_matrix_get_group, get(), &sizes);
+    return {sizes, sizes + count};
+  }
+
   std::string schema() const {
     return detail::fetch<const char*>(isoboost_matrix_get_schema, get());
   }

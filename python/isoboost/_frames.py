@@ -25,6 +25,14 @@ def view_field(name: str, data: Any) -> Array:
     return view(name, data)
 
 
+def view_integers(name: str, data: Any) -> Array:
+    """Group sizes or query ids. Python integers keep all their bits, which float32 would not."""
+    values = data.to_numpy() if is_pandas(data) else data
+    if isinstance(values, np.ndarray) and values.dtype == object:
+        values = values.tolist()
+    return view(name, values)
+
+
 def view_frame(
     data: Any, missing: float, enable_categorical: bool
 ) -> tuple[list[Array], dict[str, Any]]:

@@ -81,6 +81,7 @@ _STATUS_FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "matrix_shape": (_HANDLE, POINTER(c_int64), POINTER(c_int64)),
     "matrix_set_field": (_HANDLE, c_char_p, POINTER(Array)),
     "matrix_get_field": (_HANDLE, c_char_p, POINTER(POINTER(c_float)), POINTER(c_int64)),
+    "matrix_get_group": (_HANDLE, POINTER(POINTER(c_int64)), POINTER(c_int64)),
     "matrix_get_schema": (_HANDLE, _TEXTS),
     "matrix_set_schema": (_HANDLE, c_char_p),
     "matrix_get_cuts": (_HANDLE, POINTER(POINTER(c_int64)), POINTER(POINTER(c_float))),

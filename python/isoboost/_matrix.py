@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arguments import INT32_MAX, c_text, integer, keywords_by_position, refuse_unimplemented
-from ._errors import not_implemented, wrong_type
-from ._frames import view_field
+from ._errors import XGBoostError, not_implemented, wrong_type
+from ._frames import view_field, view_integers
 from ._library import MatrixHandle, call
 from ._schema import HasSchema
 from ._table import view_table
@@ -20,6 +20,9 @@ class DMatrix(HasSchema):
 
     The features are copied, as float32, to the device where they live. `data` is a NumPy, CuPy or
     PyTorch array, a list of rows or a pandas frame. NaN is missing, and so is the value `missing`.
+
+    For ranking, `group` gives the sizes of consecutive queries, or `qid` each row's query in any
+    order. `weight` then has one value for each query.
     """
 
     __module__ = "isoboost.core"
@@ -78,12 +81,15 @@ class DMatrix(HasSchema):
     ) -> None:
         """Sets whatever is not None."""
         refuse_unimplemented(
-            group=group,
-            qid=qid,
             label_lower_bound=label_lower_bound,
             label_upper_bound=label_upper_bound,
             feature_weights=feature_weights,
         )
+        if group is not None and qid is not None:
+            raise XGBoostError("group and qid are both given, but only one can define the queries.")
+        for field, values in (("group", group), ("qid", qid)):
+            if values is not None:
+                self.set_uint_info(field, values)
         for field, values in (("label", label), ("weight", weight), ("base_margin", base_margin)):
             if values is not None:
                 self.set_float_info(field, values)
@@ -103,7 +109,31 @@ class DMatrix(HasSchema):
         call("matrix_get_field", self._handle, c_text("field", field), pointer, size)
         values = _copy_floats(pointer, size.value)
         rows = self.num_row()
-        return values.reshape(rows, -1) if values.size > rows else values
+        return values.reshape(rows, -1) if field != "weight" and values.size > rows else values
+
+    def set_uint_info(self, field: str, data: Any) -> None:
+        """Sets the queries by "group" or by "qid". None or an empty array clears them."""
+        if field not in ("group", "qid"):
+            raise XGBoostError(f"field is {field!r}, but must be 'group' or 'qid'.")
+        values = None if data is None else view_integers(field, data)
+        call("matrix_set_field", self._handle, c_text("field", field), values)
+
+    def get_uint_info(self, field: str) -> NDArray[np.uint32]:
+        """For "group_ptr", the running sum of the queries' sizes from 0; empty without queries."""
+        if field != "group_ptr":
+            raise XGBoostError(f"field is {field!r}, but must be 'group_ptr'.")
+        sizes = self.get_group()
+        return np.cumsum(np.insert(sizes, 0, 0), dtype=np.uint32) if sizes.size else sizes
+
+    def set_group(self, group: Any) -> None:
+        """Makes queries of consecutive groups of rows with these sizes."""
+        self.set_uint_info("group", group)
+
+    def get_group(self) -> NDArray[np.uint32]:
+        """The size of each query, by rising id if they came from `qid`."""
+        sizes, count = POINTER(c_int64)(), c_int64()
+        call("matrix_get_group", self._handle, sizes, count)
+        return np.array(sizes[: count.value], np.uint32)
 
     def set_label(self, label: Any) -> None:
         self.set_float_info("label", label)
@@ -187,11 +217,12 @@ class QuantileDMatrix(DMatrix):
     ) -> None:
         _check_split_mode(data_split_mode)
         refuse_unimplemented(max_quantile_batches=max_quantile_batches)
+        grouped = group is not None or qid is not None  # then weights do not shape the bins
         self._handle = MatrixHandle()
         call(
             "matrix_create_binned",
             view_table(data, missing, feature_names, feature_types, enable_categorical),
-            None if weight is None else view_field("weight", weight),
+            None if weight is None or grouped else view_field("weight", weight),
             0 if max_bin is None else integer("max_bin", max_bin, 2, 65535),
             None if ref is None else checked_matrix("ref", ref)._handle,
             None if device is None else c_text("device", str(device)),
@@ -200,6 +231,7 @@ class QuantileDMatrix(DMatrix):
         )
         self.set_info(
             label=label,
+            weight=weight if grouped else None,
             base_margin=base_margin,
             group=group,
             qid=qid,

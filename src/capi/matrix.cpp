@@ -45,8 +45,28 @@ IsoStatus isoboost_matrix_shape(const IsoMatrix* matrix, int64_t* rows, int64_t*
 
 IsoStatus isoboost_matrix_set_field(IsoMatrix* matrix, const char* field, const IsoArray* values) {
   return guarded([&] {
-    const Field which = parse_field(required(field, "field"));
-    unwrap(matrix).set_field(which, pointer_to(read_array(values, field)));
+    const std::string_view name = required(field, "field");
+    Matrix& target = unwrap(matrix);
+    const auto array = read_array(values, name);
+    if (name != "group" && name != "qid") {
+      target.set_field(parse_field(name), pointer_to(array));
+    } else if (!array || array->rows * array->columns == 0) {
+      target.set_queries({});
+    } else {
+      target.set_queries(name == "qid" ? Queries::from_ids(*array, target.rows())
+                                       : Queries::from_sizes(*array, target.rows()));
+    }
+  });
+}
+
+IsoStatus isoboost_matrix_get_group(const IsoMatrix* matrix, const int64_t** sizes,
+                                    int64_t* count) {
+  return guarded([&] {
+    const QueriesView queries = unwrap(matrix).queries().host_view();
+    std::vector<int64_t> values(queries.count);
+    for (int32_t query = 0; query < queries.count; ++query) values[query] = queries.size(query);
+    *required(sizes, "sizes") = lend(std::move(values)).data();
+    *required(count, "count") = queries.count;
   });
 }
 

@@ -28,7 +28,8 @@ CutsReference lend_cuts(const Matrix& reference, const Table& table, int32_t max
 Field parse_field(std::string_view name) {
   const auto* found = std::ranges::find(kFieldNames, name);
   if (found == kFieldNames.end()) {
-    throw InvalidArgument("field is '", name, "', but it must be label, weight or base_margin");
+    throw InvalidArgument("field is '", name,
+                          "', but the fields of floats are label, weight and base_margin");
   }
   return static_cast<Field>(found - kFieldNames.begin());
 }
@@ -41,8 +42,10 @@ Buffer<float> read_field(Field field, const ArrayView& values, int64_t rows, int
   }
   // Margins of several outputs may also come flattened.
   const bool flat = values.columns == 1 && rows > 0 && values.rows % rows == 0;
+  // Weights may be those of queries.
+  const bool tall_enough = values.rows == rows || field == Field::kWeight;
   const bool fits = field == Field::kBaseMargin ? values.rows == rows || flat
-                                                : values.rows == rows && values.columns == 1;
+                                                : tall_enough && values.columns == 1;
   if (!fits) {
     throw InvalidArgument(name, " has shape (", values.rows, ", ", values.columns,
                           "), but it must have one entry for each of the ", rows, " rows of data");
@@ -73,9 +76,10 @@ Matrix::Matrix(const Table& table, Backend& backend, const ArrayView* weights, i
   if (weights && weights->rows * weights->columns > 0) {
     slot(Field::kWeight).emplace(read_field(Field::kWeight, *weights, table.rows, threads));
   }
+  const bool by_row = std::cmp_equal(field_size(Field::kWeight), table.rows);
   const Floats floats = read_floats(table, backend, threads);
-  Cuts cuts =
-      make_cuts(backend, floats.view, schema_, field(Field::kWeight, backend), max_bin, lent);
+  Cuts cuts = make_cuts(backend, floats.view, schema_,
+                        by_row ? field(Field::kWeight, backend) : nullptr, max_bin, lent);
   features_ = std::make_shared<Features>(
       std::make_shared<Bins>(backend, floats.view, std::move(cuts)), table.rows);
   backend.wait();
@@ -98,13 +102,51 @@ void Matrix::set_schema(Schema schema) {
 
 void Matrix::set_field(Field field, const ArrayView* values) {
   if (values && values->rows * values->columns > 0) {
-    slot(field).emplace(read_field(field, *values, rows(), threads_));
+    Buffer<float> checked = read_field(field, *values, rows(), threads_);
+    if (field == Field::kWeight && queries_.count() > 0) queries_.require_weights(checked.size());
+    slot(field).emplace(std::move(checked));
   } else {
     slot(field).reset();
   }
-  if (field == Field::kWeight) features_->forget_derived_bins();
+  if (field == Field::kWeight) {
+    features_->forget_derived_bins();
+    weigh_queries();
+  }
   if (field == Field::kLabel) kept_label_rules_.clear();
   ++version_;
+}
+
+void Matrix::set_queries(Queries queries) {
+  queries_ = std::move(queries);
+  if (slot(Field::kWeight)) features_->forget_derived_bins();
+  weigh_queries();
+  ++version_;
+}
+
+void Matrix::weigh_queries() {
+  const size_t size = field_size(Field::kWeight);
+  query_weights_by_row_.reset();
+  queries_ = queries_.with_weights({});
+  if (size == 0 || !queries_.fits_weights(size)) return;
+  queries_ = queries_.with_weights(download_field(Field::kWeight));
+  query_weights_by_row_.emplace(upload(*open_cpu(threads_), queries_.row_weights()));
+}
+
+const float* Matrix::row_weights(Memory& memory) const {
+  const size_t size = field_size(Field::kWeight);
+  if (queries_.count() > 0) {
+    queries_.require_weights(size);
+    return query_weights_by_row_ ? query_weights_by_row_->on(memory) : nullptr;
+  }
+  if (size > 0 && std::cmp_not_equal(size, rows())) {
+    throw InvalidArgument("weight has ", size, " values, but it must have one for each of the ",
+                          rows(), " rows or, once group or qid is set, for each query");
+  }
+  return field(Field::kWeight, memory);
+}
+
+const float* Matrix::cut_weights(Memory& memory) const {
+  return queries_.count() > 0 ? nullptr : row_weights(memory);
 }
 
 size_t Matrix::field_size(Field field) const {

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "data/features.h"
+#include "data/queries.h"
 
 namespace isoboost {
 
@@ -40,6 +41,15 @@ class Matrix {
   const float* field(Field field, Memory& memory) const;
   std::vector<float> download_field(Field field) const;
 
+  // Without queries, count() is 0. With them, the field "weight" has one value for each.
+  const Queries& queries() const { return queries_; }
+  void set_queries(Queries queries);
+  // Each row's weight, or its query's; null if there are none. Weights may be set before their
+  // queries, so this is where it is an error if the two do not match.
+  const float* row_weights(Memory& memory) const;
+  // The weights that shape the cuts, which those of queries do not; null if there are none.
+  const float* cut_weights(Memory& memory) const;
+
   // Throws unless there are labels and they keep the rule. `user` is an objective or a metric, and
   // `demand` puts the rule into words.
   void require_labels(ValueRule rule, std::string_view user, std::string_view demand) const;
@@ -50,10 +60,14 @@ class Matrix {
   Values& slot(Field field) { return fields_[static_cast<size_t>(field)]; }
   const Values& slot(Field field) const { return fields_[static_cast<size_t>(field)]; }
 
+  void weigh_queries();
+
   int threads_;
   Schema schema_;
   std::shared_ptr<Features> features_;
   std::array<Values, 3> fields_;
+  Queries queries_;
+  Values query_weights_by_row_;
   uint64_t version_ = 0;
   mutable std::mutex mutex_;
   mutable std::vector<ValueRule> kept_label_rules_;

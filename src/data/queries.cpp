@@ -158,11 +158,14 @@ bool Queries::fits_weights(size_t size) const {
          (layout_ && size == layout_->declared.size());
 }
 
+void Queries::require_weights(size_t size) const {
+  if (fits_weights(size)) return;
+  throw InvalidArgument("weight has ", size, " values, but there are ", count(),
+                        " queries; grouped rows take one weight for each query");
+}
+
 Queries Queries::with_weights(std::vector<float> weights) const {
-  if (!fits_weights(weights.size())) {
-    throw InvalidArgument("weight has ", weights.size(), " values, but there are ", count(),
-                          " queries; grouped rows take one weight for each query");
-  }
+  require_weights(weights.size());
   if (weights.size() > static_cast<size_t>(count())) {
     size_t kept = 0;
     for (size_t group = 0; group < weights.size(); ++group) {

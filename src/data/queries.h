@@ -46,6 +46,7 @@ class Queries {
   // values means that all are 1.
   Queries with_weights(std::vector<float> weights) const;
   bool fits_weights(size_t size) const;
+  void require_weights(size_t size) const;
 
   int32_t count() const { return layout_ ? static_cast<int32_t>(layout_->by_size.size()) : 0; }
   // Whether each query's rows are consecutive, and the queries in order.

@@ -61,8 +61,8 @@ void Booster::grow(const Matrix& matrix, Dataset& data) {
   if (!data.training) {
     const Schema& schema = data.features == matrix.features() ? matrix.schema() : model_.schema;
     data.training = std::make_unique<TrainingSet>(
-        rows.backend,
-        data.features->bins(rows.backend, schema, rows.scored.weights, params_.max_bin));
+        rows.backend, data.features->bins(rows.backend, schema, matrix.cut_weights(rows.backend),
+                                          params_.max_bin));
   }
 
   const Scratch::Frame frame(rows.scratch);

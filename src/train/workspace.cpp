@@ -65,7 +65,7 @@ ScoredMatrix Workspace::score(const Matrix& matrix, const float* margins, int32_
           scratch_,
           matrix,
           {matrix.rows(), outputs, margins, matrix.field(Field::kLabel, *backend_),
-           matrix.field(Field::kWeight, *backend_)}};
+           matrix.row_weights(*backend_)}};
 }
 
 }  // namespace isoboost
