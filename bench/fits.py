@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from synthetic import features_and_signal, grades
+from synthetic import features_and_signal, grades, query_sizes
 
-HELD_OUT_ROWS = 24_000
+QUERY_ROWS = 120
 WARM_UP_ROWS = 5_000
 COMMON_PARAMS = {"tree_method": "hist", "max_bin": 256, "eta": 0.1}
 
@@ -25,11 +25,22 @@ def log_loss(labels, probabilities):
     return class_log_loss(labels, np.column_stack([1 - probabilities, probabilities]))
 
 
+def ndcg_shortfall(labels, scores):
+    """1 - NDCG@10 over queries of QUERY_ROWS rows, each of which has a relevant one."""
+    gains = np.exp2(labels.reshape(-1, QUERY_ROWS)) - 1
+    ranked = np.take_along_axis(gains, np.argsort(-scores.reshape(gains.shape)), axis=1)
+    ideal = -np.sort(-gains)
+    discounts = 1 / np.log2(np.arange(2, 12))
+    return 1 - np.mean(ranked[:, :10] @ discounts / (ideal[:, :10] @ discounts))
+
+
 @dataclass(frozen=True)
 class Task:
     params: dict
     thresholds: tuple  # that turn the signal into labels; none for regression
     loss: Callable
+    held_out_rows: int = 24_000
+    has_queries: bool = False
 
 
 REGRESSION = Task({"objective": "reg:squarederror"}, (), rmse)
@@ -38,6 +49,13 @@ SEVEN_CLASSES = Task(
     {"objective": "multi:softprob", "num_class": 7},
     (-1.5, -0.8, -0.2, 0.2, 0.8, 1.5),
     class_log_loss,
+)
+RANKING = Task(
+    {"objective": "rank:ndcg"},
+    (0, 1, 1.8, 2.4),
+    ndcg_shortfall,
+    held_out_rows=5_000 * QUERY_ROWS,
+    has_queries=True,
 )
 
 
@@ -53,7 +71,7 @@ class Fit:
     def measure(self, library, machine):
         """Seconds for a fit, and the held-out loss."""
         rows, thresholds = machine.scaled(self.rows), self.task.thresholds
-        x, signal = features_and_signal(machine, rows + HELD_OUT_ROWS, self.features)
+        x, signal = features_and_signal(machine, rows + self.task.held_out_rows, self.features)
         y = grades(signal, thresholds) if thresholds else signal
         if self.from_host:
             x, y = machine.to_host(x), machine.to_host(y)
@@ -65,7 +83,9 @@ class Fit:
         }
 
         def fit(rows, rounds):
-            return library.train(params, library.QuantileDMatrix(x[:rows], y[:rows]), rounds)
+            group = query_sizes(machine, rows, QUERY_ROWS) if self.task.has_queries else None
+            matrix = library.QuantileDMatrix(x[:rows], y[:rows], group=group)
+            return library.train(params, matrix, rounds)
 
         fit(WARM_UP_ROWS, 2)
         seconds, model = machine.median_seconds(lambda: fit(rows, self.rounds))
@@ -77,6 +97,7 @@ FITS = {
     "fit-tall": Fit(BINARY, rows=11_000_000, features=28, rounds=200, depth=8),  # HIGGS
     "fit-host": Fit(BINARY, rows=11_000_000, features=28, rounds=200, depth=8, from_host=True),
     "fit-wide": Fit(BINARY, rows=400_000, features=2_000, rounds=50, depth=8),  # Epsilon
+    "fit-rank": Fit(RANKING, rows=2_270_000, features=136, rounds=100, depth=8),  # MSLR-WEB30K
     "fit-multi": Fit(SEVEN_CLASSES, rows=581_000, features=54, rounds=50, depth=8),  # Covertype
     "fit-small": Fit(REGRESSION, rows=100_000, features=50, rounds=300, depth=6),
 }

@@ -1,5 +1,7 @@
 """Synthetic tables, made on the device that will train on them."""
 
+import numpy as np
+
 SIGNAL_FEATURES = 24
 
 
@@ -23,3 +25,10 @@ def features_and_signal(machine, rows, features):
 def grades(signal, thresholds):
     """For each row, the number of thresholds that its signal exceeds."""
     return sum((signal > threshold).astype("float32") for threshold in thresholds)
+
+
+def query_sizes(machine, rows, mean):
+    """Uneven sizes of about this mean that add up to `rows`, on the host."""
+    generator = np.random.default_rng(machine.seed)
+    ends = np.ceil(generator.gamma(3, mean / 3, 2 * rows // mean + 10)).cumsum()
+    return np.diff(ends[ends < rows], prepend=0, append=rows).astype(np.int64)
