@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "metric/metric.h"
+#include "train/ranking.h"
 
 namespace isoboost {
 
@@ -21,7 +22,9 @@ void Booster::mirror_params_in_model() {
   constexpr float kDefaultBaseScore = 0.5f;
   ObjectiveRecord record = find_objective(params_.objective).record(params_);
   record.name = params_.objective;
-  if (record.name == model_.objective.name) record.arrays = std::move(model_.objective.arrays);
+  if (record.name == model_.objective.name) {
+    for (auto& [key, values] : model_.objective.arrays) record.arrays[key] = std::move(values);
+  }
   model_.objective = std::move(record);
   const std::vector<float>& given = params_.base_score;
   if (!is_fitted()) {
@@ -54,12 +57,14 @@ void Booster::set_params(const ParamList& list) {
 }
 
 void Booster::settle() {
+  if (pending_.size() == 0) return;
   try {
     pending_.move_into(model_);
   } catch (...) {
     if (pending_.size() == 0) workspace_ = nullptr;  // its margins hold the dropped rounds
     throw;
   }
+  if (workspace_) record_biases(workspace_->position_biases(), model_.objective);
 }
 
 void Booster::reset() {

@@ -67,7 +67,9 @@ void Booster::grow(const Matrix& matrix, Dataset& data) {
 
   const Scratch::Frame frame(rows.scratch);
   auto* gradients = rows.scratch.take<Gradient>(data.margins.size());
-  objective.gradients(rows, params_, gradients);
+  objective.gradients(rows, params_,
+                      {rounds(), model_.objective, data.ranking, workspace_->position_biases()},
+                      gradients);
   pending_.add(grow_round(rows.backend, rows.shards, rows.scratch, data.training->view(),
                           plan_for(params_), outputs, gradients, data.margins.data()),
                *data.training);
@@ -93,7 +95,7 @@ MetricValues Booster::evaluate(const std::shared_ptr<const Matrix>& matrix) {
   const Objective& objective = checked_objective();
   MetricValues result = {.names = params_.eval_metric};
   if (result.names.empty() && !params_.disable_default_eval_metric) {
-    result.names.emplace_back(objective.default_metric);
+    result.names.push_back(default_metric(objective, params_));
   }
   const Dataset& data = current_dataset(matrix);
   result.values =

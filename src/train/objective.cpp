@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "train/ranking.h"
 
 namespace isoboost {
 namespace {
@@ -54,8 +55,20 @@ std::vector<float> class_intercepts(const ScoredMatrix& rows, const Params& /*pa
   return margins;
 }
 
+// Only differences between scores matter.
+std::vector<float> zero_intercept(const ScoredMatrix& /*rows*/, const Params& /*params*/) {
+  return {0};
+}
+
+template <PairWeight kWeight>
+void pair_gradients(const ScoredMatrix& rows, const Params& params, const RoundState& state,
+                    Gradient* out) {
+  ranking_gradients(kWeight, rows, params, state, out);
+}
+
 template <Loss kLoss>
-void row_gradients(const ScoredMatrix& rows, const Params& params, Gradient* out) {
+void row_gradients(const ScoredMatrix& rows, const Params& params, const RoundState& /*state*/,
+                   Gradient* out) {
   rows.backend.compute_gradients(kLoss, rows.scored,
                                  kLoss == Loss::kSoftmax ? 1 : params.scale_pos_weight, out);
 }
@@ -79,6 +92,12 @@ constexpr auto kObjectives = std::to_array<Objective>({
      row_gradients<Loss::kSoftmax>, multiclass_record},
     {"multi:softmax", Link::kArgmax, LabelKind::kClass, "mlogloss", class_intercepts,
      row_gradients<Loss::kSoftmax>, multiclass_record},
+    {"rank:ndcg", Link::kIdentity, LabelKind::kReal, "ndcg", zero_intercept,
+     pair_gradients<PairWeight::kNdcg>, ranking_record, ranking_depth},
+    {"rank:map", Link::kIdentity, LabelKind::kReal, "map", zero_intercept,
+     pair_gradients<PairWeight::kMap>, ranking_record, ranking_depth},
+    {"rank:pairwise", Link::kIdentity, LabelKind::kReal, "ndcg", zero_intercept,
+     pair_gradients<PairWeight::kEqual>, ranking_record, ranking_depth},
 });
 
 }  // namespace
@@ -91,6 +110,11 @@ const Objective& find_objective(std::string_view name) {
                           list_names(kObjectives));
   }
   return *found;
+}
+
+std::string default_metric(const Objective& objective, const Params& params) {
+  if (!objective.metric_depth) return std::string(objective.default_metric);
+  return concat(objective.default_metric, "@", objective.metric_depth(params));
 }
 
 void check_objective_params(const Objective& objective, const Params& params) {

@@ -3,6 +3,7 @@
 
 #include <list>
 
+#include "lambda/plan.h"
 #include "metric/row_sums.h"
 #include "train/predictor.h"
 
@@ -16,6 +17,7 @@ struct Dataset {
   Buffer<float> margins;               // output-major
   int32_t rounds = 0;                  // that the margins include
   std::unique_ptr<TrainingSet> training;
+  std::optional<LambdaPlan> ranking;
 };
 
 class Workspace {
@@ -26,6 +28,8 @@ class Workspace {
   Workspace& operator=(const Workspace&) = delete;
 
   Backend& backend() const { return *backend_; }
+  // Those of the newest round; the booster copies them into its model when it settles.
+  Buffer<float>& position_biases() { return position_biases_; }
 
   // Null unless the matrix is known and unchanged.
   Dataset* find(const Matrix& matrix);
@@ -42,6 +46,7 @@ class Workspace {
   Scratch scratch_;
   std::list<Dataset> datasets_;
   ForestCache newest_trees_;
+  Buffer<float> position_biases_;
 };
 
 }  // namespace isoboost
