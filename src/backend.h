@@ -49,8 +49,11 @@ struct TrainingBins {
   const int32_t* categorical_features;
   int32_t categorical_count;
   uint32_t total_bins;
+  uint32_t most_bins;       // of any one feature
   uint32_t category_words;  // the 32-bit words of a set of any categorical feature's bins
 };
+
+constexpr int32_t kMostTreesTogether = 1024;
 
 // Trees to grow together, one for each of some outputs.
 struct TreeJob {

@@ -59,6 +59,13 @@ class Buffer {
 };
 
 template <class T>
+Buffer<T> zeroed(Memory& memory, size_t size) {
+  Buffer<T> buffer(memory, size);
+  memory.zero(buffer.data(), buffer.bytes());
+  return buffer;
+}
+
+template <class T>
 Buffer<T> upload(Memory& memory, const std::vector<T>& values) {
   Buffer<T> buffer(memory, values.size());
   memory.transfer(buffer.data(), values.data(), buffer.bytes());

@@ -102,8 +102,7 @@ std::vector<Split> find_splits(const TreeJob& job, const NodeBatch& batch,
   const auto features = job.bins.host_features;
   const int32_t family = batch.subtract ? 2 : 1;  // nodes that one task treats together
   const int64_t chunks = math::ceil_div<int64_t>(std::ssize(features), kTaskFeatures);
-  const uint32_t longest = std::ranges::max(features, {}, &FeatureBins::values).values;
-  std::vector<ScanSpace> spaces(threads, ScanSpace(longest));
+  std::vector<ScanSpace> spaces(threads, ScanSpace(job.bins.most_bins));
   std::vector<Split> found(nodes.size() * chunks);
 
   parallel_for(threads, std::ssize(nodes) / family * chunks, [&](int64_t task, int thread) {

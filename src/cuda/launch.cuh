@@ -82,6 +82,11 @@ inline Shape strided(const Card& card, int64_t size, unsigned layers = 1) {
       kBlock};
 }
 
+// For a kernel with a thread for each of `size` items.
+inline Shape covering(int64_t size) {
+  return {dim3(static_cast<unsigned>(math::ceil_div<int64_t>(size, kBlock))), kBlock};
+}
+
 __device__ inline int64_t first_item() { return int64_t{blockIdx.x} * blockDim.x + threadIdx.x; }
 __device__ inline int64_t item_stride() { return int64_t{gridDim.x} * blockDim.x; }
 

@@ -64,6 +64,7 @@ TrainingSet::TrainingSet(Backend& backend, std::shared_ptr<const Bins> bins)
            .categorical_features = categorical_features_.data(),
            .categorical_count = static_cast<int32_t>(categorical.size()),
            .total_bins = static_cast<uint32_t>(cuts.edges.size()),
+           .most_bins = std::ranges::max(cuts.features, {}, &FeatureBins::size).size(),
            .category_words = words};
 }
 

@@ -85,6 +85,14 @@ Table view_table(const IsoTable& source, Schema schema) {
   table.columns = static_cast<int32_t>(columns);
   table.device = table.blocks[0].device;
   check_schema(table.schema, columns);
+  int64_t column = 0;
+  for (const ArrayView& block : table.blocks) {
+    for (const int64_t end = column + block.columns; column < end; ++column) {
+      if (block.columns == 1 || !table.schema.has_dictionary(column)) continue;
+      throw InvalidArgument("data: column ", column,
+                            " has a list of categories, so it must be a block of its own");
+    }
+  }
   return table;
 }
 

@@ -64,7 +64,8 @@ std::vector<GrownGroup> grow_round(Backend& backend, Collective& shards, Scratch
   const int64_t slots_per_tree =
       std::min(widest_level(plan.max_depth - 1), most_rows * shards.shards());
   const auto together = static_cast<int32_t>(
-      std::clamp<int64_t>(std::min(rows_at_once / most_rows, slots / slots_per_tree), 1, outputs));
+      std::clamp<int64_t>(std::min(rows_at_once / most_rows, slots / slots_per_tree), 1,
+                          std::min(outputs, kMostTreesTogether)));
 
   std::vector<GrownGroup> groups;
   for (int32_t first = 0; first < outputs; first += together) {

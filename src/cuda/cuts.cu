@@ -1,0 +1,163 @@
+// Columns are sorted in batches. A key holds its column's place in the batch above the value, so
+// one device-wide sort serves a single long column as well as many short ones.
+#include <bit>
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
+
+#include "cuda/cuda_backend.cuh"
+#include "cuda/grid.cuh"
+#include "cuda/magnitudes.cuh"
+
+namespace isoboost::gpu {
+namespace {
+
+constexpr int64_t kBatchKeys = 1 << 24;
+constexpr int64_t kBatchColumns = 4096;
+
+// Each column takes `rows` keys, with its missing values last.
+struct SortedColumns {
+  const uint64_t* keys;
+  const uint64_t* weight_through;  // running over the whole batch; null without weights
+  int64_t rows;
+  const ColumnRequest* requests;
+  int64_t capacity;  // of each column's part of the outputs
+
+  __device__ uint32_t key(int64_t column, int64_t i) const {
+    return static_cast<uint32_t>(keys[column * rows + i]);
+  }
+};
+
+// Mapping: layer y of the grid strides over column y.
+// Result:  the distinct values in any order, and their count. Once that passes the request's limit
+//          the search stops, so it only says that there are too many.
+__global__ void find_distinct(SortedColumns sorted, uint32_t* counts, float* distinct) {
+  const int64_t column = blockIdx.y;
+  const uint32_t limit = sorted.requests[column].max_values;
+  for (int64_t first = first_item() - lane_id(); first < sorted.rows; first += item_stride()) {
+    const int64_t i = first + lane_id();
+    const uint32_t key = i < sorted.rows ? sorted.key(column, i) : kMissingKey;
+    const bool is_new = key != kMissingKey && (i == 0 || key != sorted.key(column, i - 1));
+    const unsigned new_lanes = __ballot_sync(kAllLanes, is_new);
+    if (new_lanes == 0) continue;
+    uint32_t place = lane_id() == 0 ? atomicAdd(counts + column, __popc(new_lanes)) : 0;
+    place = __shfl_sync(kAllLanes, place, 0);
+    if (place > limit) return;
+    place += __popc(new_lanes & ((1U << lane_id()) - 1));
+    if (is_new && place < limit) {
+      distinct[column * sorted.capacity + place] = math::from_ordered_key(key);
+    }
+  }
+}
+
+void find_quantiles(const Card& card, SortedColumns sorted, int64_t columns, const uint32_t* counts,
+                    Quantile* quantiles) {
+  for_each(card, columns * sorted.capacity, [=] __device__(int64_t item) {
+    const int64_t column = item / sorted.capacity, index = item % sorted.capacity;
+    const ColumnRequest request = sorted.requests[column];
+    if (counts[column] <= request.max_values || index >= request.max_values) return;
+    const auto key = [&](int64_t i) { return sorted.key(column, i); };
+    const int64_t size =
+        math::partition_point(sorted.rows, [&](int64_t i) { return key(i) != kMissingKey; });
+    const int64_t start = column * sorted.rows;
+    const uint64_t* running = sorted.weight_through;
+    const uint64_t before = running && column > 0 ? running[start - 1] : 0;
+    const auto through = [&](int64_t i) {
+      return running ? static_cast<int64_t>(running[start + i] - before) : i + 1;
+    };
+    quantiles[item] = pick_quantile(size, key, through, index, request.max_values);
+  });
+}
+
+// `weights_out` may be null.
+void gather_keys(const Card& card, FloatView values, CutWeights weights,
+                 const ColumnRequest* requests, int64_t columns, uint64_t* keys,
+                 uint32_t* weights_out) {
+  const CellOrder order = memory_order(values, columns);
+  for_each(card, values.rows * columns, [=] __device__(int64_t i) {
+    const auto [row, place] = order.cell(i);
+    const ColumnRequest request = requests[place];
+    keys[i] = static_cast<uint64_t>(place) << 32 |
+              cut_key(values.at(row, request.column), request.categorical);
+    if (weights_out) weights_out[i] = weights.at(row);
+  });
+}
+
+void widen(const Card& card, const uint32_t* from, int64_t size, uint64_t* to) {
+  for_each(card, size, [=] __device__(int64_t i) { to[i] = from[i]; });
+}
+
+SortedColumns sort_columns(const Card& card, const FloatView& values, CutWeights weights,
+                           const ColumnRequest* requests, int64_t columns, Scratch& scratch) {
+  const auto size = static_cast<uint32_t>(values.rows * columns);
+  const int bits = 32 + static_cast<int>(std::bit_width(static_cast<uint64_t>(columns - 1)));
+  const auto temporary = [&](size_t bytes) { return scratch.take<std::byte>(bytes); };
+  cub::DoubleBuffer<uint64_t> keys(scratch.take<uint64_t>(size), scratch.take<uint64_t>(size));
+  if (!weights.weights) {
+    gather_keys(card, values, weights, requests, columns, keys.Current(), nullptr);
+    run_cub(card, temporary, [&](void* memory, size_t& bytes) {
+      return cub::DeviceRadixSort::SortKeys(memory, bytes, keys, size, 0, bits, card.stream);
+    });
+    return {keys.Current(), nullptr, values.rows, requests};
+  }
+  cub::DoubleBuffer<uint32_t> masses(scratch.take<uint32_t>(size), scratch.take<uint32_t>(size));
+  gather_keys(card, values, weights, requests, columns, keys.Current(), masses.Current());
+  run_cub(card, temporary, [&](void* memory, size_t& bytes) {
+    return cub::DeviceRadixSort::SortPairs(memory, bytes, keys, masses, size, 0, bits, card.stream);
+  });
+  uint64_t* through = keys.Alternate();
+  widen(card, masses.Current(), size, through);
+  run_cub(card, temporary, [&](void* memory, size_t& bytes) {
+    return cub::DeviceScan::InclusiveSum(memory, bytes, through, through, size, card.stream);
+  });
+  return {keys.Current(), through, values.rows, requests};
+}
+
+}  // namespace
+
+Magnitudes CudaBackend::count_magnitudes(const float* values, int64_t size) {
+  const Buffer<Magnitudes> total = zeroed<Magnitudes>(*this, 1);
+  add_magnitudes<1>(card_, values, size, 1, total.data());
+  return download(total)[0];
+}
+
+std::vector<ColumnSummary> CudaBackend::summarise_columns(const FloatView& values,
+                                                          CutWeights weights,
+                                                          std::span<const ColumnRequest> requests) {
+  const auto on_card = upload(*this, std::vector(requests.begin(), requests.end()));
+  const int64_t batch_size = std::clamp<int64_t>(kBatchKeys / values.rows, 1, kBatchColumns);
+  std::vector<ColumnSummary> summaries;
+  for (int64_t first = 0; first < std::ssize(requests); first += batch_size) {
+    const int64_t columns = std::min(batch_size, std::ssize(requests) - first);
+    const auto batch = requests.subspan(first, columns);
+    Scratch scratch(*this);
+    SortedColumns sorted =
+        sort_columns(card_, values, weights, on_card.data() + first, columns, scratch);
+    sorted.capacity = std::min<int64_t>(
+        values.rows, std::ranges::max(batch, {}, &ColumnRequest::max_values).max_values);
+    const auto counts = zeroed<uint32_t>(*this, columns);
+    const auto distinct = zeroed<float>(*this, columns * sorted.capacity);
+    const auto quantiles = zeroed<Quantile>(*this, columns * sorted.capacity);
+    launch(card_, find_distinct, strided(card_, values.rows, columns), sorted, counts.data(),
+           distinct.data());
+    find_quantiles(card_, sorted, columns, counts.data(), quantiles.data());
+
+    const auto host_counts = download(counts);
+    const auto host_distinct = download(distinct);
+    const auto host_quantiles = download(quantiles);
+    for (int64_t i = 0; i < columns; ++i) {
+      ColumnSummary& summary = summaries.emplace_back();
+      summary.complete = host_counts[i] <= batch[i].max_values;
+      if (summary.complete) {
+        const auto from = host_distinct.begin() + i * sorted.capacity;
+        summary.distinct.assign(from, from + host_counts[i]);
+        std::sort(summary.distinct.begin(), summary.distinct.end());
+      } else if (!batch[i].categorical) {
+        const auto from = host_quantiles.begin() + i * sorted.capacity;
+        summary.quantiles.assign(from, from + batch[i].max_values);
+      }
+    }
+  }
+  return summaries;
+}
+
+}  // namespace isoboost::gpu

@@ -1,0 +1,104 @@
+// The state of growing trees on a card, and the passes over it. The host only queues passes: it
+// knows an upper bound on each level's size, and the kernels read the true one.
+//
+// Rows are not kept in node order. Each row knows its node, and one streaming pass for each level
+// moves it down and, if its new node's histogram is to be built, appends it to that node's list.
+// The order within a list is arbitrary, which integer sums allow.
+#pragma once
+
+#include "backend.h"
+#include "cuda/launch.cuh"
+
+namespace isoboost::gpu {
+
+// A row in a node's list. In the narrow tier its gradient travels with it, which saves a gather.
+struct alignas(8) ListedRow {
+  uint32_t row;
+  NarrowGradient gradient;
+};
+
+struct ListRange {
+  uint32_t begin;
+  uint32_t end;
+};
+
+// Two siblings share their parent's range of the lists. The built one fills it from the front and
+// the other, if it is listed at all, from the back.
+struct NodeList {
+  ListRange shared;
+  uint32_t listed;  // rows so far
+};
+
+// What moving a row past a node needs, in one load.
+struct alignas(16) Route {
+  int32_t left;  // 0 at a leaf
+  int32_t feature;
+  uint16_t first_right;  // with right_count, a BinRange
+  bool categorical;
+  bool right_is_built;
+  uint32_t right_count;
+};
+
+// Where the last few levels start in the node table; a level ends where the next starts.
+struct LevelStarts {
+  int32_t ring[4];
+
+  HOST_DEVICE int32_t& operator[](int32_t depth) { return ring[depth & 3]; }
+};
+
+struct Growth {
+  TreeJob job;
+  GradientMagnitudes* magnitudes;  // [tree]
+  TreeScale* scales;               // [tree]
+  LevelStarts* levels;
+  NarrowGradient* narrow;  // [tree][row]
+  ListedRow* lists;        // [tree][row]; a root has no list, as it holds every row
+  void* positions;         // [tree][row]: each row's node, as an integer of position_bytes
+  int position_bytes;
+  Sums* histograms;    // [slot][bin]
+  GrowingNode* nodes;  // these four by node
+  NodeList* node_lists;
+  Route* routes;
+  uint32_t* right_bins;
+
+  __host__ __device__ int64_t rows() const { return job.bins.page.rows; }
+
+  __device__ Sums* histogram(int64_t slot) const { return histograms + slot * job.bins.total_bins; }
+
+  // The node at `index` of the batch, or -1 beyond the level's end.
+  __device__ int32_t node_at(const NodeBatch& batch, int32_t index) const {
+    const int32_t node = (*levels)[batch.depth] + batch.first + index;
+    return index < batch.count && node < (*levels)[batch.depth + 1] ? node : -1;
+  }
+
+  __device__ ListRange list_of(int32_t node, bool built) const {
+    const NodeList own = node_lists[node];
+    if (built) return {own.shared.begin, own.shared.begin + own.listed};
+    const int32_t sibling = job.trees + ((node - job.trees) ^ 1);
+    return {own.shared.begin + node_lists[sibling].listed, own.shared.end};
+  }
+};
+
+// quantise.cu. Needs the magnitudes; clears the first `node_capacity` nodes and opens the roots.
+void open_roots(const Card& card, const Growth& growth, int32_t node_capacity);
+
+// histogram.cu. Adds to the batch's slots, which must be zero.
+void build_histograms(const Card& card, const Growth& growth, const NodeBatch& batch);
+
+// splits.cu. Several candidates for each node: candidate c of node i is at c * batch.count + i.
+struct Candidates {
+  const Split* splits;
+  int32_t per_node;
+};
+Candidates find_splits(const Card& card, const Growth& growth, const NodeBatch& batch,
+                       Scratch& scratch);
+
+// children.cu. The node arrays must have room for two children of each node.
+void open_children(const Card& card, const Growth& growth, const NodeBatch& batch,
+                   Candidates candidates);
+
+// partition.cu
+void move_rows_down(const Card& card, const Growth& growth, int32_t depth, bool subtract);
+void add_last_leaves(const Card& card, const Growth& growth, int32_t depth);
+
+}  // namespace isoboost::gpu
