@@ -1,0 +1,145 @@
+// The C ABI, as a C or C++ program uses it.
+#include <cfenv>
+#include <thread>
+
+#include "devices.h"
+#include "isoboost/isoboost.hpp"
+
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
+namespace isoboost {
+namespace {
+
+constexpr int64_t kRows = 2000;
+
+struct Sample {
+  explicit Sample(float label_unit = 1) {
+    for (int64_t row = 0; row < kRows; ++row)
+      labels.push_back(values[row * 3] > 0 ? label_unit : 0);
+  }
+
+  iso::Matrix matrix() const {
+    iso::Matrix matrix(table);
+    matrix.set_field("label", iso::host_array(labels.data(), kRows));
+    return matrix;
+  }
+
+  iso::Booster train(const iso::Params& params) const {
+    const iso::Matrix data = matrix();
+    iso::Booster booster(params);
+    for (int round = 0; round < 20; ++round) booster.update(data);
+    return booster;
+  }
+
+  std::vector<float> values = normal_floats(kRows * 3, 1);
+  std::vector<float> labels;
+  IsoArray block = iso::host_array(values.data(), kRows, 3);
+  IsoTable table = {&block, 1, math::nan(), nullptr};
+};
+
+testing::AssertionResult fails_with(IsoStatus status, std::string_view cause) {
+  const std::string_view message = isoboost_last_error();
+  if (status == ISO_INVALID_ARGUMENT && message.find(cause) != std::string_view::npos) {
+    return testing::AssertionSuccess();
+  }
+  return testing::AssertionFailure() << "status " << status << ": " << message;
+}
+
+TEST_ON_EACH_DEVICE(CAbi, TrainsPredictsSavesAndLoads) {
+  const Sample sample;
+  const iso::Booster booster =
+      sample.train({{"objective", "binary:logistic"},
+                    {"eval_metric", "error"},
+                    {"fail_on_invalid_gpu_id", "1"},
+                    {"device", backend.device() == kHost ? "cpu" : "cuda"}});
+  const std::vector<float> predictions = booster.predict(sample.table);
+  int wrong = 0;
+  for (int64_t row = 0; row < kRows; ++row)
+    wrong += (predictions[row] > 0.5f) != (sample.labels[row] > 0);
+  EXPECT_LT(wrong, 10);
+  EXPECT_EQ(booster.evaluate(sample.matrix())[0].second, wrong / double{kRows});
+
+  iso::Booster loaded;
+  loaded.load(booster.save());
+  EXPECT_EQ(loaded.rounds(), 20);
+  EXPECT_EQ(loaded.predict(sample.matrix()), predictions);
+}
+
+TEST(CAbi, RefusesNullPointers) {
+  const Sample sample;
+  const iso::Booster booster;
+  IsoMatrix* out = nullptr;
+  EXPECT_TRUE(fails_with(isoboost_matrix_create(nullptr, 0, &out), "table is null"));
+  EXPECT_TRUE(fails_with(isoboost_matrix_create(&sample.table, 0, nullptr), "out is null"));
+  EXPECT_TRUE(fails_with(isoboost_booster_update(nullptr, nullptr), "booster is null"));
+  EXPECT_TRUE(fails_with(isoboost_booster_update(booster.get(), nullptr), "train is null"));
+  EXPECT_TRUE(fails_with(isoboost_booster_set_params(booster.get(), nullptr, nullptr, 1), "null"));
+  EXPECT_TRUE(fails_with(isoboost_booster_load(booster.get(), nullptr, 5), "bytes is null"));
+  EXPECT_EQ(out, nullptr);
+  isoboost_matrix_free(nullptr);
+  isoboost_booster_free(nullptr);
+}
+
+TEST(CAbi, RefusesMalformedArrays) {
+  const auto create = [](auto spoil) {
+    Sample sample;
+    spoil(sample);
+    IsoMatrix* out = nullptr;
+    return isoboost_matrix_create(&sample.table, 0, &out);
+  };
+  EXPECT_TRUE(fails_with(create([](Sample& s) { s.block.type = 99; }), "element type 99"));
+  EXPECT_TRUE(fails_with(create([](Sample& s) { s.block.memory = 7; }), "memory 7"));
+  EXPECT_TRUE(fails_with(create([](Sample& s) { s.block.rows = -1; }), "shape (-1, 3)"));
+  EXPECT_TRUE(fails_with(create([](Sample& s) { s.block.data = nullptr; }), "null"));
+  EXPECT_TRUE(fails_with(create([](Sample& s) { s.block.row_stride = 10; }), "aligned"));
+  EXPECT_TRUE(fails_with(create([](Sample& s) { s.table.block_count = 0; }), "no columns"));
+  EXPECT_TRUE(fails_with(
+      create([](Sample& s) {
+        s.table.schema =
+            R"({"types": ["c", "q", "q"], "categories": [{"strings": ["a"]}, null, null]})";
+      }),
+      "a block of its own"));
+}
+
+TEST(CAbi, RefusesAnOutputOfAnotherShape) {
+  const Sample sample;
+  const iso::Booster booster = sample.train({});
+  std::vector<float> room(kRows - 1);
+  const IsoArray out = iso::host_array(room.data(), kRows - 1);
+  EXPECT_TRUE(fails_with(
+      isoboost_booster_predict_table(booster.get(), &sample.table, nullptr, &iso::kValues, &out),
+      "shape (2000, 1)"));
+}
+
+TEST(CAbi, KeepsAMessageForEachThread) {
+  ASSERT_EQ(isoboost_booster_reset(nullptr), ISO_INVALID_ARGUMENT);
+  std::thread([] {
+    EXPECT_STREQ(isoboost_last_error(), "");
+    EXPECT_TRUE(fails_with(isoboost_booster_create(nullptr), "out is null"));
+  }).join();
+  EXPECT_TRUE(fails_with(ISO_INVALID_ARGUMENT, "booster is null"));
+}
+
+TEST(CAbi, IgnoresAndKeepsTheCallersFloatMode) {
+  const Sample sample(1e-39f);  // subnormal
+  const std::string expected = sample.train({}).save();
+  std::fenv_t saved;
+  std::fegetenv(&saved);
+  std::fesetround(FE_UPWARD);
+#ifdef __x86_64__
+  constexpr unsigned kFlushToZero = 0x8040;
+  _mm_setcsr(_mm_getcsr() | kFlushToZero);
+  const unsigned mode = _mm_getcsr();
+#endif
+  const std::string found = sample.train({}).save();
+#ifdef __x86_64__
+  EXPECT_EQ(_mm_getcsr(), mode);
+#endif
+  std::fesetenv(&saved);
+  EXPECT_EQ(found, expected);
+}
+
+}  // namespace
+}  // namespace isoboost

@@ -1,0 +1,135 @@
+#include <map>
+
+#include "data/bins.h"
+#include "devices.h"
+
+namespace isoboost {
+namespace {
+
+// Columns that are in turn continuous, few-valued, mostly zero and partly missing.
+std::vector<float> mixed_table(int64_t rows, int32_t columns) {
+  std::vector<float> values = normal_floats(rows * columns, columns);
+  for (size_t i = 0; i < values.size(); ++i) {
+    float& value = values[i];
+    const size_t kind = i % columns % 4;
+    if (kind == 1) value = std::round(value * 2);
+    if (kind == 2 && std::abs(value) < 1) value = 0;
+    if (kind == 3 && i % 7 == 0) value = math::nan();
+  }
+  return values;
+}
+
+// Walks a map from value to weight, and cuts wherever another share of the total has passed.
+std::vector<float> naive_edges(const std::map<float, int64_t>& weights, int64_t parts) {
+  std::vector<float> edges;
+  int64_t total = 0, seen = 0, next = 0;
+  for (const auto& [value, weight] : weights) total += weight;
+  bool after_heavy = false;
+  for (const auto& [value, weight] : weights) {
+    seen += weight;
+    const int64_t before = next;
+    while (next < parts && total * next / parts < seen) ++next;
+    if (std::ssize(weights) <= parts || next > before || after_heavy) edges.push_back(value);
+    after_heavy = next - before > 1;
+  }
+  return edges.empty() ? std::vector<float>{0} : edges;
+}
+
+void expect_cuts(Backend& backend, int64_t rows, int32_t columns, int32_t max_bin, bool weighted) {
+  SCOPED_TRACE(testing::Message() << rows << " by " << columns << ", max_bin " << max_bin
+                                  << (weighted ? ", weighted" : ""));
+  const std::vector<float> values = mixed_table(rows, columns);
+  std::vector<float> weights(rows, 1);
+  for (int64_t row = 0; weighted && row < rows; ++row)
+    weights[row] = static_cast<float>(1 + row % 5);
+  const auto there = upload(backend, values);
+  const Cuts cuts = make_cuts(backend, row_major(there.data(), rows, columns), {},
+                              weighted ? upload(backend, weights).data() : nullptr, max_bin);
+  for (int32_t column = 0; column < columns; ++column) {
+    std::map<float, int64_t> seen;
+    bool missing = false;
+    for (int64_t row = 0; row < rows; ++row) {
+      const float value = values[row * columns + column];
+      missing |= std::isnan(value);
+      // Scaled as the product scales them, so that shares round alike.
+      if (!std::isnan(value))
+        seen[value] += static_cast<int64_t>(weights[row]) << (weighted ? 10 : 0);
+    }
+    const auto edges = cuts.edges_of(column);
+    EXPECT_EQ(cuts.features[column].has_missing, missing) << column;
+    ASSERT_EQ(std::vector(edges.begin(), edges.end()), naive_edges(seen, max_bin - missing))
+        << column;
+  }
+}
+
+TEST_ON_EACH_DEVICE(Cuts, EqualThoseOfASortedMap) {
+  for (const int64_t rows : {0, 1, 33, 256, 257, 20001}) {
+    for (const int32_t max_bin : {2, 16, 256, 5000}) {
+      expect_cuts(backend, rows, 5, max_bin, false);
+      expect_cuts(backend, rows, 5, max_bin, true);
+    }
+  }
+  expect_cuts(backend, 9, 4100, 4, true);  // more columns than one batch
+}
+
+TEST_ON_EACH_DEVICE(Cuts, AreNotAllClaimedByOneHeavyRow) {
+  const std::vector<float> values = normal_floats(20000, 1);
+  std::vector<float> weights(values.size(), 1);
+  weights[5] = 1e9f;
+  const Cuts cuts = make_cuts(backend, row_major(upload(backend, values).data(), 20000, 1), {},
+                              upload(backend, weights).data(), 256);
+  EXPECT_GT(cuts.features[0].values, 200U);
+}
+
+TEST_ON_EACH_DEVICE(Cuts, CountMagnitudes) {
+  for (const int64_t size : kAwkwardSizes) {
+    std::vector<float> values = normal_floats(size, 2);
+    std::vector<int64_t> expected(kMagnitudeClasses);
+    for (int64_t i = 0; i < size; ++i) {
+      values[i] = i % 9 == 0 ? 0 : std::ldexp(values[i], static_cast<int>(i % 150) - 75);
+      ++expected[values[i] == 0 ? 0 : std::ilogb(values[i]) + 128];
+    }
+    const Magnitudes found = backend.count_magnitudes(upload(backend, values).data(), size);
+    EXPECT_EQ(std::vector(std::begin(found.count), std::end(found.count)), expected);
+  }
+}
+
+void expect_bins(Backend& backend, int64_t rows, int32_t columns, int32_t max_bin) {
+  SCOPED_TRACE(testing::Message() << rows << " by " << columns << ", max_bin " << max_bin);
+  const std::vector<float> values = mixed_table(rows, columns);
+  const auto there = upload(backend, values);
+  const FloatView view = row_major(there.data(), rows, columns);
+  const auto bins =
+      std::make_shared<Bins>(backend, view, make_cuts(backend, view, {}, nullptr, max_bin));
+  const TrainingSet set(backend, bins);
+  const BinPage page = bins->page(*open_cpu(1));
+  for (int32_t column = 0; column < columns; ++column) {
+    const auto edges = bins->cuts().edges_of(column);
+    std::vector<uint32_t> expected, by_row;
+    for (int64_t row = 0; row < rows; ++row) {
+      const float value = values[row * columns + column];
+      expected.push_back(std::isnan(value)
+                             ? edges.size()
+                             : std::ranges::upper_bound(edges, value) - edges.begin() - 1);
+      by_row.push_back(page.bin(row, column));
+    }
+    ASSERT_TRUE(same_bits(by_row, expected)) << column;
+    const auto by_column = visit_bin_type(page.layout, [&]<class Bin>(Bin /*bin*/) {
+      const auto* all = static_cast<const Bin*>(set.view().columns);
+      const auto own = download(backend, all + column * set.view().column_stride, rows);
+      return std::vector<uint32_t>(own.begin(), own.end());
+    });
+    ASSERT_TRUE(same_bits(by_column, expected)) << column;
+  }
+}
+
+TEST_ON_EACH_DEVICE(Bins, EqualABinarySearchInBothLayouts) {
+  for (const int64_t rows : {0, 1, 33, 3001}) {
+    for (const int32_t columns : {1, 5, 16, 33}) {
+      for (const int32_t max_bin : {256, 257, 3000}) expect_bins(backend, rows, columns, max_bin);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace isoboost

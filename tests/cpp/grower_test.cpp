@@ -1,0 +1,281 @@
+// Histograms, splits, partitions and margins, on each back end and on several shards.
+#include <barrier>
+#include <thread>
+
+#include "devices.h"
+#include "naive_grower.h"
+
+namespace isoboost {
+namespace {
+
+struct Case {
+  int64_t rows;
+  int32_t features = 5;
+  int32_t max_bin = 256;
+  int32_t max_depth = 4;
+  int32_t trees = 1;
+  int32_t categories = 0;  // of the last feature
+  int32_t max_histograms = 65536;
+  bool outlier = false;  // which forces the wide tier
+};
+
+std::ostream& operator<<(std::ostream& out, const Case& c) {
+  return out << c.rows << " by " << c.features << ", max_bin " << c.max_bin << ", depth "
+             << c.max_depth << ", " << c.trees << " trees, " << c.categories << " categories, "
+             << c.max_histograms << " histograms" << (c.outlier ? ", outlier" : "");
+}
+
+struct Problem {
+  explicit Problem(const Case& c)
+      : shape(c),
+        values(normal_floats(c.rows * c.features, 1, 0.05f)),
+        plan{{1, 0.01, 0.5, 0, 0.3f, 4, 20}, c.max_depth, c.max_histograms} {
+    Schema schema = {.types = std::vector<std::string>(c.features, "q")};
+    if (c.categories > 0) schema.types.back() = "c";
+    const std::vector<float> noise = normal_floats(c.rows * c.trees, 2);
+    for (int64_t i = 0; i < c.rows * c.trees; ++i) {
+      float* row = &values[i % c.rows * c.features];
+      float& last = row[c.features - 1];
+      if (c.features > 1) row[1] = std::round(row[1]);
+      if (c.categories > 0 && !std::isnan(last))
+        last = static_cast<float>(i % c.rows % c.categories);
+      const float signal = std::sin(3 * row[i / c.rows % c.features]) + std::sin(last);
+      gradients.push_back(
+          {noise[i] + (std::isnan(signal) ? 2 : signal), 0.5f + std::abs(noise[i])});
+    }
+    if (c.outlier) gradients[0].g = 1e7f;
+    cuts = make_cuts(*open_cpu(1), row_major(values.data(), c.rows, c.features), schema, nullptr,
+                     c.max_bin);
+  }
+
+  std::shared_ptr<const Bins> bins(Backend& backend, int64_t begin, int64_t end) const {
+    const auto there = upload(backend, values);
+    return std::make_shared<Bins>(
+        backend, row_major(there.data() + begin * shape.features, end - begin, shape.features),
+        cuts);
+  }
+
+  Case shape;
+  std::vector<float> values;
+  std::vector<Gradient> gradients;
+  GrowthPlan plan;
+  Cuts cuts;
+};
+
+struct Grown {
+  std::vector<std::vector<GrowingNode>> tables;  // one for each tree
+  std::vector<int32_t> roots;
+  std::vector<float> margins;
+};
+
+// On rows `begin` to `end`.
+Grown grow(Backend& backend, Collective& shards, const Problem& problem, int64_t begin,
+           int64_t end) {
+  const TrainingSet set(backend, problem.bins(backend, begin, end));
+  std::vector<Gradient> own;
+  for (int32_t tree = 0; tree < problem.shape.trees; ++tree) {
+    const auto first = problem.gradients.begin() + tree * problem.shape.rows;
+    own.insert(own.end(), first + begin, first + end);
+  }
+  const auto gradients = upload(backend, own);
+  const auto margins = zeroed<float>(backend, own.size());
+  Scratch scratch(backend);
+  Grown grown;
+  for (const GrownGroup& group :
+       grow_round(backend, shards, scratch, set.view(), problem.plan, problem.shape.trees,
+                  gradients.data(), margins.data())) {
+    for (int32_t root = 0; root < group.trees; ++root) {
+      grown.tables.push_back(download(group.grown.nodes));
+      grown.roots.push_back(root);
+    }
+  }
+  grown.margins = download(margins);
+  return grown;
+}
+
+NaiveGrower naive_tree(const Problem& problem, const Bins& bins, int32_t tree) {
+  const int64_t rows = problem.shape.rows;
+  return {bins, problem.plan, std::span(problem.gradients).subspan(tree * rows, rows)};
+}
+
+void expect_tree(const Grown& grown, int32_t tree, const NaiveGrower& naive, int64_t begin,
+                 int64_t end) {
+  const auto fields = [](const GrowingNode& n) {
+    return std::tuple(n.sums.g, n.sums.h, n.left != 0, n.feature, n.pivot, static_cast<int>(n.kind),
+                      n.missing_left, n.value, n.gain);
+  };
+  std::vector<int32_t> queue = {grown.roots[tree]};
+  for (size_t i = 0; i < queue.size(); ++i) {
+    const GrowingNode& node = grown.tables[tree].at(queue[i]);
+    ASSERT_EQ(fields(node), fields(naive.nodes()[i].node))
+        << "tree " << tree << ", node " << i << ", depth " << naive.nodes()[i].depth;
+    if (node.left != 0) queue.insert(queue.end(), {node.left, node.left + 1});
+  }
+  const auto margins = grown.margins.begin() + tree * (end - begin);
+  EXPECT_TRUE(same_bits(std::vector(margins, margins + (end - begin)),
+                        std::vector(naive.leaves().begin() + begin, naive.leaves().begin() + end)));
+}
+
+// Keeps the first histograms that are to be summed: the roots'.
+class RootRecorder final : public Collective {
+ public:
+  explicit RootRecorder(int32_t trees) : calls_left_(trees + 2) {}
+  int shards() const override { return 1; }
+  void sum(Memory& memory, std::span<int64_t> values) override {
+    if (--calls_left_ == 0) roots = download(memory, values.data(), values.size());
+  }
+  void sum(std::span<int64_t> /*values*/) override {}
+  uint64_t max(uint64_t value) override { return value; }
+
+  std::vector<int64_t> roots;
+
+ private:
+  int32_t calls_left_;
+};
+
+void expect_naive_trees(Backend& backend, const Case& shape) {
+  SCOPED_TRACE(testing::Message() << shape);
+  const Problem problem(shape);
+  const auto bins = problem.bins(*open_cpu(1), 0, shape.rows);
+  RootRecorder recorder(shape.trees);
+  const Grown grown = grow(backend, recorder, problem, 0, shape.rows);
+  for (int32_t tree = 0; tree < shape.trees; ++tree) {
+    const NaiveGrower naive = naive_tree(problem, *bins, tree);
+    EXPECT_EQ(naive.narrow(), shape.rows >= 32768 && !(shape.outlier && tree == 0));
+    if (shape.trees == 1) {
+      std::vector<Sums> root = naive.nodes()[0].histogram;
+      const auto expected = as_integers(root.data(), root.size());
+      ASSERT_TRUE(same_bits(recorder.roots, std::vector(expected.begin(), expected.end())));
+    }
+    expect_tree(grown, tree, naive, 0, shape.rows);
+  }
+}
+
+TEST_ON_EACH_DEVICE(Grower, MatchesItsTwinAtAwkwardHeights) {
+  for (const int64_t rows : {1, 2, 31, 33, 1023, 1025, 4097, 32767, 32768}) {
+    expect_naive_trees(backend, {.rows = rows});
+  }
+  // More rows than a narrow sum holds.
+  expect_naive_trees(backend, {.rows = 140001, .features = 1, .max_bin = 2, .max_depth = 2});
+}
+
+TEST_ON_EACH_DEVICE(Grower, MatchesItsTwinAtAwkwardWidths) {
+  for (const int32_t features : {1, 3, 4, 9, 16, 31, 33, 70}) {
+    expect_naive_trees(backend, {.rows = 1500, .features = features});
+    expect_naive_trees(backend, {.rows = 33000, .features = features, .max_depth = 2});
+  }
+}
+
+TEST_ON_EACH_DEVICE(Grower, MatchesItsTwinWithAnyNumberOfBins) {
+  for (const int32_t max_bin : {2, 33, 257, 1024, 65535}) {
+    for (const bool outlier : {false, true}) {
+      expect_naive_trees(
+          backend,
+          {.rows = 33000, .features = 9, .max_bin = max_bin, .max_depth = 3, .outlier = outlier});
+    }
+  }
+}
+
+TEST_ON_EACH_DEVICE(Grower, MatchesItsTwinOnCategories) {
+  for (const int32_t categories : {1, 3, 4, 32, 33, 255, 256, 1000, 5000}) {
+    expect_naive_trees(backend, {.rows = 12000, .features = 3, .categories = categories});
+  }
+}
+
+TEST_ON_EACH_DEVICE(Grower, MatchesItsTwinOnDeepTrees) {
+  for (const int32_t depth : {1, 8, 9, 12, 0}) {
+    expect_naive_trees(backend, {.rows = 3000, .max_bin = 16, .max_depth = depth, .categories = 9});
+  }
+  // Levels of thousands of nodes.
+  expect_naive_trees(backend, {.rows = 4000, .max_bin = 8, .max_depth = 11, .trees = 40});
+}
+
+TEST_ON_EACH_DEVICE(Grower, MatchesItsTwinWithLittleRoomForHistograms) {
+  for (const int32_t room : {1, 2, 3, 7}) {
+    expect_naive_trees(
+        backend,
+        {.rows = 2000, .max_depth = 6, .trees = 2, .categories = 9, .max_histograms = room});
+  }
+  expect_naive_trees(backend, {.rows = 33000, .max_depth = 6, .max_histograms = 5});
+}
+
+TEST_ON_EACH_DEVICE(Grower, GrowsTreesOfBothTiersTogether) {
+  expect_naive_trees(backend, {.rows = 33000, .trees = 3, .categories = 40, .outlier = true});
+}
+
+// Shards that are threads of this process.
+class ThreadShards {
+ public:
+  explicit ThreadShards(int count) : offers_(count), barrier_(count) {}
+
+  class Member final : public Collective {
+   public:
+    Member(ThreadShards& group, int rank) : group_(group), rank_(rank) {}
+    int shards() const override { return static_cast<int>(group_.offers_.size()); }
+    void sum(Memory& memory, std::span<int64_t> values) override {
+      std::vector<int64_t> host = download(memory, values.data(), values.size());
+      sum(host);
+      memory.transfer(values.data(), host.data(), values.size_bytes());
+    }
+    void sum(std::span<int64_t> values) override { combine(values, std::plus()); }
+    uint64_t max(uint64_t value) override {
+      combine(as_integers(&value, 1), [](uint64_t a, uint64_t b) { return std::max(a, b); });
+      return value;
+    }
+
+   private:
+    template <class Combine>
+    void combine(std::span<int64_t> values, Combine both) {
+      group_.offers_[rank_].assign(values.begin(), values.end());
+      group_.barrier_.arrive_and_wait();
+      for (int other = 0; other < shards(); ++other) {
+        if (other == rank_) continue;
+        for (size_t i = 0; i < values.size(); ++i) {
+          values[i] = static_cast<int64_t>(both(values[i], group_.offers_[other].at(i)));
+        }
+      }
+      group_.barrier_.arrive_and_wait();
+    }
+
+    ThreadShards& group_;
+    int rank_;
+  };
+
+ private:
+  std::vector<std::vector<int64_t>> offers_;
+  std::barrier<> barrier_;
+};
+
+// Uneven shards, one of them empty; the second is on the CPU whatever the others are on.
+TEST_ON_EACH_DEVICE(Grower, GivesEveryShardTheTreesOfOne) {
+  for (const Case& shape : {Case{.rows = 40000, .max_depth = 6, .categories = 9},
+                            Case{.rows = 900, .max_depth = 0, .trees = 3, .max_histograms = 6}}) {
+    const Problem problem(shape);
+    const std::vector<int64_t> starts = {0, shape.rows / 7, shape.rows / 2, shape.rows / 2,
+                                         shape.rows};
+    ThreadShards group(4);
+    std::vector<Grown> results(4);
+    {
+      std::vector<std::jthread> threads;
+      threads.reserve(4);
+      for (int rank = 0; rank < 4; ++rank) {
+        threads.emplace_back([&, rank] {
+          ThreadShards::Member member(group, rank);
+          const auto own = open_backend(rank == 1 ? kHost : backend.device(), 1);
+          results[rank] = grow(*own, member, problem, starts[rank], starts[rank + 1]);
+        });
+      }
+    }
+    const auto bins = problem.bins(*open_cpu(1), 0, shape.rows);
+    for (int32_t tree = 0; tree < shape.trees; ++tree) {
+      const NaiveGrower naive = naive_tree(problem, *bins, tree);
+      EXPECT_GT(naive.nodes().size(), 50U);
+      for (int rank = 0; rank < 4; ++rank) {
+        expect_tree(results[rank], tree, naive, starts[rank], starts[rank + 1]);
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace isoboost

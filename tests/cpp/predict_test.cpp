@@ -1,0 +1,94 @@
+#include <set>
+
+#include "data/bins.h"
+#include "devices.h"
+#include "model/packed_forest.h"
+
+namespace isoboost {
+namespace {
+
+// Lopsided, with children in no particular place. Feature 0 is categorical.
+Tree random_tree(std::mt19937& random, int32_t features, int32_t splits, int32_t output) {
+  std::normal_distribution<float> normal;
+  Tree tree = {.nodes = {{.value = normal(random)}}, .output = output};
+  for (int32_t i = 0; i < splits; ++i) {
+    const auto size = static_cast<int32_t>(tree.nodes.size());
+    int32_t index = size - 1 - static_cast<int32_t>(random() % std::min(size, 4));
+    while (!tree.nodes[index].is_leaf()) ++index;
+    TreeNode node = {.left = size + 1,
+                     .right = size,
+                     .feature = static_cast<int32_t>(random() % features),
+                     .value = std::round(normal(random) * 4) / 4,
+                     .default_left = random() % 2 == 0};
+    node.categorical = node.feature == 0;
+    if (node.categorical) {
+      std::set<uint32_t> codes = {static_cast<uint32_t>(random() % 70), 31, 32};
+      if (random() % 2) codes.insert(1000000);  // too sparse for a bit set
+      node.first_category = tree.categories.size();
+      node.category_count = codes.size();
+      tree.categories.insert(tree.categories.end(), codes.begin(), codes.end());
+    }
+    tree.nodes[index] = node;
+    tree.nodes.insert(tree.nodes.end(), {{.value = normal(random)}, {.value = normal(random)}});
+  }
+  return tree;
+}
+
+float naive_leaf(const Tree& tree, const float* row) {
+  const TreeNode* node = tree.nodes.data();
+  while (!node->is_leaf()) {
+    const float value = row[node->feature];
+    bool left = value < node->value;
+    if (node->categorical) {
+      const auto codes =
+          std::span(tree.categories).subspan(node->first_category, node->category_count);
+      left = std::ranges::none_of(
+          codes, [&](uint32_t code) { return std::floor(value) == static_cast<float>(code); });
+    }
+    node = &tree.nodes[(std::isnan(value) ? node->default_left : left) ? node->left : node->right];
+  }
+  return node->value;
+}
+
+void expect_margins(Backend& backend, int64_t rows, int32_t features, int32_t tree_count) {
+  SCOPED_TRACE(testing::Message() << rows << " by " << features << ", " << tree_count << " trees");
+  std::mt19937 random(features);
+  std::vector<Tree> trees;
+  trees.reserve(tree_count);
+  for (int32_t i = 0; i < tree_count; ++i)
+    trees.push_back(random_tree(random, features, i * 3, i % 3));
+  std::vector<float> values = normal_floats(rows * features, 3, 0.1f);
+  for (float& value : values) value = std::round(value * 4) / 4;
+  for (int64_t row = 0; row < rows; ++row) {
+    float& code = values[row * features];
+    if (!std::isnan(code)) code = row % 9 == 0 ? 1e6f : static_cast<float>(row % 150 - 4) / 2;
+  }
+  std::vector<float> expected(3 * rows);
+  for (const Tree& tree : trees) {
+    for (int64_t row = 0; row < rows; ++row) {
+      expected[tree.output * rows + row] += naive_leaf(tree, &values[row * features]);
+    }
+  }
+
+  const PackedForest forest(backend, trees);
+  const auto there = upload(backend, values);
+  const FloatView view = row_major(there.data(), rows, features);
+  // Few enough values that bins lose nothing.
+  const Bins bins(backend, view, make_cuts(backend, view, {}, nullptr, 256));
+  for (const RowSource& source : {RowSource{view}, RowSource{view, bins.page(backend)}}) {
+    const auto margins = zeroed<float>(backend, expected.size());
+    backend.add_leaves(forest.view(), source, margins.data());
+    EXPECT_TRUE(same_bits(download(margins), expected));
+  }
+}
+
+TEST_ON_EACH_DEVICE(Predict, EqualsAWalkOfTheModel) {
+  for (const int64_t rows : {0, 1, 7, 9, 257, 1100}) {
+    for (const int32_t features : {1, 5, 50, 70}) {
+      for (const int32_t trees : {0, 2, 40}) expect_margins(backend, rows, features, trees);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace isoboost
