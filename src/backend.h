@@ -14,7 +14,7 @@
 #include "math/forest_walk.h"
 #include "math/node.h"
 #include "math/quantile.h"
-#include "math/ranking.h"
+#include "math/query_mean.h"
 #include "math/terms.h"
 #include "math/value_rule.h"
 
@@ -144,6 +144,18 @@ class Backend : public Memory {
                     Scratch& scratch) {
     rank_rows({queries, scores}, {nullptr, order}, scratch);
   }
+  // Writes, in their order, rows that include the first `depth` of each query and all that tie with
+  // them. Returns where each query's rows start, then their number. `rows` has room for all.
+  virtual std::vector<uint32_t> keep_leaders(const RankInput& input, uint32_t positions,
+                                             uint32_t depth, uint32_t* rows, Scratch& scratch) = 0;
+  // Writes the total before each item, then the total of all.
+  virtual void total_masses(const MassItems& items, uint32_t size, uint64_t* totals,
+                            Scratch& scratch) = 0;
+  // Adds to each query's sum.
+  virtual void sum_rank_terms(const RankTerms& terms, QuerySum* sums) = 0;
+  // Moves each entry to its split_position.
+  virtual void split_by_mass(const RankedRows& rows, const uint32_t* from, uint32_t* to) = 0;
+  virtual QueryMean average_queries(const QueryValues& queries, Scratch& scratch) = 0;
 
   // ---- LambdaMART ----
   virtual void run_lambda_pass(LambdaPass pass, const LambdaJob& job) = 0;

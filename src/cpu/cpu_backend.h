@@ -61,6 +61,17 @@ class CpuBackend final : public Backend {
   void add_top_pairs(const LambdaJob& job) override;
   void sum_preceding(uint64_t* values, int64_t size, Scratch& scratch) override;
 
+  // query_leaders.cpp
+  std::vector<uint32_t> keep_leaders(const RankInput& input, uint32_t positions, uint32_t depth,
+                                     uint32_t* rows, Scratch& scratch) override;
+
+  // rank_sums.cpp
+  void total_masses(const MassItems& items, uint32_t size, uint64_t* totals,
+                    Scratch& scratch) override;
+  void sum_rank_terms(const RankTerms& terms, QuerySum* sums) override;
+  void split_by_mass(const RankedRows& rows, const uint32_t* from, uint32_t* to) override;
+  QueryMean average_queries(const QueryValues& queries, Scratch& scratch) override;
+
   // builder.cpp
   int64_t rows_at_once() const override;
   std::unique_ptr<TreeBuilder> start_trees(const TreeJob& job, Scratch& scratch) override;

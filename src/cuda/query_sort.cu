@@ -1,6 +1,8 @@
 // Orders the rows of each query by score: a short query within a warp, the long ones together.
 #include <bit>
+#include <cub/block/block_scan.cuh>
 #include <cub/device/device_radix_sort.cuh>
+#include <numeric>
 
 #include "cuda/cuda_backend.cuh"
 #include "cuda/warp_sort.cuh"
@@ -88,22 +90,35 @@ void sort_only_query(CudaBackend& backend, const RankInput& input, Ranking out, 
   if (sorted.values != out.values) backend.copy(out.values, sorted.values, bytes);
 }
 
+// Writes where each of these queries starts if they are laid end to end, then their total size.
+//
+// Mapping: a single block, in which each thread has a run of the queries.
+__global__ void pack_queries(QueriesView queries, const int32_t* numbers, int32_t count,
+                             uint32_t* starts) {
+  using Scan = cub::BlockScan<uint32_t, kBlock>;
+  __shared__ Scan::TempStorage storage;
+  const int32_t run = math::ceil_div(count, int{kBlock});
+  const int32_t begin = static_cast<int32_t>(threadIdx.x) * run,
+                end = math::min(count, begin + run);
+  uint32_t total = 0;
+  for (int32_t i = begin; i < end; ++i) total += queries.size(numbers[i]);
+  Scan(storage).ExclusiveSum(total, total);
+  for (int32_t i = begin; i < end; ++i) starts[i + 1] = total += queries.size(numbers[i]);
+  if (threadIdx.x == 0) starts[0] = 0;
+}
+
 // Lays the queries from by_size[first] on end to end, sorts all their rows by score, then stably by
 // query. Uses the whole output as working memory, so the short queries must come afterwards.
 void sort_long_queries(CudaBackend& backend, const RankInput& input, int32_t first, Ranking out,
                        Scratch& scratch) {
   const Card& card = backend.card();
   const int32_t count = input.queries.count - first;
-  std::vector<uint32_t> offsets(count + 1);
-  for (int32_t i = 0; i < count; ++i) {
-    offsets[i + 1] = offsets[i] + input.queries.host_sorted_sizes[first + i];
-  }
-  uint32_t* packed_starts = scratch.take<uint32_t>(offsets.size());
-  // A copy from pageable memory has read its source by the time it returns.
-  backend.copy(packed_starts, offsets.data(), offsets.size() * sizeof(uint32_t));
-  const QueriesView packed = {.count = count, .starts = packed_starts};
   const int32_t* numbers = input.queries.by_size + first;
-  const uint32_t size = offsets.back();
+  const uint32_t* sizes = input.queries.host_sorted_sizes + first;
+  const uint32_t size = std::accumulate(sizes, sizes + count, 0U);
+  auto* packed_starts = scratch.take<uint32_t>(count + 1);
+  launch(card, pack_queries, {dim3(1), kBlock}, input.queries, numbers, count, packed_starts);
+  const QueriesView packed = {.count = count, .starts = packed_starts};
 
   PairSorter sorter = sorter_over(out, size, scratch);
   uint32_t* spare = sorter.values.Alternate();

@@ -1,0 +1,81 @@
+// Totals and sums along a ranking. Tiles are runs of positions, whatever queries they cut through.
+#include <atomic>
+#include <numeric>
+
+#include "cpu/cpu_backend.h"
+
+namespace isoboost::cpu {
+namespace {
+
+VECTORISED void total_tile(MassItems items, int64_t begin, int64_t size,
+                           uint64_t* __restrict totals) {
+  for (int64_t i = 0; i < size; ++i) totals[i] = items[begin + i];
+  std::partial_sum(totals, totals + size, totals);
+}
+
+void add_atomically(LongSum& to, LongSum sum) {
+  std::atomic_ref(to.high).fetch_add(sum.high, std::memory_order_relaxed);
+  std::atomic_ref(to.low).fetch_add(sum.low, std::memory_order_relaxed);
+}
+
+template <RankTerm kTerm>
+VECTORISED void sum_tile(RankTerms terms, Stretch tile, QuerySum* sums) {
+  visit_counted_ranks(terms, tile, [&](int32_t number, Stretch query, Stretch part) {
+    add_atomically(sums[number].sum, sum_positions<kTerm>(terms, query, part, 1, sums[number]));
+  });
+}
+
+}  // namespace
+
+void CpuBackend::total_masses(const MassItems& items, uint32_t size, uint64_t* totals,
+                              Scratch& /*scratch*/) {
+  *totals++ = 0;
+  std::vector<uint64_t> before(math::ceil_div<int64_t>(size, kRowGrain) + 1);
+  parallel_ranges(threads_, size, kRowGrain, [&](int64_t begin, int64_t end, int) {
+    total_tile(items, begin, end - begin, totals + begin);
+    before[begin / kRowGrain + 1] = totals[end - 1];
+  });
+  std::partial_sum(before.begin(), before.end(), before.begin());
+  parallel_ranges(threads_, size, kRowGrain, [&](int64_t begin, int64_t end, int) {
+    const uint64_t offset = before[begin / kRowGrain];
+    for (int64_t i = begin; i < end; ++i) totals[i] += offset;
+  });
+}
+
+void CpuBackend::sum_rank_terms(const RankTerms& terms, QuerySum* sums) {
+  visit_rank_term(terms.term, [&](auto term) {
+    parallel_ranges(threads_, terms.rows.positions, kRowGrain,
+                    [&](int64_t begin, int64_t end, int) {
+                      sum_tile<term.value>(
+                          terms, {static_cast<uint32_t>(begin), static_cast<uint32_t>(end)}, sums);
+                    });
+  });
+}
+
+void CpuBackend::split_by_mass(const RankedRows& rows, const uint32_t* from, uint32_t* to) {
+  parallel_ranges(threads_, rows.positions, kRowGrain, [&](int64_t begin, int64_t end, int) {
+    visit_spans(rows.queries, begin, end, [&](int32_t number, uint32_t first, uint32_t last) {
+      const Stretch query = rows.stretch(number);
+      for (uint32_t position = first; position < last; ++position) {
+        to[split_position(rows, query, position)] = from[position];
+      }
+    });
+  });
+}
+
+QueryMean CpuBackend::average_queries(const QueryValues& queries, Scratch& /*scratch*/) {
+  const auto add_range = [&](int64_t begin, int64_t end) {
+    QueryMean mean;
+    for (int64_t query = begin; query < end; ++query)
+      mean.add(queries, static_cast<int32_t>(query));
+    return mean;
+  };
+  return parallel_reduce(threads_, queries.count, kRowGrain, QueryMean{}, add_range,
+                         [](const QueryMean& a, const QueryMean& b) {
+                           return QueryMean{a.values + b.values, a.weights + b.weights,
+                                            std::max(a.largest, b.largest),
+                                            a.nan_scores + b.nan_scores};
+                         });
+}
+
+}  // namespace isoboost::cpu

@@ -1,0 +1,43 @@
+// From each query's sum to its value, and from those to their weighted mean.
+#pragma once
+
+#include "math/rank_terms.h"
+#include "math/terms.h"
+
+namespace isoboost {
+
+struct QueryValues {
+  int32_t count;
+  const QuerySum* sums;
+  const QuerySum* ideal;  // the sums under the best order, which are the divisors; may be null
+  double undefined;       // the value of a query whose divisor is 0; NaN leaves it out of the mean
+  const float* weights;   // null: all 1
+  double scale;           // brings every weight, and every weighted value, below 1
+  double* out;            // receives the values; may be null
+
+  HOST_DEVICE double value(int32_t query) const {
+    const double divisor = ideal ? ideal[query].sum.value() : sums[query].divisor;
+    return divisor > 0 ? math::min(sums[query].sum.value() / divisor, 1.0) : undefined;
+  }
+};
+
+struct QueryMean {
+  LongSum values;
+  LongSum weights;
+  uint64_t largest = 0;  // the magnitude_bits of a value
+  int64_t nan_scores = 0;
+
+  HOST_DEVICE void add(const QueryValues& queries, int32_t query) {
+    const double value = queries.value(query);
+    if (queries.out) queries.out[query] = value;
+    nan_scores += queries.sums[query].nan_scores;
+    if (math::is_nan(value)) return;
+    const double weight = (queries.weights ? queries.weights[query] : 1.0f) * queries.scale;
+    largest = math::max(largest, magnitude_bits(value));
+    // Only negative gains reach the floor. The caller sees `largest` and lowers the scale.
+    values.add(math::max(value * weight, -0.5));
+    weights.add(weight);
+  }
+};
+
+}  // namespace isoboost

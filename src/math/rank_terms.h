@@ -1,0 +1,218 @@
+// What each rank adds to its query's metric. A term needs only the running totals at the ends of
+// its tie, so all ranks can be summed at once and in any order.
+#pragma once
+
+#include "math/losses.h"
+#include "math/rank_masses.h"
+
+namespace isoboost {
+
+constexpr uint32_t kWholeList = UINT32_MAX;  // in place of a cut-off
+
+enum class RankTerm : uint8_t {
+  // One for each rank above the cut-off: its expected value over all orders of its tie.
+  kHit,
+  kDiscountedGain,
+  kPrecisionAtHit,
+  kFirstHit,  // 1 / rank for the first positive
+  // One for each tie.
+  kRocStep,
+  kPrStep,
+  kUnequalPairs,  // pairs of rows with different scores
+  kOrderedPairs,  // rightly ordered pairs whose labels' codes first differ in the rule's bit
+};
+
+struct RankTerms {
+  RankTerm term;
+  RankedRows rows;
+  MassRule rule;
+  // The total weight before each even position, which halves their memory. Null: all rows weigh 1.
+  const uint64_t* weights = nullptr;
+  uint32_t cutoff = kWholeList;
+  bool merge_ties = true;  // for the terms of ranks; those of ties always do
+  double scale = 0.5;      // brings the term of a rank below 1
+
+  HOST_DEVICE uint64_t weight_before(uint32_t position) const {
+    return weights[position / 2] +
+           (position % 2 ? rule.whole_rows().of(rows.ranking.values[position - 1]) : 0);
+  }
+  HOST_DEVICE int64_t weight(Stretch of) const {
+    return weights ? static_cast<int64_t>(weight_before(of.end) - weight_before(of.begin))
+                   : of.size() * static_cast<int64_t>(rule.scale);
+  }
+};
+
+struct QuerySum {
+  LongSum sum;
+  double divisor;  // of the sum, where no ideal order is needed for that; 0: undefined
+  int64_t nan_scores;
+};
+
+// How many steps up to `most` keep holds(steps) true. It must be true before and false after. The
+// cost is logarithmic in the answer, which is mostly 0.
+template <class Predicate>
+HOST_DEVICE uint32_t gallop(uint32_t most, Predicate holds) {
+  uint32_t known = 0, stride = 1;
+  for (; stride <= most - known && holds(known + stride); stride *= 2) known += stride;
+  return known + math::partition_point(math::min(stride - 1, most - known),
+                                       [&](uint32_t i) { return holds(known + 1 + i); });
+}
+
+// The positions around this one for which mark(position) is the same. They must be consecutive.
+template <class Mark>
+HOST_DEVICE Stretch alike(uint32_t position, Stretch within, Mark mark) {
+  const auto own = mark(position);
+  const auto before = [&](uint32_t steps) { return mark(position - steps) == own; };
+  const auto after = [&](uint32_t steps) { return mark(position + steps) == own; };
+  return {position - gallop(position - within.begin, before),
+          position + 1 + gallop(within.end - position - 1, after)};
+}
+
+// The chance that the first `drawn` of `size` shuffled rows hold none of their `hits`.
+HOST_DEVICE double chance_of_no_hit(double size, double hits, double drawn) {
+  // The chance is at most exp(-drawn * hits / size), and no sum can hold exp(-45).
+  if (drawn + hits > size || drawn * hits > 45 * size) return 0;
+  const auto factors = static_cast<uint32_t>(math::min(drawn, hits));
+  double chance = 1;
+  for (uint32_t i = 0; i < factors; ++i) chance *= 1 - math::max(drawn, hits) / (size - i);
+  return chance;
+}
+
+template <RankTerm kTerm>
+HOST_DEVICE double term_of_rank(const RankTerms& terms, Stretch query, Stretch tie,
+                                uint32_t position) {
+  const double hits = static_cast<double>(terms.rows.mass(tie)) / terms.rule.scale;
+  if (hits == 0) return 0;
+  const double size = tie.size(), mean = hits / size;
+  const uint32_t rank = position - query.begin;
+  if constexpr (kTerm == RankTerm::kHit) {
+    return mean;
+  } else if constexpr (kTerm == RankTerm::kDiscountedGain) {
+    return mean * ndcg_discount<double>(rank);
+  } else {
+    const double place = position - tie.begin;
+    const double above =
+        static_cast<double>(terms.rows.mass({query.begin, tie.begin})) / terms.rule.scale;
+    if constexpr (kTerm == RankTerm::kPrecisionAtHit) {
+      // Given a hit here, the tie's other hits spread evenly over its other places.
+      const double tied_above = place > 0 ? place * (hits - 1) / (size - 1) : 0;
+      return mean * (above + tied_above + 1) / (rank + 1);
+    } else {
+      if (above > 0) return 0;
+      return chance_of_no_hit(size, hits, place) * hits / (size - place) / (rank + 1);
+    }
+  }
+}
+
+// The pairs that a tie's negatives make with the positives above them, and half of those within it.
+HOST_DEVICE double roc_step(const RankTerms& terms, uint32_t first, Stretch tie) {
+  const int64_t positive = terms.rows.mass(tie);
+  return static_cast<double>(terms.weight(tie) - positive) *
+         (static_cast<double>(terms.rows.mass({first, tie.begin})) +
+          static_cast<double>(positive) / 2);
+}
+
+// The integral of precision over the tie's positives, as they arrive evenly mixed with its
+// negatives.
+HOST_DEVICE double pr_step(const RankTerms& terms, uint32_t first, Stretch tie) {
+  const auto positive = static_cast<double>(terms.rows.mass(tie));
+  if (positive == 0) return 0;
+  const auto all = static_cast<double>(terms.weight(tie));
+  const auto positive_above = static_cast<double>(terms.rows.mass({first, tie.begin}));
+  const auto all_above = static_cast<double>(terms.weight({first, tie.begin}));
+  const double share = positive / all;
+  const double growth = all_above > 0 ? math::log1p(all / all_above) : 0;
+  return share * (positive + (positive_above - share * all_above) * growth);
+}
+
+// A bound on the sum of a query's terms; for a curve, the sum under a perfect ranking.
+template <RankTerm kTerm>
+HOST_DEVICE double best_sum(const RankTerms& terms, Stretch query) {
+  if constexpr (kTerm == RankTerm::kHit) {
+    return math::min(query.size(), terms.cutoff);
+  } else if constexpr (kTerm == RankTerm::kRocStep || kTerm == RankTerm::kPrStep) {
+    const int64_t positive = terms.rows.mass(query);
+    const auto negative = static_cast<double>(terms.weight(query) - positive);
+    if (negative == 0) return 0;
+    return static_cast<double>(positive) * (kTerm == RankTerm::kRocStep ? negative : 1);
+  } else if constexpr (kTerm == RankTerm::kUnequalPairs || kTerm == RankTerm::kOrderedPairs) {
+    return static_cast<double>(query.size()) * query.size();
+  } else {
+    return 1;
+  }
+}
+
+// Sums the terms at every `step`th position of `part`, which lies above the cut-off of the query.
+// Whoever has the query's first position also writes the other fields of `out`.
+template <RankTerm kTerm>
+HOST_DEVICE LongSum sum_positions(const RankTerms& terms, Stretch query, Stretch part,
+                                  uint32_t step, QuerySum& out) {
+  constexpr bool kOfRanks = kTerm < RankTerm::kRocStep;
+  const uint32_t* keys = terms.rows.ranking.keys;
+  const auto key = [keys](uint32_t position) { return keys[position]; };
+  const double best = best_sum<kTerm>(terms, query);
+  const double scale = kOfRanks ? terms.scale : unit_scale(2 * best);
+  if (part.begin == query.begin) {
+    out.divisor = best * scale;
+    if (keys[query.begin] == kNanKey) out.nan_scores = 1;
+  }
+
+  LongSum sum;
+  if (best == 0) return sum;
+  Stretch tie;
+  // The rows that may be paired with each other.
+  Stretch list = kTerm == RankTerm::kOrderedPairs ? Stretch{} : query;
+  for (uint32_t position = part.begin; position < part.end; position += step) {
+    if constexpr (kOfRanks) {
+      if (position >= tie.end) {
+        tie = terms.merge_ties ? alike(position, query, key) : Stretch{position, position + 1};
+      }
+      sum.add(term_of_rank<kTerm>(terms, query, tie, position) * scale);
+    } else {
+      if (kTerm == RankTerm::kOrderedPairs && position >= list.end) {
+        list = alike(position, query, [&](uint32_t other) {
+          const auto label = math::bit_cast<float>(terms.rows.ranking.values[other]);
+          return terms.rule.code(label) >> terms.rule.parameter >> 1;
+        });
+      }
+      if (position > list.begin && keys[position - 1] == keys[position]) continue;
+      tie = alike(position, {position, list.end}, key);
+      if constexpr (kTerm == RankTerm::kUnequalPairs) {
+        sum.add(static_cast<double>(tie.size()) * (tie.begin - list.begin) * scale);
+      } else if constexpr (kTerm == RankTerm::kPrStep) {
+        sum.add(pr_step(terms, list.begin, tie) * scale);
+      } else {
+        sum.add(roc_step(terms, list.begin, tie) * scale);
+      }
+    }
+  }
+  return sum;
+}
+
+// Calls visit(number, query, part) for each query's ranks above the cut-off within `tile`.
+template <class Visit>
+HOST_DEVICE void visit_counted_ranks(const RankTerms& terms, Stretch tile, Visit visit) {
+  visit_spans(terms.rows.queries, tile.begin, tile.end,
+              [&](int32_t number, uint32_t begin, uint32_t end) {
+                const Stretch query = terms.rows.stretch(number);
+                end = math::min(end, query.begin + math::min(query.size(), terms.cutoff));
+                if (begin < end) visit(number, query, Stretch{begin, end});
+              });
+}
+
+// Calls visit(Constant<term>{}), so that a loop over ranks is compiled for each term.
+template <class Visit>
+void visit_rank_term(RankTerm term, Visit visit) {
+  switch (term) {  // clang-format off
+    case RankTerm::kHit: return visit(Constant<RankTerm::kHit>{});
+    case RankTerm::kDiscountedGain: return visit(Constant<RankTerm::kDiscountedGain>{});
+    case RankTerm::kPrecisionAtHit: return visit(Constant<RankTerm::kPrecisionAtHit>{});
+    case RankTerm::kFirstHit: return visit(Constant<RankTerm::kFirstHit>{});
+    case RankTerm::kRocStep: return visit(Constant<RankTerm::kRocStep>{});
+    case RankTerm::kPrStep: return visit(Constant<RankTerm::kPrStep>{});
+    case RankTerm::kUnequalPairs: return visit(Constant<RankTerm::kUnequalPairs>{});
+    case RankTerm::kOrderedPairs: return visit(Constant<RankTerm::kOrderedPairs>{});
+  }  // clang-format on
+}
+
+}  // namespace isoboost
