@@ -208,6 +208,27 @@ ISOBOOST_API IsoStatus isoboost_booster_get_attributes(IsoBooster* booster, cons
 ISOBOOST_API IsoStatus isoboost_booster_set_attribute(IsoBooster* booster, const char* name,
                                                       const char* value);
 
+/* ---- Metrics without a model. ---- */
+
+/* Rows with scores from any model. The arrays may be in either memory, and the last three NULL. */
+typedef struct IsoScores {
+  const IsoArray* label;  /* one column, or one for each of the scores' */
+  const IsoArray* score;  /* a column for each class or each column of labels */
+  const IsoArray* weight; /* for each query or, if there are none, for each row */
+  const IsoArray* group;  /* the sizes of consecutive queries */
+  const IsoArray* qid;    /* or an id for each row, in any order */
+} IsoScores;
+
+/* Ranking metrics and areas, from one sort. The parameters are given as to a booster: one or more
+ * "eval_metric", and any of "metric_ties", "ndcg_exp_gain", "device" and "nthread".
+ *
+ * `means` gets a value for each distinct metric. `per_query`, unless NULL, gets a value for each
+ * metric and query, in that order and by rising id, and `queries`, unless NULL, their number. */
+ISOBOOST_API IsoStatus isoboost_evaluate_scores(const IsoScores* scores, const char* const* names,
+                                                const char* const* values, int64_t count,
+                                                const double** means, const double** per_query,
+                                                int64_t* queries);
+
 #ifdef __cplusplus
 }
 #endif

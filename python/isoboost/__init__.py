@@ -1,6 +1,6 @@
 """Gradient-boosted trees with XGBoost's API, and one identical model on every CPU and GPU."""
 
-from . import _library, callback, core, training
+from . import _library, callback, core, metrics, training
 from .core import Booster, DMatrix, QuantileDMatrix, build_info
 from .training import train
 
@@ -13,6 +13,7 @@ __all__ = [
     "build_info",
     "callback",
     "core",
+    "metrics",
     "train",
     "training",
 ]

@@ -62,6 +62,12 @@ class Prediction(ctypes.Structure):
     )
 
 
+class Scores(ctypes.Structure):
+    _fields_ = tuple(
+        (name, POINTER(Array)) for name in ("label", "score", "weight", "group", "qid")
+    )
+
+
 _HANDLE = c_void_p
 _TEXTS = POINTER(c_char_p)
 
@@ -115,6 +121,15 @@ _STATUS_FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "booster_set_schema": (_HANDLE, c_char_p),
     "booster_get_attributes": (_HANDLE, _TEXTS),
     "booster_set_attribute": (_HANDLE, c_char_p, c_char_p),
+    "evaluate_scores": (
+        POINTER(Scores),
+        _TEXTS,
+        _TEXTS,
+        c_int64,
+        POINTER(POINTER(c_double)),
+        POINTER(POINTER(c_double)),
+        POINTER(c_int64),
+    ),
 }
 
 

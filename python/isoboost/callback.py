@@ -230,7 +230,8 @@ class EvaluationMonitor(TrainingCallback):
 
 
 def _higher_is_better(metric: str) -> bool:
-    return metric.startswith(("auc", "map", "ndcg", "pre")) and not metric.startswith("mape")
+    rising = ("auc", "map", "mrr", "ndcg", "pre", "recall")
+    return metric.startswith(rising) and not metric.startswith("mape")
 
 
 def _named_or_last(argument: str, name: str | None, choices: dict[str, Any]) -> str:

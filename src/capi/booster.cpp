@@ -57,14 +57,8 @@ void isoboost_booster_free(IsoBooster* booster) { delete booster; }
 
 IsoStatus isoboost_booster_set_params(IsoBooster* booster, const char* const* names,
                                       const char* const* values, int64_t count) {
-  return with_booster(booster, [&](Booster& self) {
-    ParamList list;
-    for (int64_t i = 0; i < count; ++i) {
-      list.emplace_back(required(required(names, "names")[i], "a name"),
-                        required(required(values, "values")[i], "a value"));
-    }
-    self.set_params(list);
-  });
+  return with_booster(booster,
+                      [&](Booster& self) { self.set_params(read_params(names, values, count)); });
 }
 
 IsoStatus isoboost_booster_get_params(IsoBooster* booster, const char** json) {

@@ -36,6 +36,15 @@ Table read_table(const IsoTable* table) {
   return view_table(*table, schema ? schema_from_json(schema) : Schema{});
 }
 
+ParamList read_params(const char* const* names, const char* const* values, int64_t count) {
+  ParamList list;
+  for (int64_t i = 0; i < count; ++i) {
+    list.emplace_back(required(required(names, "names")[i], "a name"),
+                      required(required(values, "values")[i], "a value"));
+  }
+  return list;
+}
+
 std::optional<ArrayView> read_array(const IsoArray* array, std::string_view name) {
   if (!array) return std::nullopt;
   return view_array(*array, name);

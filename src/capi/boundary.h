@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/float_mode.h"
 #include "data/matrix.h"
+#include "train/params.h"
 
 struct IsoMatrix {
   std::shared_ptr<isoboost::Matrix> matrix;
@@ -42,6 +43,8 @@ const T& lend(T value) {
 }
 
 Table read_table(const IsoTable* table);
+
+ParamList read_params(const char* const* names, const char* const* values, int64_t count);
 
 // Empty for a null pointer.
 std::optional<ArrayView> read_array(const IsoArray* array, std::string_view name);

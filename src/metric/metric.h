@@ -1,15 +1,24 @@
 // Metrics by name.
 #pragma once
 
+#include "metric/ranked.h"
 #include "metric/row_sums.h"
+#include "train/params.h"
 
 namespace isoboost {
 
 // Throws unless the name is that of a metric, with a valid argument after any '@'.
 void check_metric(std::string_view name);
 
-// `link` is the objective's.
+// The same for a metric that must be one that ranks rows. The result refers to `name`.
+RankedMetric parse_ranked_metric(std::string_view name);
+
+RankSettings rank_settings(const Params& params);
+
+// `link` is the objective's. `labels` starts empty, and is to be kept while the matrix and the back
+// end stay the same.
 std::vector<double> evaluate_metrics(const ScoredMatrix& rows, Link link,
-                                     const std::vector<std::string>& names);
+                                     const std::vector<std::string>& names, RankSettings settings,
+                                     std::optional<RankedLabels>& labels);
 
 }  // namespace isoboost

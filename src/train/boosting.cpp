@@ -97,10 +97,10 @@ MetricValues Booster::evaluate(const std::shared_ptr<const Matrix>& matrix) {
   if (result.names.empty() && !params_.disable_default_eval_metric) {
     result.names.push_back(default_metric(objective, params_));
   }
-  const Dataset& data = current_dataset(matrix);
+  Dataset& data = current_dataset(matrix);
   result.values =
       evaluate_metrics(workspace_->score(*matrix, data.margins.data(), model_.outputs()),
-                       objective.link, result.names);
+                       objective.link, result.names, rank_settings(params_), data.ranked_labels);
   return result;
 }
 

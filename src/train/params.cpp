@@ -123,6 +123,8 @@ constexpr Param kParams[] = {
      "a metric to report; it may repeat"},
     {{"disable_default_eval_metric"}, kFlag, kSets<&Params::disable_default_eval_metric>,
      "whether to leave out the objective's own metric"},
+    {{"metric_ties"}, choice("expected|input"), kSets<&Params::metric_ties>,
+     "whether a ranking metric averages over the orders of tied scores or keeps the rows' order"},
     {{"base_score"}, reals(-kUnbounded), kSets<&Params::base_score>,
      "the prediction before any tree, for all outputs or for each"},
     {{"boost_from_average"}, kFlag, kSets<&Params::boost_from_average>,

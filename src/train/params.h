@@ -33,6 +33,7 @@ struct Params {
   std::string objective = "reg:squarederror";
   std::vector<std::string> eval_metric;
   bool disable_default_eval_metric = false;
+  std::string metric_ties = "expected";
   std::vector<float> base_score;  // empty: estimated
   bool boost_from_average = true;
   int32_t num_class = 0;

@@ -4,6 +4,7 @@
 #include <list>
 
 #include "lambda/plan.h"
+#include "metric/ranked_labels.h"
 #include "metric/row_sums.h"
 #include "train/predictor.h"
 
@@ -18,6 +19,7 @@ struct Dataset {
   int32_t rounds = 0;                  // that the margins include
   std::unique_ptr<TrainingSet> training;
   std::optional<LambdaPlan> ranking;
+  std::optional<RankedLabels> ranked_labels;
 };
 
 class Workspace {

@@ -1,0 +1,120 @@
+#include "metric/formulas.h"
+
+#include <bit>
+
+#include "base/error.h"
+
+namespace isoboost {
+namespace {
+
+constexpr ValueRule kBinary = {0, 1, true};
+
+// As fine as masses can be when no query's add up to more than `largest_total`.
+double mass_scale(double largest_total) { return 0x1p62 * unit_scale(largest_total); }
+
+double longest_query(const RankedLabels& labels) {
+  return labels.queries().host_sorted_sizes[labels.queries().count - 1];
+}
+
+MassRule label_masses(RankedLabels& labels) {
+  if (!labels.row_weights()) return {.scale = mass_scale(longest_query(labels))};
+  return {.scale = mass_scale(labels.weight()),
+          .labels = labels.labels(),
+          .weights = labels.row_weights()};
+}
+
+void require_lists(const RankedLabels& labels, const Request& request) {
+  if (request.outputs > 1) {
+    throw InvalidArgument("'", request.name, "' needs one score for each row, but there are ",
+                          request.outputs);
+  }
+  if (labels.row_weights()) {
+    throw InvalidArgument("weight has a value for each row, but '", request.name,
+                          "' takes one for each query; set group or qid");
+  }
+}
+
+double without_positives(const Request& request) { return request.minus ? 0 : 1; }
+
+RankSum sum_over_hits(RankTerm term, RankedLabels& labels, const Request& request) {
+  require_lists(labels, request);
+  labels.require(kBinary, request.name, "labels 0 or 1. Use 'ndcg' for graded labels");
+  return {term, label_masses(labels), request.cutoff};
+}
+
+RankSum sum_along_curve(RankTerm term, RankedLabels& labels, const Request& request) {
+  MassRule rule = label_masses(labels);
+  if (!request.of_class) {
+    labels.require({0, 1}, request.name, "labels from 0 to 1");
+    return {term, rule};
+  }
+  if (labels.grouped()) {
+    throw InvalidArgument("'", request.name, "' cannot take queries and several classes together");
+  }
+  labels.require({0, static_cast<float>(request.outputs - 1), true}, request.name,
+                 concat("whole labels from 0 to ", request.outputs - 1, ", as there are ",
+                        request.outputs, " classes"));
+  rule.kind = Mass::kIsClass;
+  rule.parameter = *request.of_class;
+  return {term, rule};
+}
+
+Formula share_of_ordered_pairs(RankedLabels& labels) {
+  constexpr float kLargestCode = 0x1p24f;
+  const LabelCode code = {labels.keep({0, kLargestCode, true})};
+  const uint32_t largest =
+      code.small_whole ? code(static_cast<float>(labels.largest_magnitude())) : UINT32_MAX;
+  const MassRule top_bit = {.kind = Mass::kCodeBit,
+                            .parameter = static_cast<int32_t>(std::bit_width(largest | 1)) - 1,
+                            .code = code};
+  return {{RankTerm::kOrderedPairs, top_bit}, RankSum{RankTerm::kUnequalPairs, top_bit}};
+}
+
+}  // namespace
+
+Formula ndcg(RankedLabels& labels, const Request& request) {
+  require_lists(labels, request);
+  if (request.exponential_gain) {
+    labels.require({0, kLargestGrade, true}, request.name,
+                   "whole labels from 0 to 31. Turn ndcg_exp_gain off for any others");
+  }
+  const auto largest =
+      ndcg_gain<double>(static_cast<float>(labels.largest_magnitude()), request.exponential_gain);
+  const MassRule gains = {request.exponential_gain ? Mass::kExponentialGain : Mass::kLabel,
+                          mass_scale(largest * longest_query(labels))};
+  const RankSum dcg = {RankTerm::kDiscountedGain, gains, request.cutoff, unit_scale(2 * largest)};
+  return {dcg, dcg, without_positives(request)};
+}
+
+// In the best order every precision is 1, so the ideal sum is the lesser of k and the positives.
+Formula average_precision(RankedLabels& labels, const Request& request) {
+  const RankSum precisions = sum_over_hits(RankTerm::kPrecisionAtHit, labels, request);
+  return {precisions, precisions, without_positives(request)};
+}
+
+Formula precision(RankedLabels& labels, const Request& request) {
+  return {sum_over_hits(RankTerm::kHit, labels, request)};
+}
+
+Formula recall(RankedLabels& labels, const Request& request) {
+  const RankSum hits = sum_over_hits(RankTerm::kHit, labels, request);
+  return {hits, RankSum{hits.term, hits.rule}, without_positives(request)};
+}
+
+Formula reciprocal_rank(RankedLabels& labels, const Request& request) {
+  return {sum_over_hits(RankTerm::kFirstHit, labels, request)};
+}
+
+Formula roc_area(RankedLabels& labels, const Request& request) {
+  if (labels.grouped() && !request.of_class && !labels.keep(kBinary)) {
+    return share_of_ordered_pairs(labels);
+  }
+  return {.sum = sum_along_curve(RankTerm::kRocStep, labels, request),
+          .share = request.of_class ? labels.weight(request.of_class) : 1};
+}
+
+Formula pr_area(RankedLabels& labels, const Request& request) {
+  return {sum_along_curve(RankTerm::kPrStep, labels, request)};
+}
+
+}  // namespace isoboost

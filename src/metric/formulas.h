@@ -1,0 +1,35 @@
+// The metrics that rank rows. Each checks the labels and says what to sum; docs/metrics.md has the
+// definitions.
+#pragma once
+
+#include "metric/ranked_labels.h"
+
+namespace isoboost {
+
+struct Request {
+  std::string_view name;  // as the user wrote it
+  uint32_t cutoff = kWholeList;
+  bool minus = false;  // the name ends in one
+  bool exponential_gain = true;
+  int32_t outputs = 1;
+  std::optional<int32_t> of_class;  // set where one class is scored against the rest
+};
+
+struct Formula {
+  RankSum sum;
+  std::optional<RankSum> ideal;    // its divisor, unless that comes with the sum
+  double undefined = math::nan();  // a query's value if the divisor is 0; NaN leaves the query out
+  double share = 1;                // the output's weight in the mean over outputs
+};
+
+using MakeFormula = Formula (*)(RankedLabels&, const Request&);
+
+Formula ndcg(RankedLabels& labels, const Request& request);
+Formula average_precision(RankedLabels& labels, const Request& request);
+Formula precision(RankedLabels& labels, const Request& request);
+Formula recall(RankedLabels& labels, const Request& request);
+Formula reciprocal_rank(RankedLabels& labels, const Request& request);
+Formula roc_area(RankedLabels& labels, const Request& request);
+Formula pr_area(RankedLabels& labels, const Request& request);
+
+}  // namespace isoboost

@@ -1,0 +1,155 @@
+#include "metric/ranked.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace isoboost {
+namespace {
+
+// One metric on one output.
+struct Job {
+  size_t metric;
+  std::string_view name;
+  Formula formula;
+  const QuerySum* ideal;
+};
+
+[[noreturn]] void refuse_nan(const RankedLabels& labels, const float* scores,
+                             std::string_view metric) {
+  const int64_t row =
+      labels.backend().find_invalid(scores, labels.rows(), {-math::infinity(), math::infinity()});
+  throw InvalidArgument("the score of row ", row, " is NaN, but '", metric,
+                        "' needs scores that can be put in order");
+}
+
+double mean_over_queries(const RankedLabels& labels, const float* scores, const Job& job,
+                         const QuerySum* sums, double* out, Scratch& scratch) {
+  QueryValues values = {labels.queries().count,
+                        sums,
+                        job.ideal,
+                        job.formula.undefined,
+                        labels.queries().weights,
+                        unit_scale(labels.largest_query_weight()) / 2,
+                        out};
+  QueryMean mean = labels.backend().average_queries(values, scratch);
+  if (mean.nan_scores > 0) refuse_nan(labels, scores, job.name);
+  if (const auto largest = math::bit_cast<double>(mean.largest); largest > 1) {
+    values.scale *= unit_scale(largest);
+    mean = labels.backend().average_queries(values, scratch);
+  }
+  return mean.weights.value() > 0 ? mean.values.value() / mean.weights.value() : math::nan();
+}
+
+// In the order in which they must run. All that needs only labels is done here, so that its
+// scratch is free again before the scores are ranked.
+std::vector<Job> plan(RankedLabels& labels, std::span<const RankedMetric> metrics, Request request,
+                      Scratch& scratch) {
+  std::vector<Job> jobs;
+  for (const RankedMetric& metric : metrics) {
+    request.name = metric.name;
+    request.cutoff = metric.cutoff;
+    request.minus = metric.minus;
+    const Formula formula = metric.formula(labels, request);
+    jobs.push_back({jobs.size(), metric.name, formula,
+                    formula.ideal ? labels.ideal(*formula.ideal, scratch) : nullptr});
+  }
+  std::ranges::stable_partition(
+      jobs, [](const Job& job) { return job.formula.sum.term != RankTerm::kOrderedPairs; });
+  return jobs;
+}
+
+// A mean over outputs.
+struct Mean {
+  double total = 0;
+  double shares = 0;
+};
+
+void add_output(RankedLabels& labels, const float* scores, const std::vector<Job>& jobs,
+                bool merge_ties, Scratch& scratch, double* per_query, std::vector<Mean>& means) {
+  uint32_t depth = 0;
+  for (const Job& job : jobs) depth = std::max(depth, job.formula.sum.cutoff);
+  const QueriesView& queries = labels.queries();
+  const float* carried = labels.row_weights() ? nullptr : labels.labels();
+  Ranker ranker(labels.backend(), scratch, {queries, scores, carried}, labels.rows(), depth);
+  auto* sums = scratch.take<QuerySum>(queries.count);
+  const RankSum* summed = nullptr;
+  for (const Job& job : jobs) {
+    if (!summed || *summed != job.formula.sum) ranker.sum(job.formula.sum, merge_ties, sums);
+    summed = &job.formula.sum;
+    double* out = per_query ? per_query + job.metric * queries.count : nullptr;
+    Mean& mean = means[job.metric];
+    mean.total += job.formula.share * mean_over_queries(labels, scores, job, sums, out, scratch);
+    mean.shares += job.formula.share;
+  }
+}
+
+// Gives each output's scores in turn.
+class OutputScores {
+ public:
+  OutputScores(const RankedScores& scored, Scratch& scratch)
+      : scored_(scored), frame_(scratch), rows_(scored.labels[0].rows()) {
+    if (!scored.softmax) return;
+    probabilities_ = scratch.take<float>(rows_ * scored.outputs);
+    column_ = scratch.take<float>(rows_);
+    backend().write_predictions(Link::kSoftmax, {rows_, scored.outputs, scored.scores},
+                                probabilities_);
+  }
+
+  const float* operator[](int32_t output) {
+    if (!scored_.softmax) return scored_.scores + output * rows_;
+    const auto stride = static_cast<int64_t>(scored_.outputs * sizeof(float));
+    backend().to_float({probabilities_ + output, ISO_FLOAT32, backend().device(), rows_, 1, stride},
+                       math::nan(), {column_, 1, 1});
+    return column_;
+  }
+
+ private:
+  Backend& backend() const { return scored_.labels[0].backend(); }
+
+  const RankedScores& scored_;
+  Scratch::Frame frame_;
+  int64_t rows_;
+  float* probabilities_ = nullptr;
+  float* column_ = nullptr;
+};
+
+std::string_view why_undefined(const RankedScores& scored) {
+  const RankedLabels& labels = scored.labels[0];
+  if (labels.rows() == 0) return "there are no rows";
+  if (labels.grouped()) return "every query has a weight of 0 or labels of only one class";
+  if (scored.outputs == 1) return "the labels, or their weights, leave only one class";
+  return scored.labels.size() == 1 ? "a class has no rows, or none with any weight"
+                                   : "a column of labels, or its weights, leaves only one class";
+}
+
+}  // namespace
+
+std::vector<double> evaluate_ranked(const RankedScores& scored,
+                                    std::span<const RankedMetric> metrics, RankSettings settings,
+                                    Scratch& scratch, double* per_query) {
+  std::vector<Mean> means(metrics.size());
+  if (!metrics.empty() && scored.labels[0].rows() > 0) {
+    const bool classes = scored.outputs > 1 && scored.labels.size() == 1;
+    OutputScores scores(scored, scratch);
+    for (int32_t output = 0; output < scored.outputs; ++output) {
+      RankedLabels& labels = scored.labels[classes ? 0 : output];
+      Request request = {.exponential_gain = settings.exponential_gain, .outputs = scored.outputs};
+      if (classes) request.of_class = output;
+      const std::vector<Job> jobs = plan(labels, metrics, request, scratch);
+      add_output(labels, scores[output], jobs, settings.merge_ties, scratch, per_query, means);
+    }
+  }
+
+  std::vector<double> values;
+  for (const Mean& mean : means) {
+    const bool defined = mean.shares > 0 && !math::is_nan(mean.total);
+    if (!defined) {
+      warn(concat("'", metrics[values.size()].name, "' is NaN, because ", why_undefined(scored)));
+    }
+    values.push_back(defined ? mean.total / mean.shares : math::nan());
+  }
+  return values;
+}
+
+}  // namespace isoboost

@@ -1,0 +1,34 @@
+// Evaluates metrics that rank rows, with one sort for all of them.
+#pragma once
+
+#include "metric/formulas.h"
+
+namespace isoboost {
+
+struct RankedMetric {
+  MakeFormula formula;
+  std::string_view name;
+  uint32_t cutoff = kWholeList;
+  bool minus = false;
+};
+
+struct RankSettings {
+  bool exponential_gain = true;
+  bool merge_ties = true;  // otherwise tied rows rank in their input order, except in an area
+};
+
+struct RankedScores {
+  // One column for each output or, if the outputs are classes, one in all.
+  std::span<RankedLabels> labels;
+  const float* scores;  // output-major
+  int32_t outputs = 1;
+  bool softmax = false;  // the scores are margins of classes, to be ranked as probabilities
+};
+
+// A value for each metric. `per_query` is null or, for one output, has room on the back end for a
+// value for each metric and query, in that order.
+std::vector<double> evaluate_ranked(const RankedScores& scored,
+                                    std::span<const RankedMetric> metrics, RankSettings settings,
+                                    Scratch& scratch, double* per_query = nullptr);
+
+}  // namespace isoboost

@@ -1,0 +1,73 @@
+#include "metric/ranked_labels.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace isoboost {
+namespace {
+
+// The value for a key, from compute() if the list lacks it.
+template <class Key, class Value, class Compute>
+const Value& remembered(std::vector<std::pair<Key, Value>>& known, const Key& key,
+                        Compute compute) {
+  const auto found = std::ranges::find(known, key, &std::pair<Key, Value>::first);
+  return found != known.end() ? found->second : known.emplace_back(key, compute()).second;
+}
+
+}  // namespace
+
+RankedLabels::RankedLabels(Backend& backend, int64_t rows, const float* labels,
+                           const float* row_weights, const Queries& queries)
+    : backend_(&backend),
+      scored_{rows, 1, nullptr, labels, queries.count() > 0 ? nullptr : row_weights},
+      grouped_(queries.count() > 0),
+      queries_(grouped_ ? queries : Queries::whole(rows)),
+      view_(queries_.view(backend)) {
+  if (const QueriesView host = queries_.host_view(); host.weights) {
+    largest_query_weight_ = *std::max_element(host.weights, host.weights + host.count);
+  }
+}
+
+int64_t RankedLabels::first_invalid(ValueRule rule) {
+  return remembered(first_invalid_, rule,
+                    [&] { return backend_->find_invalid(labels(), scored_.rows, rule); });
+}
+
+void RankedLabels::require(ValueRule rule, std::string_view metric, std::string_view demand) {
+  const int64_t row = first_invalid(rule);
+  if (row == scored_.rows) return;
+  throw InvalidArgument("label[", row, "] is ", download(*backend_, labels() + row, 1)[0],
+                        ", but '", metric, "' needs ", demand);
+}
+
+double RankedLabels::largest_magnitude() {
+  if (!largest_magnitude_) {
+    largest_magnitude_ =
+        backend_->largest_term({Term::kLabel, {scored_.rows, 1, nullptr, labels(), nullptr}});
+  }
+  return *largest_magnitude_;
+}
+
+double RankedLabels::weight(std::optional<int32_t> of_class) {
+  if (!of_class && !row_weights()) return rows();
+  return remembered(weights_, of_class, [&] {
+    const RowTerms terms = {.term = of_class ? Term::kIsClass : Term::kOne,
+                            .scored = scored_,
+                            .parameter = static_cast<float>(of_class.value_or(0))};
+    const double scale = unit_scale(backend_->largest_term(terms));
+    return backend_->sum_terms(terms, scale).value() / scale;
+  });
+}
+
+const QuerySum* RankedLabels::ideal(const RankSum& wanted, Scratch& scratch) {
+  const auto compute = [&] {
+    Buffer<QuerySum> sums(*backend_, view_.count);
+    Ranker(*backend_, scratch, {view_, labels(), labels()}, rows(), wanted.cutoff)
+        .sum(wanted, false, sums.data());
+    return sums;
+  };
+  return remembered(ideals_, wanted, compute).data();
+}
+
+}  // namespace isoboost

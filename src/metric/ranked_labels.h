@@ -1,0 +1,52 @@
+// A column of labels, and all that ranking metrics can know of it without scores. Each fact is
+// worked out on first use and kept.
+#pragma once
+
+#include <string_view>
+
+#include "metric/ranker.h"
+
+namespace isoboost {
+
+class RankedLabels {
+ public:
+  // The arrays must outlive this object. `row_weights` may be null, and grouped rows ignore it.
+  RankedLabels(Backend& backend, int64_t rows, const float* labels, const float* row_weights,
+               const Queries& queries);
+
+  Backend& backend() const { return *backend_; }
+  uint32_t rows() const { return static_cast<uint32_t>(scored_.rows); }
+  const float* labels() const { return scored_.labels; }
+  const float* row_weights() const { return scored_.weights; }
+  bool grouped() const { return grouped_; }
+  // Rows that are not grouped form one query.
+  const QueriesView& queries() const { return view_; }
+  float largest_query_weight() const { return largest_query_weight_; }
+
+  bool keep(ValueRule rule) { return first_invalid(rule) == scored_.rows; }
+  // Throws unless they keep the rule, which `demand` puts into words.
+  void require(ValueRule rule, std::string_view metric, std::string_view demand);
+
+  double largest_magnitude();
+  // The weight of the rows of a class, or of all rows.
+  double weight(std::optional<int32_t> of_class = {});
+  // For each query, the sum when the labels serve as the scores.
+  const QuerySum* ideal(const RankSum& wanted, Scratch& scratch);
+
+ private:
+  int64_t first_invalid(ValueRule rule);
+
+  Backend* backend_;
+  ScoredRows scored_;
+  bool grouped_;
+  Queries queries_;
+  QueriesView view_;
+  float largest_query_weight_ = 1;
+
+  std::vector<std::pair<ValueRule, int64_t>> first_invalid_;
+  std::optional<double> largest_magnitude_;
+  std::vector<std::pair<std::optional<int32_t>, double>> weights_;
+  std::vector<std::pair<RankSum, Buffer<QuerySum>>> ideals_;
+};
+
+}  // namespace isoboost

@@ -1,0 +1,49 @@
+#include "ranked_samples.h"
+
+namespace isoboost {
+namespace {
+
+void expect_stable_order(Backend& backend, const Queries& queries, uint32_t rows) {
+  const QueriesView host = queries.host_view();
+  const std::vector<float> scores = tied_scores(rows);
+  const Buffer<float> their_scores = upload(backend, scores);
+  const std::vector<uint32_t> poison(rows, UINT32_MAX);
+  const Buffer<uint32_t> order = upload(backend, poison), keys = upload(backend, poison),
+                         carried = upload(backend, poison);
+  Scratch scratch(backend);
+  const QueriesView view = queries.view(backend);
+  backend.sort_queries(view, their_scores.data(), order.data(), scratch);
+  backend.rank_rows({view, their_scores.data(), their_scores.data()}, {keys.data(), carried.data()},
+                    scratch);
+
+  const auto got_order = download(order), got_keys = download(keys),
+             got_carried = download(carried);
+  for (int32_t query = 0; query < host.count; ++query) {
+    SCOPED_TRACE(testing::Message() << "query " << query << " of " << host.size(query) << " rows");
+    const std::vector<uint32_t> expected = rows_by_score(host, query, scores);
+    for (uint32_t rank = 0; rank < expected.size(); ++rank) {
+      const uint32_t at = host.starts[query] + rank;
+      const float score = scores[expected[rank]];
+      ASSERT_EQ(got_order[at], expected[rank]) << "rank " << rank;
+      ASSERT_EQ(got_keys[at], falling_key(score)) << "rank " << rank;
+      ASSERT_EQ(got_carried[at], math::bit_cast<uint32_t>(score)) << "rank " << rank;
+    }
+  }
+}
+
+void expect_stable_orders(Backend& backend) {
+  for_each_layout(
+      [&](const Queries& queries, uint32_t rows) { expect_stable_order(backend, queries, rows); });
+}
+
+TEST(QuerySort, EqualsAStableSortOnOneThread) { expect_stable_orders(*open_cpu(1)); }
+
+TEST(QuerySort, EqualsAStableSortOnManyThreads) { expect_stable_orders(*open_cpu(3)); }
+
+TEST(GPU_QuerySort, EqualsAStableSort) {
+  if (count_gpus().count == 0) GTEST_SKIP() << count_gpus().reason;
+  expect_stable_orders(*open_gpu(0));
+}
+
+}  // namespace
+}  // namespace isoboost

@@ -1,0 +1,187 @@
+// The values themselves are checked against other libraries in tests/python. Here: that every back
+// end gives the same bits, stage by stage, within the promised memory.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <random>
+
+#include "base/error.h"
+#include "metric/metric.h"
+#include "ranked_samples.h"
+
+namespace isoboost {
+namespace {
+
+enum class Labels : uint8_t { kBinary, kGraded, kReal };
+
+std::vector<float> draw_labels(size_t rows, Labels kind) {
+  std::mt19937 random(3);
+  std::vector<float> labels(rows);
+  for (float& label : labels) {
+    const auto draw = static_cast<float>(random() % 1000);
+    label = kind == Labels::kReal     ? draw / 64 - 3
+            : kind == Labels::kGraded ? std::floor(draw * draw / 200000)
+                                      : std::floor(draw / 700);
+  }
+  return labels;
+}
+
+std::vector<float> draw_weights(size_t size) {
+  std::mt19937 random(4);
+  std::vector<float> weights(size);
+  for (float& weight : weights) weight = static_cast<float>(random() % 1000) / 300;
+  return weights;
+}
+
+struct Case {
+  Labels labels;
+  std::vector<std::string> metrics;
+  RankSettings settings;
+};
+
+// Where all metrics have small cut-offs, long queries are selected from rather than sorted.
+const std::vector<Case> kCases = {
+    {Labels::kBinary, {"ndcg", "map-", "pre", "mrr", "recall@700", "auc", "aucpr"}},
+    {Labels::kBinary, {"map@32", "pre@10", "mrr@3", "recall@40"}},
+    {Labels::kGraded, {"auc", "ndcg@10"}},
+    {Labels::kGraded, {"ndcg@32"}, {.merge_ties = false}},
+    {Labels::kReal, {"auc", "ndcg@5"}, {.exponential_gain = false}},
+};
+
+struct Outcome {
+  std::vector<double> means;
+  std::vector<double> per_query;
+  size_t scratch_bytes;
+};
+
+Outcome evaluate(Backend& backend, const Case& wanted, const Queries& queries,
+                 const std::vector<float>& scores, const std::vector<float>& row_weights = {}) {
+  const auto labels = upload(backend, draw_labels(scores.size(), wanted.labels));
+  const auto their_scores = upload(backend, scores), weights = upload(backend, row_weights);
+  RankedLabels column(backend, std::ssize(scores), labels.data(), weights.data(), queries);
+  std::vector<RankedMetric> metrics;
+  for (const std::string& name : wanted.metrics) metrics.push_back(parse_ranked_metric(name));
+  const Buffer<double> per_query(backend, metrics.size() * column.queries().count);
+  Scratch scratch(backend);
+  auto means = evaluate_ranked({{&column, 1}, their_scores.data()}, metrics, wanted.settings,
+                               scratch, per_query.data());
+  while (take_warning()) {
+  }
+  return {std::move(means), download(per_query), scratch.peak_bytes()};
+}
+
+testing::AssertionResult same_bits(double got, double expected) {
+  if (got == expected || (math::is_nan(got) && math::is_nan(expected))) {
+    return testing::AssertionSuccess();
+  }
+  return testing::AssertionFailure() << got << " is off by " << got - expected;
+}
+
+void expect_same(const Case& wanted, const Outcome& got, const Outcome& expected) {
+  const size_t queries = got.per_query.size() / got.means.size();
+  for (size_t i = 0; i < got.per_query.size(); ++i) {
+    ASSERT_TRUE(same_bits(got.per_query[i], expected.per_query[i]))
+        << wanted.metrics[i / queries] << ", query " << i % queries;
+  }
+  for (size_t i = 0; i < got.means.size(); ++i) {
+    ASSERT_TRUE(same_bits(got.means[i], expected.means[i])) << "mean of " << wanted.metrics[i];
+  }
+}
+
+void expect_the_bits_of_one_thread(Backend& backend) {
+  const auto reference = open_cpu(1);
+  for_each_layout([&](const Queries& plain, uint32_t rows) {
+    const Queries queries = plain.with_weights(draw_weights(plain.count()));
+    const std::vector<float> scores = tied_scores(rows);
+    for (const Case& wanted : kCases) {
+      // Its 32 passes are slow, and the same code as the graded labels' three.
+      if (wanted.labels == Labels::kReal && rows > 10000) continue;
+      SCOPED_TRACE(testing::Message() << "case " << &wanted - kCases.data());
+      expect_same(wanted, evaluate(backend, wanted, queries, scores),
+                  evaluate(*reference, wanted, queries, scores));
+    }
+  });
+  for (const size_t rows : {1, 2, 513, 1025, 100001}) {
+    SCOPED_TRACE(testing::Message() << rows << " weighted rows");
+    const Case areas = {Labels::kBinary, {"auc", "aucpr"}};
+    const std::vector<float> scores = tied_scores(rows), weights = draw_weights(rows);
+    expect_same(areas, evaluate(backend, areas, {}, scores, weights),
+                evaluate(*reference, areas, {}, scores, weights));
+  }
+}
+
+void expect_running_totals(Backend& backend) {
+  Scratch scratch(backend);
+  for (const uint32_t size : {0, 1, 33, 16384, 100001}) {
+    std::vector<uint32_t> values(size);
+    std::vector<uint64_t> expected(size + 1);
+    for (uint32_t i = 0; i < size; ++i) {
+      values[i] = math::bit_cast<uint32_t>(static_cast<float>(i % 7));
+      expected[i + 1] = expected[i] + (uint64_t{i % 7} << 50);  // wraps around
+    }
+    const auto their_values = upload(backend, values);
+    const Buffer<uint64_t> totals(backend, size + 1);
+    backend.total_masses({{.scale = 0x1p50}, their_values.data()}, size, totals.data(), scratch);
+    ASSERT_EQ(download(totals), expected) << size << " values";
+  }
+}
+
+void expect_leaders_kept(Backend& backend) {
+  Scratch scratch(backend);
+  for_each_layout([&](const Queries& queries, uint32_t rows) {
+    constexpr uint32_t kDepth = 40;
+    std::vector<float> scores(rows);
+    std::mt19937 random(5);
+    for (float& score : scores) score = static_cast<float>(random() % 20000);
+    const auto their_scores = upload(backend, scores);
+    const Buffer<uint32_t> out(backend, rows);
+    const auto starts = backend.keep_leaders({queries.view(backend), their_scores.data()}, rows,
+                                             kDepth, out.data(), scratch);
+    ASSERT_LE(starts.back(), rows > 100000 && queries.count() < 10 ? rows / 10 : rows);
+    const auto kept = download(backend, out.data(), starts.back());
+
+    const QueriesView host = queries.host_view();
+    for (int32_t query = 0; query < host.count; ++query) {
+      std::vector<uint32_t> leaders = rows_by_score(host, query, scores);
+      const float least = scores[leaders[std::min(kDepth, host.size(query)) - 1]];
+      std::erase_if(leaders, [&](uint32_t row) { return scores[row] < least; });
+      std::ranges::sort(leaders);
+      std::vector<uint32_t> got(kept.begin() + starts[query], kept.begin() + starts[query + 1]);
+      std::erase_if(got, [&](uint32_t row) { return scores[row] < least; });
+      ASSERT_EQ(got, leaders) << "query " << query << " of " << host.size(query) << " rows";
+    }
+  });
+}
+
+void expect_little_scratch(Backend& backend) {
+  constexpr int64_t kRows = 200000;
+  constexpr size_t kMostBytes = 22 * kRows;
+  const std::vector<float> all_tied(kRows);
+  const Queries two = Queries::from_sizes(std::vector<int64_t>{1, kRows - 1}, kRows);
+  for (const Case& wanted : kCases) {
+    EXPECT_LE(evaluate(backend, wanted, two, all_tied).scratch_bytes, kMostBytes)
+        << wanted.metrics[0];
+  }
+  const Case areas = {Labels::kBinary, {"auc", "aucpr"}};
+  EXPECT_LE(evaluate(backend, areas, {}, all_tied, draw_weights(kRows)).scratch_bytes, kMostBytes);
+}
+
+TEST(RankedMetrics, TotalsRunAlongTheRanking) { expect_running_totals(*open_cpu(3)); }
+TEST(RankedMetrics, SelectionKeepsEveryLeader) { expect_leaders_kept(*open_cpu(3)); }
+TEST(RankedMetrics, ThreadsChangeNoBit) { expect_the_bits_of_one_thread(*open_cpu(3)); }
+TEST(RankedMetrics, NeedNoMoreScratchThanTraining) { expect_little_scratch(*open_cpu(1)); }
+
+class GPU_RankedMetrics : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (count_gpus().count == 0) GTEST_SKIP() << count_gpus().reason;
+  }
+};
+
+TEST_F(GPU_RankedMetrics, TotalsRunAlongTheRanking) { expect_running_totals(*open_gpu(0)); }
+TEST_F(GPU_RankedMetrics, SelectionKeepsEveryLeader) { expect_leaders_kept(*open_gpu(0)); }
+TEST_F(GPU_RankedMetrics, EqualTheCpus) { expect_the_bits_of_one_thread(*open_gpu(0)); }
+TEST_F(GPU_RankedMetrics, NeedNoMoreScratchThanTraining) { expect_little_scratch(*open_gpu(0)); }
+
+}  // namespace
+}  // namespace isoboost
