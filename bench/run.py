@@ -4,7 +4,7 @@
     python bench/run.py --device cpu --scale 0.05 fit-tall fit-small
 
 Each library runs each workload in a process of its own, after a warm-up, and the median counts.
-"quality" is the held-out loss: a speed-up means something only where the two agree.
+"quality" is the held-out loss or the metric's value: a speed-up counts only where the two agree.
 """
 
 import argparse
@@ -16,11 +16,12 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 
+from evaluations import EVALUATIONS
 from fits import FITS
 from machine import Machine
 
 # A workload is any object whose measure(library, machine) gives (seconds, quality).
-WORKLOADS = {**FITS}
+WORKLOADS = {**FITS, **EVALUATIONS}
 
 
 def measure(workload, library_name, machine):
