@@ -24,7 +24,6 @@ endif()
 
 include(cmake/cuda.cmake)
 find_package(Threads REQUIRED)
-find_package(OpenMP COMPONENTS CXX)
 
 file(GLOB core_sources CONFIGURE_DEPENDS
   src/base/*.cpp src/collective/*.cpp src/cpu/*.cpp src/data/*.cpp src/lambda/*.cpp
@@ -39,9 +38,6 @@ endif()
 add_library(isoboost_core STATIC ${core_sources} ${gpu_sources})
 target_include_directories(isoboost_core PUBLIC include src)
 target_link_libraries(isoboost_core PUBLIC Threads::Threads)
-if(OpenMP_CXX_FOUND)
-  target_link_libraries(isoboost_core PUBLIC OpenMP::OpenMP_CXX)
-endif()
 if(isoboost_has_cuda)
   target_link_libraries(isoboost_core PUBLIC CUDA::cudart_static)
 endif()
@@ -51,7 +47,7 @@ endif()
 set(exact_math -ffp-contract=off -fno-math-errno -fno-trapping-math)
 list(JOIN exact_math "," exact_math_for_nvcc)
 target_compile_options(isoboost_core PUBLIC
-  "$<$<COMPILE_LANGUAGE:CXX>:${exact_math};-Wall;-Wextra;-Wno-missing-field-initializers>"
+  "$<$<COMPILE_LANGUAGE:CXX>:${exact_math};-fopenmp-simd;-Wall;-Wextra;-Wno-missing-field-initializers>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--extended-lambda;-Xcompiler=${exact_math_for_nvcc}>")
 if(ISOBOOST_WERROR)
   target_compile_options(isoboost_core PUBLIC

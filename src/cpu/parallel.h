@@ -3,15 +3,10 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <exception>
 #include <mutex>
 
-#include "base/float_mode.h"
+#include "cpu/thread_pool.h"
 #include "math/basics.h"
-
-#ifdef _OPENMP
-#include <omp.h>
-#endif
 
 // Compiles a function for AVX-512, AVX2 and the baseline; the loader picks one. It must not throw.
 #if defined(__x86_64__) && defined(__linux__) && !defined(__clang__)
@@ -23,37 +18,13 @@
 
 namespace isoboost::cpu {
 
-// The number of threads to use when `wanted` are asked for; 0 or less means all cores.
-int resolve_threads(int wanted);
-
-// Calls work(task, thread) for each task, with `thread` below `threads`. Idle threads take the next
-// task. The first exception is rethrown once all have stopped.
+// Calls work(task, thread) for each task, as run_tasks does.
 template <class Work>
 void parallel_for(int threads, int64_t tasks, Work work) {
-#ifdef _OPENMP
-  if (threads > 1 && tasks > 1) {
-    std::exception_ptr failure;
-    std::mutex mutex;
-#pragma omp parallel num_threads(threads)
-    {
-      const StandardFloatMode mode;
-#pragma omp for schedule(dynamic) nowait
-      for (int64_t task = 0; task < tasks; ++task) {
-        try {
-          work(task, omp_get_thread_num());
-        } catch (...) {
-          const std::lock_guard lock(mutex);
-          if (!failure) failure = std::current_exception();
-        }
-      }
-    }
-    if (failure) std::rethrow_exception(failure);
-    return;
-  }
-#else
-  static_cast<void>(threads);
-#endif
-  for (int64_t task = 0; task < tasks; ++task) work(task, 0);
+  const auto call = [](void* context, int64_t task, int thread) {
+    (*static_cast<Work*>(context))(task, thread);
+  };
+  run_tasks(threads, tasks, call, &work);
 }
 
 // Calls work(begin, end, thread) on consecutive ranges of at most `grain` items.

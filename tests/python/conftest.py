@@ -2,8 +2,6 @@
 
 import os
 
-os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # some tests start more threads than cores
-
 import pytest
 
 import isoboost

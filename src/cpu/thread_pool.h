@@ -1,0 +1,21 @@
+// Worker threads for one calling thread.
+//
+// Unlike an OpenMP team, a run does not wait for workers that have taken no task. So when another
+// program holds a core, the caller does the work itself rather than stall at a barrier.
+#pragma once
+
+#include <cstdint>
+
+namespace isoboost::cpu {
+
+// The number of threads to use when `wanted` are asked for. 0 or less means OMP_NUM_THREADS if that
+// is set, and otherwise all the cores that this process may use.
+int resolve_threads(int wanted);
+
+using TaskFunction = void (*)(void* context, int64_t task, int thread);
+
+// Runs each task once, with `thread` below `threads`; idle threads take the next task. After an
+// exception no more are started, and it is rethrown. A call from within a task runs serially.
+void run_tasks(int threads, int64_t tasks, TaskFunction function, void* context);
+
+}  // namespace isoboost::cpu
