@@ -73,6 +73,17 @@ def sample(task="regression", rows=FEW_ROWS, features=5, categories=(), weighted
     )
 
 
+def judged(objective, rows=3000, queries=60):
+    """A ranking matrix's arguments. Features have few values, so all libraries bin them alike."""
+    data = sample(rows=rows, gaps=False)
+    return {
+        "data": np.round(data.x * 8),
+        "label": np.digitize(data.y, [1] if objective == "rank:map" else [0, 1, 2]),
+        "qid": np.sort(integers(5, rows, queries)),
+        "weight": (integers(6, queries, 8) + 1) / 4,
+    }
+
+
 def saved(model):
     return bytes(model.save_raw("json"))
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import isoboost
-from samples import FEW_ROWS, MANY_ROWS, sample, saved
+from samples import FEW_ROWS, MANY_ROWS, judged, sample, saved
 
 FORMAT_1 = Path(__file__).parent / "fixtures" / "format_1.json"
 METRICS = {
@@ -24,6 +24,12 @@ DIGESTS = {
     ("binary", MANY_ROWS): "86c26d5cad44 06b1666f5b97 cf46052d5688",
     ("multiclass", FEW_ROWS): "eb45fe42c7b9 d4942db63cd1 fb22c84150e4",
     ("multiclass", MANY_ROWS): "07ba2b580d8a 5edc8325888f fb33e568f150",
+}
+# Models, by objective, pair method and debiasing.
+RANKING_DIGESTS = {
+    ("rank:ndcg", "topk", False): "f72724734d43",
+    ("rank:map", "mean", False): "0a3ef59e25c1",
+    ("rank:pairwise", "topk", True): "eb2e1a3620a2",
 }
 
 
@@ -45,6 +51,16 @@ def digests_of(task, rows, device):
 @pytest.mark.parametrize(("task", "rows"), DIGESTS)
 def test_results_have_their_pinned_digests(device, task, rows):
     assert digests_of(task, rows, device) == DIGESTS[task, rows]
+
+
+@pytest.mark.parametrize(("objective", "method", "unbiased"), RANKING_DIGESTS)
+def test_ranking_models_have_their_pinned_digests(device, objective, method, unbiased):
+    params = {"lambdarank_pair_method": method, "lambdarank_unbiased": unbiased, "max_depth": 4}
+    matrix = isoboost.DMatrix(**judged(objective))
+
+    model = isoboost.train({**params, "objective": objective, "device": device}, matrix, 4)
+
+    assert digest(saved(model)) == RANKING_DIGESTS[objective, method, unbiased]
 
 
 def test_a_file_of_format_1_still_loads_and_predicts(device):

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import isoboost
-from samples import assert_same_model, integers, intercept_of, learner_of, sample, saved, trees_of
+from samples import assert_same_model, intercept_of, judged, learner_of, saved, trees_of
 
 OBJECTIVES = ["rank:ndcg", "rank:map", "rank:pairwise"]
 MEAN = {"lambdarank_pair_method": "mean", "lambdarank_num_pair_per_sample": 2}
@@ -24,17 +24,6 @@ each_method = pytest.mark.parametrize(
 @pytest.fixture
 def xgboost():
     return pytest.importorskip("xgboost", reason="XGBoost is not installed")
-
-
-def judged(objective, rows=3000, queries=60):
-    """A matrix's arguments. Features have few values, so every library has the same bins."""
-    data = sample(rows=rows, gaps=False)
-    return {
-        "data": np.round(data.x * 8),
-        "label": np.digitize(data.y, [1] if objective == "rank:map" else [0, 1, 2]),
-        "qid": np.sort(integers(5, rows, queries)),
-        "weight": (integers(6, queries, 8) + 1) / 4,
-    }
 
 
 def train(params, fields, rounds=3, library=isoboost, **options):
@@ -208,3 +197,21 @@ def test_biases_of_unequal_lengths_are_refused():
 
     with pytest.raises(isoboost.core.XGBoostError, match=r"32 position biases.* 31"):
         train({}, fields, 1, xgb_model=bytearray(json.dumps(document).encode()))
+
+
+@pytest.mark.parametrize(
+    ("params", "metric"),
+    [
+        ({"objective": "rank:ndcg"}, "ndcg@32"),
+        ({"objective": "rank:pairwise", "lambdarank_num_pair_per_sample": 5}, "ndcg@5"),
+        ({"objective": "rank:map", **MEAN}, "map@32"),
+    ],
+)
+def test_the_default_metric_follows_the_pairs_and_rises(device, params, metric):
+    matrix, log = isoboost.DMatrix(**judged(params["objective"])), {}
+    watch = {"evals": [(matrix, "train")], "evals_result": log, "verbose_eval": False}
+
+    isoboost.train({**params, "max_depth": 2, "device": device}, matrix, 10, **watch)
+
+    assert list(log["train"]) == [metric]
+    assert log["train"][metric][-1] > log["train"][metric][0]
