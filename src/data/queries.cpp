@@ -194,7 +194,7 @@ QueriesView Queries::host_view() const {
 }
 
 std::vector<float> Queries::row_weights() const {
-  if (!weights_) return {};
+  if (!layout_ || !weights_) return {};
   const QueriesView queries = host_view();
   std::vector<float> weights(queries.starts[queries.count]);
   for (int32_t query = 0; query < queries.count; ++query) {

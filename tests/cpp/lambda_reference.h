@@ -129,7 +129,8 @@ class LambdaMart {
         change = std::abs(metric(ranked, ideal_dcg) - before);
         std::swap(ranked[a], ranked[b]);
       }
-      const auto [low, high] = std::ranges::minmax({ranked[a], ranked[b]}, {}, &Row::label);
+      const Row high = ranked[ranked[a].label > ranked[b].label ? a : b];
+      const Row low = ranked[ranked[a].label > ranked[b].label ? b : a];
       const double lead = high.score - low.score;
       if (settings_.by_gap && ranked.front().score != ranked.back().score) {
         change /= std::abs(lead) + 0.01;
