@@ -9,15 +9,10 @@ namespace {
 
 // Writes the rows of a span that may be leaders, and returns their number. A bound that
 // holds for part of a query holds for all of it.
-VECTORISED uint32_t keep_in_span(const RankInput& input, uint32_t begin, uint32_t size,
-                                 uint32_t piles, uint32_t* __restrict keys,
-                                 uint32_t* __restrict best, uint32_t* __restrict rows) {
-  const RankInput local = input;
-  if (local.queries.rows) {
-    for (uint32_t i = 0; i < size; ++i) keys[i] = local.key(begin + i);
-  } else {
-    for (size_t i = 0; i < size; ++i) keys[i] = falling_key(local.scores[begin + i]);
-  }
+VECTORISED uint32_t keep_in_span(RankInput input, uint32_t begin, uint32_t size, uint32_t piles,
+                                 uint32_t* __restrict keys, uint32_t* __restrict best,
+                                 uint32_t* __restrict rows) {
+  input.read_keys(begin, size, keys);
   std::fill_n(best, piles, UINT32_MAX);
   for (size_t first = 0; first + piles <= size; first += piles) {
     for (size_t pile = 0; pile < piles; ++pile)
@@ -26,7 +21,7 @@ VECTORISED uint32_t keep_in_span(const RankInput& input, uint32_t begin, uint32_
   const uint32_t bound = *std::max_element(best, best + piles);
   uint32_t kept = 0;
   for (uint32_t i = 0; i < size; ++i) {
-    if (keys[i] <= bound) rows[kept++] = local.queries.row(begin + i);
+    if (keys[i] <= bound) rows[kept++] = input.queries.row(begin + i);
   }
   return kept;
 }

@@ -8,29 +8,32 @@ constexpr uint32_t kMostCounted = 256;
 
 // A row's rank is the number of rows ahead of it. That is quadratic, but it fills the vector units
 // and never branches on the data.
-VECTORISED void sort_by_counting(const RankInput& input, uint32_t start, uint32_t size,
-                                 Ranking out) {
+VECTORISED void sort_by_counting(RankInput input, uint32_t start, uint32_t size, Ranking out) {
   constexpr uint32_t kLanes = 32;
   constexpr uint32_t kSign = 0x80000000U;  // AVX2 compares signed integers only
   alignas(64) int32_t keys[kMostCounted + kLanes];
-  for (size_t i = 0; i < size; ++i) {
-    keys[i] = static_cast<int32_t>(input.key(start + static_cast<uint32_t>(i)) ^ kSign);
-  }
+  input.read_keys(start, size, reinterpret_cast<uint32_t*>(keys));
+  for (size_t i = 0; i < size; ++i) keys[i] ^= INT32_MIN;
   std::fill_n(keys + size, kLanes, 0);
 
   for (uint32_t first = 0; first < size; first += kLanes) {
     const int32_t* own = keys + first;
     const uint32_t last = std::min(size, first + kLanes);
     uint32_t ranks[kLanes] = {};
-    for (uint32_t other = 0; other < size; ++other) {
-      // An earlier row wins a tie. No key is the greatest integer, so adding 1 cannot overflow.
-      const int32_t key = keys[other];
-      const auto lead = static_cast<int32_t>(other - first);
+    const auto count = [&](uint32_t begin, uint32_t end, auto is_earlier) {
+      for (uint32_t other = begin; other < end; ++other) {
+        // An earlier row wins a tie. No key is the greatest integer, so adding 1 cannot overflow.
+        const int32_t key = keys[other];
 #pragma omp simd
-      for (int32_t lane = 0; lane < int32_t{kLanes}; ++lane) {
-        ranks[lane] += key < own[lane] + (lead < lane) ? 1 : 0;
+        for (int32_t lane = 0; lane < int32_t{kLanes}; ++lane) {
+          const bool earlier = is_earlier(static_cast<int32_t>(other - first), lane);
+          ranks[lane] += key < own[lane] + (earlier ? 1 : 0) ? 1 : 0;
+        }
       }
-    }
+    };
+    count(0, first, [](int32_t, int32_t) { return true; });
+    count(first, last, [](int32_t other, int32_t lane) { return other < lane; });
+    count(last, size, [](int32_t, int32_t) { return false; });
     for (uint32_t i = first; i < last; ++i) {
       const uint32_t to = start + ranks[i - first];
       if (out.keys) out.keys[to] = static_cast<uint32_t>(keys[i]) ^ kSign;
@@ -55,10 +58,8 @@ void sort_by_radix(const RankInput& input, uint32_t start, uint32_t size, Rankin
   Ranking from = kPasses % 2 ? spare : out;
   Ranking to = kPasses % 2 ? out : spare;
   for_runs([&](uint32_t begin, uint32_t end, int64_t) {
-    for (uint32_t i = begin; i < end; ++i) {
-      from.keys[i] = input.key(i);
-      from.values[i] = input.value(i);
-    }
+    input.read_keys(begin, end - begin, from.keys + begin);
+    for (uint32_t i = begin; i < end; ++i) from.values[i] = input.value(i);
   });
   std::vector<uint32_t> places(size_t{kDigits} * threads);
   for (int shift = 0; shift < 32; shift += kBits) {

@@ -9,7 +9,17 @@ namespace {
 
 VECTORISED void total_tile(MassItems items, int64_t begin, int64_t size,
                            uint64_t* __restrict totals) {
-  for (int64_t i = 0; i < size; ++i) totals[i] = items[begin + i];
+  const auto write = [&](const MassItems& masses) {
+    for (int64_t i = 0; i < size; ++i) totals[i] = masses[begin + i];
+  };
+  // The commonest rules are spelt out, so that their loops have no tests and vectorise.
+  if (const MassRule labels = {Mass::kLabel, items.rule.scale}; items.rule == labels) {
+    write({labels, items.values});
+  } else if (const MassRule gains = {Mass::kExponentialGain, labels.scale}; items.rule == gains) {
+    write({gains, items.values});
+  } else {
+    write(items);
+  }
   std::partial_sum(totals, totals + size, totals);
 }
 
@@ -18,10 +28,45 @@ void add_atomically(LongSum& to, LongSum sum) {
   std::atomic_ref(to.low).fetch_add(sum.low, std::memory_order_relaxed);
 }
 
+// What sum_positions gives, but with the ties listed first and without branches, so that their
+// logarithms vectorise.
+VECTORISED LongSum sum_pr_steps(RankTerms terms, Stretch query, Stretch part, double scale) {
+  constexpr uint32_t kBatch = 256;
+  const uint32_t* keys = terms.rows.ranking.keys;
+  uint32_t firsts[kBatch + 1];
+  PrStep steps[kBatch];
+  LongSum sum;
+  for (uint32_t begin = part.begin; begin < part.end; begin += kBatch) {
+    uint32_t ties = 0;
+    for (uint32_t at = begin; at < std::min(part.end, begin + kBatch); ++at) {
+      firsts[ties] = at;
+      ties += at == query.begin || keys[at] != keys[at - 1] ? 1 : 0;
+    }
+    if (ties == 0) continue;
+    const uint32_t last = firsts[ties - 1];
+    firsts[ties] = alike(last, {last, query.end}, [keys](uint32_t at) { return keys[at]; }).end;
+
+    size_t count = 0;
+    for (uint32_t i = 0; i < ties; ++i) {
+      const Stretch tie = {firsts[i], firsts[i + 1]};
+      steps[count] = pr_step(terms, query.begin, tie);
+      count += terms.rows.mass(tie) > 0 ? 1 : 0;
+    }
+    for (size_t i = 0; i < count; ++i) sum.add(steps[i].area() * scale);
+  }
+  return sum;
+}
+
 template <RankTerm kTerm>
-VECTORISED void sum_tile(RankTerms terms, Stretch tile, QuerySum* sums) {
+void sum_tile(const RankTerms& terms, Stretch tile, QuerySum* sums) {
   visit_counted_ranks(terms, tile, [&](int32_t number, Stretch query, Stretch part) {
-    add_atomically(sums[number].sum, sum_positions<kTerm>(terms, query, part, 1, sums[number]));
+    const double scale = open_query<kTerm>(terms, query, part, sums[number]);
+    if (scale == 0) return;
+    if constexpr (kTerm == RankTerm::kPrStep) {
+      add_atomically(sums[number].sum, sum_pr_steps(terms, query, part, scale));
+    } else {
+      add_atomically(sums[number].sum, sum_positions<kTerm>(terms, query, part, 1, scale));
+    }
   });
 }
 
@@ -46,7 +91,7 @@ void CpuBackend::sum_rank_terms(const RankTerms& terms, QuerySum* sums) {
   visit_rank_term(terms.term, [&](auto term) {
     parallel_ranges(threads_, terms.rows.positions, kRowGrain,
                     [&](int64_t begin, int64_t end, int) {
-                      sum_tile<term.value>(
+                      sum_tile<decltype(term)::value>(
                           terms, {static_cast<uint32_t>(begin), static_cast<uint32_t>(end)}, sums);
                     });
   });

@@ -52,10 +52,6 @@ struct MayLead {
   }
 };
 
-Shape with_threads(int64_t threads) {
-  return {dim3(static_cast<unsigned>(math::ceil_div<int64_t>(threads, kBlock))), kBlock};
-}
-
 }  // namespace
 
 std::vector<uint32_t> CudaBackend::keep_leaders(const RankInput& input, uint32_t positions,
@@ -71,9 +67,9 @@ std::vector<uint32_t> CudaBackend::keep_leaders(const RankInput& input, uint32_t
 
   zero(best, all_piles * sizeof(uint32_t));
   const int64_t hands = math::ceil_div<int64_t>(positions, int64_t{piles} * kRounds);
-  launch(card_, deal_piles, with_threads(hands * piles), input, positions, piles, best);
-  launch(card_, bound_queries, with_threads(int64_t{queries.count} * kWarp), best, queries.count,
-         piles, bounds);
+  launch(card_, deal_piles, covering(hands * piles), input, positions, piles, best);
+  launch(card_, bound_queries, covering(int64_t{queries.count} * kWarp), best, queries.count, piles,
+         bounds);
   run_cub(
       card_, [&](size_t bytes) { return scratch.take<std::byte>(bytes); },
       [&](void* temporary, size_t& bytes) {

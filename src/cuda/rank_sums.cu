@@ -32,7 +32,9 @@ __global__ void __launch_bounds__(kTileBlock) sum_tiles(RankTerms terms, QuerySu
                         math::min(static_cast<uint32_t>(begin) + kTile, terms.rows.positions)};
   visit_counted_ranks(terms, tile, [&](int32_t number, Stretch query, Stretch part) {
     part.begin += lane_id();
-    const LongSum own = sum_positions<kTerm>(terms, query, part, kWarp, sums[number]);
+    const double scale = open_query<kTerm>(terms, query, part, sums[number]);
+    if (scale == 0) return;  // in every lane or none
+    const LongSum own = sum_positions<kTerm>(terms, query, part, kWarp, scale);
     const LongSum sum = {warp_sum(own.high), warp_sum(own.low)};
     if (lane_id() != 0) return;
     atomic_add(&sums[number].sum.high, sum.high);

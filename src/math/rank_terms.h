@@ -112,17 +112,27 @@ HOST_DEVICE double roc_step(const RankTerms& terms, uint32_t first, Stretch tie)
           static_cast<double>(positive) / 2);
 }
 
-// The integral of precision over the tie's positives, as they arrive evenly mixed with its
-// negatives.
-HOST_DEVICE double pr_step(const RankTerms& terms, uint32_t first, Stretch tie) {
-  const auto positive = static_cast<double>(terms.rows.mass(tie));
-  if (positive == 0) return 0;
-  const auto all = static_cast<double>(terms.weight(tie));
-  const auto positive_above = static_cast<double>(terms.rows.mass({first, tie.begin}));
-  const auto all_above = static_cast<double>(terms.weight({first, tie.begin}));
-  const double share = positive / all;
-  const double growth = all_above > 0 ? math::log1p(all / all_above) : 0;
-  return share * (positive + (positive_above - share * all_above) * growth);
+// A tie's weights, and those of the rows above it.
+struct PrStep {
+  double positive;
+  double all;
+  double positive_above;
+  double all_above;
+
+  // The integral of precision over the tie's positives, as they arrive evenly mixed with its
+  // negatives. There must be some.
+  HOST_DEVICE double area() const {
+    const double share = positive / all;
+    // With no rows above, the logarithm's factor is 0.
+    const double growth = math::log1p(all / math::max(all_above, 1.0));
+    return share * (positive + (positive_above - share * all_above) * growth);
+  }
+};
+
+HOST_DEVICE PrStep pr_step(const RankTerms& terms, uint32_t first, Stretch tie) {
+  return {static_cast<double>(terms.rows.mass(tie)), static_cast<double>(terms.weight(tie)),
+          static_cast<double>(terms.rows.mass({first, tie.begin})),
+          static_cast<double>(terms.weight({first, tie.begin}))};
 }
 
 // A bound on the sum of a query's terms; for a curve, the sum under a perfect ranking.
@@ -142,28 +152,33 @@ HOST_DEVICE double best_sum(const RankTerms& terms, Stretch query) {
   }
 }
 
-// Sums the terms at every `step`th position of `part`, which lies above the cut-off of the query.
-// Whoever has the query's first position also writes the other fields of `out`.
+HOST_DEVICE constexpr bool is_of_ranks(RankTerm term) { return term < RankTerm::kRocStep; }
+
+// The factor on a query's terms, or 0 if it has none to add. Whoever has the query's first position
+// in its `part` also writes all of `out` but the sum.
 template <RankTerm kTerm>
-HOST_DEVICE LongSum sum_positions(const RankTerms& terms, Stretch query, Stretch part,
-                                  uint32_t step, QuerySum& out) {
-  constexpr bool kOfRanks = kTerm < RankTerm::kRocStep;
-  const uint32_t* keys = terms.rows.ranking.keys;
-  const auto key = [keys](uint32_t position) { return keys[position]; };
+HOST_DEVICE double open_query(const RankTerms& terms, Stretch query, Stretch part, QuerySum& out) {
   const double best = best_sum<kTerm>(terms, query);
-  const double scale = kOfRanks ? terms.scale : unit_scale(2 * best);
+  const double scale = is_of_ranks(kTerm) ? terms.scale : unit_scale(2 * best);
   if (part.begin == query.begin) {
     out.divisor = best * scale;
-    if (keys[query.begin] == kNanKey) out.nan_scores = 1;
+    if (terms.rows.ranking.keys[query.begin] == kNanKey) out.nan_scores = 1;
   }
+  return best > 0 ? scale : 0;
+}
 
+// Sums the terms at every `step`th position of `part`, which lies above the cut-off of the query.
+template <RankTerm kTerm>
+HOST_DEVICE LongSum sum_positions(const RankTerms& terms, Stretch query, Stretch part,
+                                  uint32_t step, double scale) {
+  const uint32_t* keys = terms.rows.ranking.keys;
+  const auto key = [keys](uint32_t position) { return keys[position]; };
   LongSum sum;
-  if (best == 0) return sum;
   Stretch tie;
   // The rows that may be paired with each other.
   Stretch list = kTerm == RankTerm::kOrderedPairs ? Stretch{} : query;
   for (uint32_t position = part.begin; position < part.end; position += step) {
-    if constexpr (kOfRanks) {
+    if constexpr (is_of_ranks(kTerm)) {
       if (position >= tie.end) {
         tie = terms.merge_ties ? alike(position, query, key) : Stretch{position, position + 1};
       }
@@ -180,7 +195,7 @@ HOST_DEVICE LongSum sum_positions(const RankTerms& terms, Stretch query, Stretch
       if constexpr (kTerm == RankTerm::kUnequalPairs) {
         sum.add(static_cast<double>(tie.size()) * (tie.begin - list.begin) * scale);
       } else if constexpr (kTerm == RankTerm::kPrStep) {
-        sum.add(pr_step(terms, list.begin, tie) * scale);
+        if (terms.rows.mass(tie) > 0) sum.add(pr_step(terms, list.begin, tie).area() * scale);
       } else {
         sum.add(roc_step(terms, list.begin, tie) * scale);
       }

@@ -25,6 +25,14 @@ struct RankInput {
   HOST_DEVICE uint32_t key(uint32_t position) const {
     return falling_key(scores[queries.row(position)]);
   }
+  // The keys of a run of positions, in a form that a CPU vectorises.
+  void read_keys(uint32_t first, uint32_t count, uint32_t* __restrict out) const {
+    if (queries.rows) {
+      for (uint32_t i = 0; i < count; ++i) out[i] = key(first + i);
+    } else {
+      for (size_t i = 0; i < count; ++i) out[i] = falling_key(scores[first + i]);
+    }
+  }
   HOST_DEVICE uint32_t value(uint32_t position) const {
     const uint32_t row = queries.row(position);
     return carried ? math::bit_cast<uint32_t>(carried[row]) : row;

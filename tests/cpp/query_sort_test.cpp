@@ -1,3 +1,4 @@
+#include "devices.h"
 #include "ranked_samples.h"
 
 namespace isoboost {
@@ -31,18 +32,9 @@ void expect_stable_order(Backend& backend, const Queries& queries, uint32_t rows
   }
 }
 
-void expect_stable_orders(Backend& backend) {
+TEST_ON_EACH_DEVICE(QuerySort, EqualsAStableSort) {
   for_each_layout(
       [&](const Queries& queries, uint32_t rows) { expect_stable_order(backend, queries, rows); });
-}
-
-TEST(QuerySort, EqualsAStableSortOnOneThread) { expect_stable_orders(*open_cpu(1)); }
-
-TEST(QuerySort, EqualsAStableSortOnManyThreads) { expect_stable_orders(*open_cpu(3)); }
-
-TEST(GPU_QuerySort, EqualsAStableSort) {
-  if (count_gpus().count == 0) GTEST_SKIP() << count_gpus().reason;
-  expect_stable_orders(*open_gpu(0));
 }
 
 }  // namespace

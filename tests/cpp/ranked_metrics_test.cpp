@@ -6,6 +6,7 @@
 #include <random>
 
 #include "base/error.h"
+#include "devices.h"
 #include "metric/metric.h"
 #include "ranked_samples.h"
 
@@ -70,7 +71,7 @@ Outcome evaluate(Backend& backend, const Case& wanted, const Queries& queries,
   return {std::move(means), download(per_query), scratch.peak_bytes()};
 }
 
-testing::AssertionResult same_bits(double got, double expected) {
+testing::AssertionResult same_value(double got, double expected) {
   if (got == expected || (math::is_nan(got) && math::is_nan(expected))) {
     return testing::AssertionSuccess();
   }
@@ -80,15 +81,15 @@ testing::AssertionResult same_bits(double got, double expected) {
 void expect_same(const Case& wanted, const Outcome& got, const Outcome& expected) {
   const size_t queries = got.per_query.size() / got.means.size();
   for (size_t i = 0; i < got.per_query.size(); ++i) {
-    ASSERT_TRUE(same_bits(got.per_query[i], expected.per_query[i]))
+    ASSERT_TRUE(same_value(got.per_query[i], expected.per_query[i]))
         << wanted.metrics[i / queries] << ", query " << i % queries;
   }
   for (size_t i = 0; i < got.means.size(); ++i) {
-    ASSERT_TRUE(same_bits(got.means[i], expected.means[i])) << "mean of " << wanted.metrics[i];
+    ASSERT_TRUE(same_value(got.means[i], expected.means[i])) << "mean of " << wanted.metrics[i];
   }
 }
 
-void expect_the_bits_of_one_thread(Backend& backend) {
+TEST_ON_EACH_DEVICE(RankedMetrics, EqualThoseOfOneThread) {
   const auto reference = open_cpu(1);
   for_each_layout([&](const Queries& plain, uint32_t rows) {
     const Queries queries = plain.with_weights(draw_weights(plain.count()));
@@ -110,7 +111,7 @@ void expect_the_bits_of_one_thread(Backend& backend) {
   }
 }
 
-void expect_running_totals(Backend& backend) {
+TEST_ON_EACH_DEVICE(RankedMetrics, TotalsRunAlongTheRanking) {
   Scratch scratch(backend);
   for (const uint32_t size : {0, 1, 33, 16384, 100001}) {
     std::vector<uint32_t> values(size);
@@ -122,11 +123,11 @@ void expect_running_totals(Backend& backend) {
     const auto their_values = upload(backend, values);
     const Buffer<uint64_t> totals(backend, size + 1);
     backend.total_masses({{.scale = 0x1p50}, their_values.data()}, size, totals.data(), scratch);
-    ASSERT_EQ(download(totals), expected) << size << " values";
+    ASSERT_TRUE(same_bits(download(totals), expected)) << size << " values";
   }
 }
 
-void expect_leaders_kept(Backend& backend) {
+TEST_ON_EACH_DEVICE(RankedMetrics, SelectionKeepsEveryLeader) {
   Scratch scratch(backend);
   for_each_layout([&](const Queries& queries, uint32_t rows) {
     constexpr uint32_t kDepth = 40;
@@ -153,7 +154,7 @@ void expect_leaders_kept(Backend& backend) {
   });
 }
 
-void expect_little_scratch(Backend& backend) {
+TEST_ON_EACH_DEVICE(RankedMetrics, NeedNoMoreScratchThanTraining) {
   constexpr int64_t kRows = 200000;
   constexpr size_t kMostBytes = 22 * kRows;
   const std::vector<float> all_tied(kRows);
@@ -165,23 +166,6 @@ void expect_little_scratch(Backend& backend) {
   const Case areas = {Labels::kBinary, {"auc", "aucpr"}};
   EXPECT_LE(evaluate(backend, areas, {}, all_tied, draw_weights(kRows)).scratch_bytes, kMostBytes);
 }
-
-TEST(RankedMetrics, TotalsRunAlongTheRanking) { expect_running_totals(*open_cpu(3)); }
-TEST(RankedMetrics, SelectionKeepsEveryLeader) { expect_leaders_kept(*open_cpu(3)); }
-TEST(RankedMetrics, ThreadsChangeNoBit) { expect_the_bits_of_one_thread(*open_cpu(3)); }
-TEST(RankedMetrics, NeedNoMoreScratchThanTraining) { expect_little_scratch(*open_cpu(1)); }
-
-class GPU_RankedMetrics : public testing::Test {
- protected:
-  void SetUp() override {
-    if (count_gpus().count == 0) GTEST_SKIP() << count_gpus().reason;
-  }
-};
-
-TEST_F(GPU_RankedMetrics, TotalsRunAlongTheRanking) { expect_running_totals(*open_gpu(0)); }
-TEST_F(GPU_RankedMetrics, SelectionKeepsEveryLeader) { expect_leaders_kept(*open_gpu(0)); }
-TEST_F(GPU_RankedMetrics, EqualTheCpus) { expect_the_bits_of_one_thread(*open_gpu(0)); }
-TEST_F(GPU_RankedMetrics, NeedNoMoreScratchThanTraining) { expect_little_scratch(*open_gpu(0)); }
 
 }  // namespace
 }  // namespace isoboost
