@@ -54,8 +54,9 @@ std::vector<Job> plan(RankedLabels& labels, std::span<const RankedMetric> metric
     jobs.push_back({jobs.size(), metric.name, formula,
                     formula.ideal ? labels.ideal(*formula.ideal, scratch) : nullptr});
   }
-  std::ranges::stable_partition(
-      jobs, [](const Job& job) { return job.formula.sum.term != RankTerm::kOrderedPairs; });
+  std::stable_partition(jobs.begin(), jobs.end(), [](const Job& job) {
+    return job.formula.sum.term != RankTerm::kOrderedPairs;
+  });
   return jobs;
 }
 
