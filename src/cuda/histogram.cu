@@ -178,8 +178,13 @@ __device__ void flush(const Target& target, const SharedLayout& layout, const Ti
   const uint32_t size = min(bins.size(), layout.window);
   const uint32_t step = kThreads / 2 / layout.columns;
   auto* out = reinterpret_cast<int64_t*>(target.histogram + bins.first) + half;
-  for (uint32_t bin = threadIdx.x / (4 * layout.columns) * 2 + threadIdx.x / 2 % 2; bin < size;
-       bin += step) {
+  const uint32_t first = threadIdx.x / (4 * layout.columns) * 2 + threadIdx.x / 2 % 2;
+  const uint32_t passes = math::ceil_div(size, step);
+  // Blocks start at different bins, so that they do not queue for the same addresses.
+  for (uint32_t i = 0, pass = blockIdx.x % passes; i < passes; ++i, ++pass) {
+    if (pass == passes) pass = 0;
+    const uint32_t bin = first + pass * step;
+    if (bin >= size) continue;
     const int64_t sum = tier.take(cells + bin * layout.columns + column, half);
     if (sum != 0 && !is_padding) atomic_add(out + 2 * bin, sum);
   }
