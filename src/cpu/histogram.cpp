@@ -8,8 +8,8 @@ namespace isoboost::cpu {
 namespace {
 
 // Rows are gathered a chunk at a time, then swept once for each few features, so that the cells
-// being added to fit in the first-level cache.
-constexpr int kChunkRows = 1024;
+// being added to fit in the first-level cache. The sweeps prefetch the next chunk as they go.
+constexpr int kChunkRows = 256;
 constexpr int kSweepFeatures = 8;
 static_assert(kNarrowSumRows % kChunkRows == 0);
 
@@ -18,6 +18,7 @@ struct NarrowTier {
   using Cell = uint64_t;  // g above h
   static constexpr int64_t kRowsPerFlush = kNarrowSumRows;
 
+  static const auto* source(const TreeGradients& gradients) { return gradients.narrow; }
   static Cell load(const TreeGradients& gradients, int64_t row) {
     const NarrowGradient packed = gradients.narrow[row];
     return static_cast<uint64_t>(narrow_g(packed)) << 32 | narrow_h(packed);
@@ -31,6 +32,7 @@ struct WideTier {
   using Cell = int64_t __attribute__((vector_size(16)));
   static constexpr int64_t kRowsPerFlush = INT64_MAX;
 
+  static const auto* source(const TreeGradients& gradients) { return gradients.floats; }
   static Cell load(const TreeGradients& gradients, int64_t row) {
     const Sums sums = quantise_wide(gradients.floats[row], gradients.scale);
     return Cell{sums.g, sums.h};
@@ -46,10 +48,40 @@ struct Task {
   std::mutex* shared;  // null if no other task adds to the same bins
 };
 
+// Reads the row numbers of some runs, a chunk at a time.
+class RowCursor {
+ public:
+  explicit RowCursor(std::span<const RowRun> runs) : runs_(runs) {}
+
+  int read(uint32_t (&rows)[kChunkRows]) {
+    uint32_t size = 0;
+    while (size < kChunkRows && !runs_.empty()) {
+      const RowRun run = runs_.front();
+      const uint32_t taken = std::min(run.size - done_, kChunkRows - size);
+      const uint16_t* offsets = run.offsets + done_;
+      uint32_t* out = rows + size;
+      for (uint32_t i = 0; i < taken; ++i)
+        out[i] = static_cast<uint32_t>(run.first_row) + offsets[i];
+      size += taken;
+      done_ += taken;
+      if (done_ < run.size) break;
+      runs_ = runs_.subspan(1);
+      done_ = 0;
+    }
+    return static_cast<int>(size);
+  }
+
+ private:
+  std::span<const RowRun> runs_;
+  uint32_t done_ = 0;  // of the first run
+};
+
 template <class Bin, class Cell>
 struct Chunk {
   alignas(64) Bin bins[kChunkRows][BinPage::kMaxTileWidth];
   alignas(64) Cell gradients[kChunkRows];
+  // What the next chunk will read. Each sweep prefetches one for every two rows.
+  const void* wanted[2 * kChunkRows];
 };
 
 template <int kFeatures, class Bin, class Cell>
@@ -59,13 +91,20 @@ template <int kFeatures, class Bin, class Cell>
   for (int k = 0; k < kFeatures; ++k) {
     columns[k] = cells + (features[place + k].first - features[0].first);
   }
+  const void* const* wanted = chunk.wanted + place / kSweepFeatures * (kChunkRows / 2);
   const Bin* bins = &chunk.bins[0][place];
-  for (const Cell *at = chunk.gradients, *end = at + size; at != end; ++at) {
-    const Cell gradient = *at;
+  const auto add = [&](Cell gradient) {
 #pragma GCC unroll 8
     for (int k = 0; k < kFeatures; ++k) columns[k][bins[k]] += gradient;
     bins += BinPage::kMaxTileWidth;
+  };
+  const Cell* at = chunk.gradients;
+  for (const Cell* end = at + (size & ~1); at != end; at += 2) {
+    __builtin_prefetch(*wanted++, 0, 2);
+    add(at[0]);
+    add(at[1]);
   }
+  if (size % 2) add(*at);
 }
 
 template <class Bin, class Cell>
@@ -81,14 +120,22 @@ void add_chunk(const Chunk<Bin, Cell>& chunk, int size, Cell* cells,
   if (place < count) sweep<1>(chunk, size, place, cells, features.data());
 }
 
+// Fills the chunk from `rows`, and then reads the next chunk's rows over them and returns how many.
 template <class Tier, int kWidth, class Bin>
-void gather(const Bin* tile, const TreeGradients& gradients, RowRun run, int at,
-            Chunk<Bin, typename Tier::Cell>& chunk) {
-  for (uint32_t i = 0; i < run.size; ++i) {
-    const int64_t row = run.first_row + run.offsets[i];
-    memcpy(chunk.bins[at + i], tile + row * kWidth, sizeof(Bin) * kWidth);
-    chunk.gradients[at + i] = Tier::load(gradients, row);
+int gather(const Bin* tile, const TreeGradients& gradients, uint32_t (&rows)[kChunkRows], int size,
+           RowCursor& cursor, Chunk<Bin, typename Tier::Cell>& chunk) {
+  const TreeGradients own = gradients;  // which the stores below cannot alias
+  for (int i = 0; i < size; ++i) {
+    const int64_t row = rows[i];
+    memcpy(chunk.bins[i], tile + row * kWidth, sizeof(Bin) * kWidth);
+    chunk.gradients[i] = Tier::load(own, row);
   }
+  const int next_size = cursor.read(rows);
+  for (int i = 0; i < next_size; ++i) {
+    chunk.wanted[i] = tile + int64_t{rows[i]} * kWidth;
+    chunk.wanted[kChunkRows + i] = Tier::source(own) + rows[i];
+  }
+  return next_size;
 }
 
 // Moves the cells into the histogram.
@@ -119,13 +166,12 @@ void run_task(const TrainingBins& bins, const Task& task, void* memory) {
   const Bin* tile =
       static_cast<const Bin*>(bins.page.data) + bins.page.index(0, task.first_feature);
   const TreeGradients gradients = task.request->gradients;
-  const auto gather_run = bins.page.tile_width == 32   ? gather<Tier, 32, Bin>
-                          : bins.page.tile_width == 16 ? gather<Tier, 16, Bin>
-                          : bins.page.tile_width == 8  ? gather<Tier, 8, Bin>
-                                                       : gather<Tier, 4, Bin>;
+  const auto gather_chunk = bins.page.tile_width == 32   ? gather<Tier, 32, Bin>
+                            : bins.page.tile_width == 16 ? gather<Tier, 16, Bin>
+                            : bins.page.tile_width == 8  ? gather<Tier, 8, Bin>
+                                                         : gather<Tier, 4, Bin>;
   auto* cells = static_cast<Cell*>(memory);
   Chunk<Bin, Cell> chunk;
-  int filled = 0;
   int64_t unflushed = 0;
   bool add = task.shared;
   const auto flush_cells = [&] {
@@ -134,23 +180,19 @@ void run_task(const TrainingBins& bins, const Task& task, void* memory) {
   };
 
   std::fill_n(cells, cell_count, Cell{});
-  for (RowRun run : task.runs) {
-    while (run.size > 0) {
-      const uint32_t taken = std::min<uint32_t>(run.size, kChunkRows - filled);
-      gather_run(tile, gradients, {run.offsets, run.first_row, taken}, filled, chunk);
-      run.offsets += taken;
-      run.size -= taken;
-      filled += static_cast<int>(taken);
-      if (filled < kChunkRows) break;
-      add_chunk(chunk, std::exchange(filled, 0), cells, features);
-      unflushed += kChunkRows;
-      if (unflushed < Tier::kRowsPerFlush) continue;
+  std::ranges::fill(chunk.wanted, cells);
+  RowCursor cursor(task.runs);
+  uint32_t rows[kChunkRows];
+  for (int size = cursor.read(rows); size > 0;) {
+    if (unflushed == Tier::kRowsPerFlush) {
       flush_cells();
       std::fill_n(cells, cell_count, Cell{});
       unflushed = 0;
     }
+    const int next_size = gather_chunk(tile, gradients, rows, size, cursor, chunk);
+    add_chunk(chunk, size, cells, features);
+    unflushed += std::exchange(size, next_size);
   }
-  add_chunk(chunk, filled, cells, features);
   flush_cells();
 }
 

@@ -38,7 +38,7 @@ HOST_DEVICE double abs(double x) { return ::fabs(x); }
 
 template <class T>
 HOST_DEVICE bool is_nan(T x) {
-  return x != x;
+  return x != x;  // NOLINT(misc-redundant-expression)
 }
 
 HOST_DEVICE float nan() { return bit_cast<float>(0x7fc00000U); }
