@@ -100,6 +100,12 @@ def intercept_of(model):
     return np.array(json.loads(learner_of(model)["learner_model_param"]["base_score"]))
 
 
+def assert_still_usable(device):
+    """After input that was refused, perhaps before any of it reached the device."""
+    data = sample(rows=33)
+    assert_same_model(data.train(1, device=device), data.train(1))
+
+
 def assert_same_model(actual, expected):
     """Equal bytes. Names the first difference, since pytest's own diff of a model takes minutes."""
     if saved(actual) == saved(expected):

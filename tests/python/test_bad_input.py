@@ -9,6 +9,7 @@ import isoboost
 from isoboost import DMatrix, QuantileDMatrix, train
 from isoboost.callback import EarlyStopping, LearningRateScheduler, TrainingCallback
 from isoboost.core import XGBoostError
+from samples import assert_still_usable
 
 X = np.arange(24.0).reshape(8, 3)
 Y = np.arange(8.0) % 2
@@ -147,6 +148,8 @@ def test_data_that_cannot_be_trained_on_is_refused(device, bad, words):
     params, matrix = bad
     with refusal(*words):
         train({**params, "device": device}, DMatrix(**{"data": X, "label": Y, **matrix}), 1)
+
+    assert_still_usable(device)
 
 
 @cases(

@@ -10,6 +10,7 @@ import isoboost
 from isoboost import metrics
 from isoboost.core import XGBoostError
 from rank_reference import draw, evaluate_margins
+from samples import assert_still_usable
 
 LABEL, SCORE = [0, 1, 1, 0], [0.1, 0.4, 0.3, 0.35]
 WIDE = np.arange(12).reshape(4, 3)
@@ -54,6 +55,8 @@ ALL = ["ndcg@3", "map", "pre@2", "recall@2", "mrr", "auc", "aucpr"]
 def test_bad_input_is_refused_with_its_cause(device, name, changes, cause):
     with pytest.raises(XGBoostError, match=cause):
         metrics.evaluate([name], **{"label": LABEL, "score": SCORE, **changes}, device=device)
+
+    assert_still_usable(device)
 
 
 def test_bad_arguments_are_refused_by_name():
@@ -100,6 +103,7 @@ def test_an_undefined_value_is_nan_with_a_warning(device, name, arguments, cause
         )
 
     assert math.isnan(got[name])
+    assert_still_usable(device)
 
 
 def test_infinite_scores_have_their_place_and_the_zeros_tie(device):

@@ -68,9 +68,10 @@ def test_a_file_of_format_1_still_loads_and_predicts(device):
     model = isoboost.Booster({"device": device}, model_file=FORMAT_1)
     rows = [[-1.5, 0], [-1.5, 1], [0.25, 2], [1.5, 3], [np.nan, 4], [1.5, np.nan]]
     by_xgboost = [0.2761688, 0.4577904, 0.4700675, 0.7243555, 0.5550247, 0.7243555]
+    copies = 1000  # a few rows would stay on the host
 
-    predictions = model.inplace_predict(rows)
+    predictions = model.inplace_predict(np.tile(rows, (copies, 1)))
 
     assert (model.feature_names, model.feature_types) == (["size", "tree"], ["float", "c"])
     assert model.attributes() == {"note": "kept"}
-    np.testing.assert_allclose(predictions, by_xgboost, atol=1e-6)
+    np.testing.assert_allclose(predictions, by_xgboost * copies, atol=1e-6)

@@ -7,7 +7,15 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import isoboost
-from samples import assert_same_model, intercept_of, judged, learner_of, saved, trees_of
+from samples import (
+    assert_same_model,
+    assert_still_usable,
+    intercept_of,
+    judged,
+    learner_of,
+    saved,
+    trees_of,
+)
 
 OBJECTIVES = ["rank:ndcg", "rank:map", "rank:pairwise"]
 MEAN = {"lambdarank_pair_method": "mean", "lambdarank_num_pair_per_sample": 2}
@@ -188,6 +196,8 @@ def test_bad_input_is_refused(device, params, fields, message):
     fields = {"data": np.eye(4), "label": [0, 1, 2, 0], "group": [2, 2], **fields}
     with pytest.raises(isoboost.core.XGBoostError, match=message):
         train({"objective": "rank:ndcg", **params, "device": device}, fields)
+
+    assert_still_usable(device)
 
 
 def test_biases_of_unequal_lengths_are_refused():
