@@ -3,6 +3,7 @@ project(isoboost VERSION 0.1.0 LANGUAGES CXX)
 
 set(ISOBOOST_CUDA AUTO CACHE STRING "Build the GPU part: ON, OFF, or AUTO (if nvcc is found)")
 option(ISOBOOST_TESTS "Build the C++ tests" OFF)
+option(ISOBOOST_SANITIZE "Check host code with ASan and UBSan" OFF)
 option(ISOBOOST_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -49,24 +50,36 @@ list(JOIN exact_math "," exact_math_for_nvcc)
 target_compile_options(isoboost_core PUBLIC
   "$<$<COMPILE_LANGUAGE:CXX>:${exact_math};-fopenmp-simd;-Wall;-Wextra;-Wno-missing-field-initializers>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--extended-lambda;-Xcompiler=${exact_math_for_nvcc}>")
+if(ISOBOOST_SANITIZE)
+  # A float that no integer can hold converts differently on each kind of processor.
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  target_compile_options(isoboost_core PUBLIC "$<$<COMPILE_LANGUAGE:CXX>:${sanitizers}>")
+  target_link_options(isoboost_core PUBLIC ${sanitizers})
+endif()
 if(ISOBOOST_WERROR)
   target_compile_options(isoboost_core PUBLIC
     "$<$<COMPILE_LANGUAGE:CXX>:-Werror>" "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>")
 endif()
 
+# Objects, so that the test program is one file that can be copied to another machine.
 file(GLOB capi_sources CONFIGURE_DEPENDS src/capi/*.cpp)
-add_library(isoboost SHARED ${capi_sources})
-target_include_directories(isoboost PUBLIC include)
-target_link_libraries(isoboost PRIVATE isoboost_core)
-target_compile_definitions(isoboost PRIVATE ISOBOOST_VERSION="${PROJECT_VERSION}")
+add_library(isoboost_capi OBJECT ${capi_sources})
+target_link_libraries(isoboost_capi PUBLIC isoboost_core)
+# GCC 13 takes what lend() returns for a reference to its argument.
+target_compile_options(isoboost_capi PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-dangling-reference>)
+set_source_files_properties(src/capi/info.cpp PROPERTIES COMPILE_DEFINITIONS
+  "ISOBOOST_VERSION=\"${PROJECT_VERSION}\";ISOBOOST_ARCHITECTURES=\"${isoboost_architectures}\"")
+
+add_library(isoboost SHARED)
+add_library(isoboost::isoboost ALIAS isoboost)
+target_include_directories(isoboost PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(isoboost PRIVATE isoboost_capi)
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   target_link_options(isoboost PRIVATE
     "LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/capi/exports.map" LINKER:--no-undefined)
 endif()
 
-if(SKBUILD)
-  install(TARGETS isoboost LIBRARY DESTINATION isoboost)
-endif()
+include(cmake/install.cmake)
 
 if(ISOBOOST_TESTS)
   enable_testing()

@@ -1,5 +1,7 @@
-# Decides whether the GPU part is built, and for which cards. Sets isoboost_has_cuda.
+# Decides whether the GPU part is built, and for which cards. Sets isoboost_has_cuda, and
+# isoboost_architectures to the names that build_info reports, with commas between them.
 set(isoboost_has_cuda OFF)
+set(isoboost_architectures "")
 if(ISOBOOST_CUDA STREQUAL AUTO)
   include(CheckLanguage)
   check_language(CUDA)
@@ -36,3 +38,9 @@ if(CMAKE_VERSION VERSION_LESS 3.25.2)  # it does not know nvcc's flag
   set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
   list(APPEND CMAKE_CUDA_COMPILE_FEATURES cuda_std_20)
 endif()
+
+set(isoboost_architectures ${CMAKE_CUDA_ARCHITECTURES})
+list(TRANSFORM isoboost_architectures REPLACE "^([0-9]+[a-z]?)$" "sm_\\1,compute_\\1")
+list(TRANSFORM isoboost_architectures REPLACE "^(.+)-real$" "sm_\\1")
+list(TRANSFORM isoboost_architectures REPLACE "^(.+)-virtual$" "compute_\\1")
+list(JOIN isoboost_architectures "," isoboost_architectures)

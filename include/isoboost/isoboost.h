@@ -81,8 +81,17 @@ ISOBOOST_API const char* isoboost_last_error(void);
 /* Takes the calling thread's oldest unread warning, or returns NULL. */
 ISOBOOST_API const char* isoboost_next_warning(void);
 
-/* A JSON object: "version", and "cuda" (whether the GPU part was built). Does not touch CUDA. */
+/* A JSON object: "version", "cuda" (whether the GPU part was built), "nccl" (likewise) and
+ * "architectures" (such as "sm_90" for machine code and "compute_90" for PTX). Does not touch
+ * CUDA. */
 ISOBOOST_API const char* isoboost_build_info(void);
+
+/* A JSON object: "cpu_vectors"; "cuda_runtime" and "cuda_driver", each such as "12.9" or null; and
+ * "cards", with each visible one's "name", "memory_bytes" and "compute_capability". */
+ISOBOOST_API IsoStatus isoboost_hardware_info(const char** json);
+
+/* A count that rises whenever the library queues work on a GPU's cores, from any thread. */
+ISOBOOST_API int64_t isoboost_kernel_launches(void);
 
 /* The number of usable GPUs. If there is none, `reason` (which may be NULL) says why. */
 ISOBOOST_API IsoStatus isoboost_gpu_count(int32_t* count, const char** reason);

@@ -73,6 +73,7 @@ _TEXTS = POINTER(c_char_p)
 
 # Name without "isoboost_": argument types. These return an IsoStatus.
 _STATUS_FUNCTIONS: dict[str, tuple[Any, ...]] = {
+    "hardware_info": (_TEXTS,),
     "gpu_count": (POINTER(c_int32), _TEXTS),
     "matrix_create": (POINTER(Table), c_int32, POINTER(_HANDLE)),
     "matrix_create_binned": (
@@ -158,6 +159,7 @@ def _declare(name: str, result: Any, *arguments: Any) -> Any:
 _functions = {name: _declare(name, c_int32, *types) for name, types in _STATUS_FUNCTIONS.items()}
 _last_error = _declare("last_error", c_char_p)
 _next_warning = _declare("next_warning", c_char_p)
+kernel_launches = _declare("kernel_launches", c_int64)
 _BUILD = json.loads(_declare("build_info", c_char_p)())
 VERSION: str = _BUILD["version"]
 
@@ -193,20 +195,24 @@ def call(name: str, *arguments: Any) -> None:
         raise XGBoostError(error.decode(errors="replace"))
 
 
-def call_for_json(name: str, handle: c_void_p) -> Any:
+def call_for_json(name: str, *arguments: Any) -> Any:
     text = c_char_p()
-    call(name, handle, text)
+    call(name, *arguments, text)
     return json.loads((text.value or b"").decode(errors="replace"))
 
 
 def build_info() -> dict[str, Any]:
-    """Describes this build and the GPUs that it can use. Asking starts the CUDA driver."""
+    """Describes this build and this machine. Asking starts the CUDA driver."""
     count, reason = c_int32(), c_char_p()
-    call("gpu_count", count, reason)
+    hardware = call_for_json("hardware_info")
+    call("gpu_count", count, reason)  # last, since the next call would take `reason` back
     return {
         "version": VERSION,
         "USE_CUDA": bool(_BUILD["cuda"]),
+        "USE_NCCL": bool(_BUILD["nccl"]),
         "libisoboost": _PATH,
+        "architectures": _BUILD["architectures"],
+        **hardware,
         "gpus": count.value,
         "no_gpu_reason": None if count.value else (reason.value or b"").decode(errors="replace"),
     }

@@ -62,16 +62,3 @@ const char* isoboost_next_warning() {
   warning = take_warning();
   return warning ? warning->c_str() : nullptr;
 }
-
-const char* isoboost_build_info() {
-  return built_with_cuda() ? R"({"version": ")" ISOBOOST_VERSION R"(", "cuda": true})"
-                           : R"({"version": ")" ISOBOOST_VERSION R"(", "cuda": false})";
-}
-
-IsoStatus isoboost_gpu_count(int32_t* count, const char** reason) {
-  return guarded([&] {
-    const GpuCensus census = count_gpus();
-    *required(count, "count") = census.count;
-    if (reason) *reason = lend(census.reason).c_str();
-  });
-}

@@ -1,10 +1,15 @@
 // Stands in for the GPU back end in a build without CUDA.
 #include "backend.h"
 #include "base/error.h"
+#include "hardware.h"
 
 namespace isoboost {
 
 bool built_with_cuda() { return false; }
+
+int cuda_version() { return 0; }
+
+GpuInventory list_gpus() { return {}; }
 
 GpuCensus count_gpus() {
   return {0, "this copy of isoboost was built without CUDA; rebuild it with nvcc on the PATH"};

@@ -2,6 +2,7 @@
 #include <map>
 #include <mutex>
 
+#include "base/gpu_faults.h"
 #include "cuda/cuda_backend.cuh"
 
 namespace isoboost {
@@ -16,6 +17,22 @@ int attribute(cudaDeviceAttr which, int ordinal) {
   return value;
 }
 
+int capability_of(int ordinal) {
+  return 10 * attribute(cudaDevAttrComputeCapabilityMajor, ordinal) +
+         attribute(cudaDevAttrComputeCapabilityMinor, ordinal);
+}
+
+// Unlike require_code_for, this takes no memory on the card.
+bool predates_our_code(int ordinal) {
+  return 10 * capability_of(ordinal) < std::min({__CUDA_ARCH_LIST__});
+}
+
+int driver_version() {
+  int version = 0;
+  cudaDriverGetVersion(&version);
+  return version;
+}
+
 // ISOBOOST_GPU_SHARED_BYTES lowers the limit, so that a large card can take a small card's paths.
 int shared_bytes_limit(int ordinal) {
   const int most = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal);
@@ -28,11 +45,7 @@ void require_code_for(int ordinal) {
   const cudaError_t status = cudaFuncGetAttributes(&unused, probe_kernel);
   if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction) {
     cudaGetLastError();
-    throw DeviceError("this copy of isoboost has no code for GPU ", ordinal,
-                      ", of compute capability ",
-                      attribute(cudaDevAttrComputeCapabilityMajor, ordinal), ".",
-                      attribute(cudaDevAttrComputeCapabilityMinor, ordinal),
-                      "; rebuild it with that architecture in CUDAARCHS");
+    throw DeviceError(explain_card(ordinal, capability_of(ordinal)));
   }
   check(status, "starting on the GPU");
 }
@@ -137,18 +150,39 @@ void CudaBackend::follow_stream(uintptr_t stream) {
 
 bool built_with_cuda() { return true; }
 
+int cuda_version() { return CUDART_VERSION; }
+
 GpuCensus count_gpus() {
-  int count = 0, driver = 0;
+  int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
-  if (status == cudaSuccess && count > 0) return {count, ""};
+  if (status == cudaSuccess && count > 0) {
+    for (int ordinal = 0; ordinal < count; ++ordinal) {
+      if (!gpu::predates_our_code(ordinal)) return {count, ""};
+    }
+    return {0, explain_card(0, gpu::capability_of(0))};
+  }
   cudaGetLastError();
-  cudaDriverGetVersion(&driver);
-  if (driver == 0) return {0, "no NVIDIA driver was found; install one to use a GPU"};
-  if (status == cudaErrorInsufficientDriver) {
-    return {0, concat("the NVIDIA driver supports CUDA ", driver / 1000, " but CUDA ",
-                      CUDART_VERSION / 1000, " is needed; update the driver")};
+  const int driver = gpu::driver_version();
+  if (driver == 0 || status == cudaErrorInsufficientDriver) {
+    return {0, explain_driver(driver, CUDART_VERSION)};
   }
   return {0, concat("no GPU is usable (", cudaGetErrorString(status), ")")};
+}
+
+GpuInventory list_gpus() {
+  GpuInventory inventory = {gpu::driver_version(), {}};
+  int count = 0;
+  if (cudaGetDeviceCount(&count) != cudaSuccess) {
+    cudaGetLastError();
+    return inventory;
+  }
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    cudaDeviceProp card;
+    gpu::check(cudaGetDeviceProperties(&card, ordinal), "reading the card's properties");
+    inventory.cards.push_back(
+        {card.name, static_cast<int64_t>(card.totalGlobalMem), gpu::capability_of(ordinal)});
+  }
+  return inventory;
 }
 
 std::shared_ptr<Backend> open_gpu(int ordinal) {

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "hardware.h"
 #include "math/basics.h"
 
 namespace isoboost::gpu {
@@ -59,6 +60,7 @@ void launch(const Card& card, void (*kernel)(Parameters...), Shape shape,
   const OnCard current(card);
   kernel<<<shape.blocks, shape.threads, shape.shared_bytes, card.stream>>>(arguments...);
   check(cudaGetLastError(), "launching a kernel");
+  ++kernel_launches;
 }
 
 // Lets a kernel be launched with more dynamic shared memory than the default allows.
@@ -109,6 +111,7 @@ void run_cub(const Card& card, Get get, Call call) {
   size_t bytes = 0;
   check(call(nullptr, bytes), "sizing a CUB algorithm");
   check(call(get(std::max<size_t>(bytes, 1)), bytes), "running a CUB algorithm");
+  ++kernel_launches;
 }
 
 }  // namespace isoboost::gpu

@@ -1,10 +1,11 @@
-"""Runs tests on each device, and skips those that need a GPU where none is usable."""
+"""Runs tests on each device, and skips those that need more GPUs than are usable."""
 
 import os
 
 import pytest
 
 import isoboost
+from placement_guard import PlacementGuard, cards_needed
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
@@ -18,13 +19,18 @@ def child_environment():
     return {**os.environ, "PYTHONPATH": os.path.dirname(isoboost.__path__[0])}
 
 
+def pytest_configure(config):
+    config.pluginmanager.register(PlacementGuard(isoboost._library.kernel_launches))
+
+
 def pytest_collection_modifyitems(items):
-    info = isoboost.build_info()
-    if info["gpus"] or os.environ.get("ISOBOOST_REQUIRE_GPU") == "1":
+    if os.environ.get("ISOBOOST_REQUIRE_GPU") == "1":
         return
+    info = isoboost.build_info()
+    reason = info["no_gpu_reason"] or "several GPUs are needed, but there is one"
     for item in items:
-        if item.get_closest_marker("gpu"):
-            item.add_marker(pytest.mark.skip(reason=f"no usable GPU: {info['no_gpu_reason']}"))
+        if info["gpus"] < cards_needed(item):
+            item.add_marker(pytest.mark.skip(reason=reason))
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -62,12 +62,12 @@ def test_a_gpu_has_several_names(name):
     assert_same_model(data.train(1, device=name), data.train(1))
 
 
-def test_build_info_explains_a_missing_gpu():
-    info = isoboost.build_info()
+@pytest.mark.mgpu
+def test_every_card_gives_the_cpus_model():
+    data = sample("binary", categories=(9,))
 
-    assert info["version"] == isoboost.__version__
-    assert bool(info["gpus"]) != bool(info["no_gpu_reason"])
-    assert info["USE_CUDA"] or not info["gpus"]
+    for ordinal in range(1, max(isoboost.build_info()["gpus"], 2)):
+        assert_same_model(data.train(device=f"cuda:{ordinal}"), data.train())
 
 
 def test_a_missing_library_is_an_import_error(child_environment, tmp_path):

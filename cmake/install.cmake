@@ -1,0 +1,17 @@
+# Installs the library into the Python package, or as a package for find_package(isoboost).
+if(SKBUILD)
+  install(TARGETS isoboost LIBRARY DESTINATION isoboost)
+  return()
+endif()
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/isoboost)
+
+install(TARGETS isoboost EXPORT isoboost INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/isoboost TYPE INCLUDE)
+# The library has no dependency to find, so the exported target is the whole configuration.
+install(EXPORT isoboost NAMESPACE isoboost:: FILE isoboostConfig.cmake
+  DESTINATION ${package_folder})
+write_basic_package_version_file(isoboostConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/isoboostConfigVersion.cmake DESTINATION ${package_folder})

@@ -1,0 +1,53 @@
+// What the library reports about itself and the machine.
+#include "base/gpu_faults.h"
+#include "capi/boundary.h"
+#include "hardware.h"
+#include "model/json.h"
+
+using namespace isoboost;
+using namespace isoboost::capi;
+
+namespace {
+
+std::string describe_build() {
+  Json::Array architectures;
+  std::istringstream names(ISOBOOST_ARCHITECTURES);
+  for (std::string name; std::getline(names, name, ',');) architectures.emplace_back(name);
+  return write_json(json_object("version", std::string(ISOBOOST_VERSION), "cuda", built_with_cuda(),
+                                "nccl", false, "architectures", std::move(architectures)));
+}
+
+Json version_or_null(int version) { return version ? Json(cuda_version_text(version)) : Json(); }
+
+std::string describe_hardware() {
+  const GpuInventory gpus = list_gpus();
+  Json::Array cards;
+  for (const CardInfo& card : gpus.cards) {
+    cards.emplace_back(json_object("name", card.name, "memory_bytes", card.memory_bytes,
+                                   "compute_capability", capability_text(card.capability)));
+  }
+  return write_json(json_object("cpu_vectors", std::string(cpu_vector_level()), "cuda_runtime",
+                                version_or_null(cuda_version()), "cuda_driver",
+                                version_or_null(gpus.driver), "cards", std::move(cards)));
+}
+
+}  // namespace
+
+const char* isoboost_build_info() {
+  static const std::string json = describe_build();
+  return json.c_str();
+}
+
+IsoStatus isoboost_hardware_info(const char** json) {
+  return guarded([&] { *required(json, "json") = lend(describe_hardware()).c_str(); });
+}
+
+int64_t isoboost_kernel_launches() { return kernel_launches; }
+
+IsoStatus isoboost_gpu_count(int32_t* count, const char** reason) {
+  return guarded([&] {
+    const GpuCensus census = count_gpus();
+    *required(count, "count") = census.count;
+    if (reason) *reason = lend(census.reason).c_str();
+  });
+}

@@ -1,0 +1,20 @@
+#include "hardware.h"
+
+namespace isoboost {
+
+// Asks what the loader asks when it picks a clone of a VECTORISED function.
+const char* cpu_vector_level() {
+#if defined(__x86_64__) && defined(__linux__) && !defined(__clang__)
+  if (__builtin_cpu_supports("x86-64-v4")) return "avx512";
+  if (__builtin_cpu_supports("x86-64-v3")) return "avx2";
+#endif
+#if defined(__x86_64__)
+  return "sse2";
+#elif defined(__aarch64__)
+  return "neon";
+#else
+  return "baseline";
+#endif
+}
+
+}  // namespace isoboost
