@@ -8,16 +8,19 @@ CMAKE_FLAGS ?=
 PYTEST_FLAGS ?=
 BENCH_FLAGS ?=
 LINT_JOBS ?= 2
+# Machine code also runs on later cards of its major version. The last brings PTX for all after it.
+WHEEL_ARCHITECTURES ?= 70-real 80-real 90-real 100-real 120
 
 VENV := .venv
 BIN := $(VENV)/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export CMAKE_PREFIX_PATH := $(CURDIR)/$(VENV)/googletest/usr:$(CMAKE_PREFIX_PATH)
 
-CXX_FILES = $(shell find include src tests -name '*.h' -o -name '*.hpp' -o -name '*.c' \
+CXX_FILES = $(shell find examples include src tests -name '*.h' -o -name '*.hpp' -o -name '*.c' \
 	-o -name '*.cpp' -o -name '*.cuh' -o -name '*.cu')
 
-.PHONY: build demo test test-cpp test-python bench lint lint-cpp lint-python format clean
+.PHONY: build build-tests demo test test-cpp test-python test-examples test-source-installs \
+	test-aarch64 wheel artefacts sdist bench lint lint-cpp lint-python format clean
 .NOTPARALLEL:  # the targets share one environment and one build folder
 
 build: $(VENV)/has-build
@@ -28,17 +31,39 @@ build: $(VENV)/has-build
 demo: build $(VENV)/has-demo
 	$(BIN)/python examples/flight_delays.py
 
-test: test-cpp test-python
+test: test-cpp test-python test-examples
 
-test-cpp: build
-	@if ci/get-googletest $(VENV)/googletest; then set -ex; \
-		$(BIN)/cmake --preset $(PRESET) $(CMAKE_FLAGS); \
-		$(BIN)/cmake --build --preset $(PRESET); \
-		$(BIN)/ctest --test-dir build/$(PRESET) --output-on-failure; \
-	fi
+build-tests: $(VENV)/has-build
+	ci/get-googletest $(VENV)/googletest
+	$(BIN)/cmake --preset $(PRESET) $(CMAKE_FLAGS)
+	$(BIN)/cmake --build --preset $(PRESET)
+
+test-cpp: build-tests
+	$(BIN)/ctest --test-dir build/$(PRESET) --output-on-failure
+	@sed -n '/^[0-9]* skipped, /p' build/$(PRESET)/Testing/Temporary/LastTest.log
 
 test-python: build $(VENV)/has-test
 	$(BIN)/python -m pytest -q $(PYTEST_FLAGS)
+
+test-examples: build $(VENV)/has-test
+	ISOBOOST_BUILD=build/$(PRESET) $(BIN)/python -m pytest -q tests/installs/test_cmake_package.py
+
+test-source-installs: $(VENV)/has-test $(VENV)/has-wheel
+	$(BIN)/python -m pytest -q tests/installs/test_source_installs.py
+
+test-aarch64: build $(VENV)/has-test
+	$(BIN)/python -m pytest -q -o 'pythonpath=python tests/python' tests/installs/test_aarch64.py
+
+wheel: $(VENV)/has-build $(VENV)/has-wheel
+	ci/build-wheel '$(WHEEL_ARCHITECTURES)'
+
+# What the lanes test: the wheel, and the C++ test program made of the same objects.
+artefacts: $(VENV)/has-build $(VENV)/has-wheel
+	sources=$$(ci/get-googletest $(VENV)/googletest sources) && \
+		ci/build-wheel '$(WHEEL_ARCHITECTURES)' "$$sources"
+
+sdist: $(VENV)/has-wheel
+	$(BIN)/python -m build --sdist --no-isolation
 
 bench: build $(VENV)/has-test
 	$(BIN)/python bench/run.py $(BENCH_FLAGS)
@@ -55,14 +80,14 @@ lint-cpp: $(VENV)/has-build
 	@echo clang-format; clang-format --dry-run --Werror $(CXX_FILES)
 	ci/get-googletest $(VENV)/googletest
 	$(BIN)/cmake --preset cpu $(CMAKE_FLAGS)
-	find src tests -name '*.cpp' | xargs -n 1 -P $(LINT_JOBS) clang-tidy --quiet -p build/cpu
+	find src tests/cpp -name '*.cpp' | xargs -n 1 -P $(LINT_JOBS) clang-tidy --quiet -p build/cpu
 
 format: $(VENV)/has-lint
 	@clang-format -i $(CXX_FILES)
 	$(BIN)/ruff format .
 
 clean:
-	rm -rf build $(VENV) python/isoboost/libisoboost.so
+	rm -rf build dist $(VENV) python/isoboost/libisoboost.so
 
 # The .pth file lets the environment import the package from this checkout.
 $(VENV)/ready:
