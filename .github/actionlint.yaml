@@ -1,0 +1,2 @@
+self-hosted-runner:
+  labels: [cpu, gpu-pre-ampere, gpu-ampere-or-later, multi-gpu]
