@@ -26,12 +26,6 @@ HOST_DEVICE uint32_t flags_of(float value) {
   return math::is_nan(value) * kHasMissing | (math::abs(value) == math::infinity()) * kHasInfinity;
 }
 
-struct ColumnRequest {
-  int32_t column;
-  uint32_t max_values;
-  bool categorical;
-};
-
 // A column's distinct values in rising order if it has at most `max_values`. Otherwise that many
 // quantiles, for a numeric column.
 struct ColumnSummary {

@@ -75,7 +75,7 @@ class ColumnSorter {
     items_.resize(values.rows);
     size_t size = 0;
     for (int64_t row = 0; row < values.rows; ++row) {
-      const uint32_t key = cut_key(values.at(row, request.column), request.categorical);
+      const uint32_t key = request.key(values.at(row, request.column));
       if constexpr (kWeighted) {
         items_[size] = Item{key} << 32 | weights.at(row);
       } else {

@@ -76,8 +76,7 @@ void gather_keys(const Card& card, FloatView values, CutWeights weights,
   for_each(card, values.rows * columns, [=] __device__(int64_t i) {
     const auto [row, place] = order.cell(i);
     const ColumnRequest request = requests[place];
-    keys[i] = static_cast<uint64_t>(place) << 32 |
-              cut_key(values.at(row, request.column), request.categorical);
+    keys[i] = static_cast<uint64_t>(place) << 32 | request.key(values.at(row, request.column));
     if (weights_out) weights_out[i] = weights.at(row);
   });
 }

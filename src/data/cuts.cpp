@@ -1,5 +1,8 @@
 #include "data/cuts.h"
 
+#include <algorithm>
+#include <set>
+
 #include "base/error.h"
 #include "data/alignment.h"
 
@@ -16,16 +19,46 @@ CutWeights scale_weights(Backend& backend, const float* weights, int64_t rows) {
   return {weights, math::pow2(CutWeights::kMedianBits - class_exponent(median))};
 }
 
-// A value that takes several quantiles gets a bin to itself, closed by its successor.
-std::vector<float> edges_from_quantiles(const std::vector<Quantile>& quantiles) {
-  std::vector<float> edges;
-  for (size_t i = 0; i < quantiles.size(); ++i) {
-    const bool repeated = i > 0 && quantiles[i].value == quantiles[i - 1].value;
-    const float edge = repeated ? quantiles[i].successor : quantiles[i].value;
-    if (edges.empty() || edge > edges.back()) edges.push_back(edge);
+// The search for one column's edges. A value that takes several quantiles is heavy: it gets a bin
+// to itself, closed by its successor. If that leaves many bins unused, as in a column that is
+// mostly zero, another pass spreads them over the other values.
+class EdgeSearch {
+ public:
+  explicit EdgeSearch(ColumnRequest request) : request_(request) {}
+
+  // `heavy_values()` must be at `excluded`, in the back end's memory.
+  ColumnRequest request(const float* excluded) const {
+    return {request_.column, request_.max_values - static_cast<uint32_t>(fixed_.size()),
+            request_.categorical, excluded, static_cast<uint32_t>(heavy_.size())};
   }
-  return edges;
-}
+  const std::set<float>& heavy_values() const { return heavy_; }
+
+  // The edges so far, given the answer to request().
+  std::vector<float> take(const ColumnSummary& summary) {
+    std::vector<float> light = summary.distinct;
+    const std::vector<Quantile>& quantiles = summary.quantiles;
+    const size_t heavy_before = heavy_.size();
+    for (size_t i = 0; i < quantiles.size(); ++i) {
+      if (i == 0 || quantiles[i].value != quantiles[i - 1].value) {
+        light.push_back(quantiles[i].value);
+      } else {
+        heavy_.insert(quantiles[i].value);
+        fixed_.insert({quantiles[i].value, quantiles[i].successor});
+      }
+    }
+    std::vector<float> edges;
+    std::ranges::set_union(light, fixed_, std::back_inserter(edges));
+    is_done_ = heavy_.size() == heavy_before || 8 * edges.size() >= 7 * size_t{request_.max_values};
+    return edges;
+  }
+  bool is_done() const { return is_done_; }
+
+ private:
+  ColumnRequest request_;
+  std::set<float> heavy_;
+  std::set<float> fixed_;  // the edges of the heavy values' bins
+  bool is_done_ = false;
+};
 
 void check_codes(const ColumnSummary& summary, const std::string& column) {
   if (!summary.complete) {
@@ -37,6 +70,31 @@ void check_codes(const ColumnSummary& summary, const std::string& column) {
       throw InvalidArgument("data: categorical column ", column, " holds ", code,
                             ", but a code must be at least 0 and below 2^24");
     }
+  }
+}
+
+// Fills in the edges of each search's column.
+void find_edges(Backend& backend, const FloatView& values, const Schema& schema, CutWeights weights,
+                std::vector<EdgeSearch> searches, std::vector<std::vector<float>>& edges) {
+  constexpr int kMostPasses = 4;
+  for (int pass = 0; pass < kMostPasses && !searches.empty(); ++pass) {
+    std::vector<float> heavy;
+    for (const EdgeSearch& search : searches) {
+      heavy.insert(heavy.end(), search.heavy_values().begin(), search.heavy_values().end());
+    }
+    const Buffer<float> excluded = upload(backend, heavy);
+    std::vector<ColumnRequest> requests;
+    const float* next = excluded.data();
+    for (const EdgeSearch& search : searches) {
+      next += requests.emplace_back(search.request(next)).excluded_count;
+    }
+    const auto summaries = backend.summarise_columns(values, weights, requests);
+    for (size_t i = 0; i < requests.size(); ++i) {
+      const int32_t column = requests[i].column;
+      if (requests[i].categorical) check_codes(summaries[i], column_label(schema, column));
+      edges[column] = searches[i].take(summaries[i]);
+    }
+    std::erase_if(searches, [](const EdgeSearch& search) { return search.is_done(); });
   }
 }
 
@@ -59,27 +117,22 @@ Cuts make_cuts(Backend& backend, const FloatView& values, const Schema& schema,
                const float* weights, int32_t max_bin, const CutsReference& reference) {
   const std::vector<uint32_t> flags = checked_column_flags(backend, values, schema);
   std::vector<std::vector<float>> edges(values.columns);
-  std::vector<ColumnRequest> requests;
+  std::vector<EdgeSearch> searches;
   for (int32_t column = 0; column < values.columns; ++column) {
     if (schema.is_categorical(column)) {
-      requests.push_back({column, kLargestMaxBin, true});
+      searches.emplace_back(ColumnRequest{column, kLargestMaxBin, true});
     } else if (reference.cuts) {
       const auto lent = reference.cuts->edges_of(reference.columns[column]);
       edges[column].assign(lent.begin(), lent.end());
     } else {
-      requests.push_back({column, max_bin - (flags[column] & kHasMissing ? 1U : 0U), false});
+      searches.emplace_back(
+          ColumnRequest{column, max_bin - (flags[column] & kHasMissing ? 1U : 0U), false});
     }
   }
 
-  if (values.rows > 0 && !requests.empty()) {
-    auto summaries =
-        backend.summarise_columns(values, scale_weights(backend, weights, values.rows), requests);
-    for (size_t i = 0; i < requests.size(); ++i) {
-      ColumnSummary& summary = summaries[i];
-      if (requests[i].categorical) check_codes(summary, column_label(schema, requests[i].column));
-      edges[requests[i].column] =
-          summary.complete ? std::move(summary.distinct) : edges_from_quantiles(summary.quantiles);
-    }
+  if (values.rows > 0) {
+    find_edges(backend, values, schema, scale_weights(backend, weights, values.rows),
+               std::move(searches), edges);
   }
 
   Cuts cuts = {.max_bin = max_bin};

@@ -21,7 +21,7 @@ struct Cuts {
 
 // Cuts to reuse, and for each new column the one there that it corresponds to.
 struct CutsReference {
-  const Cuts* cuts = nullptr;
+  std::shared_ptr<const Cuts> cuts;
   std::vector<int32_t> columns;
 };
 

@@ -7,11 +7,23 @@ namespace isoboost {
 
 constexpr uint32_t kMissingKey = 0xffffffffU;  // sorts after every value
 
-// A category's code is truncated. Negative codes stay as they are, to be refused later.
-HOST_DEVICE uint32_t cut_key(float value, bool categorical) {
-  if (math::is_nan(value)) return kMissingKey;
-  return math::ordered_key(categorical && value > 0 ? ::floorf(value) : value);
-}
+// A column to summarise.
+struct ColumnRequest {
+  int32_t column;
+  uint32_t max_values;
+  bool categorical;
+  // Values to leave out as if they were missing, in rising order.
+  const float* excluded = nullptr;
+  uint32_t excluded_count = 0;
+
+  // A category's code is truncated. Negative codes stay as they are, to be refused later.
+  HOST_DEVICE uint32_t key(float value) const {
+    const uint32_t at =
+        math::partition_point(excluded_count, [&](uint32_t i) { return excluded[i] < value; });
+    if (math::is_nan(value) || (at < excluded_count && excluded[at] == value)) return kMissingKey;
+    return math::ordered_key(categorical && value > 0 ? ::floorf(value) : value);
+  }
+};
 
 // Row weights as integers. The median weight has about 12 bits, and a weight counts for at most
 // about 2^11 medians, so that one heavy row cannot claim all of a feature's quantiles.

@@ -1,4 +1,5 @@
 #include <map>
+#include <set>
 
 #include "data/bins.h"
 #include "devices.h"
@@ -19,20 +20,33 @@ std::vector<float> mixed_table(int64_t rows, int32_t columns) {
   return values;
 }
 
-// Walks a map from value to weight, and cuts wherever another share of the total has passed.
-std::vector<float> naive_edges(const std::map<float, int64_t>& weights, int64_t parts) {
-  std::vector<float> edges;
-  int64_t total = 0, seen = 0, next = 0;
-  for (const auto& [value, weight] : weights) total += weight;
-  bool after_heavy = false;
-  for (const auto& [value, weight] : weights) {
-    seen += weight;
-    const int64_t before = next;
-    while (next < parts && total * next / parts < seen) ++next;
-    if (std::ssize(weights) <= parts || next > before || after_heavy) edges.push_back(value);
-    after_heavy = next - before > 1;
+// Walks a map from value to weight, and cuts wherever another share of the total has passed. Then
+// does so again without the values that took several shares, while many bins are unused.
+std::vector<float> naive_edges(std::map<float, int64_t> weights, int64_t max_values) {
+  std::set<float> fixed, edges;
+  for (int pass = 0; pass < 4; ++pass) {
+    const int64_t parts = max_values - std::ssize(fixed);
+    const bool keep_all = std::ssize(weights) <= parts;
+    int64_t total = 0, seen = 0, next = 0;
+    for (const auto& [value, weight] : weights) total += weight;
+    std::vector<float> heavy;
+    bool after_heavy = false;
+    edges.clear();
+    for (const auto& [value, weight] : weights) {
+      seen += weight;
+      const int64_t before = next;
+      while (next < parts && total * next / parts < seen) ++next;
+      if (keep_all || next > before) edges.insert(value);
+      const bool is_heavy = !keep_all && next - before > 1;
+      if (is_heavy) heavy.push_back(value);
+      if (is_heavy || after_heavy) fixed.insert(value);
+      after_heavy = is_heavy;
+    }
+    edges.insert(fixed.begin(), fixed.end());
+    if (heavy.empty() || 8 * std::ssize(edges) >= 7 * max_values) break;
+    for (const float value : heavy) weights.erase(value);
   }
-  return edges.empty() ? std::vector<float>{0} : edges;
+  return edges.empty() ? std::vector<float>{0} : std::vector(edges.begin(), edges.end());
 }
 
 void expect_cuts(Backend& backend, int64_t rows, int32_t columns, int32_t max_bin, bool weighted) {
@@ -79,6 +93,22 @@ TEST_ON_EACH_DEVICE(Cuts, AreNotAllClaimedByOneHeavyRow) {
   const Cuts cuts = make_cuts(backend, row_major(upload(backend, values).data(), 20000, 1), {},
                               upload(backend, weights).data(), 256);
   EXPECT_GT(cuts.features[0].values, 200U);
+}
+
+TEST_ON_EACH_DEVICE(Cuts, UseTheirBinsWhenFewValuesTakeNearlyAllRows) {
+  std::vector<float> values = normal_floats(100000, 1);
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (i % 200 > 0) values[i] = i % 50 > 0 ? 0 : 1;
+  }
+  const Cuts cuts =
+      make_cuts(backend, row_major(upload(backend, values).data(), 100000, 1), {}, nullptr, 256);
+  const auto edges = cuts.edges_of(0);
+  EXPECT_GT(edges.size(), 240U);
+  EXPECT_LE(edges.size(), 256U);
+  // No other value shares the bin of zero.
+  const auto zero = std::ranges::find(edges, 0.0f);
+  ASSERT_NE(zero, edges.end());
+  EXPECT_TRUE(std::ranges::none_of(values, [&](float x) { return x > 0 && x < zero[1]; }));
 }
 
 TEST_ON_EACH_DEVICE(Cuts, CountMagnitudes) {
