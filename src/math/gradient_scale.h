@@ -38,12 +38,19 @@ struct TreeScale {
 
 // A narrow gradient: g as an int16 above h as a uint16.
 using NarrowGradient = uint32_t;
+constexpr int kNarrowGBits = 15;  // and a sign
+constexpr int kNarrowHBits = 16;
 // This many of them can be summed in 32 bits each.
 constexpr int kNarrowSumRows = 65536;
 
+// The largest values would round up to one more bit.
+HOST_DEVICE int32_t round_to_bits(float x, int bits) {
+  return static_cast<int32_t>(::rintf(math::min(x, math::pow2f(bits) - 1)));
+}
+
 HOST_DEVICE NarrowGradient quantise_narrow(Gradient gradient, const TreeScale& scale) {
-  const auto g = static_cast<int32_t>(::rintf(math::min(scale.g.apply(gradient.g), 32767.0f)));
-  const auto h = static_cast<int32_t>(::rintf(math::min(scale.h.apply(gradient.h), 65535.0f)));
+  const int32_t g = round_to_bits(scale.g.apply(gradient.g), kNarrowGBits);
+  const int32_t h = round_to_bits(scale.h.apply(gradient.h), kNarrowHBits);
   return static_cast<uint32_t>(g) << 16 | static_cast<uint32_t>(h);
 }
 
@@ -64,23 +71,25 @@ namespace detail {
 struct MagnitudeSummary {
   int narrow_exponent;
   int wide_exponent;
-  int64_t rows;
-  int64_t starved;  // values that are not zero, yet below 8 narrow steps
+  int64_t nonzero;
+  int64_t coarse;   // nonzero values below 256 narrow steps
+  int64_t starved;  // and below 8
 };
 
 HOST_DEVICE MagnitudeSummary summarise(const Magnitudes& magnitudes, int lowest, int highest,
                                        int narrow_bits) {
   int top = lowest;
   for (int c = lowest; c <= highest; ++c) top = magnitudes.count[c] ? c : top;
-  MagnitudeSummary summary = {narrow_bits - class_exponent(top), 0, magnitudes.count[0], 0};
+  MagnitudeSummary summary = {narrow_bits - class_exponent(top), 0, 0, 0, 0};
   double bound = 0;
   for (int c = lowest; c <= top; ++c) {
     const int64_t count = magnitudes.count[c];
     bound += static_cast<double>(count) * math::pow2(class_exponent(c));
-    summary.rows += count;
+    summary.nonzero += count;
+    summary.coarse += top - c >= narrow_bits - 8 ? count : 0;
     summary.starved += top - c >= narrow_bits - 3 ? count : 0;
   }
-  if (bound == 0) return {0, 0, summary.rows, 0};
+  if (bound == 0) return {};
   summary.wide_exponent = 62 - math::exponent_above(bound);
   return summary;
 }
@@ -94,14 +103,17 @@ HOST_DEVICE TreeScale choose_scale(const GradientMagnitudes& magnitudes, double 
   // Small data gains little from the narrow tier, so it keeps all its precision.
   constexpr int64_t kLeastNarrowRows = 32768;
   constexpr int kLast = kMagnitudeClasses - 1;
-  const auto g = detail::summarise(magnitudes.g, lowest, highest, 15);
-  const auto h = detail::summarise(magnitudes.h, lowest, highest, 16);
+  const auto g = detail::summarise(magnitudes.g, lowest, highest, kNarrowGBits);
+  const auto h = detail::summarise(magnitudes.h, lowest, highest, kNarrowHBits);
   const bool finite = magnitudes.g.count[kLast] == 0 && magnitudes.h.count[kLast] == 0;
+  // Equal values round alike and their errors add up, so the typical value must be fine.
+  const bool typical_is_fine = 2 * g.coarse <= g.nonzero && 2 * h.coarse <= h.nonzero;
   // Nearly all gradients must keep some bits. Hessians that do not must be so few that, even all
   // in one leaf, their rounding is small beside that leaf's divisor.
   const double hessian_error = static_cast<double>(h.starved) * math::pow2(-h.narrow_exponent - 1);
-  const bool narrow = finite && g.rows >= kLeastNarrowRows && g.starved <= g.rows / 64 &&
-                      hessian_error <= slack / 8;
+  const bool few_starve = g.starved <= g.nonzero / 64 && hessian_error <= slack / 8;
+  const bool narrow = finite && g.nonzero + magnitudes.g.count[0] >= kLeastNarrowRows &&
+                      typical_is_fine && few_starve;
   return {make_scale(narrow ? g.narrow_exponent : g.wide_exponent),
           make_scale(narrow ? h.narrow_exponent : h.wide_exponent), narrow, finite};
 }

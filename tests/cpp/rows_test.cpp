@@ -160,6 +160,15 @@ TEST(FixedPoint, IsNarrowOnlyWhereRowsKeepTheirBits) {
     gradients[0] = outlier;
     EXPECT_FALSE(scale_of(gradients, 2).narrow);
   }
+  // Rows without a gradient do not vouch for the others.
+  std::vector<Gradient> mostly_zero = ordinary;
+  std::fill(mostly_zero.begin() + 500, mostly_zero.end(), Gradient{0, 1});
+  mostly_zero[0].g = 1e9f;
+  EXPECT_FALSE(scale_of(mostly_zero, 2).narrow);
+  // A rare class: nearly all rows share one small gradient.
+  std::vector<Gradient> rare(40000, {3e-4f, 3e-4f});
+  rare[0].g = -0.9997f;
+  EXPECT_FALSE(scale_of(rare, 2).narrow);
   // A tiny hessian matters only if nothing else keeps a leaf's divisor up.
   ordinary[0].h = 1e-7f;
   EXPECT_TRUE(scale_of(ordinary, 2).narrow);
