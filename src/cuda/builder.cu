@@ -101,10 +101,11 @@ class CudaTreeBuilder final : public TreeBuilder {
     if (count <= held) return;
     count = std::max(count, std::min(2 * held, growth_.job.max_nodes));
     // The first table is cleared as the roots are opened, which saves a launch.
-    const bool clear = held > 0;
-    growth_.nodes = enlarge(nodes_, count, clear);
-    growth_.node_lists = enlarge(node_lists_, count, false);
-    growth_.routes = enlarge(routes_, count, false);
+    growth_.nodes = enlarge(nodes_, count, held > 0);
+    // These are read only where written, unless they are copied as they grow.
+    const bool may_grow = count < growth_.job.max_nodes;
+    growth_.node_lists = enlarge(node_lists_, count, may_grow);
+    growth_.routes = enlarge(routes_, count, may_grow);
     growth_.right_bins = enlarge(right_bins_, count * growth_.job.bins.category_words, true);
   }
 

@@ -228,9 +228,6 @@ __global__ void __launch_bounds__(kThreads, 1)
     work.list_begin[threadIdx.x] = range.begin;
     cost = range.end > range.begin ? range.end - range.begin + kFlushCost : 0;
   }
-  for (int i = threadIdx.x; i < layout.planes * layout.plane_words() / 4; i += kThreads) {
-    shared_words[i] = {};
-  }
   Scan(scan_storage).InclusiveSum(cost, work.cost_end[threadIdx.x]);
   __syncthreads();
 
@@ -239,6 +236,11 @@ __global__ void __launch_bounds__(kThreads, 1)
   const int64_t total = int64_t{group_cost} * math::ceil_div(page.features, layout.width);
   const int64_t share = math::max(kLeastShare, math::ceil_div<int64_t>(total, gridDim.x));
   const int64_t end = math::min(total, (blockIdx.x + 1) * share);
+  if (blockIdx.x * share >= end) return;
+  for (int i = threadIdx.x; i < layout.planes * layout.plane_words() / 4; i += kThreads) {
+    shared_words[i] = {};
+  }
+  __syncthreads();
   auto* cells = reinterpret_cast<uint32_t*>(shared_words);
   const int plane = layout.plane_words();
 
@@ -296,7 +298,12 @@ void build_histograms(const Card& card, const Growth& growth, const NodeBatch& b
     return layout.planes == 4 ? histogram_kernel<Bin, true> : histogram_kernel<Bin, false>;
   });
   if (batch.depth == 0) allow_shared_bytes(card, kernel, bytes);
-  const Shape shape = {dim3(card.multiprocessors), kThreads,
+  const BinPage& page = growth.job.bins.page;
+  const int64_t most_work = (page.rows * growth.job.trees + int64_t{kFlushCost} * batch.builds()) *
+                            math::ceil_div(page.features, layout.width);
+  const int64_t blocks =
+      std::min<int64_t>(card.multiprocessors, math::ceil_div(most_work, kLeastShare));
+  const Shape shape = {dim3(blocks), kThreads,
                        sizeof(uint32_t) * layout.planes * layout.plane_words()};
   for (int32_t first = 0; first < batch.builds(); first += kThreads) {
     launch(card, kernel, shape, growth, batch, first, layout);
