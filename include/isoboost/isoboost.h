@@ -103,9 +103,9 @@ ISOBOOST_API IsoStatus isoboost_matrix_create(const IsoTable* table, int32_t thr
                                               IsoMatrix** out);
 
 /* Keeps only the features' bins. `weight`, `reference` and `device` may be NULL. Row weights shape
- * the cuts and are set as the field "weight". A binned `reference` lends its cuts, and `max_bin`
- * must then be 0 or the reference's; otherwise 0 means 256. Without `device`, binning runs where
- * the features live. */
+ * the cuts and are set as the field "weight". A `reference` lends its cuts and, if the table has
+ * none, its types. `max_bin` of 0 means that of a binned reference, and otherwise 256. Without
+ * `device`, binning runs where the features live. */
 ISOBOOST_API IsoStatus isoboost_matrix_create_binned(const IsoTable* table, const IsoArray* weight,
                                                      int32_t max_bin, const IsoMatrix* reference,
                                                      const char* device, int32_t threads,
@@ -155,8 +155,8 @@ ISOBOOST_API IsoStatus isoboost_booster_slice(IsoBooster* booster, int32_t begin
 
 ISOBOOST_API void isoboost_booster_free(IsoBooster* booster);
 
-/* Sets all of the parameters or, on failure, none. "eval_metric" may repeat; the names of one call
- * replace those of earlier calls. */
+/* Sets all of the parameters or, on failure, none. Each "eval_metric" adds to the list of metrics.
+ */
 ISOBOOST_API IsoStatus isoboost_booster_set_params(IsoBooster* booster, const char* const* names,
                                                    const char* const* values, int64_t count);
 

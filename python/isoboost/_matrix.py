@@ -51,6 +51,7 @@ class DMatrix(HasSchema):
     ) -> None:
         _check_split_mode(data_split_mode)
         table = view_table(data, missing, feature_names, feature_types, enable_categorical)
+        self._cuts_id = object()  # shared by matrices that take their cuts from this one
         self._handle = MatrixHandle()
         call("matrix_create", table, _threads(nthread), self._handle)
         self.set_info(
@@ -229,6 +230,7 @@ class QuantileDMatrix(DMatrix):
             _threads(nthread),
             self._handle,
         )
+        self._cuts_id = object() if ref is None else ref._cuts_id
         self.set_info(
             label=label,
             weight=weight if grouped else None,

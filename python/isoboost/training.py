@@ -6,7 +6,7 @@ from typing import Any
 from ._arguments import integer, keywords_by_position, refuse_unimplemented
 from ._booster import Booster, Evals, Metric, ModelSource, checked_evals
 from ._errors import XGBoostError, wrong_type
-from ._matrix import DMatrix, checked_matrix
+from ._matrix import DMatrix, QuantileDMatrix, checked_matrix
 from ._params import Params
 from .callback import CallbackContainer, EarlyStopping, EvaluationMonitor, TrainingCallback
 
@@ -43,6 +43,12 @@ def train(
     names = [name for _, name in watched]
     if len(set(names)) < len(names):
         raise XGBoostError(f"evals has the names {names}, but they must all differ.")
+    for matrix, name in watched:
+        if isinstance(matrix, QuantileDMatrix) and matrix._cuts_id is not dtrain._cuts_id:
+            raise XGBoostError(
+                f"evals has the QuantileDMatrix {name!r} with cuts of its own, which would make "
+                "its scores wrong. Make it with ref=dtrain, or use a DMatrix."
+            )
     if evals_result is not None and not hasattr(evals_result, "update"):
         raise wrong_type("evals_result", evals_result, "a dict")
     if isinstance(callbacks, TrainingCallback):

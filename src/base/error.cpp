@@ -18,6 +18,8 @@ void warn(std::string message) {
   }
 }
 
+void discard_warnings() { unread.clear(); }
+
 std::optional<std::string> take_warning() {
   if (unread.empty()) return std::nullopt;
   std::string message = std::move(unread.front());

@@ -52,5 +52,6 @@ using DeviceError = ErrorOf<ISO_DEVICE_ERROR>;
 // Queues a warning for the calling thread, unless the same one is already waiting.
 void warn(std::string message);
 std::optional<std::string> take_warning();
+void discard_warnings();
 
 }  // namespace isoboost

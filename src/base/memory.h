@@ -28,8 +28,20 @@ class Memory : public std::enable_shared_from_this<Memory> {
   virtual void transfer(void* to, const void* from, size_t bytes) = 0;
   // Returns when all queued work is done.
   virtual void wait() = 0;
-  // Gives cached free memory back to the system.
+  // Gives cached free memory back to the system if there is much of it, and then waits.
   virtual void trim() noexcept = 0;
+};
+
+// Trims at the end of a scope. Declare it before the buffers whose memory is to go back.
+class TrimAtEnd {
+ public:
+  explicit TrimAtEnd(Memory& memory) : memory_(memory.shared_from_this()) {}
+  ~TrimAtEnd() { memory_->trim(); }
+  TrimAtEnd(const TrimAtEnd&) = delete;
+  TrimAtEnd& operator=(const TrimAtEnd&) = delete;
+
+ private:
+  std::shared_ptr<Memory> memory_;
 };
 
 // An owned, uninitialised array. It keeps its Memory alive.

@@ -13,6 +13,11 @@ class Mirrored {
  public:
   explicit Mirrored(Buffer<T> home) : home_(std::move(home)) {}
 
+  ~Mirrored() {
+    give_back(home_);
+    for (auto& [device, copy] : copies_) give_back(copy);
+  }
+
   const Buffer<T>& home() const { return home_; }
   size_t size() const { return home_.size(); }
 
@@ -26,6 +31,12 @@ class Mirrored {
   }
 
  private:
+  static void give_back(Buffer<T>& buffer) {
+    if (buffer.empty()) return;
+    const TrimAtEnd trim(buffer.memory());
+    buffer = {};
+  }
+
   Buffer<T> home_;
   mutable std::mutex mutex_;
   mutable std::map<int, Buffer<T>> copies_;

@@ -9,6 +9,7 @@ void* Scratch::take_bytes(size_t bytes) {
   bytes = std::max(kAlignment, (bytes + kAlignment - 1) / kAlignment * kAlignment);
   if (used_ == 0 && arena_.size() < peak_) {
     arena_ = {};  // first, so that the old and the new never coexist
+    memory_->trim();
     arena_ = Buffer<std::byte>(*memory_, peak_);
   }
   std::byte* data = nullptr;

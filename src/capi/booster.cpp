@@ -20,6 +20,7 @@ IsoStatus with_booster(IsoBooster* handle, Work work) noexcept {
   return guarded([&] {
     const std::lock_guard lock(required(handle, "booster")->mutex);
     work(handle->booster);
+    if (handle->booster.params().verbosity == 0) discard_warnings();
   });
 }
 

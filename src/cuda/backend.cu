@@ -129,9 +129,16 @@ void CudaBackend::wait() {
 }
 
 void CudaBackend::trim() noexcept {
+  // A pool grows in steps of some tens of megabytes, and mapping one again is slow.
+  constexpr uint64_t kLeastSurplus = uint64_t{64} << 20;
+  if (!pool_) return;
   const OnCard current(card_);
+  uint64_t reserved = 0, used = 0;
+  cudaMemPoolGetAttribute(pool_, cudaMemPoolAttrReservedMemCurrent, &reserved);
+  cudaMemPoolGetAttribute(pool_, cudaMemPoolAttrUsedMemCurrent, &used);
+  if (reserved < used + kLeastSurplus) return;
   cudaStreamSynchronize(card_.stream);
-  if (pool_) cudaMemPoolTrimTo(pool_, 0);
+  cudaMemPoolTrimTo(pool_, 0);
 }
 
 void CudaBackend::follow_stream(uintptr_t stream) {

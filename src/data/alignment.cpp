@@ -68,6 +68,12 @@ std::vector<int32_t> match_columns(const Schema& wanted, int32_t wanted_count, c
   return columns;
 }
 
+void require_names(const Schema& model, const Schema& matrix) {
+  if (model.names.empty() || !matrix.names.empty()) return;
+  throw InvalidArgument("feature_names mismatch: the model's columns have names, such as ",
+                        column_label(model, 0), ", but the matrix has none");
+}
+
 Alignment align(const Schema& model, int32_t model_columns, const Schema& table,
                 int32_t table_columns, bool by_name) {
   const auto columns =
@@ -87,6 +93,10 @@ Alignment align(const Schema& model, int32_t model_columns, const Schema& table,
                      column_label(table, column), alignment.codes);
         source.code_count = static_cast<int32_t>(table.categories[column].size());
       }
+    } else if (model.has_dictionary(feature) && !table.types.empty() &&
+               !table.is_categorical(column)) {
+      throw InvalidArgument("data: column ", column_label(table, column),
+                            " holds numbers, but the model was trained on categories there");
     }
     changed |= column != feature || source.code_count > 0;
     alignment.sources.push_back(source);

@@ -15,6 +15,9 @@ std::vector<int32_t> match_columns(const Schema& wanted, int32_t wanted_count, c
                                    int32_t given_count, bool by_name, std::string_view wanted_owner,
                                    std::string_view given_owner);
 
+// A matrix, unlike a bare array, can carry names, so it must if the model has them.
+void require_names(const Schema& model, const Schema& matrix);
+
 struct Alignment {
   std::vector<ColumnSource> sources;  // empty if the table is already as the model wants it
   std::vector<float> codes;

@@ -27,7 +27,8 @@ std::shared_ptr<const Bins> Features::bins(Backend& backend, const Schema& schem
                                            const float* weights, std::optional<int32_t> max_bin) {
   if (!floats_) {
     if (max_bin && *max_bin != bins_->cuts().max_bin) {
-      throw InvalidArgument("max_bin is ", *max_bin, ", but the matrix was binned with max_bin ",
+      throw InvalidArgument("max_bin is ", *max_bin,
+                            ", but the matrix or its ref was binned with max_bin ",
                             bins_->cuts().max_bin, "; the two must be equal");
     }
     return bins_;
@@ -35,6 +36,7 @@ std::shared_ptr<const Bins> Features::bins(Backend& backend, const Schema& schem
   const std::lock_guard lock(mutex_);
   const int32_t wanted = max_bin.value_or(kDefaultMaxBin);
   if (bins_ && bins_->cuts().max_bin == wanted) return bins_;
+  const TrimAtEnd trim(backend);
   // Training needs no floats, so a copy on another device is not kept.
   const Buffer<float> visiting =
       backend.device() == device_ ? Buffer<float>() : copy_to(backend, floats_->home());

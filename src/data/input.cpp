@@ -57,7 +57,14 @@ ArrayView view_array(const IsoArray& array, std::string_view name) {
     throw InvalidArgument(name, " must have its address and strides aligned to its element size, ",
                           size, " bytes");
   }
-  if (array.memory == ISO_CUDA_MEMORY) view.device = gpu_holding(array.data);
+  if (array.memory == ISO_HOST_MEMORY) return view;
+  view.device = gpu_holding(array.data);
+  if (view.device == kHost && view.stream != 0) {
+    // Pinned host memory, which the CPU will read but a stream may still be writing.
+    const auto gpu = open_gpu(0);
+    gpu->follow_stream(view.stream);
+    gpu->wait();
+  }
   return view;
 }
 

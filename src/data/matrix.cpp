@@ -10,17 +10,29 @@ namespace {
 
 constexpr std::array<std::string_view, 3> kFieldNames = {"label", "weight", "base_margin"};
 
-CutsReference lend_cuts(const Matrix& reference, const Table& table, int32_t max_bin) {
-  if (!reference.features()->only_bins()) {
-    throw InvalidArgument("ref keeps its values, but it must be a binned matrix (QuantileDMatrix)");
+// A reference that keeps its values is binned as training would bin it.
+CutsReference lend_cuts(const Matrix& reference, const Table& table, Backend& backend,
+                        int32_t max_bin) {
+  auto columns = match_columns(table.schema, table.columns, reference.schema(), reference.columns(),
+                               true, "data", "ref");
+  const auto bins =
+      reference.features()->bins(backend, reference.schema(), reference.cut_weights(backend),
+                                 max_bin ? std::optional(max_bin) : std::nullopt);
+  return {{bins, &bins->cuts()}, std::move(columns)};
+}
+
+// Cuts are lent only between columns of one kind.
+void take_types(const Matrix& reference, const CutsReference& lent, Schema& schema) {
+  const Schema& theirs = reference.schema();
+  if (schema.types.empty() && !theirs.types.empty()) {
+    for (const int32_t column : lent.columns) schema.types.push_back(theirs.types[column]);
   }
-  const Cuts& cuts = reference.features()->existing_bins()->cuts();
-  if (max_bin != 0 && max_bin != cuts.max_bin) {
-    throw InvalidArgument("max_bin is ", max_bin, ", but it must equal that of ref, ",
-                          cuts.max_bin);
+  for (size_t column = 0; column < lent.columns.size(); ++column) {
+    if (schema.is_categorical(column) == theirs.is_categorical(lent.columns[column])) continue;
+    throw InvalidArgument("data: column ", column_label(schema, column), " is ",
+                          schema.is_categorical(column) ? "categorical" : "numeric",
+                          ", but in ref it is not");
   }
-  return {&cuts, match_columns(table.schema, table.columns, reference.schema(), reference.columns(),
-                               true, "data", "ref")};
 }
 
 }  // namespace
@@ -34,7 +46,11 @@ Field parse_field(std::string_view name) {
   return static_cast<Field>(found - kFieldNames.begin());
 }
 
-Buffer<float> read_field(Field field, const ArrayView& values, int64_t rows, int threads) {
+Buffer<float> read_field(Field field, ArrayView values, int64_t rows, int threads) {
+  if (values.rows == 1 && values.columns == rows) {  // a vector laid on its side
+    std::swap(values.rows, values.columns);
+    std::swap(values.row_stride, values.column_stride);
+  }
   const std::string_view name = kFieldNames[static_cast<size_t>(field)];
   if (field == Field::kLabel && values.rows == rows && values.columns > 1) {
     throw NotImplemented("label has ", values.columns,
@@ -71,12 +87,15 @@ Matrix::Matrix(const Table& table, Backend& backend, const ArrayView* weights, i
   if (max_bin != 0 && (max_bin < 2 || max_bin > kLargestMaxBin)) {
     throw InvalidArgument("max_bin is ", max_bin, ", but it must be from 2 to ", kLargestMaxBin);
   }
-  const CutsReference lent = reference ? lend_cuts(*reference, table, max_bin) : CutsReference{};
+  const CutsReference lent =
+      reference ? lend_cuts(*reference, table, backend, max_bin) : CutsReference{};
+  if (reference) take_types(*reference, lent, schema_);
   if (max_bin == 0) max_bin = reference ? lent.cuts->max_bin : kDefaultMaxBin;
   if (weights && weights->rows * weights->columns > 0) {
     slot(Field::kWeight).emplace(read_field(Field::kWeight, *weights, table.rows, threads));
   }
   const bool by_row = std::cmp_equal(field_size(Field::kWeight), table.rows);
+  const TrimAtEnd trim(backend);
   const Floats floats = read_floats(table, backend, threads);
   Cuts cuts = make_cuts(backend, floats.view, schema_,
                         by_row ? field(Field::kWeight, backend) : nullptr, max_bin, lent);

@@ -14,7 +14,7 @@ enum class Field : uint8_t { kLabel, kWeight, kBaseMargin };
 Field parse_field(std::string_view name);
 
 // A checked, row-major copy of a field's values for a matrix of so many rows.
-Buffer<float> read_field(Field field, const ArrayView& values, int64_t rows, int threads);
+Buffer<float> read_field(Field field, ArrayView values, int64_t rows, int threads);
 
 // Reading is safe from several threads; changing a matrix that is in use is not.
 class Matrix {

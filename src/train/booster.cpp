@@ -46,6 +46,11 @@ void Booster::set_params(const ParamList& list) {
                             model_.outputs(), " outputs");
     }
     check_objective_params(objective, params);
+    if (params.objective != params_.objective && params.base_score.empty()) {
+      Params inherited = params;
+      inherited.base_score = model_.base_score;
+      check_objective_params(objective, inherited);
+    }
   }
   // What is kept between rounds depends on these alone, so a schedule for eta costs nothing.
   const auto basis = [](const Params& p) {

@@ -1,5 +1,6 @@
 // The booster's rounds and their evaluation.
 #include "base/error.h"
+#include "data/alignment.h"
 #include "metric/metric.h"
 #include "train/booster.h"
 
@@ -39,10 +40,8 @@ void Booster::begin_model(const Matrix& matrix) {
     require_labels(rows, objective.labels, objective.name);
     model_.base_score = objective.estimate_base_score(rows, params_);
   }
-  Schema schema = matrix.schema();
-  if (schema.names.empty()) schema.names = model_.schema.names;
-  check_schema(schema, matrix.columns());
-  model_.schema = std::move(schema);
+  require_names(model_.schema, matrix.schema());
+  model_.schema = matrix.schema();
   model_.features = matrix.columns();
 }
 
@@ -83,9 +82,14 @@ void Booster::update(const std::shared_ptr<const Matrix>& matrix) {
   try {
     if (blank) begin_model(*matrix);
     grow(*matrix, current_dataset(matrix));
+    if (blank) settle();  // a first round that is refused must not leave its intercept
   } catch (...) {
-    if (blank) model_ = *blank;
-    reset();  // the margins may hold part of a round
+    if (workspace_) workspace_->drop_datasets();  // their margins may hold part of a round
+    if (blank) {
+      model_ = *blank;
+      pending_ = {};
+      workspace_ = nullptr;
+    }
     throw;
   }
   if (workspace_->backend().device() == kHost || pending_.bytes() > kMostPendingBytes) settle();

@@ -103,8 +103,8 @@ constexpr Param kParams[] = {
      "the number of CPU threads, with 0 or less for all cores"},
     {{"max_cached_hist_node"}, integer(1), kSets<&Params::max_cached_hist_node>,
      "the most histograms kept at once"},
-    {{"verbosity"}, integer(0, 3), kNoEffect,
-     "how much is logged"},
+    {{"verbosity"}, integer(0, 3), kSets<&Params::verbosity>,
+     "0 silences warnings"},
     {{"validate_parameters"}, kFlag, kHandledApart,
      "whether unknown parameters warn"},
     {{"use_rmm"}, kFlag, kNoEffect,
@@ -457,7 +457,7 @@ DeviceChoice parse_device(const std::string& text) {
 }
 
 Params with_params(Params params, const ParamList& list) {
-  std::vector<std::string> metrics;
+  std::vector<std::string> metrics = params.eval_metric;
   std::vector<std::string_view> unknown;
   for (const auto& [name, text] : list) {
     const Param* param = find_param(name);

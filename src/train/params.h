@@ -28,6 +28,7 @@ struct Params {
   DeviceChoice device;
   int32_t nthread = 0;
   bool fail_on_invalid_gpu_id = false;
+  int32_t verbosity = 1;
   int64_t seed = 0;
 
   std::string objective = "reg:squarederror";

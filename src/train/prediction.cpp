@@ -54,6 +54,7 @@ void Booster::predict_rows(Backend& backend, RowSource rows, const Schema& schem
 
 void Booster::predict(const Matrix& matrix, const IsoPrediction& what, const ArrayView& out) {
   check_output(out, matrix.rows(), prediction_width(what));
+  if (is_fitted() && what.match_names) require_names(model_.schema, matrix.schema());
   const bool whole = what.begin_round == 0 && (what.end_round == 0 || what.end_round == rounds());
   if (Dataset* data =
           workspace_ && whole && what.match_names ? workspace_->find(matrix) : nullptr) {
@@ -63,6 +64,7 @@ void Booster::predict(const Matrix& matrix, const IsoPrediction& what, const Arr
     return;
   }
   const auto backend = prediction_backend(matrix.features()->device(), matrix.rows());
+  const TrimAtEnd trim(*backend);
   predict_rows(*backend, matrix.features()->source(*backend), matrix.schema(),
                {matrix.field(Field::kBaseMargin, *backend), matrix.field_size(Field::kBaseMargin)},
                what, out);
@@ -72,6 +74,7 @@ void Booster::predict(const Table& table, const ArrayView* base_margin, const Is
                       const ArrayView& out) {
   check_output(out, table.rows, prediction_width(what));
   const auto backend = prediction_backend(table.device, table.rows);
+  const TrimAtEnd trim(*backend);
   const Mirrored<float> base(
       base_margin ? read_field(Field::kBaseMargin, *base_margin, table.rows, params_.nthread)
                   : Buffer<float>());

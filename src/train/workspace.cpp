@@ -8,6 +8,7 @@ namespace {
 std::shared_ptr<Features> aligned_features(Backend& backend, const Matrix& matrix,
                                            const Model& model) {
   if (model.features == 0) return matrix.features();
+  require_names(model.schema, matrix.schema());
   const Alignment alignment =
       align(model.schema, model.features, matrix.schema(), matrix.columns(), true);
   if (alignment.sources.empty()) return matrix.features();

@@ -37,6 +37,7 @@ class Workspace {
   Dataset* find(const Matrix& matrix);
   // The same, made with the margins of no rounds if need be.
   Dataset& open(const std::shared_ptr<const Matrix>& matrix, const Model& model);
+  void drop_datasets() { datasets_.clear(); }
   // Adds the model's rounds that the margins lack.
   void catch_up(Dataset& data, const Model& model);
 

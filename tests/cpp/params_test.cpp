@@ -173,14 +173,16 @@ TEST_F(ParamTable, TheSameSpellingWinsInEitherOrder) {
   }
 }
 
-TEST_F(ParamTable, MetricsOfOneCallReplaceEarlierOnes) {
+TEST_F(ParamTable, MetricsAddToEarlierOnes) {
   Params params =
       parsed({{"eval_metric", "a"}, {"eta", "1"}, {"eval_metric", "b"}, {"eval_metric", "a"}});
   params = with_params(params, {{"learning_rate", "2.0"}});
   EXPECT_EQ(params.eval_metric, (std::vector<std::string>{"a", "b"}));
-  params = with_params(params, {{"eval_metric", "c"}});
-  EXPECT_EQ(params.eval_metric, std::vector<std::string>{"c"});
-  EXPECT_EQ(params.given, (ParamList{{"eval_metric", "c"}, {"eta", "2.0"}}));
+  params = with_params(params, {{"eval_metric", "c"}, {"eval_metric", "a"}});
+  EXPECT_EQ(params.eval_metric, (std::vector<std::string>{"a", "b", "c"}));
+  EXPECT_EQ(params.given,
+            (ParamList{
+                {"eval_metric", "a"}, {"eval_metric", "b"}, {"eval_metric", "c"}, {"eta", "2.0"}}));
 }
 
 TEST_F(ParamTable, OldSpellingsWarnAndChooseTheDevice) {

@@ -209,3 +209,16 @@ def test_threads_may_share_a_booster(device):
         parts = [*pool.map(model.inplace_predict, np.split(data.x, 20))]
 
     assert_array_equal(np.concatenate(parts), model.inplace_predict(data.x))
+
+
+def test_a_new_objective_must_suit_the_intercept():
+    model = isoboost.train({}, isoboost.DMatrix([[0], [1]], [5, 6]), 1)
+    with pytest.raises(ValueError, match=r"base_score is 5\.5"):
+        model.set_param("objective", "binary:logistic")
+
+
+def test_verbosity_0_silences_warnings(recwarn):
+    isoboost.Booster({"verbosity": 0, "max_dept": 3})
+    assert not recwarn
+    with pytest.warns(UserWarning, match="max_dept"):
+        isoboost.Booster({"verbosity": 1, "max_dept": 3})

@@ -102,3 +102,46 @@ def test_overflowing_gradients_are_refused(device):
 
     with pytest.raises(isoboost.core.XGBoostError, match=r"(?i)gradient|finite"):
         data.train(2, device=device)
+
+
+def test_a_feature_that_is_nearly_always_zero_keeps_its_detail(device):
+    x = np.zeros(100_000)
+    x[:400] = np.linspace(0.01, 1, 400)  # just too many values to keep them all
+    y = np.sin(6 * x)
+
+    model = isoboost.train({"device": device}, isoboost.DMatrix(x[:, None], y), 30)
+
+    assert_allclose(model.inplace_predict(x[:400, None]), y[:400], atol=0.05)
+
+
+def test_a_huge_label_does_not_drown_the_few_rows_that_have_weight(device):
+    x = np.column_stack([np.arange(MANY_ROWS * 2) % 4, np.zeros(MANY_ROWS * 2)])
+    y, weight = x[:, 0].copy(), np.arange(len(x)) < 700
+    x[0, 1], y[0] = 1, 1e9
+    params = {"base_score": 0, "eta": 1, "lambda": 0, "device": device}
+
+    model = isoboost.train(params, isoboost.DMatrix(x, y, weight=weight), 1)
+
+    assert_allclose(model.inplace_predict(x[1:700]), y[1:700], atol=1e-4)
+
+
+def test_a_rare_class_keeps_its_share_of_the_probability(device):
+    x, y = np.zeros((100_000, 1)), np.arange(100_000) < 30
+    params = {"objective": "binary:logistic", "device": device}
+
+    model = isoboost.train(params, isoboost.DMatrix(x, y), 30)
+
+    assert model.inplace_predict(x[:1])[0] == pytest.approx(y.mean(), rel=1e-3)
+
+
+def test_training_recovers_from_a_first_round_that_overflowed(device):
+    x, y = np.arange(4.0)[:, None], np.array([3, 3, 3, -3.0])
+    matrix = isoboost.DMatrix(x, y * 1e38)
+    model = isoboost.Booster({"eta": 1, "lambda": 0, "device": device})
+    with pytest.raises(ValueError, match="too large for float32"):
+        model.update(matrix, 0)
+
+    matrix.set_label(y)
+    model.update(matrix, 0)
+
+    assert_allclose(model.predict(matrix), y)

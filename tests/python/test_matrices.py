@@ -100,3 +100,32 @@ def test_a_reference_does_not_hide_what_it_never_saw(device):
     binned = isoboost.QuantileDMatrix(unseen, ref=reference, **options)
 
     assert_array_equal(model.predict(binned), model.inplace_predict(unseen))
+
+
+@both_kinds
+def test_a_reference_lends_its_cuts_and_types(kind):
+    data = sample(categories=(9,))
+    train = data.matrix(kind)
+    x = data.x[:50].copy()
+    x[:, -1] = 99  # an unseen code is not the nearest known one
+    held = isoboost.QuantileDMatrix(x, data.y[:50], ref=train)
+
+    model = isoboost.train({}, train, 3, evals=[(held, "held")], verbose_eval=False)
+
+    assert held.feature_types == data.types
+    assert_array_equal(model.predict(held), model.inplace_predict(x))
+    with pytest.raises(ValueError, match="column 5 is numeric, but in ref it is not"):
+        isoboost.QuantileDMatrix(x, feature_types=["q"] * 6, ref=train)
+
+
+@both_kinds
+def test_an_evaluation_set_with_cuts_of_its_own_is_refused(kind):
+    data = sample()
+    with pytest.raises(ValueError, match="'held' with cuts of its own"):
+        isoboost.train(
+            {}, data.matrix(kind), 1, evals=[(data.matrix(isoboost.QuantileDMatrix), "held")]
+        )
+
+
+def test_a_label_may_be_one_row():
+    assert_array_equal(isoboost.DMatrix(np.eye(3), np.array([[1, 2, 3]])).get_label(), [1, 2, 3])

@@ -176,3 +176,20 @@ def test_categories_can_be_turned_off():
 def test_an_absent_label_is_refused(dtype):
     with pytest.raises(XGBoostError, match="label"):
         isoboost.DMatrix(np.eye(2), pd.Series([1, None], dtype=dtype))
+
+
+def test_numbers_are_not_taken_for_the_codes_of_named_categories():
+    frame = pd.DataFrame({"size": pd.Categorical([10, 20, 30])})
+    model = isoboost.train(EXACT, isoboost.DMatrix(frame, [1, 2, 3]), 1)
+
+    with pytest.raises(XGBoostError, match="'size' holds numbers"):
+        model.inplace_predict(frame.astype(int))
+
+
+def test_a_matrix_without_names_does_not_fit_a_model_with_them():
+    model, codes = tree_model(), isoboost.DMatrix([[1.0]], [5])
+
+    for use in (model.predict, model.eval, lambda matrix: model.update(matrix, 0)):
+        with pytest.raises(XGBoostError, match="feature_names mismatch"):
+            use(codes)
+    assert_allclose(model.predict(codes, validate_features=False), [EFFECTS["ash"]])
