@@ -23,4 +23,9 @@ HOST_DEVICE void add_shared(Sums* to, Sums value, bool alone = false) {
   add_shared(&to->h, value.h, alone);
 }
 
+HOST_DEVICE void add_shared(LongSum* to, LongSum value) {
+  add_shared(&to->high, value.high);
+  add_shared(&to->low, value.low);
+}
+
 }  // namespace isoboost

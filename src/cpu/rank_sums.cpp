@@ -1,7 +1,7 @@
 // Totals and sums along a ranking. Tiles are runs of positions, whatever queries they cut through.
-#include <atomic>
 #include <numeric>
 
+#include "base/atomic.h"
 #include "cpu/cpu_backend.h"
 
 namespace isoboost::cpu {
@@ -21,11 +21,6 @@ VECTORISED void total_tile(MassItems items, int64_t begin, int64_t size,
     write(items);
   }
   std::partial_sum(totals, totals + size, totals);
-}
-
-void add_atomically(LongSum& to, LongSum sum) {
-  std::atomic_ref(to.high).fetch_add(sum.high, std::memory_order_relaxed);
-  std::atomic_ref(to.low).fetch_add(sum.low, std::memory_order_relaxed);
 }
 
 // What sum_positions gives, but with the ties listed first and without branches, so that their
@@ -63,9 +58,9 @@ void sum_tile(const RankTerms& terms, Stretch tile, QuerySum* sums) {
     const double scale = open_query<kTerm>(terms, query, part, sums[number]);
     if (scale == 0) return;
     if constexpr (kTerm == RankTerm::kPrStep) {
-      add_atomically(sums[number].sum, sum_pr_steps(terms, query, part, scale));
+      add_shared(&sums[number].sum, sum_pr_steps(terms, query, part, scale));
     } else {
-      add_atomically(sums[number].sum, sum_positions<kTerm>(terms, query, part, 1, scale));
+      add_shared(&sums[number].sum, sum_positions<kTerm>(terms, query, part, 1, scale));
     }
   });
 }

@@ -4,6 +4,7 @@
 
 #include <cub/device/device_scan.cuh>
 
+#include "base/atomic.h"
 #include "cuda/cuda_backend.cuh"
 #include "cuda/warp.cuh"
 
@@ -36,9 +37,7 @@ __global__ void __launch_bounds__(kTileBlock) sum_tiles(RankTerms terms, QuerySu
     if (scale == 0) return;  // in every lane or none
     const LongSum own = sum_positions<kTerm>(terms, query, part, kWarp, scale);
     const LongSum sum = {warp_sum(own.high), warp_sum(own.low)};
-    if (lane_id() != 0) return;
-    atomic_add(&sums[number].sum.high, sum.high);
-    atomic_add(&sums[number].sum.low, sum.low);
+    if (lane_id() == 0) add_shared(&sums[number].sum, sum);
   });
 }
 

@@ -205,4 +205,9 @@ std::vector<float> Queries::row_weights() const {
   return weights;
 }
 
+void refuse_row_weights(std::string_view name) {
+  throw InvalidArgument("weight has a value for each row, but '", name,
+                        "' takes one for each query; set group or qid");
+}
+
 }  // namespace isoboost

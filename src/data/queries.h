@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <string_view>
 #include <vector>
 
 #include "base/mirrored.h"
@@ -73,5 +74,8 @@ class Queries {
   std::shared_ptr<const Layout> layout_;
   std::shared_ptr<const Mirrored<float>> weights_;
 };
+
+// For a metric or objective that weighs whole queries.
+[[noreturn]] void refuse_row_weights(std::string_view name);
 
 }  // namespace isoboost

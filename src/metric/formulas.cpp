@@ -28,10 +28,7 @@ void require_lists(const RankedLabels& labels, const Request& request) {
     throw InvalidArgument("'", request.name, "' needs one score for each row, but there are ",
                           request.outputs);
   }
-  if (labels.row_weights()) {
-    throw InvalidArgument("weight has a value for each row, but '", request.name,
-                          "' takes one for each query; set group or qid");
-  }
+  if (labels.row_weights()) refuse_row_weights(request.name);
 }
 
 double without_positives(const Request& request) { return request.minus ? 0 : 1; }

@@ -48,9 +48,8 @@ void require_relevance(const Matrix& matrix, const LambdaSettings& settings,
 Queries training_queries(const ScoredMatrix& rows, std::string_view name) {
   const Matrix& matrix = rows.matrix;
   if (matrix.queries().count() == 0) {
-    if (!rows.scored.weights) return Queries::whole(matrix.rows());
-    throw InvalidArgument("weight has a value for each row, but '", name,
-                          "' takes one for each query; set group or qid");
+    if (rows.scored.weights) refuse_row_weights(name);
+    return Queries::whole(matrix.rows());
   }
   if (total_weight(rows) == 0) {
     throw InvalidArgument("weight is 0 for every query, but training needs some");
