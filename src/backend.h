@@ -142,6 +142,9 @@ class Backend : public Memory {
   // them. Returns where each query's rows start, then their number. `rows` has room for all.
   virtual std::vector<uint32_t> keep_leaders(const RankInput& input, uint32_t positions,
                                              uint32_t depth, uint32_t* rows, Scratch& scratch) = 0;
+  // As raise_tops over all positions. `tops` must be zeroed.
+  virtual void find_tops(const QueriesView& queries, const float* labels, uint32_t positions,
+                         uint32_t* tops) = 0;
   // Writes the total before each item, then the total of all.
   virtual void total_masses(const MassItems& items, uint32_t size, uint64_t* totals,
                             Scratch& scratch) = 0;

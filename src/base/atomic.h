@@ -1,4 +1,4 @@
-// Adding to an integer that other threads may add to, on the host or on a GPU.
+// Updating an integer that other threads may update, on the host or on a GPU.
 #pragma once
 
 #include "math/fixed_point.h"
@@ -26,6 +26,18 @@ HOST_DEVICE void add_shared(Sums* to, Sums value, bool alone = false) {
 HOST_DEVICE void add_shared(LongSum* to, LongSum value) {
   add_shared(&to->high, value.high);
   add_shared(&to->low, value.low);
+}
+
+// Leaves the greater of the two.
+HOST_DEVICE void raise_shared(uint32_t* to, uint32_t value) {
+#ifdef __CUDA_ARCH__
+  atomicMax(to, value);
+#else
+  uint32_t seen = __atomic_load_n(to, __ATOMIC_RELAXED);
+  while (seen < value &&
+         !__atomic_compare_exchange_n(to, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+  }
+#endif
 }
 
 }  // namespace isoboost

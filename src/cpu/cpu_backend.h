@@ -66,6 +66,8 @@ class CpuBackend final : public Backend {
                                      uint32_t* rows, Scratch& scratch) override;
 
   // rank_sums.cpp
+  void find_tops(const QueriesView& queries, const float* labels, uint32_t positions,
+                 uint32_t* tops) override;
   void total_masses(const MassItems& items, uint32_t size, uint64_t* totals,
                     Scratch& scratch) override;
   void sum_rank_terms(const RankTerms& terms, QuerySum* sums) override;

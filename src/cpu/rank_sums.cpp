@@ -17,6 +17,11 @@ VECTORISED void total_tile(MassItems items, int64_t begin, int64_t size,
     write({labels, items.values});
   } else if (const MassRule gains = {Mass::kExponentialGain, labels.scale}; items.rule == gains) {
     write({gains, items.values});
+  } else if (items.rule.tops) {
+    visit_spans(items.queries, begin, begin + size, [&](int32_t query, int64_t at, int64_t end) {
+      const MassRule own = items.rule.in_query(query);
+      for (; at < end; ++at) totals[at - begin] = own.of(items.values[at]);
+    });
   } else {
     write(items);
   }
@@ -55,7 +60,7 @@ VECTORISED LongSum sum_pr_steps(RankTerms terms, Stretch query, Stretch part, do
 template <RankTerm kTerm>
 void sum_tile(const RankTerms& terms, Stretch tile, QuerySum* sums) {
   visit_counted_ranks(terms, tile, [&](int32_t number, Stretch query, Stretch part) {
-    const double scale = open_query<kTerm>(terms, query, part, sums[number]);
+    const double scale = open_query<kTerm>(terms, number, query, part, sums[number]);
     if (scale == 0) return;
     if constexpr (kTerm == RankTerm::kPrStep) {
       add_shared(&sums[number].sum, sum_pr_steps(terms, query, part, scale));
@@ -66,6 +71,13 @@ void sum_tile(const RankTerms& terms, Stretch tile, QuerySum* sums) {
 }
 
 }  // namespace
+
+void CpuBackend::find_tops(const QueriesView& queries, const float* labels, uint32_t positions,
+                           uint32_t* tops) {
+  parallel_ranges(threads_, positions, kRowGrain, [&](int64_t begin, int64_t end, int) {
+    raise_tops(queries, labels, begin, end, tops);
+  });
+}
 
 void CpuBackend::total_masses(const MassItems& items, uint32_t size, uint64_t* totals,
                               Scratch& /*scratch*/) {

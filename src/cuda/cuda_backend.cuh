@@ -61,6 +61,8 @@ class CudaBackend final : public Backend {
                                      uint32_t* rows, Scratch& scratch) override;
 
   // rank_sums.cu
+  void find_tops(const QueriesView& queries, const float* labels, uint32_t positions,
+                 uint32_t* tops) override;
   void total_masses(const MassItems& items, uint32_t size, uint64_t* totals,
                     Scratch& scratch) override;
   void sum_rank_terms(const RankTerms& terms, QuerySum* sums) override;

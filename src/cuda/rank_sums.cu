@@ -13,6 +13,7 @@ namespace {
 
 constexpr uint32_t kTile = 512;
 constexpr int kTileBlock = 128;
+constexpr uint32_t kTopRun = 32;  // positions for which a thread makes one search for the query
 
 // The mass of the item before, so that an inclusive scan starts from 0.
 struct MassBefore {
@@ -33,7 +34,7 @@ __global__ void __launch_bounds__(kTileBlock) sum_tiles(RankTerms terms, QuerySu
                         math::min(static_cast<uint32_t>(begin) + kTile, terms.rows.positions)};
   visit_counted_ranks(terms, tile, [&](int32_t number, Stretch query, Stretch part) {
     part.begin += lane_id();
-    const double scale = open_query<kTerm>(terms, query, part, sums[number]);
+    const double scale = open_query<kTerm>(terms, number, query, part, sums[number]);
     if (scale == 0) return;  // in every lane or none
     const LongSum own = sum_positions<kTerm>(terms, query, part, kWarp, scale);
     const LongSum sum = {warp_sum(own.high), warp_sum(own.low)};
@@ -58,6 +59,14 @@ __global__ void average_kernel(QueryValues queries, QueryMean* total) {
 }
 
 }  // namespace
+
+void CudaBackend::find_tops(const QueriesView& queries, const float* labels, uint32_t positions,
+                            uint32_t* tops) {
+  for_each(card_, math::ceil_div(positions, kTopRun), [=] __device__(int64_t run) {
+    const uint32_t begin = static_cast<uint32_t>(run) * kTopRun;
+    raise_tops(queries, labels, begin, math::min(begin + kTopRun, positions), tops);
+  });
+}
 
 void CudaBackend::total_masses(const MassItems& items, uint32_t size, uint64_t* totals,
                                Scratch& scratch) {

@@ -2,6 +2,7 @@
 // totals give any tie's share, and everything ranked above it, in two subtractions.
 #pragma once
 
+#include "base/atomic.h"
 #include "math/ndcg.h"
 #include "math/ranking.h"
 
@@ -17,6 +18,25 @@ struct LabelCode {
     return small_whole ? static_cast<uint32_t>(label) : math::ordered_key(label);
   }
 };
+
+// A query's top is the bits of the largest magnitude among its labels. This takes the labels at the
+// positions from `begin` to `end` into account.
+HOST_DEVICE void raise_tops(const QueriesView& queries, const float* labels, uint32_t begin,
+                            uint32_t end, uint32_t* tops) {
+  visit_spans(queries, begin, end, [&](int32_t query, uint32_t first, uint32_t last) {
+    uint32_t top = 0;
+    for (size_t position = first; position < last; ++position) {
+      const float label = labels[queries.rows ? queries.rows[position] : position];
+      top = math::max(top, math::bit_cast<uint32_t>(math::abs(label)));
+    }
+    raise_shared(tops + query, top);
+  });
+}
+
+// The power of two that brings the gains of a query with this top below 1.
+HOST_DEVICE double gain_unit(uint32_t top, bool exponential) {
+  return unit_scale(ndcg_gain<double>(math::bit_cast<float>(top), exponential));
+}
 
 enum class Mass : uint8_t {
   kOne,
@@ -34,8 +54,15 @@ struct MassRule {
   // Set together, for a ranking of row numbers. Otherwise the ranking carries the labels.
   const float* labels = nullptr;
   const float* weights = nullptr;
+  // If set, labels are linear gains, and count in the gain_unit of their own query.
+  const uint32_t* tops = nullptr;
 
   bool operator==(const MassRule&) const = default;
+
+  // What a rule with tops comes to for the rows of one query.
+  HOST_DEVICE MassRule in_query(int32_t query) const {
+    return {.scale = scale * gain_unit(tops[query], false)};
+  }
 
   // `value` is an entry of Ranking::values. Unsigned, since totals run on through all queries and
   // may wrap around.
@@ -64,8 +91,12 @@ struct MassItems {
   MassRule rule;
   const uint32_t* values;
   bool paired = false;
+  QueriesView queries = {};  // only for a rule with tops
 
   HOST_DEVICE uint64_t operator[](int64_t item) const {
+    if (rule.tops) {
+      return rule.in_query(query_at(queries, static_cast<uint32_t>(item))).of(values[item]);
+    }
     return paired ? rule.of(values[2 * item]) + rule.of(values[2 * item + 1])
                   : rule.of(values[item]);
   }

@@ -30,7 +30,13 @@ struct RankTerms {
   const uint64_t* weights = nullptr;
   uint32_t cutoff = kWholeList;
   bool merge_ties = true;  // for the terms of ranks; those of ties always do
-  double scale = 0.5;      // brings the term of a rank below 1
+  // Set for exponential gains, whose masses are exact without a unit for each query.
+  const uint32_t* top_grades = nullptr;
+
+  // Brings the terms of a query's ranks below 1.
+  HOST_DEVICE double rank_scale(int32_t query) const {
+    return top_grades ? gain_unit(top_grades[query], true) / 2 : 0.5;
+  }
 
   HOST_DEVICE uint64_t weight_before(uint32_t position) const {
     return weights[position / 2] +
@@ -157,9 +163,10 @@ HOST_DEVICE constexpr bool is_of_ranks(RankTerm term) { return term < RankTerm::
 // The factor on a query's terms, or 0 if it has none to add. Whoever has the query's first position
 // in its `part` also writes all of `out` but the sum.
 template <RankTerm kTerm>
-HOST_DEVICE double open_query(const RankTerms& terms, Stretch query, Stretch part, QuerySum& out) {
+HOST_DEVICE double open_query(const RankTerms& terms, int32_t number, Stretch query, Stretch part,
+                              QuerySum& out) {
   const double best = best_sum<kTerm>(terms, query);
-  const double scale = is_of_ranks(kTerm) ? terms.scale : unit_scale(2 * best);
+  const double scale = is_of_ranks(kTerm) ? terms.rank_scale(number) : unit_scale(2 * best);
   if (part.begin == query.begin) {
     out.divisor = best * scale;
     if (terms.rows.ranking.keys[query.begin] == kNanKey) out.nan_scores = 1;

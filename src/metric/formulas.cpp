@@ -71,15 +71,17 @@ Formula share_of_ordered_pairs(RankedLabels& labels) {
 
 Formula ndcg(RankedLabels& labels, const Request& request) {
   require_lists(labels, request);
+  // Each query has its own scale, or large gains in one would cost the others their precision.
+  RankSum dcg = {RankTerm::kDiscountedGain, {}, request.cutoff};
   if (request.exponential_gain) {
     labels.require({0, kLargestGrade, true}, request.name,
                    "whole labels from 0 to 31. Turn ndcg_exp_gain off for any others");
+    dcg.rule.kind = Mass::kExponentialGain;
+    dcg.top_grades = labels.tops();
+  } else {
+    dcg.rule = label_masses(labels);
+    dcg.rule.tops = labels.tops();
   }
-  const auto largest =
-      ndcg_gain<double>(static_cast<float>(labels.largest_magnitude()), request.exponential_gain);
-  const MassRule gains = {request.exponential_gain ? Mass::kExponentialGain : Mass::kLabel,
-                          mass_scale(largest * longest_query(labels))};
-  const RankSum dcg = {RankTerm::kDiscountedGain, gains, request.cutoff, unit_scale(2 * largest)};
   return {dcg, dcg, without_positives(request)};
 }
 

@@ -49,6 +49,15 @@ double RankedLabels::largest_magnitude() {
   return *largest_magnitude_;
 }
 
+const uint32_t* RankedLabels::tops() {
+  if (tops_.empty()) {
+    Buffer<uint32_t> tops = zeroed<uint32_t>(*backend_, view_.count);
+    backend_->find_tops(view_, labels(), rows(), tops.data());
+    tops_ = std::move(tops);
+  }
+  return tops_.data();
+}
+
 double RankedLabels::weight(std::optional<int32_t> of_class) {
   if (!of_class && !row_weights()) return rows();
   return remembered(weights_, of_class, [&] {

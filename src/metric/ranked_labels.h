@@ -28,6 +28,8 @@ class RankedLabels {
   void require(ValueRule rule, std::string_view metric, std::string_view demand);
 
   double largest_magnitude();
+  // One for each query; see raise_tops.
+  const uint32_t* tops();
   // The weight of the rows of a class, or of all rows.
   double weight(std::optional<int32_t> of_class = {});
   // For each query, the sum when the labels serve as the scores.
@@ -45,6 +47,7 @@ class RankedLabels {
 
   std::vector<std::pair<ValueRule, int64_t>> first_invalid_;
   std::optional<double> largest_magnitude_;
+  Buffer<uint32_t> tops_;
   std::vector<std::pair<std::optional<int32_t>, double>> weights_;
   std::vector<std::pair<RankSum, Buffer<QuerySum>>> ideals_;
 };

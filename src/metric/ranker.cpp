@@ -47,7 +47,8 @@ void Ranker::sum(const RankSum& wanted, bool merge_ties, QuerySum* out) {
 void Ranker::add_terms(const RankSum& wanted, bool merge_ties, QuerySum* out) {
   if (totalled_ != wanted.rule) {
     const uint32_t* values = rows_.ranking.values;
-    backend_.total_masses({wanted.rule, values}, rows_.positions, masses_, scratch_);
+    backend_.total_masses({wanted.rule, values, false, rows_.queries}, rows_.positions, masses_,
+                          scratch_);
     if (weights_) {
       backend_.total_masses({wanted.rule.whole_rows(), values, true}, rows_.positions / 2, weights_,
                             scratch_);
@@ -55,7 +56,8 @@ void Ranker::add_terms(const RankSum& wanted, bool merge_ties, QuerySum* out) {
     totalled_ = wanted.rule;
   }
   backend_.sum_rank_terms(
-      {wanted.term, rows_, wanted.rule, weights_, wanted.cutoff, merge_ties, wanted.scale}, out);
+      {wanted.term, rows_, wanted.rule, weights_, wanted.cutoff, merge_ties, wanted.top_grades},
+      out);
 }
 
 // Two unequal labels first differ in exactly one bit of their codes. From the highest bit down, the

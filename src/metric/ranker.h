@@ -13,7 +13,7 @@ struct RankSum {
   // For kOrderedPairs, its parameter is the highest bit that any label's code has.
   MassRule rule;
   uint32_t cutoff = kWholeList;
-  double scale = 0.5;  // as in RankTerms
+  const uint32_t* top_grades = nullptr;  // as in RankTerms
 
   bool operator==(const RankSum&) const = default;
 };

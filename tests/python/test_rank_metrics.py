@@ -116,6 +116,38 @@ def test_linear_gains_may_be_any_real_numbers(device):
         assert got == pytest.approx(expected.mean(), abs=1e-9)
 
 
+@pytest.mark.parametrize(("top", "exp_gain"), [(31, True), (1e9, False), (1e30, False)])
+def test_a_large_label_costs_a_long_tie_in_another_query_no_precision(device, top, exp_gain):
+    rows = 250_000
+    label = np.zeros(rows + 2)
+    label[[5, -1]] = 1, top
+    options = {"group": [rows, 2], "exp_gain": exp_gain, "per_query": True, "device": device}
+
+    got = metrics.ndcg(label, np.zeros(rows + 2), **options)
+
+    discounts = 1 / np.log2(np.arange(rows) + 2)
+    assert_allclose(got, [discounts.mean(), discounts[:2].mean()], rtol=1e-10)
+
+
+@pytest.mark.parametrize("scattered", [False, True])
+def test_each_query_may_have_its_own_unit_of_linear_gains(device, scattered):
+    rng = np.random.default_rng(0)
+    group, units = [30_000, 2, 9000, 40, 3], [0.01, 1e12, 1e-40, 3e38, 0]
+    label = ((rng.random(sum(group)) - 0.1) * np.repeat(units, group)).astype(np.float32)
+    score = rng.permutation(len(label))
+    rows = rng.permutation(len(label)) if scattered else slice(None)
+    qid = np.repeat(range(len(group)), group)[rows]
+    options = {"qid": qid, "exp_gain": False, "per_query": True, "device": device}
+
+    by_sorting = metrics.evaluate(["ndcg@10", "ndcg"], label[rows], score[rows], **options)
+    by_selection = metrics.ndcg(label[rows], score[rows], k=10, **options)
+
+    for name, got in by_sorting.items():
+        expected = each_query(partial(in_input_order, name, exp_gain=False), group, label, score)
+        assert_allclose(got, expected, atol=1e-12, rtol=0, err_msg=name)
+    assert_array_equal(by_selection, by_sorting["ndcg@10"])
+
+
 def test_a_perfect_ranking_scores_exactly_one(device):
     label, _ = draw(5000, grades=32)
     options = {"group": [1000] * 5, "weight": [0.1, 3, 0, 1e9, 7], "device": device}
