@@ -150,6 +150,8 @@ class Backend : public Memory {
                             Scratch& scratch) = 0;
   // Adds to each query's sum.
   virtual void sum_rank_terms(const RankTerms& terms, QuerySum* sums) = 0;
+  // Writes the value of each sum.
+  virtual void read_sums(const QuerySum* sums, int32_t count, double* values) = 0;
   // Moves each entry to its split_position.
   virtual void split_by_mass(const RankedRows& rows, const uint32_t* from, uint32_t* to) = 0;
   virtual QueryMean average_queries(const QueryValues& queries, Scratch& scratch) = 0;

@@ -71,6 +71,7 @@ class CpuBackend final : public Backend {
   void total_masses(const MassItems& items, uint32_t size, uint64_t* totals,
                     Scratch& scratch) override;
   void sum_rank_terms(const RankTerms& terms, QuerySum* sums) override;
+  void read_sums(const QuerySum* sums, int32_t count, double* values) override;
   void split_by_mass(const RankedRows& rows, const uint32_t* from, uint32_t* to) override;
   QueryMean average_queries(const QueryValues& queries, Scratch& scratch) override;
 

@@ -104,6 +104,10 @@ void CpuBackend::sum_rank_terms(const RankTerms& terms, QuerySum* sums) {
   });
 }
 
+void CpuBackend::read_sums(const QuerySum* sums, int32_t count, double* values) {
+  for (int32_t query = 0; query < count; ++query) values[query] = sums[query].sum.value();
+}
+
 void CpuBackend::split_by_mass(const RankedRows& rows, const uint32_t* from, uint32_t* to) {
   parallel_ranges(threads_, rows.positions, kRowGrain, [&](int64_t begin, int64_t end, int) {
     visit_spans(rows.queries, begin, end, [&](int32_t number, uint32_t first, uint32_t last) {

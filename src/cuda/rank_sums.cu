@@ -89,6 +89,11 @@ void CudaBackend::sum_rank_terms(const RankTerms& terms, QuerySum* sums) {
   });
 }
 
+void CudaBackend::read_sums(const QuerySum* sums, int32_t count, double* values) {
+  for_each(card_, count,
+           [=] __device__(int64_t query) { values[query] = sums[query].sum.value(); });
+}
+
 void CudaBackend::split_by_mass(const RankedRows& rows, const uint32_t* from, uint32_t* to) {
   for_each(card_, rows.positions, [=] __device__(int64_t position) {
     const Stretch query = rows.stretch(query_at(rows.queries, position));

@@ -9,14 +9,14 @@ namespace isoboost {
 struct QueryValues {
   int32_t count;
   const QuerySum* sums;
-  const QuerySum* ideal;  // the sums under the best order, which are the divisors; may be null
-  double undefined;       // the value of a query whose divisor is 0; NaN leaves it out of the mean
-  const float* weights;   // null: all 1
-  double scale;           // brings every weight, and every weighted value, below 1
-  double* out;            // receives the values; may be null
+  const double* ideal;   // the sums under the best order, which are the divisors; may be null
+  double undefined;      // the value of a query whose divisor is 0; NaN leaves it out of the mean
+  const float* weights;  // null: all 1
+  double scale;          // brings every weight, and every weighted value, below 1
+  double* out;           // receives the values; may be null
 
   HOST_DEVICE double value(int32_t query) const {
-    const double divisor = ideal ? ideal[query].sum.value() : sums[query].divisor;
+    const double divisor = ideal ? ideal[query] : sums[query].divisor;
     return divisor > 0 ? math::min(sums[query].sum.value() / divisor, 1.0) : undefined;
   }
 };

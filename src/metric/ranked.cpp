@@ -12,7 +12,7 @@ struct Job {
   size_t metric;
   std::string_view name;
   Formula formula;
-  const QuerySum* ideal;
+  const double* ideal;
 };
 
 [[noreturn]] void refuse_nan(const RankedLabels& labels, const float* scores,

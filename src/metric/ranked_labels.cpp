@@ -69,12 +69,14 @@ double RankedLabels::weight(std::optional<int32_t> of_class) {
   });
 }
 
-const QuerySum* RankedLabels::ideal(const RankSum& wanted, Scratch& scratch) {
+const double* RankedLabels::ideal(const RankSum& wanted, Scratch& scratch) {
   const auto compute = [&] {
-    Buffer<QuerySum> sums(*backend_, view_.count);
-    Ranker(*backend_, scratch, {view_, labels(), labels()}, rows(), wanted.cutoff)
-        .sum(wanted, false, sums.data());
-    return sums;
+    Ranker ranker(*backend_, scratch, {view_, labels(), labels()}, rows(), wanted.cutoff);
+    auto* sums = scratch.take<QuerySum>(view_.count);
+    ranker.sum(wanted, false, sums);
+    Buffer<double> values(*backend_, view_.count);
+    backend_->read_sums(sums, view_.count, values.data());
+    return values;
   };
   return remembered(ideals_, wanted, compute).data();
 }

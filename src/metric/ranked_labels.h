@@ -33,7 +33,7 @@ class RankedLabels {
   // The weight of the rows of a class, or of all rows.
   double weight(std::optional<int32_t> of_class = {});
   // For each query, the sum when the labels serve as the scores.
-  const QuerySum* ideal(const RankSum& wanted, Scratch& scratch);
+  const double* ideal(const RankSum& wanted, Scratch& scratch);
 
  private:
   int64_t first_invalid(ValueRule rule);
@@ -49,7 +49,7 @@ class RankedLabels {
   std::optional<double> largest_magnitude_;
   Buffer<uint32_t> tops_;
   std::vector<std::pair<std::optional<int32_t>, double>> weights_;
-  std::vector<std::pair<RankSum, Buffer<QuerySum>>> ideals_;
+  std::vector<std::pair<RankSum, Buffer<double>>> ideals_;
 };
 
 }  // namespace isoboost
