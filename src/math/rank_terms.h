@@ -74,11 +74,29 @@ HOST_DEVICE Stretch alike(uint32_t position, Stretch within, Mark mark) {
           position + 1 + gallop(within.end - position - 1, after)};
 }
 
+// The logarithm of (size - drawn)! (size - hits)! / (size! (size - drawn - hits)!) by Stirling's
+// series, arranged so that nothing large cancels.
+HOST_DEVICE double log_chance_of_no_hit(double size, double hits, double drawn) {
+  const double all = size + 1, rest = all - drawn - hits;
+  return (rest - 0.5) * math::log1p(drawn * hits / (all * rest)) +
+         hits * math::log1p(-drawn / all) + drawn * math::log1p(-hits / all) +
+         (1 / (all - drawn) + 1 / (all - hits) - 1 / all - 1 / rest) / 12;
+}
+
 // The chance that the first `drawn` of `size` shuffled rows hold none of their `hits`.
 HOST_DEVICE double chance_of_no_hit(double size, double hits, double drawn) {
-  // The chance is at most exp(-drawn * hits / size), and no sum can hold exp(-45).
-  if (drawn + hits > size || drawn * hits > 45 * size) return 0;
+  constexpr double kNegligible = 45;  // no sum can hold exp(-45)
+  constexpr uint32_t kMostFactors = 64;
+  // The chance is at most exp(-drawn * hits / size).
+  if (drawn + hits > size || drawn * hits > kNegligible * size) return 0;
   const auto factors = static_cast<uint32_t>(math::min(drawn, hits));
+  if (factors > kMostFactors) {
+    const double exponent = log_chance_of_no_hit(size, hits, drawn);
+    if (exponent < -kNegligible) return 0;
+    // One step of Newton's method doubles the digits of the float exponential.
+    const double rough = math::exp(static_cast<float>(exponent));
+    return rough * (1 + (exponent - math::log(rough)));
+  }
   double chance = 1;
   for (uint32_t i = 0; i < factors; ++i) chance *= 1 - math::max(drawn, hits) / (size - i);
   return chance;

@@ -111,6 +111,20 @@ TEST_ON_EACH_DEVICE(RankedMetrics, EqualThoseOfOneThread) {
   }
 }
 
+TEST(RankedMetrics, ChanceOfNoHitEqualsItsProduct) {
+  for (const double size : {130.0, 200.0, 1000.0, 5e4, 4e6, 2e9}) {
+    for (const double hits : {1.0, 64.0, 65.0, 100.0, 900.0, 13000.0, 1e6}) {
+      long double product = 1;
+      for (int drawn = 0; drawn < 50000 && drawn + hits <= size; ++drawn) {
+        const auto expected = static_cast<double>(product);
+        ASSERT_NEAR(chance_of_no_hit(size, hits, drawn), expected, 1e-10 * expected + 1e-18)
+            << drawn << " drawn of " << size << " with " << hits << " hits";
+        product *= 1 - static_cast<long double>(hits) / (size - drawn);
+      }
+    }
+  }
+}
+
 TEST_ON_EACH_DEVICE(RankedMetrics, TotalsRunAlongTheRanking) {
   Scratch scratch(backend);
   for (const uint32_t size : {0, 1, 33, 16384, 100001}) {
