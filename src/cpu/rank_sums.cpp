@@ -126,12 +126,12 @@ QueryMean CpuBackend::average_queries(const QueryValues& queries, Scratch& /*scr
       mean.add(queries, static_cast<int32_t>(query));
     return mean;
   };
-  return parallel_reduce(threads_, queries.count, kRowGrain, QueryMean{}, add_range,
-                         [](const QueryMean& a, const QueryMean& b) {
-                           return QueryMean{a.values + b.values, a.weights + b.weights,
-                                            std::max(a.largest, b.largest),
-                                            a.nan_scores + b.nan_scores};
-                         });
+  return parallel_reduce(
+      threads_, queries.count, kRowGrain, QueryMean{}, add_range,
+      [](const QueryMean& a, const QueryMean& b) {
+        return QueryMean{a.values + b.values, a.weights + b.weights, std::max(a.largest, b.largest),
+                         std::max(a.heaviest, b.heaviest), a.nan_scores + b.nan_scores};
+      });
 }
 
 }  // namespace isoboost::cpu

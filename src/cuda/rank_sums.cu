@@ -56,6 +56,8 @@ __global__ void average_kernel(QueryValues queries, QueryMean* total) {
   block_add(&total->nan_scores, mean.nan_scores);
   const uint64_t largest = warp_max(mean.largest);
   if (lane_id() == 0) atomic_max(&total->largest, largest);
+  const uint64_t heaviest = warp_max(mean.heaviest);
+  if (lane_id() == 0) atomic_max(&total->heaviest, heaviest);
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ struct QueryValues {
   const double* ideal;   // the sums under the best order, which are the divisors; may be null
   double undefined;      // the value of a query whose divisor is 0; NaN leaves it out of the mean
   const float* weights;  // null: all 1
-  double scale;          // brings every weight, and every weighted value, below 1
+  double scale;          // brings every weight that counts, and its weighted value, below 1
   double* out;           // receives the values; may be null
 
   HOST_DEVICE double value(int32_t query) const {
@@ -24,7 +24,8 @@ struct QueryValues {
 struct QueryMean {
   LongSum values;
   LongSum weights;
-  uint64_t largest = 0;  // the magnitude_bits of a value
+  uint64_t largest = 0;   // the magnitude_bits of a value
+  uint64_t heaviest = 0;  // those of a weight that counts
   int64_t nan_scores = 0;
 
   HOST_DEVICE void add(const QueryValues& queries, int32_t query) {
@@ -32,7 +33,9 @@ struct QueryMean {
     if (queries.out) queries.out[query] = value;
     nan_scores += queries.sums[query].nan_scores;
     if (math::is_nan(value)) return;
-    const double weight = (queries.weights ? queries.weights[query] : 1.0f) * queries.scale;
+    const double given = queries.weights ? queries.weights[query] : 1.0f;
+    const double weight = given * queries.scale;
+    heaviest = math::max(heaviest, magnitude_bits(given));
     largest = math::max(largest, magnitude_bits(value));
     // Only negative gains reach the floor. The caller sees `largest` and lowers the scale.
     values.add(math::max(value * weight, -0.5));

@@ -34,8 +34,13 @@ double mean_over_queries(const RankedLabels& labels, const float* scores, const 
                         out};
   QueryMean mean = labels.backend().average_queries(values, scratch);
   if (mean.nan_scores > 0) refuse_nan(labels, scores, job.name);
+  // The heaviest queries may have been left out, and negative gains make values beyond 1.
+  double scale = unit_scale(math::bit_cast<double>(mean.heaviest)) / 2;
   if (const auto largest = math::bit_cast<double>(mean.largest); largest > 1) {
-    values.scale *= unit_scale(largest);
+    scale *= unit_scale(largest);
+  }
+  if (scale != values.scale) {
+    values.scale = scale;
     mean = labels.backend().average_queries(values, scratch);
   }
   return mean.weights.value() > 0 ? mean.values.value() / mean.weights.value() : math::nan();
@@ -115,6 +120,9 @@ class OutputScores {
   float* column_ = nullptr;
 };
 
+// Masses keep 61 or 62 bits of the total weight.
+constexpr const char* kLightRows = " (a weight below about 3e-19 of the total counts as 0)";
+
 std::string_view why_undefined(const RankedScores& scored) {
   const RankedLabels& labels = scored.labels[0];
   if (labels.rows() == 0) return "there are no rows";
@@ -146,7 +154,8 @@ std::vector<double> evaluate_ranked(const RankedScores& scored,
   for (const Mean& mean : means) {
     const bool defined = mean.shares > 0 && !math::is_nan(mean.total);
     if (!defined) {
-      warn(concat("'", metrics[values.size()].name, "' is NaN, because ", why_undefined(scored)));
+      warn(concat("'", metrics[values.size()].name, "' is NaN, because ", why_undefined(scored),
+                  scored.labels[0].row_weights() ? kLightRows : ""));
     }
     values.push_back(defined ? mean.total / mean.shares : math::nan());
   }

@@ -88,6 +88,7 @@ def test_a_nan_score_is_found_wherever_it_is(device, group):
         ("aucpr", {"label": [1, 1, 1, 1]}, "one class"),
         ("aucpr", {"weight": [1, 0, 0, 1]}, "one class"),
         ("auc", {"weight": [0, 0, 0, 0]}, "one class"),
+        ("auc", {"weight": [1e20, 1, 1, 1e20]}, "3e-19 of the total counts as 0"),
         ("auc", {"score": WIDE}, "a class has no rows"),
         ("auc", {"label": WIDE > 0, "score": WIDE}, "a column of labels"),
         ("auc", {"label": [2, 2, 3, 3], "group": [2, 2]}, "every query"),
@@ -104,6 +105,13 @@ def test_an_undefined_value_is_nan_with_a_warning(device, name, arguments, cause
 
     assert math.isnan(got[name])
     assert_still_usable(device)
+
+
+@pytest.mark.parametrize("heavy", [1, 1e17, 1e20, 3e38])
+def test_the_weight_of_a_query_that_is_left_out_does_not_matter(device, heavy):
+    options = {"group": [2, 2, 2], "weight": [heavy, 1, 3], "device": device}
+
+    assert metrics.auc([0, 0, 1, 0, 0, 1], [1, 2, 3, 2, 2, 1], **options) == 0.25
 
 
 def test_infinite_scores_have_their_place_and_the_zeros_tie(device):
