@@ -110,7 +110,8 @@ ObjectiveRecord ranking_record(const Params& params) {
 }
 
 uint32_t ranking_depth(const Params& params) {
-  return draws_pairs(params) ? kDefaultDepth : pair_count(params);
+  // No query is longer, and no metric takes a larger cut-off.
+  return draws_pairs(params) ? kDefaultDepth : math::min<uint32_t>(pair_count(params), INT32_MAX);
 }
 
 void record_biases(const Buffer<float>& biases, ObjectiveRecord& record) {

@@ -214,6 +214,7 @@ def test_biases_of_unequal_lengths_are_refused():
     [
         ({"objective": "rank:ndcg"}, "ndcg@32"),
         ({"objective": "rank:pairwise", "lambdarank_num_pair_per_sample": 5}, "ndcg@5"),
+        ({"objective": "rank:ndcg", "lambdarank_num_pair_per_sample": 2**31}, "ndcg@2147483647"),
         ({"objective": "rank:map", **MEAN}, "map@32"),
     ],
 )
