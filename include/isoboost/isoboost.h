@@ -124,7 +124,8 @@ ISOBOOST_API IsoStatus isoboost_matrix_shape(const IsoMatrix* matrix, int64_t* r
 ISOBOOST_API IsoStatus isoboost_matrix_set_field(IsoMatrix* matrix, const char* field,
                                                  const IsoArray* values);
 
-/* The number of rows of each query; `count` is 0 if the rows are not grouped. */
+/* The number of rows of each query; `count` is 0 if the rows are not grouped. Fails if "qid" was
+ * not sorted, since sizes describe only consecutive rows. */
 ISOBOOST_API IsoStatus isoboost_matrix_get_group(const IsoMatrix* matrix, const int64_t** sizes,
                                                  int64_t* count);
 

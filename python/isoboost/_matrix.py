@@ -131,7 +131,7 @@ class DMatrix(HasSchema):
         self.set_uint_info("group", group)
 
     def get_group(self) -> NDArray[np.uint32]:
-        """The size of each query, by rising id if they came from `qid`."""
+        """The sizes of the consecutive queries. An error if they came from an unsorted `qid`."""
         sizes, count = POINTER(c_int64)(), c_int64()
         call("matrix_get_group", self._handle, sizes, count)
         return np.array(sizes[: count.value], np.uint32)

@@ -62,7 +62,13 @@ IsoStatus isoboost_matrix_set_field(IsoMatrix* matrix, const char* field, const 
 IsoStatus isoboost_matrix_get_group(const IsoMatrix* matrix, const int64_t** sizes,
                                     int64_t* count) {
   return guarded([&] {
-    const QueriesView queries = unwrap(matrix).queries().host_view();
+    const Queries& grouping = unwrap(matrix).queries();
+    if (!grouping.in_row_order()) {
+      throw InvalidArgument(
+          "qid is not sorted, so group sizes cannot say which rows form each query; "
+          "use the qid itself, or sort the rows by it");
+    }
+    const QueriesView queries = grouping.host_view();
     std::vector<int64_t> values(queries.count);
     for (int32_t query = 0; query < queries.count; ++query) values[query] = queries.size(query);
     *required(sizes, "sizes") = lend(std::move(values)).data();

@@ -12,6 +12,12 @@ both_kinds = pytest.mark.parametrize("kind", [isoboost.DMatrix, isoboost.Quantil
 X, Y = np.arange(12.0).reshape(6, 2), np.array([0, 1, 1, 0, 1, 0])
 
 
+def share_of_positives(matrix):
+    """The weighted mean over queries, which shows the rows and the weight that each has."""
+    model = isoboost.train({"eval_metric": "pre"}, matrix, 1)
+    return float(model.eval(matrix).split(":")[1])
+
+
 @both_kinds
 @pytest.mark.parametrize(
     "queries",
@@ -19,18 +25,42 @@ X, Y = np.arange(12.0).reshape(6, 2), np.array([0, 1, 1, 0, 1, 0])
         {"group": [1, 3, 2]},
         {"group": np.array([0, 1, 3, 0, 2], np.uint8)},
         {"qid": [4, 7, 7, 7, 9, 9]},
-        {"qid": [0.0, 5.0, -2.0, 0.0, 5.0, 0.0]},
-        {"qid": np.array([1, 2, 0, 1, 2, 1]) + 2**62},
-        {"qid": np.array([2**63, 2**64 - 1, 0, 2**63, 2**64 - 1, 2**63], np.uint64)},
-        {"qid": pd.Series([1, 2, 0, 1, 2, 1], dtype="Int64") + 2**62},
+        {"qid": np.array([0, 1, 1, 1, 2, 2]) + 2**62},
     ],
 )
-def test_queries_are_numbered_by_rising_id(kind, queries):
+def test_consecutive_queries_give_their_sizes(kind, queries):
     matrix = kind(X, Y, weight=[3, 4, 5], **queries)
 
     assert_array_equal(matrix.get_group(), np.uint32([1, 3, 2]), strict=True)
     assert_array_equal(matrix.get_uint_info("group_ptr"), np.uint32([0, 1, 4, 6]), strict=True)
     assert_array_equal(matrix.get_weight(), [3, 4, 5])
+
+
+@both_kinds
+@pytest.mark.parametrize(
+    "qid",
+    [
+        [0.0, 5.0, -2.0, 0.0, 5.0, 0.0],
+        np.array([1, 2, 0, 1, 2, 1]) + 2**62,
+        np.array([2**63, 2**64 - 1, 0, 2**63, 2**64 - 1, 2**63], np.uint64),
+        pd.Series([1, 2, 0, 1, 2, 1], dtype="Int64") + 2**62,
+    ],
+)
+def test_queries_are_numbered_by_rising_id(kind, qid):
+    matrix = kind(X, Y, weight=[3, 4, 5], qid=qid)
+
+    assert share_of_positives(matrix) == pytest.approx((3 * 1 + 4 * 0 + 5 * 1) / 12)
+
+
+@both_kinds
+@pytest.mark.parametrize("qid", [[1, 0, 1, 0, 1, 1], [2, 2, 2, 2, 1, 1]])
+def test_unsorted_ids_have_no_group_sizes(kind, qid):
+    matrix = kind(X, Y, qid=qid)
+
+    with pytest.raises(isoboost.core.XGBoostError, match="qid is not sorted"):
+        matrix.get_group()
+    with pytest.raises(isoboost.core.XGBoostError, match="qid is not sorted"):
+        matrix.get_uint_info("group_ptr")
 
 
 @both_kinds
@@ -116,5 +146,5 @@ def test_queries_may_be_on_the_gpu():
     by_id = isoboost.DMatrix(cupy.asarray(X), Y, qid=ids, weight=cupy.asarray([1.0, 2.0, 3.0]))
     by_size = isoboost.DMatrix(X, Y, group=cupy.asarray([2, 1, 3]))
 
-    assert_array_equal(by_id.get_group(), [2, 1, 3])
+    assert share_of_positives(by_id) == pytest.approx((1 * 1 + 2 * 0 + 3 / 3) / 6)
     assert_array_equal(by_size.get_group(), [2, 1, 3])
