@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -31,6 +32,8 @@ inline void check(IsoStatus status) {
   if (status != ISO_OK) throw Error(status, isoboost_last_error());
 }
 
+using Params = std::vector<std::pair<std::string, std::string>>;
+
 namespace detail {
 
 // Calls a function whose last argument receives its result.
@@ -55,6 +58,17 @@ constexpr int32_t element_type() {
     static_assert(std::is_same_v<T, float> || std::is_same_v<T, double>);
     return std::is_same_v<T, float> ? ISO_FLOAT32 : ISO_FLOAT64;
   }
+}
+
+// Names and values as the C ABI takes them. They point into `params`.
+inline std::pair<std::vector<const char*>, std::vector<const char*>> c_strings(
+    const Params& params) {
+  std::pair<std::vector<const char*>, std::vector<const char*>> lists;
+  for (const auto& [name, value] : params) {
+    lists.first.push_back(name.c_str());
+    lists.second.push_back(value.c_str());
+  }
+  return lists;
 }
 
 }  // namespace detail
@@ -145,8 +159,6 @@ class Matrix {
   std::unique_ptr<IsoMatrix, detail::Free> handle_;
 };
 
-using Params = std::vector<std::pair<std::string, std::string>>;
-
 inline constexpr IsoPrediction kValues = {ISO_PREDICT_VALUE, 0, 0, 1};
 inline constexpr IsoPrediction kMargins = {ISO_PREDICT_MARGIN, 0, 0, 1};
 
@@ -164,12 +176,7 @@ class Booster {
   }
 
   void set_params(const Params& params) {
-    std::vector<const char*> names;
-    std::vector<const char*> values;
-    for (const auto& [name, value] : params) {
-      names.push_back(name.c_str());
-      values.push_back(value.c_str());
-    }
+    const auto [names, values] = detail::c_strings(params);
     const auto count = static_cast<int64_t>(params.size());
     check(isoboost_booster_set_params(get(), names.data(), values.data(), count));
   }
@@ -262,6 +269,19 @@ class Booster {
 
   std::unique_ptr<IsoBooster, detail::Free> handle_;
 };
+
+// The mean of each distinct "eval_metric", for scores from any model.
+inline std::vector<double> evaluate_scores(const IsoScores& scores, const Params& params) {
+  const auto [names, values] = detail::c_strings(params);
+  const double* means = nullptr;
+  check(isoboost_evaluate_scores(&scores, names.data(), values.data(),
+                                 static_cast<int64_t>(params.size()), &means, nullptr, nullptr));
+  std::set<std::string_view> metrics;
+  for (const auto& [name, value] : params) {
+    if (name == "eval_metric") metrics.insert(value);
+  }
+  return {means, means + metrics.size()};
+}
 
 }  // namespace iso
 

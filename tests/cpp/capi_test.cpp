@@ -122,6 +122,14 @@ TEST(CAbi, KeepsAMessageForEachThread) {
   EXPECT_TRUE(fails_with(ISO_INVALID_ARGUMENT, "booster is null"));
 }
 
+TEST(CAbi, EvaluatesScoresWithoutAModel) {
+  const float labels[] = {0, 1, 1, 0}, scores[] = {4, 3, 2, 1};
+  const IsoArray label = iso::host_array(labels, 4), score = iso::host_array(scores, 4);
+  const iso::Params params = {
+      {"eval_metric", "mrr"}, {"nthread", "1"}, {"eval_metric", "mrr"}, {"eval_metric", "pre@1"}};
+  EXPECT_EQ(iso::evaluate_scores({&label, &score}, params), (std::vector{0.5, 0.0}));
+}
+
 TEST(CAbi, IgnoresAndKeepsTheCallersFloatMode) {
   const Sample sample(1e-39f);  // subnormal
   const std::string expected = sample.train({}).save();
