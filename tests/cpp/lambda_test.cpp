@@ -3,6 +3,7 @@
 #include <random>
 
 #include "base/error.h"
+#include "devices.h"
 #include "lambda/plan.h"
 #include "lambda_reference.h"
 
@@ -196,16 +197,50 @@ TEST(LambdaMart, DoesNotDependOnTheUnitOfLinearGains) {
   }
 }
 
-TEST(GPU_LambdaMart, GivesTheBitsOfTheCpuOnSmallQueries) {
-  if (count_gpus().count == 0) GTEST_SKIP() << count_gpus().reason;
-  const auto gpu = open_gpu(0);
-  for_each_problem(kSmallSizes, [&](const Problem& p) { expect_same_bits(*gpu, p); });
+// The next few reach each GPU kernel and path with little work, since sanitizers slow every launch.
+
+void expect_same_bits(Backend& backend, const Sizes& sizes,
+                      const std::vector<LambdaSettings>& kinds) {
+  for (size_t kind = 0; kind < kinds.size(); ++kind) {
+    SCOPED_TRACE(concat("kind ", kind));
+    expect_same_bits(backend, make_problem(kinds[kind], sizes, kind % 2 == 1));
+  }
 }
 
-TEST(GPU_LambdaMart, GivesTheBitsOfTheCpuOnLongQueries) {
-  if (count_gpus().count == 0) GTEST_SKIP() << count_gpus().reason;
-  const auto gpu = open_gpu(0);
-  for_each_problem(kMixedSizes, [&](const Problem& p) { expect_same_bits(*gpu, p); });
+TEST_ON_EACH_DEVICE(LambdaMart, EqualsOneThreadOnTopPairs) {
+  expect_same_bits(
+      backend, kSmallSizes,
+      {{.weight = PairWeight::kNdcg},
+       {.weight = PairWeight::kEqual, .pairs = 1, .normalise = false},
+       {.weight = PairWeight::kNdcg, .pairs = 5, .by_gap = false, .exponential_gain = false},
+       {.weight = PairWeight::kMap, .pairs = 70}});
+}
+
+TEST_ON_EACH_DEVICE(LambdaMart, EqualsOneThreadOnDrawnPairs) {
+  expect_same_bits(backend, kSmallSizes,
+                   {{.weight = PairWeight::kEqual, .drawn = true, .pairs = 1},
+                    {.weight = PairWeight::kNdcg, .drawn = true, .pairs = 3, .normalise = false},
+                    {.weight = PairWeight::kMap, .drawn = true, .pairs = 2}});
+}
+
+TEST_ON_EACH_DEVICE(LambdaMart, EqualsOneThreadWithPositionBias) {
+  expect_same_bits(
+      backend, kSmallSizes,
+      {{.weight = PairWeight::kMap, .unbiased = true},
+       {.weight = PairWeight::kEqual, .pairs = 40, .unbiased = true, .bias_norm = 0},
+       {.weight = PairWeight::kNdcg, .drawn = true, .pairs = 4, .unbiased = true, .bias_norm = 2}});
+}
+
+const Sizes kLongSizes = {9, 5, 6, 4200, 33, 1025};
+
+TEST_ON_EACH_DEVICE(LambdaMart, EqualsOneThreadOnTopPairsOfLongQueries) {
+  expect_same_bits(
+      backend, make_problem({.weight = PairWeight::kNdcg, .unbiased = true}, kLongSizes, false));
+}
+
+TEST_ON_EACH_DEVICE(LambdaMart, EqualsOneThreadOnDrawnPairsOfLongQueries) {
+  expect_same_bits(backend, make_problem({.weight = PairWeight::kMap, .drawn = true, .pairs = 2},
+                                         kLongSizes, true));
 }
 
 }  // namespace

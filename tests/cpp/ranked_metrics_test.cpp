@@ -40,14 +40,16 @@ struct Case {
   RankSettings settings;
 };
 
+const Case kWholeLists = {Labels::kBinary,
+                          {"ndcg", "map-", "pre", "mrr", "recall@700", "auc", "aucpr"}};
+const Case kGrades = {Labels::kGraded, {"auc", "ndcg@10"}};
+const Case kRealLabels = {Labels::kReal, {"auc", "ndcg@5"}, {.exponential_gain = false}};
 // Where all metrics have small cut-offs, long queries are selected from rather than sorted.
-const std::vector<Case> kCases = {
-    {Labels::kBinary, {"ndcg", "map-", "pre", "mrr", "recall@700", "auc", "aucpr"}},
-    {Labels::kBinary, {"map@32", "pre@10", "mrr@3", "recall@40"}},
-    {Labels::kGraded, {"auc", "ndcg@10"}},
-    {Labels::kGraded, {"ndcg@32"}, {.merge_ties = false}},
-    {Labels::kReal, {"auc", "ndcg@5"}, {.exponential_gain = false}},
-};
+const Case kTopHits = {Labels::kBinary, {"map@32", "pre@10", "mrr@3", "recall@40"}};
+const Case kTopGrades = {Labels::kGraded, {"ndcg@32"}, {.merge_ties = false}};
+const Case kTopRealLabels = {Labels::kReal, {"ndcg@5"}, {.exponential_gain = false}};
+const std::vector<Case> kCases = {kWholeLists, kGrades,    kRealLabels,
+                                  kTopHits,    kTopGrades, kTopRealLabels};
 
 struct Outcome {
   std::vector<double> means;
@@ -89,25 +91,60 @@ void expect_same(const Case& wanted, const Outcome& got, const Outcome& expected
   }
 }
 
-TEST_ON_EACH_DEVICE(RankedMetrics, EqualThoseOfOneThread) {
-  const auto reference = open_cpu(1);
-  for_each_layout([&](const Queries& plain, uint32_t rows) {
-    const Queries queries = plain.with_weights(draw_weights(plain.count()));
-    const std::vector<float> scores = tied_scores(rows);
+void expect_one_threads(Backend& backend, const Case& wanted, const Queries& plain) {
+  SCOPED_TRACE(concat(wanted.metrics[0], " and the rest, in ", plain.count(), " queries"));
+  const Queries queries = plain.with_weights(draw_weights(plain.count()));
+  const std::vector<float> scores = tied_scores(plain.host_view().starts[plain.count()]);
+  expect_same(wanted, evaluate(backend, wanted, queries, scores),
+              evaluate(*open_cpu(1), wanted, queries, scores));
+}
+
+TEST(RankedMetrics, EqualOneThreadsInEveryLayout) {
+  for_each_layout([&](const Queries& queries, uint32_t rows) {
     for (const Case& wanted : kCases) {
       // Its 32 passes are slow, and the same code as the graded labels' three.
-      if (wanted.labels == Labels::kReal && rows > 10000) continue;
-      SCOPED_TRACE(testing::Message() << "case " << &wanted - kCases.data());
-      expect_same(wanted, evaluate(backend, wanted, queries, scores),
-                  evaluate(*reference, wanted, queries, scores));
+      if (wanted.labels == Labels::kReal && wanted.metrics[0] == "auc" && rows > 10000) continue;
+      expect_one_threads(*open_cpu(3), wanted, queries);
     }
   });
-  for (const size_t rows : {1, 2, 513, 1025, 100001}) {
-    SCOPED_TRACE(testing::Message() << rows << " weighted rows");
+}
+
+// The next few reach each GPU kernel and path with little work, since sanitizers slow every launch.
+
+TEST_ON_EACH_DEVICE(RankedMetrics, EqualOneThreadsOnShortQueries) {
+  expect_one_threads(backend, kWholeLists, grouped({3, 1, 32, 33, 65, 129, 257, 513, 1024}, true));
+}
+
+TEST_ON_EACH_DEVICE(RankedMetrics, EqualOneThreadsOnManyQueries) {
+  expect_one_threads(backend, kGrades, grouped(std::vector<int64_t>(300, 3), false));
+}
+
+TEST_ON_EACH_DEVICE(RankedMetrics, EqualOneThreadsOnOneLongQuery) {
+  expect_one_threads(backend, kWholeLists, grouped({17001}, false));
+}
+
+TEST_ON_EACH_DEVICE(RankedMetrics, EqualOneThreadsOnLongAndShortQueries) {
+  expect_one_threads(backend, kGrades, grouped({4097, 9, 1025, 300}, true));
+}
+
+TEST_ON_EACH_DEVICE(RankedMetrics, EqualOneThreadsAfterSelection) {
+  expect_one_threads(backend, kTopHits, grouped({9, 9000}, true));
+  expect_one_threads(backend, kTopGrades, grouped({2049}, false));
+  expect_one_threads(backend, kTopRealLabels, grouped({5000, 40, 2000}, false));
+}
+
+TEST_ON_EACH_DEVICE(RankedMetrics, EqualOneThreadsOnRealLabels) {
+  expect_one_threads(backend, kRealLabels, grouped({5, 600, 40}, true));
+}
+
+TEST_ON_EACH_DEVICE(RankedMetrics, EqualOneThreadsOnWeightedRows) {
+  // The CPU's totals of pairs need the larger size to span several tasks.
+  for (const size_t rows : {1, 2, 513, backend.device() == kHost ? 100001 : 9001}) {
+    SCOPED_TRACE(concat(rows, " rows"));
     const Case areas = {Labels::kBinary, {"auc", "aucpr"}};
     const std::vector<float> scores = tied_scores(rows), weights = draw_weights(rows);
     expect_same(areas, evaluate(backend, areas, {}, scores, weights),
-                evaluate(*reference, areas, {}, scores, weights));
+                evaluate(*open_cpu(1), areas, {}, scores, weights));
   }
 }
 
