@@ -15,6 +15,7 @@ import numpy as np
 from ._arguments import c_text, integer
 from ._arrays import view
 from ._errors import XGBoostError, wrong_type
+from ._frames import view_integers
 from ._library import Scores, call
 from ._params import param_pairs
 
@@ -68,9 +69,11 @@ def evaluate(
     keys, texts = ((c_char_p * len(pairs))(*side) for side in zip(*pairs, strict=True))
 
     rows = Scores(pointer(view("label", label)), pointer(view("score", score)))
-    for field, array in (("weight", weight), ("group", group), ("qid", qid)):
+    if weight is not None:
+        rows.weight = pointer(view("weight", weight))
+    for field, array in (("group", group), ("qid", qid)):
         if array is not None:
-            setattr(rows, field, pointer(view(field, array)))
+            setattr(rows, field, pointer(view_integers(field, array)))
 
     means, each, queries = POINTER(c_double)(), POINTER(c_double)(), c_int64()
     call(

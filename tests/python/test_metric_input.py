@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -126,6 +127,14 @@ def test_queries_come_by_rising_id_and_empty_groups_are_none(device):
     assert_array_equal(metrics.mrr(LABEL, SCORE, qid=[7, 7, -3, -3], **options), [0.5, 1])
     assert_array_equal(metrics.mrr(LABEL, SCORE, group=[2, 0, 2], **options), [1, 0.5])
     assert metrics.mrr(LABEL, SCORE, group=[2, 0, 2], weight=[3, 9, 1], device=device) == 0.875
+
+
+@pytest.mark.parametrize("container", [np.array, pd.Series])
+@pytest.mark.parametrize("first", [2**25, 2**60])
+def test_ids_among_python_objects_keep_all_their_bits(container, first):
+    qid = container([first, first, first + 1, first + 1], dtype=object)
+
+    assert_array_equal(metrics.mrr(LABEL, SCORE, qid=qid, per_query=True), [1, 0.5])
 
 
 def test_a_booster_refuses_what_the_functions_do(device):
