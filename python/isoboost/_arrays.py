@@ -49,7 +49,12 @@ def new_output(shape: tuple[int, ...], like: object = None) -> Any:
     return np.empty(shape, dtype=np.float32)
 
 
-def warn_if_rounded(name: str, values: np.ndarray, missing: float) -> None:
+def warn_if_rounded(
+    name: str,
+    values: np.ndarray,
+    missing: float = np.nan,
+    remedy: str = "Subtract an offset, or use categories.",
+) -> None:
     """Warns of integers that float32 cannot hold: timestamps and ids would merge unnoticed."""
     if values.dtype.kind not in "iu" or values.itemsize < 4 or values.size == 0:
         return
@@ -61,7 +66,7 @@ def warn_if_rounded(name: str, values: np.ndarray, missing: float) -> None:
     if changed.any():
         warn(
             f"{name} holds integers such as {values[changed][0]} that lose precision in float32, "
-            "so close values become equal. Subtract an offset, or use categories."
+            f"so close values become equal. {remedy}"
         )
 
 

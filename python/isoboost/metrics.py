@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ._arguments import c_text, integer
-from ._arrays import view
+from ._arrays import view, warn_if_rounded
 from ._errors import XGBoostError, wrong_type
 from ._frames import view_integers
 from ._library import Scores, call
@@ -68,7 +68,10 @@ def evaluate(
     pairs += [(key.encode(), c_text(key, text)) for key, text in param_pairs(settings)]
     keys, texts = ((c_char_p * len(pairs))(*side) for side in zip(*pairs, strict=True))
 
-    rows = Scores(pointer(view("label", label)), pointer(view("score", score)))
+    scores = view("score", score)
+    if isinstance(scores.owner, np.ndarray):
+        warn_if_rounded("score", scores.owner, remedy="Subtract an offset, or pass their ranks.")
+    rows = Scores(pointer(view("label", label)), pointer(scores))
     if weight is not None:
         rows.weight = pointer(view("weight", weight))
     for field, array in (("group", group), ("qid", qid)):
