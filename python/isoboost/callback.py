@@ -230,8 +230,10 @@ class EvaluationMonitor(TrainingCallback):
 
 
 def _higher_is_better(metric: str) -> bool:
-    rising = ("auc", "map", "mrr", "ndcg", "pre", "recall")
-    return metric.startswith(rising) and not metric.startswith("mape")
+    # XGBoost's names count as prefixes, as they do there. Ours must not claim a "recall_loss".
+    if metric.startswith(("auc", "map", "ndcg", "pre")):
+        return not metric.startswith("mape")
+    return metric.partition("@")[0].partition("-")[0] in ("mrr", "recall")
 
 
 def _named_or_last(argument: str, name: str | None, choices: dict[str, Any]) -> str:
