@@ -178,6 +178,25 @@ TEST_ON_EACH_DEVICE(RankedMetrics, TotalsRunAlongTheRanking) {
   }
 }
 
+TEST_ON_EACH_DEVICE(RankedMetrics, LinearGainsCountInTheUnitOfTheirQuery) {
+  const Queries queries = grouped({2, 1, 2}, false);
+  const std::vector<float> labels = {1, -3, 0, 0x1p100f, 0x1p99f};
+  const auto their_labels = upload(backend, labels);
+  const auto their_tops = zeroed<uint32_t>(backend, 3);
+  backend.find_tops(queries.view(backend), their_labels.data(), 5, their_tops.data());
+  const std::vector<uint32_t> tops = download(their_tops);
+
+  // A GPU's scan reads the masses one at a time, as here.
+  std::vector<uint32_t> values(labels.size());
+  std::ranges::transform(labels, values.begin(),
+                         [](float label) { return math::bit_cast<uint32_t>(label); });
+  const MassItems items = {
+      {.scale = 16, .tops = tops.data()}, values.data(), false, queries.host_view()};
+  std::vector<int64_t> masses(labels.size());
+  for (int item = 0; item < 5; ++item) masses[item] = static_cast<int64_t>(items[item]);
+  EXPECT_EQ(masses, (std::vector<int64_t>{4, -12, 0, 8, 4}));
+}
+
 TEST_ON_EACH_DEVICE(RankedMetrics, SelectionKeepsEveryLeader) {
   Scratch scratch(backend);
   for_each_layout([&](const Queries& queries, uint32_t rows) {
