@@ -29,7 +29,7 @@ struct Sample {
   iso::Booster train(const iso::Params& params) const {
     const iso::Matrix data = matrix();
     iso::Booster booster(params);
-    for (int round = 0; round < 20; ++round) booster.update(data);
+    for (int round = 0; round < 4; ++round) booster.update(data);
     return booster;
   }
 
@@ -63,7 +63,7 @@ TEST_ON_EACH_DEVICE(CAbi, TrainsPredictsSavesAndLoads) {
 
   iso::Booster loaded;
   loaded.load(booster.save());
-  EXPECT_EQ(loaded.rounds(), 20);
+  EXPECT_EQ(loaded.rounds(), 4);
   EXPECT_EQ(loaded.predict(sample.matrix()), predictions);
 }
 

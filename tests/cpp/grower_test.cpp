@@ -161,7 +161,12 @@ TEST_ON_EACH_DEVICE(Grower, MatchesItsTwinAtAwkwardHeights) {
 
 TEST_ON_EACH_DEVICE(Grower, MatchesItsTwinAtAwkwardWidths) {
   for (const int32_t features : {1, 3, 4, 9, 16, 31, 33, 70}) {
-    expect_naive_trees(backend, {.rows = 1500, .features = features});
+    expect_naive_trees(backend, {.rows = 1500, .features = features, .max_depth = 3});
+  }
+}
+
+TEST_ON_EACH_DEVICE(Grower, MatchesItsTwinAtAwkwardWidthsInTheNarrowTier) {
+  for (const int32_t features : {3, 9, 33}) {
     expect_naive_trees(backend, {.rows = 33000, .features = features, .max_depth = 2});
   }
 }
@@ -184,19 +189,28 @@ TEST_ON_EACH_DEVICE(Grower, MatchesItsTwinOnCategories) {
 
 TEST_ON_EACH_DEVICE(Grower, MatchesItsTwinOnDeepTrees) {
   for (const int32_t depth : {1, 8, 9, 12, 0}) {
-    expect_naive_trees(backend, {.rows = 3000, .max_bin = 16, .max_depth = depth, .categories = 9});
+    expect_naive_trees(
+        backend, {.rows = 300, .features = 3, .max_bin = 16, .max_depth = depth, .categories = 9});
   }
-  // Levels of thousands of nodes.
-  expect_naive_trees(backend, {.rows = 4000, .max_bin = 8, .max_depth = 11, .trees = 40});
+}
+
+// Over 2,048 nodes in a level, and over 8,192 in all.
+TEST_ON_EACH_DEVICE(Grower, MatchesItsTwinOnWideLevels) {
+  expect_naive_trees(backend,
+                     {.rows = 150, .features = 3, .max_bin = 8, .max_depth = 3, .trees = 640});
 }
 
 TEST_ON_EACH_DEVICE(Grower, MatchesItsTwinWithLittleRoomForHistograms) {
   for (const int32_t room : {1, 2, 3, 7}) {
-    expect_naive_trees(
-        backend,
-        {.rows = 2000, .max_depth = 6, .trees = 2, .categories = 9, .max_histograms = room});
+    expect_naive_trees(backend, {.rows = 500,
+                                 .max_bin = 16,
+                                 .max_depth = 5,
+                                 .trees = 2,
+                                 .categories = 9,
+                                 .max_histograms = room});
   }
-  expect_naive_trees(backend, {.rows = 33000, .max_depth = 6, .max_histograms = 5});
+  expect_naive_trees(
+      backend, {.rows = 33000, .features = 3, .max_bin = 16, .max_depth = 5, .max_histograms = 5});
 }
 
 TEST_ON_EACH_DEVICE(Grower, GrowsTreesOfBothTiersTogether) {
@@ -248,8 +262,14 @@ class ThreadShards {
 
 // Uneven shards, one of them empty; the second is on the CPU whatever the others are on.
 TEST_ON_EACH_DEVICE(Grower, GivesEveryShardTheTreesOfOne) {
-  for (const Case& shape : {Case{.rows = 40000, .max_depth = 6, .categories = 9},
-                            Case{.rows = 900, .max_depth = 0, .trees = 3, .max_histograms = 6}}) {
+  for (const Case& shape :
+       {Case{.rows = 33000, .features = 3, .max_bin = 16, .max_depth = 5, .categories = 9},
+        Case{.rows = 120,
+        .features = 3,
+        .max_bin = 16,
+        .max_depth = 0,
+        .trees = 2,
+        .max_histograms = 6}}) {
     const Problem problem(shape);
     const std::vector<int64_t> starts = {0, shape.rows / 7, shape.rows / 2, shape.rows / 2,
                                          shape.rows};

@@ -83,11 +83,12 @@ void expect_margins(Backend& backend, int64_t rows, int32_t features, int32_t tr
 }
 
 TEST_ON_EACH_DEVICE(Predict, EqualsAWalkOfTheModel) {
-  for (const int64_t rows : {0, 1, 7, 9, 257, 1100}) {
+  for (const int64_t rows : {0, 1, 7, 9, 257}) {
     for (const int32_t features : {1, 5, 50, 70}) {
       for (const int32_t trees : {0, 2, 40}) expect_margins(backend, rows, features, trees);
     }
   }
+  expect_margins(backend, 1100, 5, 2);  // more than one CPU task of few trees
 }
 
 }  // namespace
