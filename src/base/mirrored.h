@@ -33,8 +33,9 @@ class Mirrored {
  private:
   static void give_back(Buffer<T>& buffer) {
     if (buffer.empty()) return;
-    const TrimAtEnd trim(buffer.memory());
+    const auto memory = buffer.memory().weak_from_this().lock();  // the buffer may be its last user
     buffer = {};
+    memory->trim();
   }
 
   Buffer<T> home_;

@@ -12,7 +12,8 @@ constexpr bool is_unsigned_type(int32_t type) { return type >= ISO_UINT8 && type
 
 // 0 for one byte, up to 3 for eight.
 constexpr int integer_size_log2(int32_t type) {
-  return type - (is_unsigned_type(type) ? ISO_UINT8 : ISO_INT8);
+  static_assert(ISO_UINT8 == ISO_INT8 + 4);
+  return (type - ISO_INT8) & 3;
 }
 
 // The low bits of `bits`, read as that type. ISO_UINT64 keeps them as they are.
