@@ -42,7 +42,8 @@ testing::AssertionResult same_bits(const std::vector<T>& found, const std::vecto
     return testing::AssertionFailure() << found.size() << " elements, not " << expected.size();
   }
   for (size_t i = 0; i < found.size(); ++i) {
-    if (memcmp(static_cast<const void*>(&found[i]), &expected[i], sizeof(T)) == 0) continue;
+    const void *ours = &found[i], *theirs = &expected[i];
+    if (memcmp(ours, theirs, sizeof(T)) == 0) continue;
     return testing::AssertionFailure()
            << "element " << i << " of " << found.size() << " is "
            << testing::PrintToString(found[i]) << ", not " << testing::PrintToString(expected[i]);
