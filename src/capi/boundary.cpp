@@ -58,7 +58,9 @@ using namespace isoboost::capi;
 const char* isoboost_last_error() { return last_error.data(); }
 
 const char* isoboost_next_warning() {
-  thread_local std::optional<std::string> warning;
-  warning = take_warning();
-  return warning ? warning->c_str() : nullptr;
+  thread_local std::string kept;
+  std::optional<std::string> warning = take_warning();
+  if (!warning) return nullptr;
+  kept = std::move(*warning);
+  return kept.c_str();
 }

@@ -20,7 +20,7 @@ struct Table {
   Schema schema;
 };
 
-Table view_table(const IsoTable& table, Schema schema);
+Table view_table(const IsoTable& source, Schema schema);
 
 // A view, with the memory behind it where that is ours.
 struct Floats {
