@@ -263,7 +263,7 @@ class ThreadShards {
 // Uneven shards, one of them empty; the second is on the CPU whatever the others are on.
 TEST_ON_EACH_DEVICE(Grower, GivesEveryShardTheTreesOfOne) {
   for (const Case& shape :
-       {Case{.rows = 33000, .features = 3, .max_bin = 16, .max_depth = 5, .categories = 9},
+       {Case{.rows = 33000, .features = 3, .max_bin = 16, .max_depth = 6, .categories = 9},
         Case{.rows = 120,
         .features = 3,
         .max_bin = 16,
