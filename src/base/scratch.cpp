@@ -7,11 +7,7 @@ namespace isoboost {
 void* Scratch::take_bytes(size_t bytes) {
   constexpr size_t kAlignment = 256;
   bytes = std::max(kAlignment, (bytes + kAlignment - 1) / kAlignment * kAlignment);
-  if (used_ == 0 && arena_.size() < peak_) {
-    arena_ = {};  // first, so that the old and the new never coexist
-    memory_->trim();
-    arena_ = Buffer<std::byte>(*memory_, peak_);
-  }
+  if (used_ == 0 && arena_.empty()) arena_ = Buffer<std::byte>(*memory_, peak_);
   std::byte* data = nullptr;
   if (used_ + bytes <= arena_.size()) {
     data = arena_.data() + used_;
@@ -26,6 +22,11 @@ void* Scratch::take_bytes(size_t bytes) {
 void Scratch::rewind(size_t mark) noexcept {
   used_ = mark;
   while (!spills_.empty() && spills_.back().offset >= mark) spills_.pop_back();
+  if (used_ > 0 || arena_.size() >= peak_) return;
+  // The arena is too small. Its memory and the spills' go back at once: a small allocation made
+  // among them would keep them from the system while the larger arena is added.
+  arena_ = {};
+  memory_->trim();
 }
 
 }  // namespace isoboost
