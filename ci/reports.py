@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
+LIMIT_SECONDS = 1800  # for one run, so that a hang fails the lane
+
 
 @dataclass
 class Run:
@@ -55,7 +57,9 @@ def passes(run):
     start = time.monotonic()
     with log.open("w") as output:
         print(shlex.join(command), file=output, flush=True)
-        status = subprocess.call(command, env=run.environment, stdout=output, stderr=output)
+        # timeout ends the whole process group, so a sanitizer's child goes too.
+        limited = ["timeout", "--kill-after=10", str(LIMIT_SECONDS), *command]
+        status = subprocess.call(limited, env=run.environment, stdout=output, stderr=output)
     if fault := fault_of(run, status, time.monotonic() - start):
         record_failure(run.report, fault)
         tail = "\n".join(log.read_text(errors="replace").splitlines()[-40:])

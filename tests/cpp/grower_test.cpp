@@ -217,14 +217,15 @@ TEST_ON_EACH_DEVICE(Grower, GrowsTreesOfBothTiersTogether) {
   expect_naive_trees(backend, {.rows = 33000, .trees = 3, .categories = 40, .outlier = true});
 }
 
-// Shards that are threads of this process.
+// Shards that are threads of this process. They take turns, because they share a card's stream and
+// racecheck loses track of launches that several threads make at once.
 class ThreadShards {
  public:
   explicit ThreadShards(int count) : offers_(count), barrier_(count) {}
 
   class Member final : public Collective {
    public:
-    Member(ThreadShards& group, int rank) : group_(group), rank_(rank) {}
+    Member(ThreadShards& group, int rank) : group_(group), rank_(rank), turn_(group.turn_) {}
     int shards() const override { return static_cast<int>(group_.offers_.size()); }
     void sum(Memory& memory, std::span<int64_t> values) override {
       std::vector<int64_t> host = download(memory, values.data(), values.size());
@@ -238,38 +239,43 @@ class ThreadShards {
     }
 
    private:
+    void meet_others() {
+      turn_.unlock();
+      group_.barrier_.arrive_and_wait();
+      turn_.lock();
+    }
+
     template <class Combine>
     void combine(std::span<int64_t> values, Combine both) {
       group_.offers_[rank_].assign(values.begin(), values.end());
-      group_.barrier_.arrive_and_wait();
+      meet_others();
       for (int other = 0; other < shards(); ++other) {
         if (other == rank_) continue;
         for (size_t i = 0; i < values.size(); ++i) {
           values[i] = static_cast<int64_t>(both(values[i], group_.offers_[other].at(i)));
         }
       }
-      group_.barrier_.arrive_and_wait();
+      meet_others();
     }
 
     ThreadShards& group_;
     int rank_;
+    std::unique_lock<std::mutex> turn_;
   };
 
  private:
   std::vector<std::vector<int64_t>> offers_;
   std::barrier<> barrier_;
+  std::mutex turn_;
 };
 
 // Uneven shards, one of them empty; the second is on the CPU whatever the others are on.
 TEST_ON_EACH_DEVICE(Grower, GivesEveryShardTheTreesOfOne) {
-  for (const Case& shape :
-       {Case{.rows = 33000, .features = 3, .max_bin = 16, .max_depth = 6, .categories = 9},
-        Case{.rows = 120,
-        .features = 3,
-        .max_bin = 16,
-        .max_depth = 0,
-        .trees = 2,
-        .max_histograms = 6}}) {
+  const Case narrow = {
+      .rows = 33000, .features = 3, .max_bin = 16, .max_depth = 6, .categories = 9};
+  const Case deep = {
+      .rows = 120, .features = 3, .max_bin = 16, .max_depth = 0, .trees = 2, .max_histograms = 6};
+  for (const Case& shape : {narrow, deep}) {
     const Problem problem(shape);
     const std::vector<int64_t> starts = {0, shape.rows / 7, shape.rows / 2, shape.rows / 2,
                                          shape.rows};
