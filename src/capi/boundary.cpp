@@ -62,5 +62,6 @@ const char* isoboost_next_warning() {
   std::optional<std::string> warning = take_warning();
   if (!warning) return nullptr;
   kept = std::move(*warning);
-  return kept.c_str();
+  // The analyser takes a thread_local for a local.
+  return kept.c_str();  // NOLINT(clang-analyzer-cplusplus.InnerPointer)
 }
