@@ -33,7 +33,15 @@ HOST_DEVICE RandomBits philox(uint64_t key, RandomBits counter) {
 }
 
 // Each use of randomness has its own number. Changing one changes the models that a seed gives.
-enum class Purpose : uint8_t { kRankingPairs = 1 };
+enum class Purpose : uint8_t {
+  kRankingPairs = 1,
+  kRows = 2,
+  kTreeFeatures = 3,
+  kLevelFeatures = 4,
+  kNodeFeatures = 5,
+  kDropout = 6,
+  kSketch = 7,
+};
 
 // The draws of one purpose in one round.
 struct RandomSource {

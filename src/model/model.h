@@ -33,6 +33,14 @@ struct Tree {
   std::vector<TreeNode> nodes;
   std::vector<uint32_t> categories;
   int32_t output = 0;
+  float weight = 1;  // dropout's factor on the leaves
+  // With vector leaves, [node][output] in place of each node's base_weight and each leaf's value.
+  std::vector<float> vectors;
+
+  // The outputs that a leaf adds to, from `output` on.
+  int32_t width() const {
+    return vectors.empty() ? 1 : static_cast<int32_t>(vectors.size() / nodes.size());
+  }
 };
 
 // The objective's part of the file.

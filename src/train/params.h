@@ -45,6 +45,7 @@ struct Params {
   float lambda = 1;
   float alpha = 0;
   float min_child_weight = 1;
+  std::optional<float> max_delta_step;  // unset: the objective's choice; 0: no limit
   int32_t max_depth = 6;  // 0: unlimited
   std::optional<int32_t> max_bin;
   int32_t max_cat_to_onehot = 4;
