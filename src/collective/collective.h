@@ -1,28 +1,82 @@
-// Sums and maxima across shards. Every shard makes the same calls in the same order.
+// Sums, maxima and messages across shards. Every shard makes the same calls in the same order, even
+// one without rows. Once a shard has failed, the others' calls throw.
 #pragma once
+
+#include <cstring>
 
 #include "base/memory.h"
 
 namespace isoboost {
+
+using Message = std::vector<std::byte>;
 
 class Collective {
  public:
   virtual ~Collective() = default;
 
   virtual int shards() const = 0;
+  // This shard's number, from 0.
+  virtual int rank() const = 0;
+  // Sends each shard its message, and returns those sent to this one. Both lists are by rank.
+  virtual std::vector<Message> exchange(std::vector<Message> messages) = 0;
+
+  // The rest are written in terms of `exchange`, unless a transport has a better way.
+
+  // Every shard's message, by rank.
+  virtual std::vector<Message> gather(Message message);
   // Replaces values in the given memory by their sums over all shards.
-  virtual void sum(Memory& memory, std::span<int64_t> values) = 0;
+  virtual void sum(Memory& memory, std::span<int64_t> values);
   // The same for values on the host.
-  virtual void sum(std::span<int64_t> values) = 0;
-  virtual uint64_t max(uint64_t value) = 0;
+  virtual void sum(std::span<int64_t> values);
+  virtual uint64_t max(uint64_t value);
 };
 
 class OneShard final : public Collective {
  public:
   int shards() const override { return 1; }
+  int rank() const override { return 0; }
+  std::vector<Message> exchange(std::vector<Message> messages) override { return messages; }
   void sum(Memory& /*memory*/, std::span<int64_t> /*values*/) override {}
   void sum(std::span<int64_t> /*values*/) override {}
   uint64_t max(uint64_t value) override { return value; }
 };
+
+// It has no state, so any thread may use it.
+Collective& one_shard();
+
+template <class T>
+Message to_message(const T* values, size_t count) {
+  const auto* bytes = reinterpret_cast<const std::byte*>(values);
+  return {bytes, bytes + count * sizeof(T)};
+}
+
+template <class T>
+void append_message(const Message& message, std::vector<T>& values) {
+  if (message.empty()) return;
+  const size_t size = values.size();
+  values.resize(size + message.size() / sizeof(T));
+  std::memcpy(static_cast<void*>(values.data() + size), message.data(), message.size());
+}
+
+// Every shard's values, end to end in the order of rank.
+template <class T>
+std::vector<T> gather_joined(Collective& shards, const std::vector<T>& own) {
+  std::vector<T> all;
+  for (const Message& message : shards.gather(to_message(own.data(), own.size()))) {
+    append_message(message, all);
+  }
+  return all;
+}
+
+// One value from each shard, by rank.
+template <class T>
+std::vector<T> gather_each(Collective& shards, const T& own) {
+  return gather_joined(shards, std::vector<T>{own});
+}
+
+inline int64_t sum_of(Collective& shards, int64_t own) {
+  shards.sum({&own, 1});
+  return own;
+}
 
 }  // namespace isoboost

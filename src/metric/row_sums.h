@@ -3,6 +3,7 @@
 
 #include "backend.h"
 #include "collective/collective.h"
+#include "collective/row_numbers.h"
 #include "data/matrix.h"
 
 namespace isoboost {
@@ -14,6 +15,10 @@ struct ScoredMatrix {
   Scratch& scratch;
   const Matrix& matrix;
   ScoredRows scored;
+  int64_t first_row = 0;                 // the number of this shard's first row among all
+  const int64_t* listed_rows = nullptr;  // see RowNumbers
+
+  RowNumbers row_numbers() const { return {first_row, listed_rows}; }
 };
 
 // Accurate to 2^-62 of the largest term, for each row.

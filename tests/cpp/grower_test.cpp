@@ -121,6 +121,8 @@ class RootRecorder final : public Collective {
  public:
   explicit RootRecorder(int32_t trees) : calls_left_(trees + 2) {}
   int shards() const override { return 1; }
+  int rank() const override { return 0; }
+  std::vector<Message> exchange(std::vector<Message> messages) override { return messages; }
   void sum(Memory& memory, std::span<int64_t> values) override {
     if (--calls_left_ == 0) roots = download(memory, values.data(), values.size());
   }
@@ -227,15 +229,13 @@ class ThreadShards {
    public:
     Member(ThreadShards& group, int rank) : group_(group), rank_(rank), turn_(group.turn_) {}
     int shards() const override { return static_cast<int>(group_.offers_.size()); }
-    void sum(Memory& memory, std::span<int64_t> values) override {
-      std::vector<int64_t> host = download(memory, values.data(), values.size());
-      sum(host);
-      memory.transfer(values.data(), host.data(), values.size_bytes());
-    }
-    void sum(std::span<int64_t> values) override { combine(values, std::plus()); }
-    uint64_t max(uint64_t value) override {
-      combine(as_integers(&value, 1), [](uint64_t a, uint64_t b) { return std::max(a, b); });
-      return value;
+    int rank() const override { return rank_; }
+    std::vector<Message> exchange(std::vector<Message> messages) override {
+      group_.offers_[rank_] = messages;
+      meet_others();
+      for (int from = 0; from < shards(); ++from) messages[from] = group_.offers_[from][rank_];
+      meet_others();
+      return messages;
     }
 
    private:
@@ -245,26 +245,13 @@ class ThreadShards {
       turn_.lock();
     }
 
-    template <class Combine>
-    void combine(std::span<int64_t> values, Combine both) {
-      group_.offers_[rank_].assign(values.begin(), values.end());
-      meet_others();
-      for (int other = 0; other < shards(); ++other) {
-        if (other == rank_) continue;
-        for (size_t i = 0; i < values.size(); ++i) {
-          values[i] = static_cast<int64_t>(both(values[i], group_.offers_[other].at(i)));
-        }
-      }
-      meet_others();
-    }
-
     ThreadShards& group_;
     int rank_;
     std::unique_lock<std::mutex> turn_;
   };
 
  private:
-  std::vector<std::vector<int64_t>> offers_;
+  std::vector<std::vector<Message>> offers_;
   std::barrier<> barrier_;
   std::mutex turn_;
 };

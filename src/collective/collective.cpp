@@ -1,0 +1,76 @@
+#include "collective/collective.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace isoboost {
+namespace {
+
+// Up to this many values go whole to every shard, which takes one exchange instead of two.
+constexpr size_t kMostValuesSentWhole = 4096;
+
+void require_size(const Message& message, std::span<int64_t> values) {
+  if (message.size() == values.size_bytes()) return;
+  throw InvalidArgument("one shard sums ", values.size_bytes(), " bytes and another ",
+                        message.size(), ", but all need the same columns and parameters");
+}
+
+void set_to_sum(const std::vector<Message>& messages, std::span<int64_t> values) {
+  std::ranges::fill(values, 0);
+  for (const Message& message : messages) {
+    require_size(message, values);
+    for (size_t i = 0; i < values.size(); ++i) {
+      uint64_t term = 0;
+      std::memcpy(&term, message.data() + i * sizeof(term), sizeof(term));
+      values[i] = static_cast<int64_t>(values[i] + term);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Message> Collective::gather(Message message) {
+  std::vector<Message> copies(shards() - 1, message);
+  copies.push_back(std::move(message));
+  return exchange(std::move(copies));
+}
+
+void Collective::sum(Memory& memory, std::span<int64_t> values) {
+  if (memory.device() == kHost) return sum(values);
+  std::vector<int64_t> host = download(memory, values.data(), values.size());
+  sum(host);
+  memory.transfer(values.data(), host.data(), values.size_bytes());
+}
+
+// Each shard sums one slice and sends it back, so its traffic does not grow with their number.
+void Collective::sum(std::span<int64_t> values) {
+  const size_t count = shards();
+  if (count <= 2 || values.size() <= kMostValuesSentWhole) {
+    return set_to_sum(gather(to_message(values.data(), values.size())), values);
+  }
+  const auto slice = [&](size_t shard) {
+    const size_t first = values.size() * shard / count;
+    return values.subspan(first, values.size() * (shard + 1) / count - first);
+  };
+  std::vector<Message> messages(count);
+  for (size_t shard = 0; shard < count; ++shard) {
+    messages[shard] = to_message(slice(shard).data(), slice(shard).size());
+  }
+  const std::span<int64_t> own = slice(rank());
+  set_to_sum(exchange(std::move(messages)), own);
+  messages = gather(to_message(own.data(), own.size()));
+  for (size_t shard = 0; shard < count; ++shard) {
+    require_size(messages[shard], slice(shard));
+    std::memcpy(slice(shard).data(), messages[shard].data(), messages[shard].size());
+  }
+}
+
+uint64_t Collective::max(uint64_t value) { return std::ranges::max(gather_each(*this, value)); }
+
+Collective& one_shard() {
+  static OneShard shard;
+  return shard;
+}
+
+}  // namespace isoboost

@@ -1,0 +1,16 @@
+// The numbers that a shard's rows have among the rows of all shards. Random draws are keyed by
+// them.
+#pragma once
+
+#include "math/basics.h"
+
+namespace isoboost {
+
+struct RowNumbers {
+  int64_t first = 0;
+  const int64_t* listed = nullptr;  // one for each row, where they are not consecutive
+
+  HOST_DEVICE int64_t operator[](int64_t row) const { return listed ? listed[row] : first + row; }
+};
+
+}  // namespace isoboost
