@@ -218,6 +218,29 @@ ISOBOOST_API IsoStatus isoboost_booster_get_attributes(IsoBooster* booster, cons
 ISOBOOST_API IsoStatus isoboost_booster_set_attribute(IsoBooster* booster, const char* name,
                                                       const char* value);
 
+/* ---- LIBSVM text. ---- */
+
+/* Compressed sparse rows: row r has the entries from offsets[r] up to offsets[r + 1], by rising
+ * index. The last three arrays have a value for each row, and are NULL if the text has none. */
+typedef struct IsoLibsvm {
+  int64_t rows;
+  int64_t columns;
+  const int64_t* offsets;
+  const int32_t* indices;
+  const float* values;
+  const float* labels;
+  const float* weights;
+  const int64_t* qid;
+} IsoLibsvm;
+
+/* Reads lines of the form "label[:weight] [qid:id] index:value ... [# comment]". With an
+ * `indexing_mode` of 0 an index is its column, with 1 the first index is 1, and -1 means 1 unless
+ * an index is 0. The result lasts until it is freed. */
+ISOBOOST_API IsoStatus isoboost_libsvm_parse(const char* text, int64_t size, int32_t indexing_mode,
+                                             IsoLibsvm** out);
+
+ISOBOOST_API void isoboost_libsvm_free(IsoLibsvm* rows);
+
 /* ---- Metrics without a model. ---- */
 
 /* Rows with scores from any model. The arrays may be in either memory, and the last three NULL. */

@@ -45,6 +45,7 @@ Result fetch(Function function, Args... args) {
 }
 
 struct Free {
+  void operator()(IsoLibsvm* rows) const noexcept { isoboost_libsvm_free(rows); }
   void operator()(IsoMatrix* matrix) const noexcept { isoboost_matrix_free(matrix); }
   void operator()(IsoBooster* booster) const noexcept { isoboost_booster_free(booster); }
 };
@@ -92,6 +93,13 @@ inline std::vector<std::string> take_warnings() {
   std::vector<std::string> warnings;
   while (const char* warning = isoboost_next_warning()) warnings.emplace_back(warning);
   return warnings;
+}
+
+using Libsvm = std::unique_ptr<IsoLibsvm, detail::Free>;
+
+inline Libsvm parse_libsvm(std::string_view text, int32_t indexing_mode = 0) {
+  return Libsvm(detail::fetch<IsoLibsvm*>(isoboost_libsvm_parse, text.data(),
+                                          static_cast<int64_t>(text.size()), indexing_mode));
 }
 
 class Matrix {

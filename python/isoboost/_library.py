@@ -62,6 +62,15 @@ class Prediction(ctypes.Structure):
     )
 
 
+class Libsvm(ctypes.Structure):
+    _fields_ = (
+        ("rows", c_int64),
+        ("columns", c_int64),
+        *((name, c_void_p) for name in ("offsets", "indices", "values")),
+        *((name, c_void_p) for name in ("labels", "weights", "qid")),
+    )
+
+
 class Scores(ctypes.Structure):
     _fields_ = tuple(
         (name, POINTER(Array)) for name in ("label", "score", "weight", "group", "qid")
@@ -73,6 +82,7 @@ _TEXTS = POINTER(c_char_p)
 
 # Name without "isoboost_": argument types. These return an IsoStatus.
 _STATUS_FUNCTIONS: dict[str, tuple[Any, ...]] = {
+    "libsvm_parse": (c_char_p, c_int64, c_int32, POINTER(_HANDLE)),
     "hardware_info": (_TEXTS,),
     "gpu_count": (POINTER(c_int32), _TEXTS),
     "matrix_create": (POINTER(Table), c_int32, POINTER(_HANDLE)),
@@ -171,6 +181,10 @@ class _OwnedHandle(c_void_p):
     def __del__(self) -> None:
         if self.value:
             self._free(self)
+
+
+class LibsvmHandle(_OwnedHandle):
+    _free = _declare("libsvm_free", None, _HANDLE)
 
 
 class MatrixHandle(_OwnedHandle):

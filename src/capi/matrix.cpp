@@ -1,4 +1,5 @@
 #include "capi/boundary.h"
+#include "data/libsvm.h"
 #include "model/schema_json.h"
 #include "train/placement.h"
 
@@ -9,7 +10,33 @@ namespace {
 
 Matrix& unwrap(const IsoMatrix* handle) { return *required(handle, "matrix")->matrix; }
 
+struct OwnedLibsvm : IsoLibsvm {
+  LibsvmRows owner;
+};
+
+template <class T>
+const T* data_or_null(const std::vector<T>& values) {
+  return values.empty() ? nullptr : values.data();
+}
+
 }  // namespace
+
+IsoStatus isoboost_libsvm_parse(const char* text, int64_t size, int32_t indexing_mode,
+                                IsoLibsvm** out) {
+  return guarded([&] {
+    required(out, "out");
+    if (size < 0) throw InvalidArgument("size is ", size, ", but must not be negative");
+    if (size > 0) required(text, "text");
+    LibsvmRows rows = parse_libsvm({text, static_cast<size_t>(size)}, indexing_mode);
+    // Moving a vector leaves its elements in place.
+    *out = new OwnedLibsvm{{std::ssize(rows.labels), rows.columns, rows.offsets.data(),
+                            rows.indices.data(), rows.values.data(), data_or_null(rows.labels),
+                            data_or_null(rows.weights), data_or_null(rows.qid)},
+                           std::move(rows)};
+  });
+}
+
+void isoboost_libsvm_free(IsoLibsvm* rows) { delete static_cast<OwnedLibsvm*>(rows); }
 
 IsoStatus isoboost_matrix_create(const IsoTable* table, int32_t threads, IsoMatrix** out) {
   return guarded([&] {

@@ -1,0 +1,1 @@
+"""Reads data files: CSV and its kin, Parquet and LIBSVM."""
