@@ -111,6 +111,7 @@ class Backend : public Memory {
   // Writes row-major floats with one column for each source.
   virtual void align_columns(const RowSource& rows, const ColumnSource* sources, int32_t count,
                              const float* codes, float* out) = 0;
+  virtual void gather_rows(const RowGather& job) = 0;
 
   // ---- bins ----
   virtual Magnitudes count_magnitudes(const float* values, int64_t size) = 0;

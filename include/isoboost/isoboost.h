@@ -111,6 +111,11 @@ ISOBOOST_API IsoStatus isoboost_matrix_create_binned(const IsoTable* table, cons
                                                      const char* device, int32_t threads,
                                                      IsoMatrix** out);
 
+/* The rows that a vector of whole numbers names, in its order, with their fields, on the same
+ * device. Bins keep their cuts. Rows of one query stay one query, with its weight. */
+ISOBOOST_API IsoStatus isoboost_matrix_slice(const IsoMatrix* matrix, const IsoArray* rows,
+                                             IsoMatrix** out);
+
 ISOBOOST_API void isoboost_matrix_free(IsoMatrix* matrix);
 
 ISOBOOST_API IsoStatus isoboost_matrix_shape(const IsoMatrix* matrix, int64_t* rows,
@@ -120,9 +125,13 @@ ISOBOOST_API IsoStatus isoboost_matrix_shape(const IsoMatrix* matrix, int64_t* r
  *   "group": the sizes of consecutive groups, of which the empty ones are no queries
  *   "qid":   a whole number for each row, in any order; queries are numbered by rising id
  * With queries, "weight" has one value for each query or group; it may be set before them. NULL or
- * an empty array clears the field. */
+ * an empty array clears the field. "feature_weights" has a weight for each column. */
 ISOBOOST_API IsoStatus isoboost_matrix_set_field(IsoMatrix* matrix, const char* field,
                                                  const IsoArray* values);
+
+/* The number of each row's query, counted from 0; `size` is 0 if the rows are not grouped. */
+ISOBOOST_API IsoStatus isoboost_matrix_get_qid(const IsoMatrix* matrix, const int32_t** numbers,
+                                               int64_t* size);
 
 /* The number of rows of each query; `count` is 0 if the rows are not grouped. Fails if "qid" was
  * not sorted, since sizes describe only consecutive rows. */

@@ -115,6 +115,11 @@ class Matrix {
                                             threads));
   }
 
+  Matrix slice(const std::vector<int64_t>& rows) const {
+    const IsoArray chosen = host_array(rows.data(), static_cast<int64_t>(rows.size()));
+    return Matrix(detail::fetch<IsoMatrix*>(isoboost_matrix_slice, get(), &chosen));
+  }
+
   IsoMatrix* get() const noexcept { return handle_.get(); }
 
   int64_t rows() const { return shape().first; }

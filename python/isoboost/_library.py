@@ -95,6 +95,8 @@ _STATUS_FUNCTIONS: dict[str, tuple[Any, ...]] = {
         c_int32,
         POINTER(_HANDLE),
     ),
+    "matrix_slice": (_HANDLE, POINTER(Array), POINTER(_HANDLE)),
+    "matrix_get_qid": (_HANDLE, POINTER(POINTER(c_int32)), POINTER(c_int64)),
     "matrix_shape": (_HANDLE, POINTER(c_int64), POINTER(c_int64)),
     "matrix_set_field": (_HANDLE, c_char_p, POINTER(Array)),
     "matrix_get_field": (_HANDLE, c_char_p, POINTER(POINTER(c_float)), POINTER(c_int64)),

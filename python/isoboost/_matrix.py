@@ -1,7 +1,7 @@
 """DMatrix and QuantileDMatrix."""
 
 from collections.abc import Sequence
-from ctypes import POINTER, c_float, c_int64
+from ctypes import POINTER, c_float, c_int32, c_int64
 from typing import Any
 
 import numpy as np
@@ -84,7 +84,6 @@ class DMatrix(HasSchema):
         refuse_unimplemented(
             label_lower_bound=label_lower_bound,
             label_upper_bound=label_upper_bound,
-            feature_weights=feature_weights,
         )
         if group is not None and qid is not None:
             raise XGBoostError("group and qid are both given, but only one can define the queries.")
@@ -94,6 +93,8 @@ class DMatrix(HasSchema):
         for field, values in (("label", label), ("weight", weight), ("base_margin", base_margin)):
             if values is not None:
                 self.set_float_info(field, values)
+        if feature_weights is not None:
+            self.set_float_info("feature_weights", feature_weights)
         if feature_names is not None:
             self.feature_names = feature_names
         if feature_types is not None:
@@ -110,7 +111,8 @@ class DMatrix(HasSchema):
         call("matrix_get_field", self._handle, c_text("field", field), pointer, size)
         values = _copy_floats(pointer, size.value)
         rows = self.num_row()
-        return values.reshape(rows, -1) if field != "weight" and values.size > rows else values
+        by_row = field not in ("weight", "feature_weights")
+        return values.reshape(rows, -1) if by_row and values.size > rows else values
 
     def set_uint_info(self, field: str, data: Any) -> None:
         """Sets the queries by "group" or by "qid". None or an empty array clears them."""
@@ -120,9 +122,15 @@ class DMatrix(HasSchema):
         call("matrix_set_field", self._handle, c_text("field", field), values)
 
     def get_uint_info(self, field: str) -> NDArray[np.uint32]:
-        """For "group_ptr", the running sum of the queries' sizes from 0; empty without queries."""
+        """For "group_ptr", the running sum of the queries' sizes from 0. For "qid", the number of
+        each row's query, counted from 0 by rising id. Both are empty without queries."""
+        if field == "qid":
+            numbers, size = POINTER(c_int32)(), c_int64()
+            call("matrix_get_qid", self._handle, numbers, size)
+            found = np.ctypeslib.as_array(numbers, (size.value,)) if size.value else ()
+            return np.array(found, np.uint32)
         if field != "group_ptr":
-            raise XGBoostError(f"field is {field!r}, but must be 'group_ptr'.")
+            raise XGBoostError(f"field is {field!r}, but must be 'group_ptr' or 'qid'.")
         sizes = self.get_group()
         return np.cumsum(np.insert(sizes, 0, 0), dtype=np.uint32) if sizes.size else sizes
 
@@ -169,6 +177,23 @@ class DMatrix(HasSchema):
             if not types or types[column] != "c":
                 bounds[column] = np.concatenate([[-np.inf], least[1:], [np.inf]], dtype=np.float32)
         return np.cumsum([0, *map(len, bounds)], dtype=np.uint64), np.concatenate(bounds)
+
+    def slice(self, rindex: Any, allow_groups: bool = False) -> "DMatrix":
+        """A new matrix of the rows with these numbers, in this order, with all their fields.
+
+        A matrix with queries needs `allow_groups`. Rows of one query then stay one query.
+        """
+        if not allow_groups and self.get_uint_info("qid").size:
+            raise XGBoostError("The matrix has query groups, so slice needs allow_groups=True.")
+        rows = view_integers("rindex", rindex)
+        if "bool" in str(getattr(rows.owner, "dtype", "")):
+            raise XGBoostError("rindex holds booleans, but must hold row numbers.")
+        binned = isinstance(self, QuantileDMatrix)
+        part = object.__new__(QuantileDMatrix if binned else DMatrix)
+        part._cuts_id = self._cuts_id if binned else object()
+        part._handle = MatrixHandle()
+        call("matrix_slice", self._handle, rows, part._handle)
+        return part
 
     def num_row(self) -> int:
         return self._shape()[0]

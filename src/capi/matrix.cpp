@@ -61,6 +61,22 @@ IsoStatus isoboost_matrix_create_binned(const IsoTable* table, const IsoArray* w
   });
 }
 
+IsoStatus isoboost_matrix_slice(const IsoMatrix* matrix, const IsoArray* rows, IsoMatrix** out) {
+  return guarded([&] {
+    required(out, "out");
+    const auto chosen = read_integers(view_array(*required(rows, "rows"), "rindex"), "rindex");
+    *out = new IsoMatrix{unwrap(matrix).slice(chosen)};
+  });
+}
+
+IsoStatus isoboost_matrix_get_qid(const IsoMatrix* matrix, const int32_t** numbers, int64_t* size) {
+  return guarded([&] {
+    const auto& kept = lend(unwrap(matrix).queries().query_of_each_row());
+    *required(numbers, "numbers") = kept.data();
+    *required(size, "size") = std::ssize(kept);
+  });
+}
+
 void isoboost_matrix_free(IsoMatrix* matrix) { delete matrix; }
 
 IsoStatus isoboost_matrix_shape(const IsoMatrix* matrix, int64_t* rows, int64_t* columns) {
@@ -75,7 +91,9 @@ IsoStatus isoboost_matrix_set_field(IsoMatrix* matrix, const char* field, const 
     const std::string_view name = required(field, "field");
     Matrix& target = unwrap(matrix);
     const auto array = read_array(values, name);
-    if (name != "group" && name != "qid") {
+    if (name == "feature_weights") {
+      target.set_feature_weights(pointer_to(array));
+    } else if (name != "group" && name != "qid") {
       target.set_field(parse_field(name), pointer_to(array));
     } else if (!array || array->rows * array->columns == 0) {
       target.set_queries({});
@@ -106,7 +124,10 @@ IsoStatus isoboost_matrix_get_group(const IsoMatrix* matrix, const int64_t** siz
 IsoStatus isoboost_matrix_get_field(const IsoMatrix* matrix, const char* field,
                                     const float** values, int64_t* size) {
   return guarded([&] {
-    const auto& kept = lend(unwrap(matrix).download_field(parse_field(required(field, "field"))));
+    const std::string_view name = required(field, "field");
+    const Matrix& source = unwrap(matrix);
+    const auto& kept = lend(name == "feature_weights" ? source.feature_weights()
+                                                      : source.download_field(parse_field(name)));
     *required(values, "values") = kept.data();
     *required(size, "size") = static_cast<int64_t>(kept.size());
   });

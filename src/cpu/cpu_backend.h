@@ -36,6 +36,7 @@ class CpuBackend final : public Backend {
   std::vector<uint32_t> column_flags(const FloatView& values) override;
   void align_columns(const RowSource& rows, const ColumnSource* sources, int32_t count,
                      const float* codes, float* out) override;
+  void gather_rows(const RowGather& job) override;
 
   // cuts.cpp
   Magnitudes count_magnitudes(const float* values, int64_t size) override;

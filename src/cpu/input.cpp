@@ -105,4 +105,17 @@ void CpuBackend::align_columns(const RowSource& rows, const ColumnSource* source
                   });
 }
 
+void CpuBackend::gather_rows(const RowGather& job) {
+  parallel_ranges(threads_, job.count, rows_per_task(job.layers * job.width),
+                  [&](int64_t begin, int64_t end, int /*thread*/) {
+                    for (int64_t layer = 0; layer < job.layers; ++layer) {
+                      for (int64_t i = begin; i < end; ++i) {
+                        memcpy(static_cast<uint32_t*>(job.to) + (layer * job.count + i) * job.width,
+                               static_cast<const uint32_t*>(job.from) + job.source(layer, i),
+                               job.width * sizeof(uint32_t));
+                      }
+                    }
+                  });
+}
+
 }  // namespace isoboost::cpu

@@ -54,4 +54,13 @@ void CudaBackend::align_columns(const RowSource& rows, const ColumnSource* sourc
   });
 }
 
+void CudaBackend::gather_rows(const RowGather& job) {
+  for_each(card_, job.layers * job.count * job.width, [=] __device__(int64_t word) {
+    const int64_t row = word / job.width;
+    const int64_t first = job.source(row / job.count, row % job.count);
+    static_cast<uint32_t*>(job.to)[word] =
+        static_cast<const uint32_t*>(job.from)[first + word % job.width];
+  });
+}
+
 }  // namespace isoboost::gpu

@@ -23,12 +23,15 @@ size_t bin_bytes(const BinPage& page) {
 
 }  // namespace
 
-Bins::Bins(Backend& backend, const FloatView& values, Cuts cuts)
+Bins::Bins(Backend& backend, int64_t rows, Cuts cuts)
     : cuts_(std::move(cuts)),
-      shape_(shape_for(cuts_, values.rows)),
+      shape_(shape_for(cuts_, rows)),
       features_(upload(backend, cuts_.features)),
       edges_(upload(backend, cuts_.edges)),
-      data_({backend, shape_.rows * shape_.tiles() * shape_.tile_width * bin_bytes(shape_)}) {
+      data_({backend, shape_.rows * shape_.tiles() * shape_.tile_width * bin_bytes(shape_)}) {}
+
+Bins::Bins(Backend& backend, const FloatView& values, Cuts cuts)
+    : Bins(backend, values.rows, std::move(cuts)) {
   backend.bin_values(values, page(backend));
 }
 

@@ -10,6 +10,8 @@ class Bins {
  public:
   // Queues the binning on `backend`.
   Bins(Backend& backend, const FloatView& values, Cuts cuts);
+  // Room for so many rows, to be filled through page(backend).
+  Bins(Backend& backend, int64_t rows, Cuts cuts);
 
   const Cuts& cuts() const { return cuts_; }
   int device() const { return features_.home().memory().device(); }

@@ -1,6 +1,7 @@
 #include "data/cuts.h"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include "base/error.h"
@@ -8,16 +9,6 @@
 
 namespace isoboost {
 namespace {
-
-CutWeights scale_weights(Backend& backend, const float* weights, int64_t rows) {
-  if (!weights) return {};
-  const Magnitudes magnitudes = backend.count_magnitudes(weights, rows);
-  const int64_t positive = rows - magnitudes.count[0];
-  if (positive == 0) return {};
-  int median = 0;
-  for (int64_t seen = 0; 2 * seen < positive;) seen += magnitudes.count[++median];
-  return {weights, math::pow2(CutWeights::kMedianBits - class_exponent(median))};
-}
 
 // The search for one column's edges. A value that takes several quantiles is heavy: it gets a bin
 // to itself, closed by its successor. If that leaves many bins unused, as in a column that is
@@ -74,7 +65,7 @@ void check_codes(const ColumnSummary& summary, const std::string& column) {
 }
 
 // Fills in the edges of each search's column.
-void find_edges(Backend& backend, const FloatView& values, const Schema& schema, CutWeights weights,
+void find_edges(Memory& memory, const Summarise& summarise, const Schema& schema,
                 std::vector<EdgeSearch> searches, std::vector<std::vector<float>>& edges) {
   constexpr int kMostPasses = 4;
   for (int pass = 0; pass < kMostPasses && !searches.empty(); ++pass) {
@@ -82,13 +73,13 @@ void find_edges(Backend& backend, const FloatView& values, const Schema& schema,
     for (const EdgeSearch& search : searches) {
       heavy.insert(heavy.end(), search.heavy_values().begin(), search.heavy_values().end());
     }
-    const Buffer<float> excluded = upload(backend, heavy);
+    const Buffer<float> excluded = upload(memory, heavy);
     std::vector<ColumnRequest> requests;
     const float* next = excluded.data();
     for (const EdgeSearch& search : searches) {
       next += requests.emplace_back(search.request(next)).excluded_count;
     }
-    const auto summaries = backend.summarise_columns(values, weights, requests);
+    const auto summaries = summarise(requests);
     for (size_t i = 0; i < requests.size(); ++i) {
       const int32_t column = requests[i].column;
       if (requests[i].categorical) check_codes(summaries[i], column_label(schema, column));
@@ -99,6 +90,19 @@ void find_edges(Backend& backend, const FloatView& values, const Schema& schema,
 }
 
 }  // namespace
+
+double weight_scale(const Magnitudes& weights) {
+  const int64_t positive = std::accumulate(weights.count + 1, std::end(weights.count), int64_t{0});
+  if (positive == 0) return 0;
+  int median = 0;
+  for (int64_t seen = 0; 2 * seen < positive;) seen += weights.count[++median];
+  return math::pow2(CutWeights::kMedianBits - class_exponent(median));
+}
+
+CutWeights scale_weights(Backend& backend, const float* weights, int64_t rows) {
+  const double scale = weights ? weight_scale(backend.count_magnitudes(weights, rows)) : 0;
+  return scale == 0 ? CutWeights{} : CutWeights{weights, scale};
+}
 
 std::vector<uint32_t> checked_column_flags(Backend& backend, const FloatView& values,
                                            const Schema& schema) {
@@ -116,9 +120,20 @@ std::vector<uint32_t> checked_column_flags(Backend& backend, const FloatView& va
 Cuts make_cuts(Backend& backend, const FloatView& values, const Schema& schema,
                const float* weights, int32_t max_bin, const CutsReference& reference) {
   const std::vector<uint32_t> flags = checked_column_flags(backend, values, schema);
-  std::vector<std::vector<float>> edges(values.columns);
+  const CutWeights scaled = scale_weights(backend, weights, values.rows);
+  const auto summarise = [&](std::span<const ColumnRequest> requests) {
+    return values.rows == 0 ? std::vector<ColumnSummary>(requests.size())
+                            : backend.summarise_columns(values, scaled, requests);
+  };
+  return make_cuts(backend, summarise, flags, schema, max_bin, reference);
+}
+
+Cuts make_cuts(Memory& memory, const Summarise& summarise, const std::vector<uint32_t>& flags,
+               const Schema& schema, int32_t max_bin, const CutsReference& reference) {
+  const auto columns = static_cast<int32_t>(flags.size());
+  std::vector<std::vector<float>> edges(columns);
   std::vector<EdgeSearch> searches;
-  for (int32_t column = 0; column < values.columns; ++column) {
+  for (int32_t column = 0; column < columns; ++column) {
     if (schema.is_categorical(column)) {
       searches.emplace_back(ColumnRequest{column, kLargestMaxBin, true});
     } else if (reference.cuts) {
@@ -130,13 +145,10 @@ Cuts make_cuts(Backend& backend, const FloatView& values, const Schema& schema,
     }
   }
 
-  if (values.rows > 0) {
-    find_edges(backend, values, schema, scale_weights(backend, weights, values.rows),
-               std::move(searches), edges);
-  }
+  find_edges(memory, summarise, schema, std::move(searches), edges);
 
   Cuts cuts = {.max_bin = max_bin};
-  for (int32_t column = 0; column < values.columns; ++column) {
+  for (int32_t column = 0; column < columns; ++column) {
     std::vector<float>& own = edges[column];
     if (own.empty()) own.push_back(0);  // every value is missing
     const bool has_missing = flags[column] & kHasMissing;

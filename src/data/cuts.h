@@ -1,6 +1,8 @@
 // The bins of each feature.
 #pragma once
 
+#include <functional>
+
 #include "backend.h"
 #include "data/schema.h"
 
@@ -33,5 +35,17 @@ std::vector<uint32_t> checked_column_flags(Backend& backend, const FloatView& va
 // `max_bin` and `reference` say.
 Cuts make_cuts(Backend& backend, const FloatView& values, const Schema& schema,
                const float* weights, int32_t max_bin, const CutsReference& reference = {});
+
+// The same for values in any form, given each column's ColumnFlags and a way to summarise columns.
+// The requests' excluded values are in `memory`.
+using Summarise = std::function<std::vector<ColumnSummary>(std::span<const ColumnRequest>)>;
+Cuts make_cuts(Memory& memory, const Summarise& summarise, const std::vector<uint32_t>& flags,
+               const Schema& schema, int32_t max_bin, const CutsReference& reference = {});
+
+// The scale of CutWeights for weights of these magnitudes; 0 if none is positive, and then all rows
+// weigh the same.
+double weight_scale(const Magnitudes& weights);
+// `weights` may be null.
+CutWeights scale_weights(Backend& backend, const float* weights, int64_t rows);
 
 }  // namespace isoboost

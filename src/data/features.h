@@ -19,6 +19,8 @@ class Features {
   bool only_bins() const { return !floats_; }
 
   RowSource source(Memory& memory) const;
+  // These rows, on the same device.
+  std::shared_ptr<Features> slice(const std::vector<uint32_t>& rows, int threads) const;
 
   // Bins for training, made on `backend` if need be. Without `max_bin`, those of a binned matrix
   // or the default number. `weights` is in the back end's memory, or null.

@@ -8,8 +8,6 @@
 namespace isoboost {
 namespace {
 
-constexpr std::array<std::string_view, 3> kFieldNames = {"label", "weight", "base_margin"};
-
 // A reference that keeps its values is binned as training would bin it.
 CutsReference lend_cuts(const Matrix& reference, const Table& table, Backend& backend,
                         int32_t max_bin) {
@@ -132,6 +130,27 @@ void Matrix::set_field(Field field, const ArrayView* values) {
     weigh_queries();
   }
   if (field == Field::kLabel) kept_label_rules_.clear();
+  ++version_;
+}
+
+void Matrix::set_feature_weights(const ArrayView* values) {
+  std::vector<float> weights;
+  if (values && values->rows * values->columns > 0) {
+    if (values->rows * values->columns != columns() ||
+        std::min(values->rows, values->columns) > 1) {
+      throw InvalidArgument("feature_weights has shape (", values->rows, ", ", values->columns,
+                            "), but it must have one entry for each of the ", columns(),
+                            " columns of data");
+    }
+    const Buffer<float> copy = copy_array(*values, threads_);
+    require_values(copy, {.low = 0}, "feature_weights", "weights must be finite and not negative",
+                   threads_);
+    weights = download(copy);
+    if (std::ranges::max(weights) == 0) {
+      throw InvalidArgument("feature_weights are all 0, but at least one must be positive");
+    }
+  }
+  feature_weights_ = std::move(weights);
   ++version_;
 }
 

@@ -11,6 +11,8 @@ namespace isoboost {
 
 enum class Field : uint8_t { kLabel, kWeight, kBaseMargin };
 
+inline constexpr std::array<std::string_view, 3> kFieldNames = {"label", "weight", "base_margin"};
+
 Field parse_field(std::string_view name);
 
 // A checked, row-major copy of a field's values for a matrix of so many rows.
@@ -24,6 +26,12 @@ class Matrix {
   // Keeps only bins, made on `backend`. `weights` and `reference` may be null, and `max_bin` 0.
   Matrix(const Table& table, Backend& backend, const ArrayView* weights, int32_t max_bin,
          const Matrix* reference, int threads);
+  // Of features that are already checked.
+  Matrix(std::shared_ptr<Features> features, Schema schema, int threads)
+      : threads_(threads), schema_(std::move(schema)), features_(std::move(features)) {}
+
+  // These rows, in this order, with their fields and queries. Bins keep their cuts.
+  std::shared_ptr<Matrix> slice(std::span<const int64_t> rows) const;
 
   int64_t rows() const { return features_->rows(); }
   int32_t columns() const { return features_->columns(); }
@@ -40,6 +48,10 @@ class Matrix {
   // Null if it is not set.
   const float* field(Field field, Memory& memory) const;
   std::vector<float> download_field(Field field) const;
+
+  // Each column's weight in column sampling; empty if they are not set.
+  const std::vector<float>& feature_weights() const { return feature_weights_; }
+  void set_feature_weights(const ArrayView* values);
 
   // Without queries, count() is 0. With them, the field "weight" has one value for each.
   const Queries& queries() const { return queries_; }
@@ -65,7 +77,8 @@ class Matrix {
   int threads_;
   Schema schema_;
   std::shared_ptr<Features> features_;
-  std::array<Values, 3> fields_;
+  std::array<Values, kFieldNames.size()> fields_;
+  std::vector<float> feature_weights_;
   Queries queries_;
   Values query_weights_by_row_;
   uint64_t version_ = 0;

@@ -85,6 +85,14 @@ void require_countable(int64_t rows) {
 
 }  // namespace
 
+std::vector<int64_t> read_integers(const ArrayView& vector, const char* name) {
+  std::vector<int64_t> values;
+  values.reserve(vector.rows);
+  for_each_integer(vector, name,
+                   [&](int64_t, auto value) { values.push_back(static_cast<int64_t>(value)); });
+  return values;
+}
+
 Queries::Queries(const std::vector<uint32_t>& starts, const std::vector<uint32_t>& rows,
                  std::vector<bool> declared) {
   const QueriesView view = {.starts = starts.data()};
@@ -122,10 +130,7 @@ Queries Queries::from_sizes(const std::vector<int64_t>& sizes, int64_t rows) {
 }
 
 Queries Queries::from_sizes(const ArrayView& sizes, int64_t rows) {
-  std::vector<int64_t> values;
-  for_each_integer(sizes, "group",
-                   [&](int64_t, auto size) { values.push_back(static_cast<int64_t>(size)); });
-  return from_sizes(values, rows);
+  return from_sizes(read_integers(sizes, "group"), rows);
 }
 
 Queries Queries::from_ids(const ArrayView& ids, int64_t rows) {
@@ -203,6 +208,18 @@ std::vector<float> Queries::row_weights() const {
     }
   }
   return weights;
+}
+
+std::vector<int32_t> Queries::query_of_each_row() const {
+  if (!layout_) return {};
+  const QueriesView queries = host_view();
+  std::vector<int32_t> numbers(queries.starts[queries.count]);
+  for (int32_t query = 0; query < queries.count; ++query) {
+    for (uint32_t at = queries.starts[query]; at < queries.starts[query + 1]; ++at) {
+      numbers[queries.row(at)] = query;
+    }
+  }
+  return numbers;
 }
 
 void refuse_row_weights(std::string_view name) {

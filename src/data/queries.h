@@ -58,6 +58,8 @@ class Queries {
   QueriesView host_view() const;
   // The weight of each row's query; empty if there are no weights.
   std::vector<float> row_weights() const;
+  // The number of each row's query; empty if the rows are not grouped.
+  std::vector<int32_t> query_of_each_row() const;
 
  private:
   struct Layout {
@@ -74,6 +76,9 @@ class Queries {
   std::shared_ptr<const Layout> layout_;
   std::shared_ptr<const Mirrored<float>> weights_;
 };
+
+// A caller's vector of whole numbers, from any device. A uint64_t keeps its bits.
+std::vector<int64_t> read_integers(const ArrayView& vector, const char* name);
 
 // For a metric or objective that weighs whole queries.
 [[noreturn]] void refuse_row_weights(std::string_view name);

@@ -24,6 +24,28 @@ struct ArrayView {
   }
 };
 
+// A view of our own row-major values.
+template <class T>
+ArrayView dense_array(const T* data, int32_t type, int64_t rows, int64_t columns, int device) {
+  constexpr int64_t kSize = sizeof(T);
+  return {data, type, device, rows, columns, columns * kSize, kSize, 0};
+}
+
+// Copies chosen rows from each of some row-major layers of four-byte words.
+struct RowGather {
+  const void* from;
+  int64_t from_rows;
+  int64_t layers;
+  int64_t width;  // the words of a row in one layer
+  const uint32_t* rows;
+  int64_t count;
+  void* to;
+
+  HOST_DEVICE int64_t source(int64_t layer, int64_t i) const {
+    return (layer * from_rows + rows[i]) * width;
+  }
+};
+
 struct Float16 {
   uint16_t bits;
 

@@ -87,7 +87,6 @@ def test_a_bad_matrix_is_refused(kind, bad, words):
         ({"data": "train.libsvm"}, ["file"]),
         ({"label_lower_bound": Y}, ["label_lower_bound"]),
         ({"label_upper_bound": Y}, ["label_upper_bound"]),
-        ({"feature_weights": [1, 1, 1]}, ["feature_weights"]),
         ({"data_split_mode": 1}, ["data_split_mode"]),
     ]
 )

@@ -1,0 +1,128 @@
+// Chosen rows of a matrix, as a new one.
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/limits.h"
+#include "data/matrix.h"
+
+namespace isoboost {
+namespace {
+
+std::vector<uint32_t> checked_rows(std::span<const int64_t> rows, int64_t limit) {
+  if (std::ssize(rows) > kMaxRows) {
+    throw InvalidArgument("rindex has ", rows.size(), " entries, but the limit is ", kMaxRows);
+  }
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (rows[i] >= 0 && rows[i] < limit) continue;
+    throw InvalidArgument("rindex[", i, "] is ", rows[i], ", but it must be at least 0 and below ",
+                          limit, ", the number of rows");
+  }
+  return {rows.begin(), rows.end()};
+}
+
+// `job` lacks only its rows.
+void gather(Backend& backend, RowGather job, const std::vector<uint32_t>& rows) {
+  const Buffer<uint32_t> chosen = upload(backend, rows);
+  job.rows = chosen.data();
+  job.count = std::ssize(rows);
+  backend.gather_rows(job);
+  backend.wait();
+}
+
+// The queries that keep a row keep their order. But consecutive ones are renumbered as they first
+// appear, so that whole groups, taken in any order, are consecutive groups again.
+void slice_queries(const Queries& queries, const std::vector<uint32_t>& rows, Matrix& part) {
+  const std::vector<int32_t> query_of = queries.query_of_each_row();
+  std::vector<int32_t> kept;
+  std::vector<bool> is_kept(queries.count());
+  for (const uint32_t row : rows) {
+    if (!is_kept[query_of[row]]) kept.push_back(query_of[row]);
+    is_kept[query_of[row]] = true;
+  }
+  if (!queries.in_row_order()) std::sort(kept.begin(), kept.end());
+
+  const QueriesView old = queries.host_view();
+  std::vector<int32_t> renumbered(queries.count());
+  std::vector<float> weights;
+  for (size_t i = 0; i < kept.size(); ++i) {
+    renumbered[kept[i]] = static_cast<int32_t>(i);
+    if (old.weights) weights.push_back(old.weights[kept[i]]);
+  }
+  std::vector<int32_t> ids(rows.size());
+  for (size_t i = 0; i < rows.size(); ++i) ids[i] = renumbered[query_of[rows[i]]];
+  part.set_queries(
+      Queries::from_ids(dense_array(ids.data(), ISO_INT32, part.rows(), 1, kHost), part.rows()));
+  const ArrayView values = dense_array(weights.data(), ISO_FLOAT32, std::ssize(weights), 1, kHost);
+  part.set_field(Field::kWeight, &values);
+}
+
+}  // namespace
+
+std::shared_ptr<Features> Features::slice(const std::vector<uint32_t>& rows, int threads) const {
+  const auto backend = open_backend(device_, threads);
+  const int64_t count = std::ssize(rows);
+  if (!floats_) {
+    auto bins = std::make_shared<Bins>(*backend, count, bins_->cuts());
+    const BinPage from = bins_->page(*backend);
+    const int64_t words = visit_bin_type(from.layout, [&](auto bin) {
+      return static_cast<int64_t>(from.tile_width * sizeof(bin) / sizeof(uint32_t));
+    });
+    gather(*backend,
+           {.from = from.data,
+            .from_rows = from.rows,
+            .layers = from.tiles(),
+            .width = words,
+            .to = bins->page(*backend).data},
+           rows);
+    return std::make_shared<Features>(std::move(bins), count);
+  }
+  Buffer<float> values(*backend, count * columns());
+  FloatView view = row_major(values.data(), count, columns());
+  RowGather job = {.from = floats_->home().data(),
+                   .from_rows = shape_.rows,
+                   .layers = 1,
+                   .width = columns(),
+                   .to = values.data()};
+  if (shape_.row_stride < columns()) {  // column-major
+    std::swap(job.layers, job.width);
+    view.row_stride = 1;
+    view.column_stride = count;
+  }
+  gather(*backend, job, rows);
+  return std::make_shared<Features>(Floats{view, std::move(values)});
+}
+
+std::shared_ptr<Matrix> Matrix::slice(std::span<const int64_t> chosen) const {
+  const std::vector<uint32_t> taken = checked_rows(chosen, rows());
+  const bool grouped = queries_.count() > 0;
+  if (grouped) {
+    queries_.require_weights(field_size(Field::kWeight));
+  } else if (std::cmp_not_equal(field_size(Field::kWeight), rows())) {
+    row_weights(*open_cpu(1));  // refuses weights that still wait for their queries
+  }
+  auto part = std::make_shared<Matrix>(features_->slice(taken, threads_), schema_, threads_);
+  part->feature_weights_ = feature_weights_;
+  if (taken.empty()) return part;
+  for (size_t i = 0; i < fields_.size(); ++i) {
+    const Values& values = fields_[i];
+    const auto which = static_cast<Field>(i);
+    if (!values || (grouped && which == Field::kWeight)) continue;
+    const auto backend = open_backend(values->home().memory().device(), threads_);
+    const int64_t width = static_cast<int64_t>(values->size()) / rows();
+    const Buffer<float> kept(*backend, part->rows() * width);
+    gather(*backend,
+           {.from = values->home().data(),
+            .from_rows = rows(),
+            .layers = 1,
+            .width = width,
+            .to = kept.data()},
+           taken);
+    const ArrayView array =
+        dense_array(kept.data(), ISO_FLOAT32, part->rows(), width, backend->device());
+    part->set_field(which, &array);
+  }
+  if (grouped) slice_queries(queries_, taken, *part);
+  return part;
+}
+
+}  // namespace isoboost
