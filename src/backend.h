@@ -172,6 +172,9 @@ class Backend : public Memory {
   virtual std::unique_ptr<TreeBuilder> start_trees(const TreeJob& job, Scratch& scratch) = 0;
   // Adds each row's leaves to its output-major margins, in tree order.
   virtual void add_leaves(const ForestView& forest, const RowSource& rows, float* margins) = 0;
+  // For `count` rows from `first` on, writes [row][tree]: the leaf's number in the model's tree.
+  virtual void find_leaves(const ForestView& forest, const RowSource& rows, int64_t first,
+                           int64_t count, float* out) = 0;
 };
 
 // `threads` of 0 or less means all cores.

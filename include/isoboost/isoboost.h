@@ -184,7 +184,16 @@ ISOBOOST_API IsoStatus isoboost_booster_evaluate(IsoBooster* booster, IsoMatrix*
                                                  const char* const** names, const double** values,
                                                  int64_t* count);
 
-enum { ISO_PREDICT_VALUE = 0, ISO_PREDICT_MARGIN = 1 };
+/* What is predicted, with its shape for each row. The last of the features + 1 is the bias. */
+enum {
+  ISO_PREDICT_VALUE = 0,         /* outputs, or 1 for a class */
+  ISO_PREDICT_MARGIN = 1,        /* outputs */
+  ISO_PREDICT_LEAF = 2,          /* rounds, outputs with trees of their own, parallel trees */
+  ISO_PREDICT_CONTRIBUTIONS = 3, /* outputs, features + 1: SHAP values */
+  ISO_PREDICT_APPROX_CONTRIBUTIONS = 4, /* the same, from the row's own paths alone */
+  ISO_PREDICT_INTERACTIONS = 5,         /* outputs, features + 1, features + 1 */
+  ISO_PREDICT_APPROX_INTERACTIONS = 6   /* the same, with approximate contributions on a diagonal */
+};
 
 typedef struct IsoPrediction {
   int32_t kind;
@@ -196,6 +205,11 @@ typedef struct IsoPrediction {
 /* The number of values that a prediction has for each row. */
 ISOBOOST_API IsoStatus isoboost_booster_predict_width(IsoBooster* booster,
                                                       const IsoPrediction* what, int64_t* width);
+
+/* Their shape: `dimensions` gets 1, 2 or 3, and `shape`, which has room for 3, as many sizes. */
+ISOBOOST_API IsoStatus isoboost_booster_predict_shape(IsoBooster* booster,
+                                                      const IsoPrediction* what, int64_t* shape,
+                                                      int32_t* dimensions);
 
 /* `out` is contiguous row-major float32, rows by width, in either memory. It is complete on
  * return. */

@@ -12,15 +12,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arguments import c_text, integer, keywords_by_position, refuse_unimplemented
-from ._arrays import new_output, view
 from ._errors import XGBoostError, wrong_type
 from ._files import Path, checked_path, read_file, write_file
-from ._frames import view_field
-from ._library import PREDICT_MARGIN, PREDICT_VALUE, BoosterHandle, Prediction, call, call_for_json
+from ._library import (
+    PREDICT_LEAF,
+    PREDICT_MARGIN,
+    PREDICT_VALUE,
+    BoosterHandle,
+    call,
+    call_for_json,
+)
 from ._matrix import DMatrix, checked_matrix
 from ._params import Params, param_pairs
+from ._prediction import describe, predict_matrix, predict_table
 from ._schema import HasSchema
-from ._table import view_table
 
 Evals: TypeAlias = Iterable[tuple[DMatrix, str]]
 Metric: TypeAlias = Callable[
@@ -132,15 +137,13 @@ class Booster(HasSchema):
         if not isinstance(data, DMatrix):
             raise wrong_type("data", data, "an isoboost DMatrix; inplace_predict takes arrays")
         refuse_unimplemented(
-            pred_leaf=bool(pred_leaf),
             pred_contribs=bool(pred_contribs),
             approx_contribs=bool(approx_contribs),
             pred_interactions=bool(pred_interactions),
         )
-        what = _prediction(output_margin, iteration_range, validate_features)
-        out: NDArray[np.float32] = new_output(self._shape_of(what, data.num_row(), strict_shape))
-        call("booster_predict", self._handle, data._handle, what, view("out", out))
-        return out
+        kind = PREDICT_LEAF if pred_leaf else PREDICT_MARGIN if output_margin else PREDICT_VALUE
+        what = describe(kind, iteration_range, validate_features)
+        return predict_matrix(self._handle, data, what, strict_shape)
 
     @keywords_by_position
     def inplace_predict(
@@ -163,17 +166,9 @@ class Booster(HasSchema):
             raise XGBoostError(f"predict_type is {predict_type!r}, but must be value or margin.")
         if isinstance(data, DMatrix):
             raise wrong_type("data", data, "an array or a frame; predict takes a DMatrix")
-        what = _prediction(predict_type == "margin", iteration_range, validate_features)
-        table = view_table(data, missing, allow_vector=True)
-        margin = None if base_margin is None else view_field("base_margin", base_margin)
-        out = new_output(self._shape_of(what, table.arrays[0].rows, strict_shape), like=data)
-        call("booster_predict_table", self._handle, table, margin, what, view("out", out))
-        return out
-
-    def _shape_of(self, what: Prediction, rows: int, strict: bool) -> tuple[int, ...]:
-        width = c_int64()
-        call("booster_predict_width", self._handle, what, width)
-        return (rows, width.value) if strict or width.value != 1 else (rows,)
+        kind = PREDICT_MARGIN if predict_type == "margin" else PREDICT_VALUE
+        what = describe(kind, iteration_range, validate_features)
+        return predict_table(self._handle, data, what, missing, base_margin, strict_shape)
 
     # Files
 
@@ -316,18 +311,3 @@ def _custom_scores(result: Any) -> list[tuple[str, float]]:
             f"The custom metric returned {result!r}, but must return (name, number) or a list of "
             "such pairs."
         ) from None
-
-
-def _prediction(margin: bool, iteration_range: tuple[int, int], match_names: bool) -> Prediction:
-    try:
-        begin, end = iteration_range
-    except (TypeError, ValueError):
-        raise XGBoostError(
-            f"iteration_range is {iteration_range!r}, but must be a (begin, end) pair."
-        ) from None
-    return Prediction(
-        PREDICT_MARGIN if margin else PREDICT_VALUE,
-        integer("iteration_range[0]", begin),
-        integer("iteration_range[1]", end),
-        bool(match_names),
-    )

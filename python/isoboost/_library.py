@@ -9,7 +9,7 @@ from typing import Any
 from ._errors import XGBoostError, warn
 
 HOST_MEMORY, CUDA_MEMORY = 0, 1
-PREDICT_VALUE, PREDICT_MARGIN = 0, 1
+PREDICT_VALUE, PREDICT_MARGIN, PREDICT_LEAF = 0, 1, 2
 
 # By the names that NumPy, CuPy and PyTorch share.
 ELEMENT_TYPES = {
@@ -119,6 +119,7 @@ _STATUS_FUNCTIONS: dict[str, tuple[Any, ...]] = {
         POINTER(c_int64),
     ),
     "booster_predict_width": (_HANDLE, POINTER(Prediction), POINTER(c_int64)),
+    "booster_predict_shape": (_HANDLE, POINTER(Prediction), POINTER(c_int64), POINTER(c_int32)),
     "booster_predict": (_HANDLE, _HANDLE, POINTER(Prediction), POINTER(Array)),
     "booster_predict_table": (
         _HANDLE,

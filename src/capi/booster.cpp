@@ -94,7 +94,16 @@ IsoStatus isoboost_booster_evaluate(IsoBooster* booster, IsoMatrix* matrix,
 IsoStatus isoboost_booster_predict_width(IsoBooster* booster, const IsoPrediction* what,
                                          int64_t* width) {
   return with_booster(booster, [&](Booster& self) {
-    *required(width, "width") = self.prediction_width(*required(what, "what"));
+    *required(width, "width") = self.prediction_shape(*required(what, "what")).width();
+  });
+}
+
+IsoStatus isoboost_booster_predict_shape(IsoBooster* booster, const IsoPrediction* what,
+                                         int64_t* shape, int32_t* dimensions) {
+  return with_booster(booster, [&](Booster& self) {
+    const PredictionShape found = self.prediction_shape(*required(what, "what"));
+    std::copy_n(found.sizes.begin(), found.dimensions, required(shape, "shape"));
+    *required(dimensions, "dimensions") = found.dimensions;
   });
 }
 

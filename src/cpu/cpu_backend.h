@@ -82,6 +82,8 @@ class CpuBackend final : public Backend {
 
   // predict.cpp
   void add_leaves(const ForestView& forest, const RowSource& rows, float* margins) override;
+  void find_leaves(const ForestView& forest, const RowSource& rows, int64_t first, int64_t count,
+                   float* out) override;
 
  private:
   int threads_;

@@ -9,7 +9,7 @@ constexpr int kTogether = 8;         // walks in flight
 // Walks kCount consecutive rows down one tree, a level at a time.
 template <int kCount, bool kCategories, class Rows>
 void walk(const ForestView& forest, const PackedTree& tree, const Rows& rows, int64_t first,
-          float* margins) {
+          int64_t row_count, float* margins) {
   constexpr int kLevelsBetweenChecks = 8;
   uint32_t at[kCount];
   std::fill_n(at, kCount, tree.root);
@@ -22,27 +22,28 @@ void walk(const ForestView& forest, const PackedTree& tree, const Rows& rows, in
     const auto is_leaf = [&](uint32_t node) { return forest.nodes[node].left == node; };
     if (level % kLevelsBetweenChecks == 0 && std::all_of(at, at + kCount, is_leaf)) break;
   }
-  for (int i = 0; i < kCount; ++i) margins[first + i] += forest.nodes[at[i]].value;
+  for (int i = 0; i < kCount; ++i) {
+    add_leaf(forest, tree, forest.nodes[at[i]].leaf_bits(), margins + first + i, row_count);
+  }
 }
 
 template <bool kCategories, class Rows>
 void walk_block(const ForestView& forest, const PackedTree& tree, const Rows& rows, int64_t begin,
-                int64_t end, float* margins) {
+                int64_t end, int64_t row_count, float* margins) {
   for (; begin + kTogether <= end; begin += kTogether) {
-    walk<kTogether, kCategories>(forest, tree, rows, begin, margins);
+    walk<kTogether, kCategories>(forest, tree, rows, begin, row_count, margins);
   }
-  for (; begin < end; ++begin) walk<1, kCategories>(forest, tree, rows, begin, margins);
+  for (; begin < end; ++begin) walk<1, kCategories>(forest, tree, rows, begin, row_count, margins);
 }
 
 template <class Rows>
 void add_block(ForestView forest, Rows rows, int64_t begin, int64_t end, int64_t row_count,
                float* margins) {
   for (const PackedTree& tree : std::span(forest.trees, forest.tree_count)) {
-    float* output = margins + tree.output * row_count;
     if (tree.has_categories) {
-      walk_block<true>(forest, tree, rows, begin, end, output);
+      walk_block<true>(forest, tree, rows, begin, end, row_count, margins);
     } else {
-      walk_block<false>(forest, tree, rows, begin, end, output);
+      walk_block<false>(forest, tree, rows, begin, end, row_count, margins);
     }
   }
 }
@@ -69,6 +70,18 @@ void CpuBackend::add_leaves(const ForestView& forest, const RowSource& rows, flo
                       add_block(forest, rows, begin, end, floats.rows, margins);
                     }
                   });
+}
+
+void CpuBackend::find_leaves(const ForestView& forest, const RowSource& rows, int64_t first,
+                             int64_t count, float* out) {
+  parallel_ranges(threads_, count, kBlockRows, [&](int64_t begin, int64_t end, int /*thread*/) {
+    for (int32_t t = 0; t < forest.tree_count; ++t) {
+      for (int64_t i = begin; i < end; ++i) {
+        const uint32_t leaf = find_leaf(forest, forest.trees[t], rows, first + i);
+        out[i * forest.tree_count + t] = static_cast<float>(forest.node_ids[leaf]);
+      }
+    }
+  });
 }
 
 }  // namespace isoboost::cpu

@@ -77,6 +77,8 @@ class CudaBackend final : public Backend {
 
   // predict.cu
   void add_leaves(const ForestView& forest, const RowSource& rows, float* margins) override;
+  void find_leaves(const ForestView& forest, const RowSource& rows, int64_t first, int64_t count,
+                   float* out) override;
 
  private:
   Card card_;

@@ -14,24 +14,11 @@ struct StagedRow {
 template <class Rows>
 __device__ void add_row(const ForestView& forest, const Rows& rows, int64_t row, int64_t row_count,
                         float* margins) {
-  int32_t output = forest.trees[0].output;
-  float margin = margins[output * row_count + row];
   for (int32_t t = 0; t < forest.tree_count; ++t) {
     const PackedTree tree = forest.trees[t];
-    if (tree.output != output) {
-      margins[output * row_count + row] = margin;
-      output = tree.output;
-      margin = margins[output * row_count + row];
-    }
-    uint32_t at = tree.root;
-    PackedNode node = forest.nodes[at];
-    while (node.left != at) {
-      at = next_node<true>(node, forest.words, rows.at(row, node.feature()));
-      node = forest.nodes[at];
-    }
-    margin += node.value;
+    const uint32_t leaf = find_leaf(forest, tree, rows, row);
+    add_leaf(forest, tree, forest.nodes[leaf].leaf_bits(), margins + row, row_count);
   }
-  margins[output * row_count + row] = margin;
 }
 
 // Mapping: a thread for each row.
@@ -67,6 +54,15 @@ void CudaBackend::add_leaves(const ForestView& forest, const RowSource& rows, fl
   shape.shared_bytes = bytes;
   allow_shared_bytes(card_, add_leaves_kernel<true>, limit);
   launch(card_, add_leaves_kernel<true>, shape, forest, rows, margins);
+}
+
+void CudaBackend::find_leaves(const ForestView& forest, const RowSource& rows, int64_t first,
+                              int64_t count, float* out) {
+  for_each(card_, count * forest.tree_count, [=] __device__(int64_t i) {
+    const PackedTree& tree = forest.trees[i % forest.tree_count];
+    const uint32_t leaf = find_leaf(forest, tree, rows, first + i / forest.tree_count);
+    out[i] = static_cast<float>(forest.node_ids[leaf]);
+  });
 }
 
 }  // namespace isoboost::gpu

@@ -21,10 +21,13 @@ struct alignas(16) PackedNode {
     uint32_t first_word;
   };
   union {
-    float value;
+    float value;           // with the tree's weight
+    uint32_t first_value;  // of a vector leaf
     uint32_t word_count;
   };
 
+  // A leaf's value or first_value.
+  HOST_DEVICE uint32_t leaf_bits() const { return first_value; }
   HOST_DEVICE int32_t feature() const {
     return static_cast<int32_t>(flags_and_feature & kFeatureMask);
   }
@@ -34,6 +37,7 @@ struct PackedTree {
   uint32_t root;
   int32_t depth;
   int32_t output;
+  int32_t width;  // above 1, leaves are vectors
   bool has_categories;
 };
 
@@ -42,7 +46,27 @@ struct ForestView {
   int32_t tree_count;
   const PackedNode* nodes;
   const uint32_t* words;
+  const float* vectors;
+  const int32_t* node_ids;  // each node's number in the model's tree
+
+  ForestView part(int32_t first_tree, int32_t end_tree) const {
+    ForestView view = *this;
+    view.trees += first_tree;
+    view.tree_count = end_tree - first_tree;
+    return view;
+  }
 };
+
+// Adds a leaf to a row's margins, which lie `stride` apart.
+HOST_DEVICE void add_leaf(const ForestView& forest, const PackedTree& tree, uint32_t leaf_bits,
+                          float* margins, int64_t stride) {
+  margins += tree.output * stride;
+  if (tree.width == 1) {
+    *margins += math::bit_cast<float>(leaf_bits);
+    return;
+  }
+  for (int32_t k = 0; k < tree.width; ++k) margins[k * stride] += forest.vectors[leaf_bits + k];
+}
 
 constexpr float kCategoryLimit = kMaxCategoryCode + 1;
 
@@ -64,6 +88,17 @@ HOST_DEVICE uint32_t next_node(const PackedNode& node, const uint32_t* words, fl
       kCategories && (node.flags_and_feature & (PackedNode::kBitSet | PackedNode::kCodeList));
   const uint32_t right = categorical ? holds_category(node, words, value) : value >= node.threshold;
   return node.left + (right | (math::is_nan(value) & node.flags_and_feature >> 31));
+}
+
+// The leaf that a row reaches, as an index into the forest's nodes.
+template <class Rows>
+HOST_DEVICE uint32_t find_leaf(const ForestView& forest, const PackedTree& tree, const Rows& rows,
+                               int64_t row) {
+  uint32_t at = tree.root;
+  for (PackedNode node = forest.nodes[at]; node.left != at; node = forest.nodes[at]) {
+    at = next_node<true>(node, forest.words, rows.at(row, node.feature()));
+  }
+  return at;
 }
 
 }  // namespace isoboost

@@ -19,50 +19,85 @@ void pack_categories(std::span<const uint32_t> codes, PackedNode& node,
   node.word_count = static_cast<uint32_t>(words.size() - first);
 }
 
-PackedTree pack_tree(const Tree& tree, std::vector<PackedNode>& nodes,
-                     std::vector<uint32_t>& words) {
-  struct Visit {
-    int32_t node;
-    int32_t depth;
-  };
-  PackedTree packed = {static_cast<uint32_t>(nodes.size()), 0, tree.output, false};
-  std::vector<Visit> queue = {{0, 0}};
-  for (size_t i = 0; i < queue.size(); ++i) {
-    const auto [index, depth] = queue[i];
-    const TreeNode& source = tree.nodes[index];
-    PackedNode& node = nodes.emplace_back();
-    packed.depth = depth;
+struct Packing {
+  std::vector<PackedTree> trees;
+  std::vector<PackedNode> nodes;
+  std::vector<uint32_t> words;
+  std::vector<float> vectors;
+  std::vector<int32_t> node_ids;
+};
+
+void pack_leaf(const Tree& tree, float weight, int32_t id, PackedNode& node,
+               std::vector<float>& vectors) {
+  const size_t width = tree.width();
+  node.threshold = math::nan();
+  if (width == 1) {
+    node.value = weight * (tree.vectors.empty() ? tree.nodes[id].value : tree.vectors[id]);
+    return;
+  }
+  node.first_value = static_cast<uint32_t>(vectors.size());
+  for (size_t k = 0; k < width; ++k) vectors.push_back(weight * tree.vectors[id * width + k]);
+}
+
+// Breadth first, so that the top of a tree shares a few cache lines.
+void pack_tree(const Tree& tree, float weight, Packing& out) {
+  const auto root = static_cast<uint32_t>(out.nodes.size());
+  PackedTree packed = {.root = root, .output = tree.output, .width = tree.width()};
+  std::vector<int32_t>& queue = out.node_ids;
+  queue.push_back(0);
+  for (size_t at = root, level_end = at + 1; at < queue.size(); ++at) {
+    if (at == level_end) {
+      ++packed.depth;
+      level_end = queue.size();
+    }
+    const TreeNode& source = tree.nodes[queue[at]];
+    PackedNode& node = out.nodes.emplace_back();
     if (source.is_leaf()) {
-      node.left = packed.root + static_cast<uint32_t>(i);
-      node.threshold = math::nan();
-      node.value = source.value;
+      node.left = static_cast<uint32_t>(at);
+      pack_leaf(tree, weight, queue[at], node, out.vectors);
       continue;
     }
     node.flags_and_feature = source.feature | (source.default_left ? 0 : PackedNode::kMissingRight);
-    node.left = packed.root + static_cast<uint32_t>(queue.size());
+    node.left = static_cast<uint32_t>(queue.size());
     node.threshold = source.value;
     if (source.categorical) {
       pack_categories(
           std::span(tree.categories).subspan(source.first_category, source.category_count), node,
-          words);
+          out.words);
       packed.has_categories = true;
     }
-    queue.push_back({source.left, depth + 1});
-    queue.push_back({source.right, depth + 1});
+    queue.push_back(source.left);
+    queue.push_back(source.right);
   }
-  return packed;
+  out.trees.push_back(packed);
+}
+
+std::vector<WeightedTree> with_own_weights(std::span<const Tree> trees) {
+  std::vector<WeightedTree> weighted;
+  weighted.reserve(trees.size());
+  for (const Tree& tree : trees) weighted.push_back({&tree, tree.weight});
+  return weighted;
 }
 
 }  // namespace
 
-PackedForest::PackedForest(Memory& memory, std::span<const Tree> trees) {
-  std::vector<PackedTree> packed;
-  std::vector<PackedNode> nodes;
-  std::vector<uint32_t> words;
-  for (const Tree& tree : trees) packed.push_back(pack_tree(tree, nodes, words));
-  trees_ = upload(memory, packed);
-  nodes_ = upload(memory, nodes);
-  words_ = upload(memory, words);
+PackedForest::PackedForest(Memory& memory, std::span<const Tree> trees)
+    : PackedForest(memory, with_own_weights(trees)) {}
+
+PackedForest::PackedForest(Memory& memory, std::span<const WeightedTree> trees) {
+  Packing packing;
+  for (const auto& [tree, weight] : trees) pack_tree(*tree, weight, packing);
+  trees_ = upload(memory, packing.trees);
+  nodes_ = upload(memory, packing.nodes);
+  words_ = upload(memory, packing.words);
+  vectors_ = upload(memory, packing.vectors);
+  node_ids_ = upload(memory, packing.node_ids);
+}
+
+ForestView PackedForest::view() const {
+  return {trees_.data(),   static_cast<int32_t>(trees_.size()),
+          nodes_.data(),   words_.data(),
+          vectors_.data(), node_ids_.data()};
 }
 
 }  // namespace isoboost

@@ -39,7 +39,7 @@ class Booster {
   // Frees all that is not the model or its parameters.
   void reset();
 
-  int32_t prediction_width(const IsoPrediction& what) const;
+  PredictionShape prediction_shape(const IsoPrediction& what);
   void predict(const Matrix& matrix, const IsoPrediction& what, const ArrayView& out);
   // `base_margin` may be null.
   void predict(const Table& table, const ArrayView* base_margin, const IsoPrediction& what,
@@ -56,6 +56,7 @@ class Booster {
   Dataset& current_dataset(const std::shared_ptr<const Matrix>& matrix);
   void grow(const Matrix& matrix, Dataset& data);
 
+  std::pair<int32_t, int32_t> round_range(const IsoPrediction& what) const;
   Link link_for(const IsoPrediction& what) const;
   std::shared_ptr<Backend> prediction_backend(int data_device, int64_t rows);
   void predict_rows(Backend& backend, RowSource rows, const Schema& schema, BaseMargins base,

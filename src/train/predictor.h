@@ -1,6 +1,8 @@
 // From rows to margins, and from margins to a caller's array.
 #pragma once
 
+#include <array>
+
 #include "backend.h"
 #include "data/input.h"
 #include "model/packed_forest.h"
@@ -11,6 +13,14 @@ namespace isoboost {
 struct BaseMargins {
   const float* data = nullptr;
   size_t size = 0;
+};
+
+// What is predicted for each row.
+struct PredictionShape {
+  int32_t dimensions;
+  std::array<int64_t, 3> sizes;  // 1 beyond the dimensions
+
+  int64_t width() const { return sizes[0] * sizes[1] * sizes[2]; }
 };
 
 // Sets output-major margins to the base margins or, without them, to the model's intercepts.

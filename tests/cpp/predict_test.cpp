@@ -34,7 +34,7 @@ Tree random_tree(std::mt19937& random, int32_t features, int32_t splits, int32_t
   return tree;
 }
 
-float naive_leaf(const Tree& tree, const float* row) {
+int32_t naive_leaf(const Tree& tree, const float* row) {
   const TreeNode* node = tree.nodes.data();
   while (!node->is_leaf()) {
     const float value = row[node->feature];
@@ -47,7 +47,7 @@ float naive_leaf(const Tree& tree, const float* row) {
     }
     node = &tree.nodes[(std::isnan(value) ? node->default_left : left) ? node->left : node->right];
   }
-  return node->value;
+  return static_cast<int32_t>(node - tree.nodes.data());
 }
 
 void expect_margins(Backend& backend, int64_t rows, int32_t features, int32_t tree_count) {
@@ -55,8 +55,11 @@ void expect_margins(Backend& backend, int64_t rows, int32_t features, int32_t tr
   std::mt19937 random(features);
   std::vector<Tree> trees;
   trees.reserve(tree_count);
-  for (int32_t i = 0; i < tree_count; ++i)
-    trees.push_back(random_tree(random, features, i * 3, i % 3));
+  for (int32_t i = 0; i < tree_count; ++i) {
+    Tree& tree = trees.emplace_back(random_tree(random, features, i * 3, i % 3));
+    if (i % 4 == 1) tree.weight = 0.3f;
+    if (i % 9 == 1) tree.vectors = normal_floats(tree.nodes.size() * (3 - tree.output), i, 0);
+  }
   std::vector<float> values = normal_floats(rows * features, 3, 0.1f);
   for (float& value : values) value = std::round(value * 4) / 4;
   for (int64_t row = 0; row < rows; ++row) {
@@ -64,9 +67,16 @@ void expect_margins(Backend& backend, int64_t rows, int32_t features, int32_t tr
     if (!std::isnan(code)) code = row % 9 == 0 ? 1e6f : static_cast<float>(row % 150 - 4) / 2;
   }
   std::vector<float> expected(3 * rows);
-  for (const Tree& tree : trees) {
-    for (int64_t row = 0; row < rows; ++row) {
-      expected[tree.output * rows + row] += naive_leaf(tree, &values[row * features]);
+  std::vector<float> expected_leaves;
+  for (int64_t row = 0; row < rows; ++row) {
+    for (const Tree& tree : trees) {
+      const int32_t leaf = naive_leaf(tree, &values[row * features]);
+      expected_leaves.push_back(static_cast<float>(leaf));
+      for (int32_t k = 0; k < tree.width(); ++k) {
+        const float value =
+            tree.vectors.empty() ? tree.nodes[leaf].value : tree.vectors[leaf * tree.width() + k];
+        expected[(tree.output + k) * rows + row] += tree.weight * value;
+      }
     }
   }
 
@@ -79,6 +89,9 @@ void expect_margins(Backend& backend, int64_t rows, int32_t features, int32_t tr
     const auto margins = zeroed<float>(backend, expected.size());
     backend.add_leaves(forest.view(), source, margins.data());
     EXPECT_TRUE(same_bits(download(margins), expected));
+    const Buffer<float> leaves(backend, expected_leaves.size());
+    backend.find_leaves(forest.view(), source, 0, rows, leaves.data());
+    EXPECT_TRUE(same_bits(download(leaves), expected_leaves));
   }
 }
 

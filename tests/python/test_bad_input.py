@@ -258,7 +258,6 @@ def test_a_bad_argument_of_train_is_refused(bad, words):
         (lambda b: b.inplace_predict(X, iteration_range=(2, 1)), ["iteration_range", "2", "1"]),
         (lambda b: b.inplace_predict(X, iteration_range=(-1, 1)), ["iteration_range", "-1"]),
         (lambda b: b.inplace_predict(X, iteration_range=2), ["iteration_range", "pair"]),
-        (lambda b: b.predict(DMatrix(X), pred_leaf=True), ["pred_leaf", "not implemented"]),
         (lambda b: b.predict(DMatrix(X), pred_contribs=1), ["pred_contribs", "not implemented"]),
         (lambda b: b.update(DMatrix(X, Y), 0, len), ["fobj", "not implemented"]),
         (lambda b: b.save_raw("xml"), ["format", "xml"]),
