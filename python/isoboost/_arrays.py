@@ -12,6 +12,7 @@ from ._library import CUDA_MEMORY, ELEMENT_TYPES, HOST_MEMORY, Array
 _NUMPY_TYPES = {np.dtype(name): code for name, code in ELEMENT_TYPES.items() if name != "bfloat16"}
 _LEGACY_DEFAULT_STREAM = 1
 _EXACT_IN_FLOAT32 = 2**24
+_SAMPLED_ROWS = 1024
 
 
 def is_instance(value: object, module: str, name: str) -> bool:
@@ -49,6 +50,26 @@ def new_output(shape: tuple[int, ...], like: object = None) -> Any:
     return np.empty(shape, dtype=np.float32)
 
 
+def may_be_rounded(values: np.ndarray) -> bool:
+    """A quick test before `warn_if_rounded`. Of float64 it sees only the first rows."""
+    if values.size == 0:
+        return False
+    if values.dtype.kind in "iu" and values.itemsize >= 4:
+        return int(values.min()) < -_EXACT_IN_FLOAT32 or int(values.max()) > _EXACT_IN_FLOAT32
+    if values.dtype.kind == "f" and values.itemsize == 8 and len(values) > 1:
+        return bool(np.fmax.reduce(values[:_SAMPLED_ROWS], axis=None) > _EXACT_IN_FLOAT32)
+    return False
+
+
+def _merging_integers(values: np.ndarray) -> np.ndarray:
+    """Timestamps with gaps come as floats: the first column of whole numbers that collide."""
+    for column in values.reshape(len(values), -1).T:
+        known = np.unique(column[np.abs(column) < 2**63])
+        if (known % 1 == 0).all() and np.unique(known.astype(np.float32)).size < known.size:
+            return known.astype(np.int64)
+    return np.empty(0, np.int64)
+
+
 def warn_if_rounded(
     name: str,
     values: np.ndarray,
@@ -56,10 +77,10 @@ def warn_if_rounded(
     remedy: str = "Subtract an offset, or use categories.",
 ) -> None:
     """Warns of integers that float32 cannot hold: timestamps and ids would merge unnoticed."""
-    if values.dtype.kind not in "iu" or values.itemsize < 4 or values.size == 0:
+    if not may_be_rounded(values):
         return
-    if int(values.min()) >= -_EXACT_IN_FLOAT32 and int(values.max()) <= _EXACT_IN_FLOAT32:
-        return
+    if values.dtype.kind == "f":
+        values = _merging_integers(values[:_SAMPLED_ROWS])
     rounded = values.astype(np.float32)
     with np.errstate(invalid="ignore", over="ignore"):
         changed = (rounded.astype(values.dtype) != values) & (rounded != np.float32(missing))
@@ -107,7 +128,7 @@ def _as_numpy(name: str, data: Any) -> np.ndarray:
     except (TypeError, ValueError, RuntimeError) as error:
         raise XGBoostError(f"{name} cannot be read as an array: {error}") from error
     if values.ndim == 0:
-        raise wrong_type(name, data, "an array, a list or a pandas object")
+        raise wrong_type(name, data, "an array, a list or a frame")
     return values
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import view, warn_if_rounded
+from ._arrays import is_instance, view, warn_if_rounded
 from ._errors import XGBoostError, not_implemented
-from ._frames import is_pandas, view_frame
+from ._frames import is_frame, view_frame
 from ._library import Array, Table
 from ._schema import encode_schema, string_list
 
@@ -28,7 +28,7 @@ def view_table(
     except (TypeError, ValueError, OverflowError):
         raise XGBoostError(f"missing is {missing!r}, but must be a number or None.") from None
 
-    if type(data) is not np.ndarray and is_pandas(data):
+    if type(data) is not np.ndarray and is_frame(data):
         arrays, schema = view_frame(data, marker, enable_categorical)
     else:
         arrays, schema = [_view_features(data, marker, allow_vector)], {}
@@ -47,9 +47,8 @@ def _view_features(data: Any, missing: float, allow_vector: bool) -> Array:
     if type(data) is not np.ndarray:
         if isinstance(data, (str, os.PathLike)):
             raise not_implemented(f"Reading data from a file ({data!r})")
-        # NumPy could convert these, but would drop their names and categories.
-        if hasattr(data, "__arrow_c_stream__"):
-            raise not_implemented(f"Arrow input (data is a {type(data).__name__})")
+        if is_instance(data, "numpy.ma", "MaskedArray") and data.mask.any():
+            warn_if_rounded("data", data.compressed(), missing)  # the mask makes it float32
     array = view("data", data)
     owner: Any = array.owner
     if not allow_vector and len(shape := getattr(owner, "shape", ())) == 1:

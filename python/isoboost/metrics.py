@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from ._arguments import c_text, integer
-from ._arrays import view, warn_if_rounded
+from ._arrays import warn_if_rounded
 from ._errors import XGBoostError, wrong_type
-from ._frames import view_integers
+from ._frames import view_field, view_integers
 from ._library import Scores, call
 from ._params import param_pairs
 
@@ -68,12 +68,12 @@ def evaluate(
     pairs += [(key.encode(), c_text(key, text)) for key, text in param_pairs(settings)]
     keys, texts = ((c_char_p * len(pairs))(*side) for side in zip(*pairs, strict=True))
 
-    scores = view("score", score)
+    scores = view_field("score", score)
     if isinstance(scores.owner, np.ndarray):
         warn_if_rounded("score", scores.owner, remedy="Subtract an offset, or pass their ranks.")
-    rows = Scores(pointer(view("label", label)), pointer(scores))
+    rows = Scores(pointer(view_field("label", label)), pointer(scores))
     if weight is not None:
-        rows.weight = pointer(view("weight", weight))
+        rows.weight = pointer(view_field("weight", weight))
     for field, array in (("group", group), ("qid", qid)):
         if array is not None:
             setattr(rows, field, pointer(view_integers(field, array)))
