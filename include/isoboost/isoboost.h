@@ -90,6 +90,9 @@ ISOBOOST_API const char* isoboost_build_info(void);
  * "cards", with each visible one's "name", "memory_bytes" and "compute_capability". */
 ISOBOOST_API IsoStatus isoboost_hardware_info(const char** json);
 
+/* What a thread count of 0 means in the calling thread's later calls. 0 restores all cores. */
+ISOBOOST_API IsoStatus isoboost_set_default_threads(int32_t threads);
+
 /* A count that rises whenever the library queues work on a GPU's cores, from any thread. */
 ISOBOOST_API int64_t isoboost_kernel_launches(void);
 
@@ -232,6 +235,24 @@ ISOBOOST_API IsoStatus isoboost_booster_save(IsoBooster* booster, const char* fo
 
 /* Reads either format. On failure the booster is unchanged. */
 ISOBOOST_API IsoStatus isoboost_booster_load(IsoBooster* booster, const char* bytes, int64_t size);
+
+/* Every parameter's value in effect, in XGBoost's nested JSON layout. Loading also takes XGBoost's
+ * own, and sets all of the parameters or, on failure, none. */
+ISOBOOST_API IsoStatus isoboost_booster_save_config(IsoBooster* booster, const char** json);
+ISOBOOST_API IsoStatus isoboost_booster_load_config(IsoBooster* booster, const char* bytes,
+                                                    int64_t size);
+
+/* A text for each tree. `format` is "text", "json", "dot", or "dot:" and a JSON object of styles.
+ * `labels` is NULL, or a schema whose names and types stand in for the model's. */
+ISOBOOST_API IsoStatus isoboost_booster_dump(IsoBooster* booster, const char* format,
+                                             int32_t with_stats, const char* labels,
+                                             const char* const** trees, int64_t* count);
+
+/* The features that some split uses, in rising order, and a score for each. `type` is "weight",
+ * "gain", "cover", "total_gain" or "total_cover". */
+ISOBOOST_API IsoStatus isoboost_booster_importances(IsoBooster* booster, const char* type,
+                                                    const int32_t** features, const double** scores,
+                                                    int64_t* count);
 
 ISOBOOST_API IsoStatus isoboost_booster_get_schema(IsoBooster* booster, const char** json);
 ISOBOOST_API IsoStatus isoboost_booster_set_schema(IsoBooster* booster, const char* json);

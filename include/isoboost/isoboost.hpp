@@ -251,6 +251,32 @@ class Booster {
     check(isoboost_booster_load(get(), bytes.data(), static_cast<int64_t>(bytes.size())));
   }
 
+  std::string save_config() const {
+    return detail::fetch<const char*>(isoboost_booster_save_config, get());
+  }
+  void load_config(std::string_view json) {
+    check(isoboost_booster_load_config(get(), json.data(), static_cast<int64_t>(json.size())));
+  }
+
+  std::vector<std::string> dump(const char* format = "text", bool with_stats = false) const {
+    const char* const* trees = nullptr;
+    const auto count =
+        detail::fetch<int64_t>(isoboost_booster_dump, get(), format, with_stats, nullptr, &trees);
+    return {trees, trees + count};
+  }
+
+  // (feature, score) for each feature that some split uses.
+  std::vector<std::pair<int32_t, double>> importances(const char* type = "weight") const {
+    const int32_t* features = nullptr;
+    const double* scores = nullptr;
+    const auto count =
+        detail::fetch<int64_t>(isoboost_booster_importances, get(), type, &features, &scores);
+    std::vector<std::pair<int32_t, double>> pairs;
+    pairs.reserve(static_cast<size_t>(count));
+    for (int64_t i = 0; i < count; ++i) pairs.emplace_back(features[i], scores[i]);
+    return pairs;
+  }
+
   std::string schema() const {
     return detail::fetch<const char*>(isoboost_booster_get_schema, get());
   }

@@ -1,6 +1,7 @@
 """Gradient-boosted trees with XGBoost's API, and one identical model on every CPU and GPU."""
 
-from . import _library, callback, core, metrics, training
+from . import _library, callback, config, core, metrics, training
+from .config import config_context, get_config, set_config
 from .core import Booster, DMatrix, QuantileDMatrix, build_info
 from .training import train
 
@@ -12,8 +13,12 @@ __all__ = [
     "QuantileDMatrix",
     "build_info",
     "callback",
+    "config",
+    "config_context",
     "core",
+    "get_config",
     "metrics",
+    "set_config",
     "train",
     "training",
 ]

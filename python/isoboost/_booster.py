@@ -6,6 +6,7 @@ import ctypes
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from ctypes import POINTER, c_char_p, c_double, c_int32, c_int64, c_void_p
+from types import EllipsisType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from ._arguments import c_text, integer, keywords_by_position, refuse_unimplemented
 from ._errors import XGBoostError, wrong_type
 from ._files import Path, checked_path, read_file, write_file
+from ._inspection import Inspectable
 from ._library import (
     PREDICT_LEAF,
     PREDICT_MARGIN,
@@ -25,7 +27,6 @@ from ._library import (
 from ._matrix import DMatrix, checked_matrix
 from ._params import Params, param_pairs
 from ._prediction import describe, predict_matrix, predict_table
-from ._schema import HasSchema
 
 Evals: TypeAlias = Iterable[tuple[DMatrix, str]]
 Metric: TypeAlias = Callable[
@@ -34,7 +35,7 @@ Metric: TypeAlias = Callable[
 ModelSource: TypeAlias = Path | bytes | bytearray | memoryview
 
 
-class Booster(HasSchema):
+class Booster(Inspectable):
     """A model and the parameters that train it.
 
     `model_file` is a path, a model's bytes or a Booster to copy; `params` apply on top of it.
@@ -191,6 +192,17 @@ class Booster(HasSchema):
             content = read_file(checked_path("The model file", fname))
         call("booster_load", self._handle, content, len(content))
 
+    def save_config(self) -> str:
+        """Every parameter's value in effect, as JSON in XGBoost's nested layout."""
+        text = c_char_p()
+        call("booster_save_config", self._handle, text)
+        return (text.value or b"").decode()
+
+    def load_config(self, config: str) -> None:
+        """Sets the parameters that `save_config` gave, here or in XGBoost. The trees stay."""
+        content = c_text("config", config)
+        call("booster_load_config", self._handle, content, len(content))
+
     # Properties of the model
 
     def num_boosted_rounds(self) -> int:
@@ -253,9 +265,11 @@ class Booster(HasSchema):
     def __deepcopy__(self, _: object) -> Booster:
         return self.copy()
 
-    def __getitem__(self, val: int | slice) -> Booster:
+    def __getitem__(self, val: int | slice | EllipsisType) -> Booster:
         """A booster with one round, or a slice of the rounds."""
         rounds = self.num_boosted_rounds()
+        if isinstance(val, EllipsisType):
+            val = slice(None)
         if isinstance(val, slice):
             begin = 0 if val.start is None else integer("The slice's start", val.start)
             end = rounds if val.stop is None else integer("The slice's end", val.stop)
@@ -284,6 +298,11 @@ class Booster(HasSchema):
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        if "handle" in state:  # XGBoost's own pickle: one document with model and configuration
+            both = bytes(state["handle"])
+            Booster.__init__(self, model_file=both)
+            call("booster_load_config", self._handle, both, len(both))
+            return
         Booster.__init__(self, state["params"], model_file=state["model"])
         vars(self).update(state["members"])
 

@@ -2,10 +2,18 @@
 
 import os
 import sys
+import threading
 import warnings
 from types import FrameType
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
+
+
+class _ThreadState(threading.local):
+    silent = False  # whether the global verbosity is 0
+
+
+thread_state = _ThreadState()
 
 
 class XGBoostError(ValueError):
@@ -28,6 +36,8 @@ def not_implemented(what: str) -> XGBoostError:
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warns at the first line outside this package, so that the caller's filters apply."""
+    if thread_state.silent and category is UserWarning:
+        return
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):

@@ -84,6 +84,7 @@ _TEXTS = POINTER(c_char_p)
 _STATUS_FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "libsvm_parse": (c_char_p, c_int64, c_int32, POINTER(_HANDLE)),
     "hardware_info": (_TEXTS,),
+    "set_default_threads": (c_int32,),
     "gpu_count": (POINTER(c_int32), _TEXTS),
     "matrix_create": (POINTER(Table), c_int32, POINTER(_HANDLE)),
     "matrix_create_binned": (
@@ -131,6 +132,16 @@ _STATUS_FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "booster_shape": (_HANDLE, POINTER(c_int32), POINTER(c_int32)),
     "booster_save": (_HANDLE, c_char_p, POINTER(c_void_p), POINTER(c_int64)),
     "booster_load": (_HANDLE, c_char_p, c_int64),
+    "booster_save_config": (_HANDLE, _TEXTS),
+    "booster_load_config": (_HANDLE, c_char_p, c_int64),
+    "booster_dump": (_HANDLE, c_char_p, c_int32, c_char_p, POINTER(_TEXTS), POINTER(c_int64)),
+    "booster_importances": (
+        _HANDLE,
+        c_char_p,
+        POINTER(POINTER(c_int32)),
+        POINTER(POINTER(c_double)),
+        POINTER(c_int64),
+    ),
     "booster_get_schema": (_HANDLE, _TEXTS),
     "booster_set_schema": (_HANDLE, c_char_p),
     "booster_get_attributes": (_HANDLE, _TEXTS),

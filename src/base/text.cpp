@@ -92,6 +92,12 @@ void append_float(std::string& out, float value) {
   out.append(buffer, static_cast<size_t>(end - buffer));
 }
 
+std::string nine_digits(float value) {
+  char buffer[24];
+  return {buffer,
+          std::to_chars(buffer, std::end(buffer), value, std::chars_format::general, 9).ptr};
+}
+
 std::string format_floats(const std::vector<float>& values) {
   std::string text = "[";
   for (const float value : values) {

@@ -22,6 +22,9 @@ std::optional<std::vector<float>> parse_floats(std::string_view text);
 // which XGBoost refuses among floats. Otherwise "NaN", "Infinity" or "-Infinity".
 void append_float(std::string& out, float value);
 
+// As printf's "%.9g", which also reads back exactly.
+std::string nine_digits(float value);
+
 // "[a,b]".
 std::string format_floats(const std::vector<float>& values);
 

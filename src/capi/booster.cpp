@@ -1,6 +1,8 @@
 #include "train/booster.h"
 
 #include "capi/boundary.h"
+#include "model/dump.h"
+#include "model/importance.h"
 #include "model/model_file.h"
 #include "model/schema_json.h"
 
@@ -145,6 +147,42 @@ IsoStatus isoboost_booster_load(IsoBooster* booster, const char* bytes, int64_t 
   return with_booster(booster, [&](Booster& self) {
     if (size <= 0) throw InvalidArgument("the model file has ", size, " bytes; it is empty");
     self.set_model(load_model({required(bytes, "bytes"), static_cast<size_t>(size)}));
+  });
+}
+
+IsoStatus isoboost_booster_save_config(IsoBooster* booster, const char** json) {
+  return with_booster(
+      booster, [&](Booster& self) { *required(json, "json") = lend(self.save_config()).c_str(); });
+}
+
+IsoStatus isoboost_booster_load_config(IsoBooster* booster, const char* bytes, int64_t size) {
+  return with_booster(booster, [&](Booster& self) {
+    if (size <= 0) throw InvalidArgument("the configuration has ", size, " bytes; it is empty");
+    self.load_config({required(bytes, "bytes"), static_cast<size_t>(size)});
+  });
+}
+
+IsoStatus isoboost_booster_dump(IsoBooster* booster, const char* format, int32_t with_stats,
+                                const char* labels, const char* const** trees, int64_t* count) {
+  return with_booster(booster, [&](Booster& self) {
+    const auto& dumps = lend(dump_trees(self.model(), required(format, "format"), with_stats != 0,
+                                        labels ? schema_from_json(labels) : self.schema()));
+    std::vector<const char*> texts;
+    texts.reserve(dumps.size());
+    for (const std::string& dump : dumps) texts.push_back(dump.c_str());
+    *required(trees, "trees") = lend(std::move(texts)).data();
+    *required(count, "count") = std::ssize(dumps);
+  });
+}
+
+IsoStatus isoboost_booster_importances(IsoBooster* booster, const char* type,
+                                       const int32_t** features, const double** scores,
+                                       int64_t* count) {
+  return with_booster(booster, [&](Booster& self) {
+    const Importances& result = lend(feature_importances(self.model(), required(type, "type")));
+    *required(features, "features") = result.features.data();
+    *required(scores, "scores") = result.scores.data();
+    *required(count, "count") = std::ssize(result.scores);
   });
 }
 

@@ -1,6 +1,7 @@
 // What the library reports about itself and the machine.
 #include "base/gpu_faults.h"
 #include "capi/boundary.h"
+#include "cpu/thread_pool.h"
 #include "hardware.h"
 #include "model/json.h"
 
@@ -40,6 +41,10 @@ const char* isoboost_build_info() {
 
 IsoStatus isoboost_hardware_info(const char** json) {
   return guarded([&] { *required(json, "json") = lend(describe_hardware()).c_str(); });
+}
+
+IsoStatus isoboost_set_default_threads(int32_t threads) {
+  return guarded([&] { cpu::set_default_threads(threads); });
 }
 
 int64_t isoboost_kernel_launches() { return kernel_launches; }

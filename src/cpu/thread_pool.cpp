@@ -160,14 +160,19 @@ int64_t usable_cores() {
   return std::min<int64_t>(std::thread::hardware_concurrency(), kQuota);
 }
 
+thread_local int chosen_default = 0;
+
 // Job runners such as joblib set this variable to keep their workers from crowding each other.
 int64_t default_threads() {
+  if (chosen_default > 0) return chosen_default;
   const char* setting = std::getenv("OMP_NUM_THREADS");
   const int64_t asked = setting ? std::strtol(setting, nullptr, 10) : 0;
   return asked > 0 ? asked : usable_cores();
 }
 
 }  // namespace
+
+void set_default_threads(int threads) { chosen_default = threads; }
 
 int resolve_threads(int wanted) {
   constexpr int64_t kMostThreads = 1024;

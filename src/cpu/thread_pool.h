@@ -8,9 +8,13 @@
 
 namespace isoboost::cpu {
 
-// The number of threads to use when `wanted` are asked for. 0 or less means OMP_NUM_THREADS if that
-// is set, and otherwise all the cores that this process may use.
+// The number of threads to use when `wanted` are asked for. 0 or less means the calling thread's
+// default if it has one, else OMP_NUM_THREADS if that is set, and otherwise all the cores that this
+// process may use.
 int resolve_threads(int wanted);
+
+// 0 or less clears it.
+void set_default_threads(int threads);
 
 using TaskFunction = void (*)(void* context, int64_t task, int thread);
 

@@ -6,13 +6,21 @@
 
 namespace isoboost {
 
+// JSON or UBJSON, whichever the bytes are. `what` names them in a message.
+Json read_document(std::string_view bytes, std::string_view what);
+
+// These are part of a booster's configuration too.
+Json write_version();  // of the XGBoost whose layout this is
+Json write_shape(const Model& model);
+Json write_objective(const ObjectiveRecord& objective);
+
 // An integer in [least, most], which the file spells as a string.
 int32_t read_count(const JsonField& field, int32_t least, int32_t most);
 
 // Refuses a list that does not run from 0 to `end` without falling.
 void check_boundaries(const JsonField& field, const std::vector<int64_t>& values, size_t end);
 
-// Tree::output is not part of a tree's record.
+// Tree::output and Tree::weight are not part of a tree's record.
 Json write_tree(const Tree& tree, int64_t id, int32_t features);
 Tree read_tree(const JsonField& record, int64_t id, int32_t features);
 

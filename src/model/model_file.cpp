@@ -30,14 +30,6 @@ std::map<std::string, std::string> read_strings(const JsonField& object) {
   return strings;
 }
 
-Json write_objective(const ObjectiveRecord& objective) {
-  Json::Object record = json_object("name", objective.name);
-  if (!objective.group.empty())
-    record.emplace_back(objective.group, write_strings(objective.params));
-  record.insert(record.end(), objective.arrays.begin(), objective.arrays.end());
-  return record;
-}
-
 ObjectiveRecord read_objective(const JsonField& record) {
   ObjectiveRecord objective;
   objective.name = record.at("name").string();
@@ -52,16 +44,6 @@ ObjectiveRecord read_objective(const JsonField& record) {
     }
   }
   return objective;
-}
-
-Json write_shape(const Model& model) {
-  std::vector<float> base_score = model.base_score;
-  if (base_score.empty()) base_score.assign(model.outputs(), kUnsetBaseScore);
-  return write_strings({{"base_score", format_floats(base_score)},
-                        {"boost_from_average", model.boost_from_average ? "1" : "0"},
-                        {"num_class", std::to_string(model.num_class)},
-                        {"num_feature", std::to_string(model.features)},
-                        {"num_target", std::to_string(model.num_target)}});
 }
 
 std::vector<float> read_base_score(const JsonField& field, int32_t outputs) {
@@ -95,36 +77,39 @@ void read_shape(const JsonField& record, Model& model) {
 Json write_booster(const Model& model) {
   Json::Array trees;
   Json::Array outputs;
+  Json::Floats weights;
   for (const Tree& tree : model.trees) {
     trees.push_back(write_tree(tree, std::ssize(trees), model.features));
     outputs.emplace_back(int64_t{tree.output});
+    weights.push_back(tree.weight);
   }
   // clang-format off
-  return json_object(
-      "model", json_object(
-          "cats", write_dictionaries(model.schema.categories),
-          "gbtree_model_param", json_object(
-              "num_parallel_tree", std::to_string(model.num_parallel_tree),
-              "num_trees", std::to_string(model.trees.size())),
-          "iteration_indptr", Json::Array(model.round_starts.begin(), model.round_starts.end()),
-          "tree_info", std::move(outputs),
-          "trees", std::move(trees)),
-      "name", "gbtree");
+  Json::Object forest = json_object(
+      "cats", write_dictionaries(model.schema.categories),
+      "gbtree_model_param", json_object(
+          "num_parallel_tree", std::to_string(model.num_parallel_tree),
+          "num_trees", std::to_string(model.trees.size())),
+      "iteration_indptr", Json::Array(model.round_starts.begin(), model.round_starts.end()),
+      "tree_info", std::move(outputs),
+      "trees", std::move(trees));
   // clang-format on
+  const bool weighted = std::ranges::any_of(weights, [](float weight) { return weight != 1; });
+  if (weighted && !model.as_dart) forest.emplace_back("weight_drop", weights);
+  Json booster = json_object("model", std::move(forest), "name", "gbtree");
+  if (!weighted || !model.as_dart) return booster;
+  return json_object("gbtree", std::move(booster), "name", "dart", "weight_drop",
+                     std::move(weights));
 }
 
-void check_booster_kind(const JsonField& booster) {
+bool is_dart(const JsonField& booster) {
   const JsonField name = booster.at("name");
   if (name.string() == "gblinear") {
     throw NotImplemented("The model is linear (booster='gblinear'), which is not implemented.");
   }
-  bool dropout = name.string() == "dart";
-  if (!dropout) {
-    if (name.string() != "gbtree") name.refuse("is ", in_quotes(name.string()), ", not 'gbtree'");
-    const auto weights = booster.at("model").find("weight_drop");
-    dropout = weights && !weights->floats().empty();
+  if (name.string() != "gbtree" && name.string() != "dart") {
+    name.refuse("is ", in_quotes(name.string()), ", not 'gbtree' or 'dart'");
   }
-  if (dropout) throw NotImplemented("The model has dropout weights, which are not implemented.");
+  return name.string() == "dart";
 }
 
 std::vector<int32_t> read_round_starts(const JsonField& record, const Model& model) {
@@ -134,7 +119,8 @@ std::vector<int32_t> read_round_starts(const JsonField& record, const Model& mod
     return {starts.begin(), starts.end()};
   }
   const int64_t trees = std::ssize(model.trees);
-  const int64_t per_round = int64_t{model.outputs()} * model.num_parallel_tree;
+  const int32_t width = trees > 0 ? model.trees[0].width() : 1;
+  const int64_t per_round = int64_t{model.outputs() / width} * model.num_parallel_tree;
   if (trees % per_round != 0) {
     record.refuse("has ", trees, " trees, which do not make whole rounds of ", per_round);
   }
@@ -163,10 +149,28 @@ void read_forest(const JsonField& record, Model& model) {
           .refuse("has ", outputs[i], " at index ", i, ", but the model has ", model.outputs(),
                   " outputs");
     }
-    model.trees.push_back(read_tree(trees[i], i, model.features));
-    model.trees.back().output = static_cast<int32_t>(outputs[i]);
+    Tree& tree = model.trees.emplace_back(read_tree(trees[i], i, model.features));
+    tree.output = static_cast<int32_t>(outputs[i]);
+    if (!tree.vectors.empty() && (tree.output != 0 || tree.width() != model.outputs())) {
+      trees[i].refuse("has leaves of ", tree.width(), " values from output ", tree.output,
+                      " on, but the model has ", model.outputs(), " outputs");
+    }
   }
   model.round_starts = read_round_starts(record, model);
+}
+
+void read_weights(const JsonField& field, Model& model) {
+  const std::vector<float> weights = field.floats();
+  if (weights.empty()) return;
+  if (weights.size() != model.trees.size()) {
+    field.refuse("has ", weights.size(), " entries, but there are ", model.trees.size(), " trees");
+  }
+  for (size_t i = 0; i < weights.size(); ++i) {
+    if (!std::isfinite(weights[i]) || weights[i] < 0) {
+      field.refuse("has ", weights[i], " at index ", i, ", but must be finite and not negative");
+    }
+    model.trees[i].weight = weights[i];
+  }
 }
 
 Schema read_schema(const JsonField& learner, const JsonField& forest, int32_t features) {
@@ -192,21 +196,47 @@ std::map<std::string, std::string> read_attributes(const JsonField& record) {
   return attributes;
 }
 
-// After the opening brace UBJSON has a length or a container header, which JSON never has.
-Json read_document(std::string_view bytes) {
-  if (bytes.empty()) throw InvalidArgument("The model file is empty.");
+}  // namespace
+
+Json write_objective(const ObjectiveRecord& objective) {
+  Json::Object record = json_object("name", objective.name);
+  if (!objective.group.empty())
+    record.emplace_back(objective.group, write_strings(objective.params));
+  record.insert(record.end(), objective.arrays.begin(), objective.arrays.end());
+  return record;
+}
+
+Json write_shape(const Model& model) {
+  std::vector<float> base_score = model.base_score;
+  if (base_score.empty()) base_score.assign(model.outputs(), kUnsetBaseScore);
+  return write_strings({{"base_score", format_floats(base_score)},
+                        {"boost_from_average", model.boost_from_average ? "1" : "0"},
+                        {"num_class", std::to_string(model.num_class)},
+                        {"num_feature", std::to_string(model.features)},
+                        {"num_target", std::to_string(model.num_target)}});
+}
+
+Json write_version() { return Json::Array{3, 4, 2}; }
+
+Json read_document(std::string_view bytes, std::string_view what) {
+  if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);  // an editor's byte-order mark
+  if (bytes.empty()) throw InvalidArgument("The ", what, " is empty.");
+  if (bytes.starts_with("binf") || bytes.starts_with("CONFIG-offset:")) {
+    throw NotImplemented(
+        "The ", what, " is in XGBoost's old binary format, which is not ",
+        "implemented. Load it with XGBoost 3.0 or earlier and save it as '.json'.");
+  }
   const size_t start = bytes.find_first_not_of(" \t\r\n");
   if (start == std::string_view::npos || bytes[start] != '{') {
-    throw InvalidArgument("The model file is neither JSON nor UBJSON: it starts with ",
+    throw InvalidArgument("The ", what, " is neither JSON nor UBJSON: it starts with ",
                           in_quotes(bytes.substr(0, 8)),
                           ". Save a pickle or an old binary model again with XGBoost's "
                           "save_model.");
   }
+  // After the opening brace UBJSON has a length or a container header, which JSON never has.
   const bool binary = bytes.substr(0, 2).find_first_of("iUIlLN$#") == 1;
   return binary ? read_ubjson(bytes) : read_json(bytes);
 }
-
-}  // namespace
 
 int32_t read_count(const JsonField& field, int32_t least, int32_t most) {
   const auto count = parse_integer(field.string());
@@ -237,23 +267,28 @@ std::string save_model(const Model& model, FileFormat format) {
           "gradient_booster", write_booster(model),
           "learner_model_param", write_shape(model),
           "objective", write_objective(model.objective)),
-      "version", Json::Array{3, 4, 2});  // the XGBoost whose layout this is
+      "version", write_version());
   // clang-format on
   return format == FileFormat::kJson ? write_json(document) : write_ubjson(document);
 }
 
 Model load_model(std::string_view bytes) {
-  const Json document = read_document(bytes);
-  const JsonField learner = JsonField(document, "model").at("learner");
+  const Json document = read_document(bytes, "model file");
+  const JsonField root(document, "model");
+  const JsonField learner = root.find("Model").value_or(root).at("learner");  // as in a pickle
   Model model;
   // First, so that a newer format is reported as such, whatever else it changed.
   if (const auto field = learner.find("attributes")) model.attributes = read_attributes(*field);
   const JsonField booster = learner.at("gradient_booster");
-  check_booster_kind(booster);
+  model.as_dart = is_dart(booster);
+  const JsonField forest = (model.as_dart ? booster.at("gbtree") : booster).at("model");
   read_shape(learner.at("learner_model_param"), model);
   model.objective = read_objective(learner.at("objective"));
-  model.schema = read_schema(learner, booster.at("model"), model.features);
-  read_forest(booster.at("model"), model);
+  model.schema = read_schema(learner, forest, model.features);
+  read_forest(forest, model);
+  if (const auto field = (model.as_dart ? booster : forest).find("weight_drop")) {
+    read_weights(*field, model);
+  }
   return model;
 }
 

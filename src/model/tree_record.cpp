@@ -12,6 +12,8 @@ namespace {
 // The root's parent, and the feature of a node that pruning has deleted.
 constexpr int32_t kAbsent = std::numeric_limits<int32_t>::max();
 constexpr int64_t kUnreachable = -1;
+// The condition of a categorical split or a vector leaf.
+constexpr float kNoValue = std::numeric_limits<float>::denorm_min();
 
 // Visits the nodes under the root, parents first. `visit` runs before a node's children are read.
 template <class Visit>
@@ -55,8 +57,14 @@ int32_t entry_in_range(const JsonField& record, std::string_view key,
   return static_cast<int32_t>(value);
 }
 
+// Before release 3.3, XGBoost kept no statistics for a tree of vector leaves.
+std::vector<float> statistics_at(const JsonField& record, std::string_view key, size_t size,
+                                 bool vector) {
+  return vector && !record.find(key) ? std::vector<float>(size) : floats_at(record, key, size);
+}
+
 // Only reachable nodes are read: the others may hold anything, and are left as blank leaves.
-void read_nodes(const JsonField& record, int32_t count, int32_t features, Tree& tree) {
+void read_nodes(const JsonField& record, int32_t count, int32_t features, bool vector, Tree& tree) {
   const auto lefts = integers_at(record, "left_children", count);
   const auto rights = integers_at(record, "right_children", count);
   const auto split_features = integers_at(record, "split_indices", count);
@@ -64,9 +72,10 @@ void read_nodes(const JsonField& record, int32_t count, int32_t features, Tree& 
   const auto types = record.find("split_type") ? integers_at(record, "split_type", count)
                                                : std::vector<int64_t>(count);
   const auto values = floats_at(record, "split_conditions", count);
-  const auto weights = floats_at(record, "base_weights", count);
-  const auto gains = floats_at(record, "loss_changes", count);
-  const auto hessians = floats_at(record, "sum_hessian", count);
+  const auto weights =
+      vector ? std::vector<float>(count) : floats_at(record, "base_weights", count);
+  const auto gains = statistics_at(record, "loss_changes", count, vector);
+  const auto hessians = statistics_at(record, "sum_hessian", count, vector);
   integers_at(record, "parents", count);  // the children imply their values
 
   tree.nodes.resize(count);
@@ -79,7 +88,8 @@ void read_nodes(const JsonField& record, int32_t count, int32_t features, Tree& 
     node.base_weight = weights[i];
     node.gain = gains[i];
     node.hessian = hessians[i];
-    if (lefts[i] == -1 && rights[i] == -1) {
+    if (lefts[i] == -1 && (vector || rights[i] == -1)) {
+      if (vector) node.value = 0;
       if (!std::isfinite(node.value)) {
         record.refuse("has the value ", node.value, " at leaf ", i, ", but leaves must be finite");
       }
@@ -93,6 +103,36 @@ void read_nodes(const JsonField& record, int32_t count, int32_t features, Tree& 
     if (node.categorical) node.value = 0;
     if (std::isnan(node.value)) record.refuse("has a NaN threshold at node ", i);
   });
+  if (vector && std::ranges::count(seen, false) > 0) {
+    record.refuse("has vector leaves and nodes that its root does not reach");
+  }
+}
+
+// A leaf's right child is its row of leaf_weights. Older files keep leaves among the base_weights.
+void read_vectors(const JsonField& record, size_t width, Tree& tree) {
+  const size_t count = tree.nodes.size();
+  if (const auto field = record.find("leaf_weights")) {
+    const size_t leaves = (count + 1) / 2;
+    const auto values = with_size(field->floats(), leaves * width, *field);
+    const auto rows = integers_at(record, "right_children", count);
+    tree.vectors = record.at("base_weights").floats();
+    // A tree that was grown on reduced gradients has narrower weights, which say nothing of ours.
+    if (tree.vectors.size() != count * width) tree.vectors.assign(count * width, 0);
+    for (size_t i = 0; i < count; ++i) {
+      if (!tree.nodes[i].is_leaf()) continue;
+      const int32_t row = entry_in_range(record, "right_children", rows, static_cast<int64_t>(i), 0,
+                                         static_cast<int64_t>(leaves) - 1);
+      std::copy_n(&values[row * width], width, &tree.vectors[i * width]);
+    }
+  } else {
+    tree.vectors = floats_at(record, "base_weights", count * width);
+  }
+  for (size_t i = 0; i < tree.vectors.size(); ++i) {
+    if (tree.nodes[i / width].is_leaf() && !std::isfinite(tree.vectors[i])) {
+      record.refuse("has the value ", tree.vectors[i], " at leaf ", i / width,
+                    ", but leaves must be finite");
+    }
+  }
 }
 
 void read_categories(const JsonField& record, Tree& tree) {
@@ -143,6 +183,9 @@ Json write_tree(const Tree& tree, int64_t id, int32_t features) {
   std::vector<int64_t> lefts(count), rights(count), split_features(count), default_lefts(count);
   std::vector<int64_t> types(count), codes, owners, starts, sizes;
   Json::Floats values(count), weights(count), gains(count), hessians(count);
+  const bool vector = !tree.vectors.empty();
+  const int64_t width = tree.width();
+  Json::Floats leaf_vectors;
   int64_t deleted = 0;
   for (size_t i = 0; i < count; ++i) {
     if (parents[i] == kUnreachable) {
@@ -161,12 +204,18 @@ Json write_tree(const Tree& tree, int64_t id, int32_t features) {
     weights[i] = node.base_weight;
     gains[i] = node.gain;
     hessians[i] = node.hessian;
+    if (node.is_leaf() && vector) {
+      rights[i] = std::ssize(leaf_vectors) / width;
+      values[i] = kNoValue;
+      const auto first = tree.vectors.begin() + static_cast<int64_t>(i) * width;
+      leaf_vectors.insert(leaf_vectors.end(), first, first + width);
+    }
     if (node.is_leaf()) continue;
     split_features[i] = node.feature;
     default_lefts[i] = node.default_left;
     if (!node.categorical) continue;
     types[i] = 1;
-    values[i] = std::numeric_limits<float>::denorm_min();
+    values[i] = kNoValue;
     owners.push_back(static_cast<int64_t>(i));
     starts.push_back(std::ssize(codes));
     sizes.push_back(node.category_count);
@@ -174,8 +223,13 @@ Json write_tree(const Tree& tree, int64_t id, int32_t features) {
     codes.insert(codes.end(), first, first + node.category_count);
   }
 
+  if (vector) {
+    parents[0] = -1;
+    weights = tree.vectors;
+  }
+
   // clang-format off
-  return json_object(
+  Json::Object record = json_object(
       "base_weights", std::move(weights),
       "categories", Json::Integers{std::move(codes), ISO_INT32},
       "categories_nodes", Json::Integers{std::move(owners), ISO_INT32},
@@ -195,22 +249,25 @@ Json write_tree(const Tree& tree, int64_t id, int32_t features) {
           "num_deleted", std::to_string(deleted),
           "num_feature", std::to_string(features),
           "num_nodes", std::to_string(count),
-          "size_leaf_vector", "1"));
+          "size_leaf_vector", std::to_string(width)));
   // clang-format on
+  if (vector) {
+    record.emplace(std::ranges::find(record, "left_children", &Json::Object::value_type::first),
+                   "leaf_weights", std::move(leaf_vectors));
+  }
+  return record;
 }
 
 Tree read_tree(const JsonField& record, int64_t id, int32_t features) {
   const JsonField param = record.at("tree_param");
-  if (const auto size = param.find("size_leaf_vector"); size && read_count(*size, 0, kAbsent) > 1) {
-    throw NotImplemented(
-        "The model has vector leaves (multi_strategy='multi_output_tree'), "
-        "which are not implemented.");
-  }
+  const auto size = param.find("size_leaf_vector");
+  const int32_t width = size ? read_count(*size, 0, kMaxModelOutputs) : 1;
   if (const JsonField given = record.at("id"); given.integer() != id) {
     given.refuse("is ", given.integer(), ", but trees must be numbered in order");
   }
   Tree tree;
-  read_nodes(record, read_count(param.at("num_nodes"), 1, kAbsent), features, tree);
+  read_nodes(record, read_count(param.at("num_nodes"), 1, kAbsent), features, width > 1, tree);
+  if (width > 1) read_vectors(record, width, tree);
   read_categories(record, tree);
   return tree;
 }

@@ -90,7 +90,9 @@ void Booster::set_model(Model model) {
   }
   ParamList saved = {{"objective", model.objective.name}, {"num_class", concat(model.num_class)}};
   const Objective& objective = find_objective(model.objective.name);
-  std::ranges::copy(model.objective.params, std::back_inserter(saved));
+  // Older releases saved parameters that no longer exist.
+  std::ranges::copy_if(model.objective.params, std::back_inserter(saved),
+                       [](const auto& entry) { return main_param_name(entry.first).has_value(); });
   // The file's intercept stands, and a later one that is given replaces it.
   Params params = params_;
   params.base_score.clear();

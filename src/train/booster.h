@@ -19,6 +19,9 @@ class Booster {
 
   const Params& params() const { return params_; }
   void set_params(const ParamList& list);
+  // The parameters in XGBoost's nested layout. Loading also takes UBJSON.
+  std::string save_config();
+  void load_config(std::string_view bytes);
 
   // Waits for queued rounds.
   const Model& model();

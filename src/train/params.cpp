@@ -51,6 +51,7 @@ struct Effect {
   void (*store)(Params&, const Value&) = nullptr;
   bool implemented = true;
   std::string_view neutral = {};  // if not implemented, the values that ask for nothing
+  std::optional<std::string> (*show)(const Params&) = nullptr;
 };
 
 // Assigns a value of the kind that the field's type implies.
@@ -75,8 +76,26 @@ void store(Params& params, const Value& value) {
   assign(params.*kField, value);
 }
 
+// Empty for a field that is unset, or of a type that only the text given describes.
+template <class Field>
+std::optional<std::string> spell(const Field& field) {
+  if constexpr (std::is_integral_v<Field>) return std::to_string(field);
+  if constexpr (std::is_same_v<Field, float>) return nine_digits(field);
+  if constexpr (std::is_same_v<Field, std::string>) return field;
+  return std::nullopt;
+}
+template <class Field>
+std::optional<std::string> spell(const std::optional<Field>& field) {
+  return field ? spell(*field) : std::nullopt;
+}
+
 template <auto kField>
-constexpr Effect kSets = {store<kField>};
+std::optional<std::string> show(const Params& params) {
+  return spell(params.*kField);
+}
+
+template <auto kField>
+constexpr Effect kSets = {.store = store<kField>, .show = show<kField>};
 constexpr Effect kNoEffect = {};      // cannot change any result
 constexpr Effect kHandledApart = {};  // by name, below the table
 constexpr Effect kNotImplemented = {nullptr, false};
@@ -434,6 +453,30 @@ void apply_old_spellings(Params& params, const ParamList& list) {
 }
 
 }  // namespace
+
+std::vector<std::string_view> param_names() {
+  std::vector<std::string_view> names;
+  for (const Param& param : kParams) names.push_back(param.names.main);
+  return names;
+}
+
+std::optional<std::string_view> main_param_name(std::string_view name) {
+  const Param* param = find_param(name);
+  return param ? std::optional(param->names.main) : std::nullopt;
+}
+
+std::optional<std::string> param_text(const Params& params, std::string_view name) {
+  const Param* param = find_param(name);
+  if (!param) return std::nullopt;
+  if (auto text = param->effect.show ? param->effect.show(params) : std::nullopt) return text;
+  if (const std::string* text = find_value(params.given, param->names.main)) {
+    return param->rule.type == Rule::kFlag ? spell(parse_value(kFlag, *text) == Value(true))
+                                           : *text;
+  }
+  if (param->rule.type == Rule::kText || param->rule.type == Rule::kReals) return std::nullopt;
+  const auto neutral = alternatives(param->effect.neutral);
+  return neutral.empty() ? std::nullopt : std::optional(std::string(neutral.front()));
+}
 
 DeviceChoice parse_device(const std::string& text) {
   if (text == "cpu") return {DeviceChoice::kCpu};

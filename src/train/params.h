@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -46,7 +47,7 @@ struct Params {
   float alpha = 0;
   float min_child_weight = 1;
   std::optional<float> max_delta_step;  // unset: the objective's choice; 0: no limit
-  int32_t max_depth = 6;  // 0: unlimited
+  int32_t max_depth = 6;                // 0: unlimited
   std::optional<int32_t> max_bin;
   int32_t max_cat_to_onehot = 4;
   int32_t max_cat_threshold = 64;
@@ -70,5 +71,13 @@ struct Params {
 // `params` with the list applied. Bad values, and values that are not implemented, throw; unknown
 // names warn. The names of objectives and metrics are checked by their own tables.
 Params with_params(Params params, const ParamList& list);
+
+std::vector<std::string_view> param_names();
+
+// Empty if the name is unknown.
+std::optional<std::string_view> main_param_name(std::string_view name);
+
+// A parameter's value as XGBoost spells it. Empty if it is unset and has no fixed default.
+std::optional<std::string> param_text(const Params& params, std::string_view name);
 
 }  // namespace isoboost

@@ -256,7 +256,11 @@ TEST(ModelFile, FaultsAreRefusedByName) {
       {{R"(["x",)", "["}, "feature_names has 2 entries"},
       {{R"(format":"1")", R"(format":"2")"}, "A newer isoboost"},
       {{"objective", "other"}, "lacks the key 'objective'"},
-      {{"{", "binf"}, "neither JSON nor UBJSON"},
+      {{R"(vector":"1")", R"(vector":"2")"}, "base_weights has 5 entries, but needs 10"},
+      {{R"("tree_info")", R"("weight_drop":[1E0,1E0],"tree_info")"}, "there are 1 trees"},
+      {{R"("tree_info")", R"("weight_drop":[NaN],"tree_info")"}, "must be finite"},
+      {{R"("gbtree")", R"("dart")"}, "lacks the key 'gbtree'"},
+      {{"{", "\x80"}, "neither JSON nor UBJSON"},
   };
   for (const auto& fault : faults) {
     EXPECT_TRUE(is_refused([&] { load_model(edited({fault.first})); }, fault.second));
@@ -265,9 +269,7 @@ TEST(ModelFile, FaultsAreRefusedByName) {
 
 TEST(ModelFile, OtherKindsOfModelAreNotImplemented) {
   const std::pair<Edit, const char*> kinds[] = {
-      {{R"(vector":"1")", R"(vector":"2")"}, "vector leaves"},
-      {{R"("tree_info")", R"("weight_drop":[5E-1],"tree_info")"}, "dropout"},
-      {{R"("gbtree")", R"("dart")"}, "dropout"},
+      {{"{", "binf"}, "old binary format"},
       {{R"("gbtree")", R"("gblinear")"}, "gblinear"},
   };
   for (const auto& kind : kinds) {

@@ -1,0 +1,58 @@
+// How much a model's splits rely on each feature.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "model/model.h"
+
+namespace isoboost {
+
+struct Importances {
+  std::vector<int32_t> features;  // those that some split uses, in rising order
+  std::vector<double> scores;
+};
+
+inline Importances feature_importances(const Model& model, std::string_view type) {
+  struct Kind {
+    std::string_view name;
+    float TreeNode::*term;  // null counts the splits
+    bool mean;
+  };
+  static constexpr Kind kKinds[] = {{"weight", nullptr, false},
+                                    {"gain", &TreeNode::gain, true},
+                                    {"cover", &TreeNode::hessian, true},
+                                    {"total_gain", &TreeNode::gain, false},
+                                    {"total_cover", &TreeNode::hessian, false}};
+  const Kind* kind = std::ranges::find(kKinds, type, &Kind::name);
+  if (kind == std::end(kKinds)) {
+    throw InvalidArgument("importance_type is ", in_quotes(type), ", but must be one of ",
+                          list_names(kKinds), ".");
+  }
+
+  struct Tally {
+    double splits = 0;
+    double total = 0;
+  };
+  std::map<int32_t, Tally> tallies;  // a file may claim far more features than it uses
+  for (const Tree& tree : model.trees) {
+    for (const TreeNode& node : tree.nodes) {
+      if (node.is_leaf()) continue;
+      Tally& tally = tallies[node.feature];
+      tally.splits += 1;
+      tally.total += kind->term ? node.*kind->term : 1;
+    }
+  }
+  Importances result;
+  for (const auto& [feature, tally] : tallies) {
+    result.features.push_back(feature);
+    result.scores.push_back(kind->mean ? tally.total / tally.splits : tally.total);
+  }
+  return result;
+}
+
+}  // namespace isoboost
