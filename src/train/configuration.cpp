@@ -150,8 +150,8 @@ std::string Booster::save_config() {
   // clang-format off
   Json::Object learner = json_object(
       "generic_param", settings.group(
-          {"device", "fail_on_invalid_gpu_id", "n_jobs", "nthread", "random_state", "seed",
-           "seed_per_iteration", "validate_parameters"}),
+          {"device", "fail_on_invalid_gpu_id", "n_jobs", "nthread", "random_state", "rng_state",
+           "seed", "seed_per_iteration", "validate_parameters"}),  // we have no rng_state
       "gradient_booster", write_booster(settings, model_),
       "learner_model_param", write_shape(model_),
       "learner_train_param", settings.group(
