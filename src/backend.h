@@ -20,6 +20,11 @@
 
 namespace isoboost {
 
+struct ColumnProfile;
+struct EntryGather;
+struct SparseArrays;
+struct StoredEntries;
+
 enum ColumnFlags : uint32_t { kHasMissing = 1, kHasInfinity = 2 };
 
 HOST_DEVICE uint32_t flags_of(float value) {
@@ -37,7 +42,8 @@ struct ColumnSummary {
 // Bins as training needs them.
 struct TrainingBins {
   BinPage page;
-  const void* columns;  // the same bins, feature-major, for sending rows down a tree
+  // The same bins, feature-major, for sending rows down a tree; if sparse, see index_entries.
+  const void* columns;
   int64_t column_stride;
   std::span<const FeatureBins> host_features;
   const int32_t* categorical_features;
@@ -119,6 +125,30 @@ class Backend : public Memory {
                                                        std::span<const ColumnRequest> requests) = 0;
   virtual void bin_values(const FloatView& values, const BinPage& out) = 0;
   virtual void transpose_bins(const BinPage& page, void* columns, int64_t column_stride) = 0;
+
+  // ---- sparse rows ----
+  // Writes the indices to `out`, unless that is null. Returns the place of the first that is not
+  // from 0 to below `limit`, or their number.
+  virtual int64_t read_indices(const ArrayView& source, int64_t limit, uint32_t* out) = 0;
+  // Whether the columns of every row rise. Reads no values.
+  virtual bool rows_are_ordered(const SparseView& view) = 0;
+  // Sorts the entries, sums those of one cell and drops the missing.
+  virtual SparseArrays tidy_entries(const StoredEntries& stored) = 0;
+  // Writes the present values among row-major floats.
+  virtual void spread_entries(const SparseView& view, float* out) = 0;
+  // As gather_row for each chosen row.
+  virtual void gather_entries(const EntryGather& job) = 0;
+  // As align_entry for each entry.
+  virtual void align_entries(const RowSource& rows, const ColumnSource* targets, const float* codes,
+                             uint32_t* indices, float* values) = 0;
+  virtual std::vector<ColumnProfile> profile_columns(const SparseView& view) = 0;
+  // `counts` has the number of entries, at least one, in each request's column.
+  virtual std::vector<ColumnSummary> summarise_entries(const SparseView& view, CutWeights weights,
+                                                       std::span<const ColumnRequest> requests,
+                                                       std::span<const uint32_t> counts) = 0;
+  virtual void bin_entries(const SparseView& view, const BinPage& out) = 0;
+  // Whatever this back end needs beside sparse bins to grow trees, for TrainingBins::columns.
+  virtual Buffer<std::byte> index_entries(const BinPage& page, uint32_t total_bins) = 0;
 
   // ---- rows ----
   // `positive_weight` multiplies the weight of rows whose label is 1.

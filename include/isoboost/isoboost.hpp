@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <limits>
 #include <memory>
 #include <set>
 #include <stdexcept>
@@ -86,6 +87,13 @@ IsoArray host_array(const T* data, int64_t rows, int64_t columns = 1) {
   array.column_stride = sizeof(T);
   array.row_stride = columns * array.column_stride;
   return array;
+}
+
+// A table for anything that takes one. It points to `sparse` and `schema`.
+inline IsoTable sparse_table(const IsoSparse& sparse,
+                             float missing = std::numeric_limits<float>::quiet_NaN(),
+                             const char* schema = nullptr) {
+  return detail::fetch<IsoTable>(isoboost_sparse_table, &sparse, missing, schema);
 }
 
 // Empties the calling thread's queue of warnings.

@@ -41,6 +41,8 @@ def new_output(shape: tuple[int, ...], like: object = None) -> Any:
     """Float32 memory beside `like` if that is a CuPy or PyTorch GPU array, else on the host."""
     source: Any = like
     if type(source) is not np.ndarray:
+        if is_instance(source, "cupyx.scipy.sparse", "spmatrix"):
+            source = source.data
         if is_instance(source, "cupy", "ndarray"):
             with source.device:
                 return sys.modules["cupy"].empty(shape, dtype=np.float32)
@@ -122,7 +124,7 @@ def _as_numpy(name: str, data: Any) -> np.ndarray:
         values[data.mask] = np.nan
         return values
     if hasattr(data, "tocsr"):
-        raise not_implemented(f"Sparse input ({name} is a {type(data).__name__})")
+        raise XGBoostError(f"{name} is a sparse {type(data).__name__}, but must be dense.")
     try:
         values = np.asarray(data)
     except (TypeError, ValueError, RuntimeError) as error:

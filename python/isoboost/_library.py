@@ -9,6 +9,7 @@ from typing import Any
 from ._errors import XGBoostError, warn
 
 HOST_MEMORY, CUDA_MEMORY = 0, 1
+SPARSE_FORMATS = {"csr": 0, "csc": 1, "coo": 2}
 PREDICT_VALUE, PREDICT_MARGIN, PREDICT_LEAF = 0, 1, 2
 
 # By the names that NumPy, CuPy and PyTorch share.
@@ -50,7 +51,19 @@ class Table(ctypes.Structure):
         ("missing", c_float),
         ("schema", c_char_p),
     )
-    arrays: list[Array]  # the originals of `blocks`, which hold the owners
+    arrays: list[Array]  # the originals of `blocks`, which hold the owners; if sparse, its shape
+
+
+class Sparse(ctypes.Structure):
+    _fields_ = (
+        ("values", Array),
+        ("major", Array),
+        ("minor", Array),
+        ("format", c_int32),
+        ("logical", c_int32),
+        ("rows", c_int64),
+        ("columns", c_int64),
+    )
 
 
 class Prediction(ctypes.Structure):
@@ -86,6 +99,7 @@ _STATUS_FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "hardware_info": (_TEXTS,),
     "set_default_threads": (c_int32,),
     "gpu_count": (POINTER(c_int32), _TEXTS),
+    "sparse_table": (POINTER(Sparse), c_float, c_char_p, POINTER(Table)),
     "matrix_create": (POINTER(Table), c_int32, POINTER(_HANDLE)),
     "matrix_create_binned": (
         POINTER(Table),

@@ -12,6 +12,7 @@ from ._errors import XGBoostError, not_implemented
 from ._frames import is_frame, view_frame
 from ._library import Array, Table
 from ._schema import encode_schema, string_list
+from ._sparse import is_sparse, view_sparse
 
 
 def view_table(
@@ -30,6 +31,8 @@ def view_table(
 
     if type(data) is not np.ndarray and is_frame(data):
         arrays, schema = view_frame(data, marker, enable_categorical)
+    elif type(data) is not np.ndarray and is_sparse(data):
+        arrays, schema = [], {}
     else:
         arrays, schema = [_view_features(data, marker, allow_vector)], {}
     if feature_names is not None:
@@ -37,8 +40,11 @@ def view_table(
     if feature_types is not None:
         schema["types"] = string_list("feature_types", feature_types)
 
+    text = encode_schema(schema) if schema else None
+    if not arrays and is_sparse(data):
+        return view_sparse(data, marker, text)
     blocks = (Array * len(arrays))(*arrays)
-    table = Table(blocks, len(arrays), marker, encode_schema(schema) if schema else None)
+    table = Table(blocks, len(arrays), marker, text)
     table.arrays = arrays
     return table
 

@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "data/sparse.h"
 #include "model/schema_json.h"
 
 namespace isoboost::capi {
@@ -9,6 +10,9 @@ namespace {
 
 // A fixed size, so that recording a failure cannot itself fail.
 thread_local std::array<char, 2048> last_error = {};
+
+// The block count of a table whose blocks are the first member of an IsoSparse.
+constexpr int64_t kSparseTag = -0x535041525345;
 
 IsoStatus record(IsoStatus status, const char* message) {
   std::snprintf(last_error.data(), last_error.size(), "%s", message);
@@ -33,7 +37,10 @@ IsoStatus record_failure() noexcept {
 
 Table read_table(const IsoTable* table) {
   const char* schema = required(table, "table")->schema;
-  return view_table(*table, schema ? schema_from_json(schema) : Schema{});
+  Schema parsed = schema ? schema_from_json(schema) : Schema{};
+  if (table->block_count != kSparseTag) return view_table(*table, std::move(parsed));
+  return view_sparse_table(*reinterpret_cast<const IsoSparse*>(required(table->blocks, "sparse")),
+                           table->missing, std::move(parsed));
 }
 
 ParamList read_params(const char* const* names, const char* const* values, int64_t count) {
@@ -54,6 +61,13 @@ std::optional<ArrayView> read_array(const IsoArray* array, std::string_view name
 
 using namespace isoboost;
 using namespace isoboost::capi;
+
+IsoStatus isoboost_sparse_table(const IsoSparse* sparse, float missing, const char* schema,
+                                IsoTable* out) {
+  return guarded([&] {
+    *required(out, "out") = {&required(sparse, "sparse")->values, kSparseTag, missing, schema};
+  });
+}
 
 const char* isoboost_last_error() { return last_error.data(); }
 

@@ -47,6 +47,23 @@ class CpuBackend final : public Backend {
   void bin_values(const FloatView& values, const BinPage& out) override;
   void transpose_bins(const BinPage& page, void* columns, int64_t column_stride) override;
 
+  // sparse_input.cpp
+  int64_t read_indices(const ArrayView& source, int64_t limit, uint32_t* out) override;
+  bool rows_are_ordered(const SparseView& view) override;
+  SparseArrays tidy_entries(const StoredEntries& stored) override;
+  void spread_entries(const SparseView& view, float* out) override;
+  void gather_entries(const EntryGather& job) override;
+  void align_entries(const RowSource& rows, const ColumnSource* targets, const float* codes,
+                     uint32_t* indices, float* values) override;
+
+  // sparse_bins.cpp
+  std::vector<ColumnProfile> profile_columns(const SparseView& view) override;
+  std::vector<ColumnSummary> summarise_entries(const SparseView& view, CutWeights weights,
+                                               std::span<const ColumnRequest> requests,
+                                               std::span<const uint32_t> counts) override;
+  void bin_entries(const SparseView& view, const BinPage& out) override;
+  Buffer<std::byte> index_entries(const BinPage& page, uint32_t total_bins) override;
+
   // rows.cpp
   void compute_gradients(Loss loss, const ScoredRows& scored, float positive_weight,
                          Gradient* out) override;

@@ -1,3 +1,5 @@
+#include "cpu/cuts.h"
+
 #include <numeric>
 
 #include "cpu/cpu_backend.h"
@@ -91,17 +93,24 @@ class ColumnSorter {
 };
 
 template <class Item>
-std::vector<ColumnSummary> summarise_all(int threads, const FloatView& values, CutWeights weights,
-                                         std::span<const ColumnRequest> requests) {
-  std::vector<ColumnSummary> summaries(requests.size());
+std::vector<ColumnSummary> summarise_all(int threads, int64_t count,
+                                         const std::function<ColumnToSort(int64_t)>& column) {
+  std::vector<ColumnSummary> summaries(count);
   std::vector<ColumnSorter<Item>> sorters(threads);
-  parallel_for(threads, std::ssize(requests), [&](int64_t i, int thread) {
-    summaries[i] = sorters[thread].summarise(values, weights, requests[i]);
+  parallel_for(threads, count, [&](int64_t i, int thread) {
+    const auto [values, weights, request] = column(i);
+    summaries[i] = sorters[thread].summarise(values, weights, request);
   });
   return summaries;
 }
 
 }  // namespace
+
+std::vector<ColumnSummary> summarise_each(int threads, int64_t count, bool weighted,
+                                          const std::function<ColumnToSort(int64_t)>& column) {
+  return weighted ? summarise_all<uint64_t>(threads, count, column)
+                  : summarise_all<uint32_t>(threads, count, column);
+}
 
 Magnitudes CpuBackend::count_magnitudes(const float* values, int64_t size) {
   Magnitudes magnitudes = {};
@@ -114,8 +123,9 @@ Magnitudes CpuBackend::count_magnitudes(const float* values, int64_t size) {
 std::vector<ColumnSummary> CpuBackend::summarise_columns(const FloatView& values,
                                                          CutWeights weights,
                                                          std::span<const ColumnRequest> requests) {
-  return weights.weights ? summarise_all<uint64_t>(threads_, values, weights, requests)
-                         : summarise_all<uint32_t>(threads_, values, weights, requests);
+  return summarise_each(threads_, std::ssize(requests), weights.weights != nullptr, [&](int64_t i) {
+    return ColumnToSort{values, weights, requests[i]};
+  });
 }
 
 }  // namespace isoboost::cpu

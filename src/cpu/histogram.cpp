@@ -3,6 +3,8 @@
 #include <array>
 
 #include "cpu/parallel.h"
+#include "cpu/sparse.h"
+#include "cpu/tiers.h"
 
 namespace isoboost::cpu {
 namespace {
@@ -12,33 +14,6 @@ namespace {
 constexpr int kChunkRows = 256;
 constexpr int kSweepFeatures = 8;
 static_assert(kNarrowSumRows % kChunkRows == 0);
-
-// A tier's cell takes both sums in one add.
-struct NarrowTier {
-  using Cell = uint64_t;  // g above h
-  static constexpr int64_t kRowsPerFlush = kNarrowSumRows;
-
-  static const auto* source(const TreeGradients& gradients) { return gradients.narrow; }
-  static Cell load(const TreeGradients& gradients, int64_t row) {
-    const NarrowGradient packed = gradients.narrow[row];
-    return static_cast<uint64_t>(narrow_g(packed)) << 32 | narrow_h(packed);
-  }
-  static Sums widen(Cell cell) {
-    return {static_cast<int64_t>(cell) >> 32, static_cast<uint32_t>(cell)};
-  }
-};
-
-struct WideTier {
-  using Cell = int64_t __attribute__((vector_size(16)));
-  static constexpr int64_t kRowsPerFlush = INT64_MAX;
-
-  static const auto* source(const TreeGradients& gradients) { return gradients.floats; }
-  static Cell load(const TreeGradients& gradients, int64_t row) {
-    const Sums sums = quantise_wide(gradients.floats[row], gradients.scale);
-    return Cell{sums.g, sums.h};
-  }
-  static Sums widen(Cell cell) { return {cell[0], cell[1]}; }
-};
 
 // Some runs of one request, for one tile of features.
 struct Task {
@@ -196,7 +171,8 @@ void run_task(const TrainingBins& bins, const Task& task, void* memory) {
   flush_cells();
 }
 
-// Cuts the runs into parts of at least `rows` rows. There is always one.
+}  // namespace
+
 std::vector<std::span<const RowRun>> cut_runs(std::span<const RowRun> runs, int64_t rows) {
   std::vector<std::span<const RowRun>> parts;
   size_t first = 0;
@@ -212,10 +188,9 @@ std::vector<std::span<const RowRun>> cut_runs(std::span<const RowRun> runs, int6
   return parts;
 }
 
-}  // namespace
-
 void build_histograms(const TrainingBins& bins, std::span<const HistogramRequest> requests,
                       Scratch& scratch, int threads) {
+  if (bins.page.is_sparse()) return build_sparse_histograms(bins, requests, scratch, threads);
   constexpr int64_t kLeastTaskRows = 4096, kTasksPerThread = 8;
   int64_t work = 0;
   for (const HistogramRequest& request : requests) work += request.rows * bins.page.tiles();

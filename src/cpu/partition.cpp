@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "cpu/parallel.h"
+#include "cpu/sparse.h"
 
 namespace isoboost::cpu {
 namespace {
@@ -25,6 +26,16 @@ uint32_t split_offsets(uint16_t* offsets, uint32_t size, GoesRight goes_right) {
   }
   std::copy_n(right, right_count, offsets + size - right_count);
   return size - static_cast<uint32_t>(right_count);
+}
+
+// A feature's bins by offset in the run's block. Sparse ones are first written to `spread`.
+template <class Bin>
+const Bin* block_column(const TrainingBins& bins, int32_t feature, RowRun run, uint16_t* spread) {
+  if (!bins.page.is_sparse()) {
+    return static_cast<const Bin*>(bins.columns) + feature * bins.column_stride + run.first_row;
+  }
+  spread_column(bins, feature, run, spread);
+  return reinterpret_cast<const Bin*>(spread);  // which for sparse bins is its own type
 }
 
 }  // namespace
@@ -55,6 +66,7 @@ template <class Work>
 void Partition::for_each_split(Block& block, const GrowingNode* nodes, const uint32_t* right_bins,
                                Work work) {
   const TrainingBins& bins = job_.bins;
+  uint16_t spread[kMostBlockRows];
   for (const Segment segment : std::exchange(block.segments, {})) {
     const GrowingNode& node = nodes[segment.node];
     if (node.left == 0) {
@@ -64,8 +76,9 @@ void Partition::for_each_split(Block& block, const GrowingNode* nodes, const uin
       continue;
     }
     visit_bin_type(bins.page.layout, [&]<class Bin>(Bin /*bin*/) {
-      const Bin* column = static_cast<const Bin*>(bins.columns) +
-                          node.feature * bins.column_stride + block.first_row;
+      const Bin* column = block_column<Bin>(
+          bins, node.feature,
+          {block.offsets + segment.begin, block.first_row, segment.end - segment.begin}, spread);
       if (node.kind == SplitKind::kThreshold) {
         const BinRange right = isoboost::right_bins(node, bins.host_features[node.feature].values);
         work(segment, [=](uint16_t offset) { return right.holds(column[offset]); });

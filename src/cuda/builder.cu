@@ -1,6 +1,7 @@
 #include "cuda/cuda_backend.cuh"
 #include "cuda/growth.cuh"
 #include "cuda/magnitudes.cuh"
+#include "cuda/sparse.cuh"
 
 namespace isoboost::gpu {
 namespace {
@@ -57,7 +58,11 @@ class CudaTreeBuilder final : public TreeBuilder {
       backend_.zero(sums.data(), sums.size_bytes());
     }
     clean_begin_ = std::max(clean_begin_, end);
-    gpu::build_histograms(card_, growth_, batch);
+    if (growth_.job.bins.page.is_sparse()) {
+      build_sparse_histograms(backend_, growth_, batch, scratch_);
+    } else {
+      gpu::build_histograms(card_, growth_, batch);
+    }
     return sums;
   }
 

@@ -6,6 +6,13 @@ namespace {
 constexpr int kRowsPerThread = 8;
 constexpr int kSharedCursors = 2048;
 
+// Sparse bins, which count as two bytes, are searched for in their row.
+template <class Bin>
+__device__ uint32_t bin_of(const TrainingBins& bins, uint32_t row, int32_t feature) {
+  if (sizeof(Bin) == 2 && bins.page.is_sparse()) return bins.page.sparse_bin(row, feature);
+  return __ldg(static_cast<const Bin*>(bins.columns) + feature * bins.column_stride + row);
+}
+
 // The rows of one thread, each taken one step down.
 template <class Position>
 struct Steps {
@@ -35,9 +42,7 @@ struct Steps {
       routes[i] =
           math::bit_cast<Route>(__ldg(reinterpret_cast<const uint4*>(growth.routes) + nodes[i]));
       moved[i] = routes[i].left != 0 && row(i) <= last;
-      const Bin* column =
-          static_cast<const Bin*>(bins.columns) + routes[i].feature * bins.column_stride;
-      found[i] = moved[i] ? __ldg(column + row(i)) : 0;
+      found[i] = moved[i] ? bin_of<Bin>(bins, row(i), routes[i].feature) : 0;
     }
 #pragma unroll
     for (int i = 0; i < kRowsPerThread; ++i) {

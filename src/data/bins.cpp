@@ -6,7 +6,7 @@
 namespace isoboost {
 namespace {
 
-BinPage shape_for(const Cuts& cuts, int64_t rows) {
+BinPage shape_for(const Cuts& cuts, int64_t rows, bool sparse, uint32_t entries) {
   const auto features = static_cast<int32_t>(cuts.features.size());
   const bool one_byte =
       std::ranges::all_of(cuts.features, [](FeatureBins bins) { return bins.size() <= 256; });
@@ -14,25 +14,54 @@ BinPage shape_for(const Cuts& cuts, int64_t rows) {
   return {.rows = rows,
           .features = features,
           .tile_width = std::clamp(width, 4, BinPage::kMaxTileWidth),
-          .layout = one_byte ? BinLayout::kDense8 : BinLayout::kDense16};
+          .layout = sparse     ? BinLayout::kSparse
+                    : one_byte ? BinLayout::kDense8
+                               : BinLayout::kDense16,
+          .entries = entries};
 }
 
 size_t bin_bytes(const BinPage& page) {
   return visit_bin_type(page.layout, [](auto bin) { return sizeof(bin); });
 }
 
+// Sparse bins have data even without entries, since that is how a RowSource knows that it has bins.
+size_t data_bytes(const BinPage& page) {
+  if (page.is_sparse()) return sizeof(uint32_t) * std::max(page.entries, 1U);
+  return page.rows * page.tiles() * page.tile_width * bin_bytes(page);
+}
+
+// Empty for dense rows.
+Buffer<uint32_t> copy_starts(Backend& backend, const RowSource& values) {
+  Buffer<uint32_t> starts(backend, values.is_sparse() ? values.floats.rows + 1 : 0);
+  backend.copy(starts.data(), values.starts(), starts.bytes());
+  return starts;
+}
+
 }  // namespace
 
-Bins::Bins(Backend& backend, int64_t rows, Cuts cuts)
+Bins::Bins(Backend& backend, int64_t rows, Buffer<uint32_t>&& starts, uint32_t entries, Cuts cuts)
     : cuts_(std::move(cuts)),
-      shape_(shape_for(cuts_, rows)),
+      shape_(shape_for(cuts_, rows, !starts.empty(), entries)),
       features_(upload(backend, cuts_.features)),
       edges_(upload(backend, cuts_.edges)),
-      data_({backend, shape_.rows * shape_.tiles() * shape_.tile_width * bin_bytes(shape_)}) {}
+      data_({backend, data_bytes(shape_)}),
+      starts_(std::move(starts)) {}
 
-Bins::Bins(Backend& backend, const FloatView& values, Cuts cuts)
-    : Bins(backend, values.rows, std::move(cuts)) {
-  backend.bin_values(values, page(backend));
+Bins::Bins(Backend& backend, int64_t rows, Cuts cuts)
+    : Bins(backend, rows, {}, 0, std::move(cuts)) {}
+
+Bins::Bins(Backend& backend, Buffer<uint32_t> starts, uint32_t entries, Cuts cuts)
+    : Bins(backend, static_cast<int64_t>(starts.size()) - 1, std::move(starts), entries,
+           std::move(cuts)) {}
+
+Bins::Bins(Backend& backend, const RowSource& values, Cuts cuts)
+    : Bins(backend, values.floats.rows, copy_starts(backend, values), values.entries(),
+           std::move(cuts)) {
+  if (values.is_sparse()) {
+    backend.bin_entries(values.sparse, page(backend));
+  } else {
+    backend.bin_values(values.floats, page(backend));
+  }
 }
 
 BinPage Bins::page(Memory& memory) const {
@@ -40,6 +69,7 @@ BinPage Bins::page(Memory& memory) const {
   page.data = const_cast<std::byte*>(data_.on(memory));
   page.feature_bins = features_.on(memory);
   page.edges = edges_.on(memory);
+  page.starts = starts_.on(memory);
   return page;
 }
 
@@ -49,8 +79,12 @@ TrainingSet::TrainingSet(Backend& backend, std::shared_ptr<const Bins> bins)
   const BinPage page = bins_->page(backend);
   constexpr int64_t kColumnAlignment = 128;
   const int64_t stride = math::ceil_div(page.rows, kColumnAlignment) * kColumnAlignment;
-  columns_ = Buffer<std::byte>(backend, stride * page.features * bin_bytes(page));
-  backend.transpose_bins(page, columns_.data(), stride);
+  if (page.is_sparse()) {
+    columns_ = backend.index_entries(page, static_cast<uint32_t>(cuts.edges.size()));
+  } else {
+    columns_ = Buffer<std::byte>(backend, stride * page.features * bin_bytes(page));
+    backend.transpose_bins(page, columns_.data(), stride);
+  }
 
   std::vector<int32_t> categorical;
   uint32_t words = 0;

@@ -9,9 +9,13 @@ namespace isoboost {
 class Bins {
  public:
   // Queues the binning on `backend`.
-  Bins(Backend& backend, const FloatView& values, Cuts cuts);
+  Bins(Backend& backend, const RowSource& values, Cuts cuts);
+  Bins(Backend& backend, const FloatView& values, Cuts cuts)
+      : Bins(backend, RowSource{values}, std::move(cuts)) {}
   // Room for so many rows, to be filled through page(backend).
   Bins(Backend& backend, int64_t rows, Cuts cuts);
+  // The same for sparse rows, which start at `starts` and have so many entries in all.
+  Bins(Backend& backend, Buffer<uint32_t> starts, uint32_t entries, Cuts cuts);
 
   const Cuts& cuts() const { return cuts_; }
   int device() const { return features_.home().memory().device(); }
@@ -19,11 +23,14 @@ class Bins {
   BinPage page(Memory& memory) const;
 
  private:
+  Bins(Backend& backend, int64_t rows, Buffer<uint32_t>&& starts, uint32_t entries, Cuts cuts);
+
   Cuts cuts_;
   BinPage shape_;  // without pointers
   Mirrored<FeatureBins> features_;
   Mirrored<float> edges_;
   Mirrored<std::byte> data_;
+  Mirrored<uint32_t> starts_;  // of sparse rows
 };
 
 // Bins on one back end, with the extra arrays that growing trees needs there.

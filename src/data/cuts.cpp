@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "data/alignment.h"
+#include "data/columns.h"
 
 namespace isoboost {
 namespace {
@@ -104,26 +105,18 @@ CutWeights scale_weights(Backend& backend, const float* weights, int64_t rows) {
   return scale == 0 ? CutWeights{} : CutWeights{weights, scale};
 }
 
-std::vector<uint32_t> checked_column_flags(Backend& backend, const FloatView& values,
+std::vector<uint32_t> checked_column_flags(Backend& backend, const RowSource& values,
                                            const Schema& schema) {
-  std::vector<uint32_t> flags = backend.column_flags(values);
-  for (int32_t column = 0; column < values.columns; ++column) {
-    if (flags[column] & kHasInfinity) {
-      throw InvalidArgument("data: column ", column_label(schema, column),
-                            " holds inf or a number too large for float32, but features must be "
-                            "finite or missing");
-    }
-  }
-  return flags;
+  return Columns(backend, values).checked_flags(schema);
 }
 
-Cuts make_cuts(Backend& backend, const FloatView& values, const Schema& schema,
-               const float* weights, int32_t max_bin, const CutsReference& reference) {
-  const std::vector<uint32_t> flags = checked_column_flags(backend, values, schema);
-  const CutWeights scaled = scale_weights(backend, weights, values.rows);
+Cuts make_cuts(Backend& backend, const RowSource& rows, const Schema& schema, const float* weights,
+               int32_t max_bin, const CutsReference& reference) {
+  const Columns columns(backend, rows);
+  const std::vector<uint32_t> flags = columns.checked_flags(schema);
+  const CutWeights scaled = scale_weights(backend, weights, rows.floats.rows);
   const auto summarise = [&](std::span<const ColumnRequest> requests) {
-    return values.rows == 0 ? std::vector<ColumnSummary>(requests.size())
-                            : backend.summarise_columns(values, scaled, requests);
+    return columns.summarise(scaled, requests);
   };
   return make_cuts(backend, summarise, flags, schema, max_bin, reference);
 }

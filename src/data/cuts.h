@@ -28,13 +28,18 @@ struct CutsReference {
 };
 
 // The ColumnFlags of each column. Refuses infinite values.
-std::vector<uint32_t> checked_column_flags(Backend& backend, const FloatView& values,
+std::vector<uint32_t> checked_column_flags(Backend& backend, const RowSource& values,
                                            const Schema& schema);
 
 // `weights` may be null. A categorical column gets a bin for each of its own codes, whatever
 // `max_bin` and `reference` say.
-Cuts make_cuts(Backend& backend, const FloatView& values, const Schema& schema,
-               const float* weights, int32_t max_bin, const CutsReference& reference = {});
+Cuts make_cuts(Backend& backend, const RowSource& rows, const Schema& schema, const float* weights,
+               int32_t max_bin, const CutsReference& reference = {});
+
+inline Cuts make_cuts(Backend& backend, const FloatView& values, const Schema& schema,
+                      const float* weights, int32_t max_bin, const CutsReference& reference = {}) {
+  return make_cuts(backend, RowSource{values}, schema, weights, max_bin, reference);
+}
 
 // The same for values in any form, given each column's ColumnFlags and a way to summarise columns.
 // The requests' excluded values are in `memory`.

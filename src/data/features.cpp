@@ -1,13 +1,16 @@
 #include "data/features.h"
 
 #include "base/error.h"
+#include "data/sparse.h"
 
 namespace isoboost {
 
 Features::Features(Floats floats)
     : shape_(floats.view),
       device_(floats.owner.memory().device()),
-      floats_(std::move(floats.owner)) {
+      floats_(std::move(floats.owner)),
+      starts_(std::move(floats.starts)),
+      indices_(std::move(floats.indices)) {
   shape_.data = nullptr;
 }
 
@@ -18,6 +21,12 @@ Features::Features(std::shared_ptr<const Bins> bins, int64_t rows)
 
 RowSource Features::source(Memory& memory) const {
   if (!floats_) return {shape_, bins_->page(memory)};
+  if (starts_.size() > 0) {
+    return {shape_,
+            {},
+            {starts_.on(memory), indices_.on(memory), floats_->on(memory), rows(), columns(),
+             static_cast<uint32_t>(indices_.size())}};
+  }
   FloatView view = shape_;
   view.data = floats_->on(memory);
   return {view, {}};
@@ -38,10 +47,16 @@ std::shared_ptr<const Bins> Features::bins(Backend& backend, const Schema& schem
   if (bins_ && bins_->cuts().max_bin == wanted) return bins_;
   const TrimAtEnd trim(backend);
   // Training needs no floats, so a copy on another device is not kept.
-  const Buffer<float> visiting =
-      backend.device() == device_ ? Buffer<float>() : copy_to(backend, floats_->home());
-  FloatView view = shape_;
-  view.data = visiting.empty() ? floats_->home().data() : visiting.data();
+  Memory& home = floats_->home().memory();
+  RowSource view = source(home);
+  Floats visiting = {};
+  if (backend.device() != device_ && view.is_sparse()) {
+    visiting = copy_sparse(backend, home, view.sparse);
+    view = visiting.source();
+  } else if (backend.device() != device_) {
+    visiting.owner = copy_to(backend, floats_->home());
+    view.floats.data = visiting.owner.data();
+  }
   bins_ = std::make_shared<Bins>(backend, view, make_cuts(backend, view, schema, weights, wanted));
   return bins_;
 }

@@ -36,6 +36,9 @@ class Features {
   FloatView shape_;  // without its pointer
   int device_;
   std::optional<Mirrored<float>> floats_;
+  Mirrored<uint32_t> starts_{
+      Buffer<uint32_t>()};  // these two are empty unless the floats are sparse
+  Mirrored<uint32_t> indices_{Buffer<uint32_t>()};
   mutable std::mutex mutex_;
   std::shared_ptr<const Bins> bins_;
 };

@@ -1,6 +1,7 @@
 // Checks a caller's arrays and reads them as float32.
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "backend.h"
@@ -11,13 +12,23 @@ namespace isoboost {
 // `name` is the argument's, for errors.
 ArrayView view_array(const IsoArray& array, std::string_view name);
 
+// See IsoSparse.
+struct SparseTable {
+  int32_t format;
+  ArrayView values;
+  ArrayView major;
+  ArrayView minor;
+  bool logical;
+};
+
 struct Table {
-  std::vector<ArrayView> blocks;
+  std::vector<ArrayView> blocks;  // none if it is sparse
   int64_t rows = 0;
   int32_t columns = 0;
   int device = kHost;
   float missing = math::nan();
   Schema schema;
+  std::optional<SparseTable> sparse;
 };
 
 Table view_table(const IsoTable& source, Schema schema);
@@ -26,9 +37,16 @@ Table view_table(const IsoTable& source, Schema schema);
 struct Floats {
   FloatView view;
   Buffer<float> owner;
+  // Only the functions of data/sparse.h give sparse values. `view` then has nothing but their
+  // shape.
+  SparseView sparse = {};
+  Buffer<uint32_t> starts;
+  Buffer<uint32_t> indices;
+
+  RowSource source() const { return {view, {}, sparse}; }
 };
 
-// A contiguous copy on the table's own device.
+// A dense, contiguous copy on the table's own device.
 Floats copy_floats(const Table& table, int threads);
 
 // The table's values on `backend`, without a copy if they are already float32 there. The caller

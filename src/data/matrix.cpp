@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "data/alignment.h"
+#include "data/sparse.h"
 
 namespace isoboost {
 namespace {
@@ -74,8 +75,8 @@ Buffer<float> read_field(Field field, ArrayView values, int64_t rows, int thread
 }
 
 Matrix::Matrix(const Table& table, int threads) : threads_(threads), schema_(table.schema) {
-  Floats floats = copy_floats(table, threads);
-  checked_column_flags(*open_backend(table.device, threads), floats.view, schema_);
+  Floats floats = copy_rows(table, threads);
+  checked_column_flags(*open_backend(table.device, threads), floats.source(), schema_);
   features_ = std::make_shared<Features>(std::move(floats));
 }
 
@@ -94,11 +95,11 @@ Matrix::Matrix(const Table& table, Backend& backend, const ArrayView* weights, i
   }
   const bool by_row = std::cmp_equal(field_size(Field::kWeight), table.rows);
   const TrimAtEnd trim(backend);
-  const Floats floats = read_floats(table, backend, threads);
-  Cuts cuts = make_cuts(backend, floats.view, schema_,
+  const Floats floats = read_rows(table, backend, threads);
+  Cuts cuts = make_cuts(backend, floats.source(), schema_,
                         by_row ? field(Field::kWeight, backend) : nullptr, max_bin, lent);
   features_ = std::make_shared<Features>(
-      std::make_shared<Bins>(backend, floats.view, std::move(cuts)), table.rows);
+      std::make_shared<Bins>(backend, floats.source(), std::move(cuts)), table.rows);
   backend.wait();
 }
 

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "data/matrix.h"
+#include "data/sparse.h"
 
 namespace isoboost {
 namespace {
@@ -27,6 +28,34 @@ void gather(Backend& backend, RowGather job, const std::vector<uint32_t>& rows) 
   job.count = std::ssize(rows);
   backend.gather_rows(job);
   backend.wait();
+}
+
+// `bins` is null if the rows are floats.
+std::shared_ptr<Features> slice_sparse(Backend& backend, const RowSource& source, const Bins* bins,
+                                       const std::vector<uint32_t>& rows) {
+  const std::vector<uint32_t> old = download(backend, source.starts(), source.floats.rows + 1);
+  std::vector<uint32_t> sums = {0};
+  for (const uint32_t row : rows) {
+    sums.push_back(sums.back() + (old[row + 1] - old[row]));
+    if (sums.back() <= kMaxRows) continue;
+    throw InvalidArgument("rindex chooses more than ", kMaxRows, " entries, which is the limit");
+  }
+  const int64_t count = std::ssize(rows);
+  const Buffer<uint32_t> chosen = upload(backend, rows);
+  Buffer<uint32_t> starts = upload(backend, sums);
+  const auto take = [&, to_starts = starts.data()](const void* from, void* to) {
+    backend.gather_entries({chosen.data(), count, source.starts(), to_starts, from, to});
+    backend.wait();
+  };
+  if (bins) {
+    auto part = std::make_shared<Bins>(backend, std::move(starts), sums.back(), bins->cuts());
+    take(source.bins.data, part->page(backend).data);
+    return std::make_shared<Features>(std::move(part), count);
+  }
+  SparseArrays part = {std::move(starts), {backend, sums.back()}, {backend, sums.back()}};
+  take(source.sparse.indices, part.indices.data());
+  take(source.sparse.values, part.values.data());
+  return std::make_shared<Features>(as_floats(std::move(part), count, source.floats.columns));
 }
 
 // The queries that keep a row keep their order. But consecutive ones are renumbered as they first
@@ -60,6 +89,9 @@ void slice_queries(const Queries& queries, const std::vector<uint32_t>& rows, Ma
 
 std::shared_ptr<Features> Features::slice(const std::vector<uint32_t>& rows, int threads) const {
   const auto backend = open_backend(device_, threads);
+  if (const RowSource all = source(*backend); all.is_sparse()) {
+    return slice_sparse(*backend, all, floats_ ? nullptr : bins_.get(), rows);
+  }
   const int64_t count = std::ssize(rows);
   if (!floats_) {
     auto bins = std::make_shared<Bins>(*backend, count, bins_->cuts());

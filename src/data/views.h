@@ -108,6 +108,41 @@ inline FloatView row_major(const float* data, int64_t rows, int32_t columns) {
   return {data, rows, columns, columns, 1, math::nan()};
 }
 
+// The first of `size` rising numbers that is at least `wanted`, or `size`. It does not branch on
+// them.
+HOST_DEVICE uint32_t first_at_least(const uint32_t* numbers, uint32_t size, uint32_t wanted) {
+  uint32_t at = 0;
+  for (uint32_t span = size + 1; span > 1;) {
+    const uint32_t half = span / 2;
+    at += half & -uint32_t{numbers[at + half - 1] < wanted};
+    span -= half;
+  }
+  return at;
+}
+
+// The line that holds an entry, given where each of some lines starts and then their end.
+HOST_DEVICE uint32_t line_of(const uint32_t* starts, int64_t lines, uint32_t entry) {
+  return first_at_least(starts + 1, static_cast<uint32_t>(lines), entry + 1);
+}
+
+// Compressed rows of float32 features. A row's columns rise, and no missing value is stored.
+struct SparseView {
+  const uint32_t* starts;   // of each row's entries, then their end
+  const uint32_t* indices;  // each entry's column
+  const float* values;
+  int64_t rows;
+  int32_t columns;
+  uint32_t entries;
+
+  // NaN where the value is missing.
+  HOST_DEVICE float at(int64_t row, int32_t column) const {
+    const uint32_t begin = starts[row], end = starts[row + 1];
+    const auto wanted = static_cast<uint32_t>(column);
+    const uint32_t found = begin + first_at_least(indices + begin, end - begin, wanted);
+    return found < end && indices[found] == wanted ? values[found] : math::nan();
+  }
+};
+
 // Somewhere to write floats.
 struct FloatSink {
   float* data;
@@ -144,9 +179,9 @@ HOST_DEVICE void find_bins(const float (&values)[kCount], const float* edges, ui
   for (int i = 0; i < kCount; ++i) bins[i] = math::is_nan(values[i]) ? size : bins[i];
 }
 
-enum class BinLayout : uint8_t { kDense8, kDense16 };
+enum class BinLayout : uint8_t { kDense8, kDense16, kSparse };
 
-// Calls visit(Bin{}) with the integer type of one bin.
+// Calls visit(Bin{}) with an integer type that holds any bin of one feature.
 template <class Visit>
 auto visit_bin_type(BinLayout layout, Visit visit) {
   return layout == BinLayout::kDense8 ? visit(uint8_t{}) : visit(uint16_t{});
@@ -154,6 +189,9 @@ auto visit_bin_type(BinLayout layout, Visit visit) {
 
 // The bins of a run of rows. Features are cut into tiles of `tile_width`, and each tile is
 // row-major, so that a histogram pass reads one whole sector for each row. Padding holds bin 0.
+//
+// The sparse layout has no tiles. Its data is a uint32_t for each present value, row by row and
+// rising within a row: the place of its bin among those of all features.
 struct BinPage {
   static constexpr int32_t kMaxTileWidth = 32;
 
@@ -163,7 +201,18 @@ struct BinPage {
   int32_t tile_width;  // a power of two, at least 4
   BinLayout layout;
   const FeatureBins* feature_bins;
-  const float* edges;  // the least value of each bin; NaN for a bin of missing values
+  const float* edges;      // the least value of each bin; NaN for a bin of missing values
+  const uint32_t* starts;  // in the sparse layout, as in a SparseView
+  uint32_t entries;
+
+  HOST_DEVICE bool is_sparse() const { return layout == BinLayout::kSparse; }
+  HOST_DEVICE const uint32_t* sparse_bins() const { return static_cast<const uint32_t*>(data); }
+  HOST_DEVICE uint32_t sparse_bin(int64_t row, int32_t feature) const {
+    const FeatureBins own = feature_bins[feature];
+    const uint32_t begin = starts[row], end = starts[row + 1];
+    const uint32_t found = begin + first_at_least(sparse_bins() + begin, end - begin, own.first);
+    return found < end ? math::min(sparse_bins()[found] - own.first, own.values) : own.values;
+  }
 
   HOST_DEVICE int32_t tiles() const { return math::ceil_div(features, tile_width); }
   HOST_DEVICE int64_t index(int64_t row, int32_t feature) const {
@@ -171,20 +220,38 @@ struct BinPage {
     return (feature - place) * rows + row * tile_width + place;
   }
   HOST_DEVICE uint32_t bin(int64_t row, int32_t feature) const {
+    if (is_sparse()) return sparse_bin(row, feature);
     const int64_t at = index(row, feature);
     return layout == BinLayout::kDense8 ? static_cast<const uint8_t*>(data)[at]
                                         : static_cast<const uint16_t*>(data)[at];
   }
 };
 
+struct RowEntry {
+  int32_t column;
+  float value;
+};
+
 // Rows to predict: floats or, where only bins were kept, the least value of each bin.
 struct RowSource {
-  FloatView floats;  // its shape is set in either case
-  BinPage bins;      // used if its data is not null
+  FloatView floats;   // its shape is set in any case
+  BinPage bins;       // used if its data is not null
+  SparseView sparse;  // used if its starts are not null
 
   HOST_DEVICE float at(int64_t row, int32_t column) const {
-    if (!bins.data) return floats.at(row, column);
+    if (!bins.data) return sparse.starts ? sparse.at(row, column) : floats.at(row, column);
     return bins.edges[bins.feature_bins[column].first + bins.bin(row, column)];
+  }
+
+  // Sparse rows, of floats or of bins, can also be read entry by entry.
+  HOST_DEVICE bool is_sparse() const { return starts() != nullptr; }
+  HOST_DEVICE const uint32_t* starts() const { return bins.data ? bins.starts : sparse.starts; }
+  HOST_DEVICE uint32_t entries() const { return bins.data ? bins.entries : sparse.entries; }
+  HOST_DEVICE RowEntry entry(uint32_t i) const {
+    if (!bins.data) return {static_cast<int32_t>(sparse.indices[i]), sparse.values[i]};
+    const uint32_t bin = bins.sparse_bins()[i];
+    const auto begins_by = [&](int32_t column) { return bins.feature_bins[column].first <= bin; };
+    return {math::partition_point(bins.features, begins_by) - 1, bins.edges[bin]};
   }
 };
 
@@ -195,12 +262,15 @@ struct ColumnSource {
   int64_t first_code;  // in a table of the model's codes, indexed by the table's; NaN if unknown
 };
 
-HOST_DEVICE float aligned_value(const RowSource& rows, int64_t row, ColumnSource source,
-                                const float* codes) {
-  const float value = rows.at(row, source.column);
+HOST_DEVICE float recoded(float value, ColumnSource source, const float* codes) {
   if (source.code_count == 0) return value;
   const bool known = value >= 0 && value < static_cast<float>(source.code_count);
   return known ? codes[source.first_code + static_cast<int32_t>(value)] : math::nan();
+}
+
+HOST_DEVICE float aligned_value(const RowSource& rows, int64_t row, ColumnSource source,
+                                const float* codes) {
+  return recoded(rows.at(row, source.column), source, codes);
 }
 
 }  // namespace isoboost

@@ -1,6 +1,7 @@
 // The booster's predictions.
 #include "base/error.h"
 #include "data/alignment.h"
+#include "data/sparse.h"
 #include "train/booster.h"
 
 namespace isoboost {
@@ -46,13 +47,13 @@ void Booster::predict_rows(Backend& backend, RowSource rows, const Schema& schem
                            const IsoPrediction& what, const ArrayView& out) {
   const auto [begin, end] = round_range(what);
   const int64_t count = rows.floats.rows;
-  Buffer<float> aligned;
+  Floats aligned = {};
   if (is_fitted()) {
     const Alignment alignment =
         align(model_.schema, model_.features, schema, rows.floats.columns, what.match_names);
     if (!alignment.sources.empty()) {
-      aligned = apply_alignment(backend, rows, alignment);
-      rows = {row_major(aligned.data(), count, model_.features), {}};
+      aligned = aligned_rows(backend, rows, alignment);
+      rows = aligned.source();
     }
   }
   settle();
@@ -97,8 +98,8 @@ void Booster::predict(const Table& table, const ArrayView* base_margin, const Is
   const Mirrored<float> base(
       base_margin ? read_field(Field::kBaseMargin, *base_margin, table.rows, params_.nthread)
                   : Buffer<float>());
-  const Floats floats = read_floats(table, *backend, params_.nthread);
-  predict_rows(*backend, {floats.view, {}}, table.schema, {base.on(*backend), base.size()}, what,
+  const Floats floats = read_rows(table, *backend, params_.nthread);
+  predict_rows(*backend, floats.source(), table.schema, {base.on(*backend), base.size()}, what,
                out);
 }
 

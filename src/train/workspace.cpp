@@ -1,6 +1,7 @@
 #include "train/workspace.h"
 
 #include "data/alignment.h"
+#include "data/sparse.h"
 
 namespace isoboost {
 namespace {
@@ -12,9 +13,8 @@ std::shared_ptr<Features> aligned_features(Backend& backend, const Matrix& matri
   const Alignment alignment =
       align(model.schema, model.features, matrix.schema(), matrix.columns(), true);
   if (alignment.sources.empty()) return matrix.features();
-  Buffer<float> values = apply_alignment(backend, matrix.features()->source(backend), alignment);
-  const FloatView view = row_major(values.data(), matrix.rows(), model.features);
-  return std::make_shared<Features>(Floats{view, std::move(values)});
+  return std::make_shared<Features>(
+      aligned_rows(backend, matrix.features()->source(backend), alignment));
 }
 
 }  // namespace

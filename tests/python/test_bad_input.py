@@ -69,6 +69,7 @@ def test_the_error_is_a_value_error():
         ({"nthread": 2**40}, ["nthread", str(2**40)]),
         ({"feature_names": ["a"]}, ["feature_names", "1", "3"]),
         ({"feature_names": "abc"}, ["feature_names", "list"]),
+        ({"label": sparse.csr_matrix(X[:, :1])}, ["label", "sparse"]),
         ({"feature_names": ["a", "b", 7]}, ["feature_names", "7"]),
         ({"feature_names": ["a", "b", "c<"]}, ["feature_names", "c<"]),
         ({"feature_names": ["a", "b", "\ud800"]}, ["name", "Unicode"]),
@@ -83,7 +84,6 @@ def test_a_bad_matrix_is_refused(kind, bad, words):
 @both_kinds
 @cases(
     [
-        ({"data": sparse.csr_matrix(X)}, ["sparse"]),
         ({"data": "train.libsvm"}, ["file"]),
         ({"label_lower_bound": Y}, ["label_lower_bound"]),
         ({"label_upper_bound": Y}, ["label_upper_bound"]),

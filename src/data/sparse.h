@@ -1,0 +1,29 @@
+// Checks a caller's sparse matrix, and reads it without making it dense.
+#pragma once
+
+#include "data/alignment.h"
+#include "data/input.h"
+#include "data/sparse_entries.h"
+
+namespace isoboost {
+
+// Checks the shapes and types. The indices are checked as they are read.
+Table view_sparse_table(const IsoSparse& source, float missing, Schema schema);
+
+// As copy_floats and read_floats, but a sparse table stays sparse unless it is nearly as well off
+// dense.
+Floats copy_rows(const Table& table, int threads);
+Floats read_rows(const Table& table, Backend& backend, int threads);
+
+// A sparse table as row-major floats on its own device.
+Floats expand_table(const Table& table, int threads);
+
+Floats as_floats(SparseArrays arrays, int64_t rows, int32_t columns);
+
+// A copy of sparse values that are in `from`.
+Floats copy_sparse(Memory& to, Memory& from, const SparseView& values);
+
+// The rows with the model's columns and codes. Sparse rows stay sparse.
+Floats aligned_rows(Backend& backend, const RowSource& rows, const Alignment& alignment);
+
+}  // namespace isoboost
