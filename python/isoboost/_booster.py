@@ -27,6 +27,7 @@ from ._library import (
 from ._matrix import DMatrix, checked_matrix
 from ._params import Params, param_pairs
 from ._prediction import describe, predict_matrix, predict_table
+from .config import config_context
 
 Evals: TypeAlias = Iterable[tuple[DMatrix, str]]
 Metric: TypeAlias = Callable[
@@ -303,7 +304,8 @@ class Booster(Inspectable):
             Booster.__init__(self, model_file=both)
             call("booster_load_config", self._handle, both, len(both))
             return
-        Booster.__init__(self, state["params"], model_file=state["model"])
+        with config_context(verbosity=0):  # the parameters gave their warnings when they were set
+            Booster.__init__(self, state["params"], model_file=state["model"])
         vars(self).update(state["members"])
 
 

@@ -77,11 +77,13 @@ void read_shape(const JsonField& record, Model& model) {
 Json write_booster(const Model& model) {
   Json::Array trees;
   Json::Array outputs;
-  Json::Floats weights;
+  Json::Array weights;  // XGBoost refuses a typed array here
+  bool weighted = false;
   for (const Tree& tree : model.trees) {
     trees.push_back(write_tree(tree, std::ssize(trees), model.features));
     outputs.emplace_back(int64_t{tree.output});
-    weights.push_back(tree.weight);
+    weights.emplace_back(tree.weight);
+    weighted |= tree.weight != 1;
   }
   // clang-format off
   Json::Object forest = json_object(
@@ -93,7 +95,6 @@ Json write_booster(const Model& model) {
       "tree_info", std::move(outputs),
       "trees", std::move(trees));
   // clang-format on
-  const bool weighted = std::ranges::any_of(weights, [](float weight) { return weight != 1; });
   if (weighted && !model.as_dart) forest.emplace_back("weight_drop", weights);
   Json booster = json_object("model", std::move(forest), "name", "gbtree");
   if (!weighted || !model.as_dart) return booster;

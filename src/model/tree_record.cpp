@@ -57,7 +57,7 @@ int32_t entry_in_range(const JsonField& record, std::string_view key,
   return static_cast<int32_t>(value);
 }
 
-// Before release 3.3, XGBoost kept no statistics for a tree of vector leaves.
+// XGBoost 2 kept no statistics for a tree of vector leaves.
 std::vector<float> statistics_at(const JsonField& record, std::string_view key, size_t size,
                                  bool vector) {
   return vector && !record.find(key) ? std::vector<float>(size) : floats_at(record, key, size);

@@ -57,6 +57,12 @@ class Booster {
   void begin_model(const Matrix& matrix);
   // The matrix with the margins of every round.
   Dataset& current_dataset(const std::shared_ptr<const Matrix>& matrix);
+  // Dropout. The list has a flag for each tree, or is empty if the next round drops none.
+  std::vector<bool> trees_to_drop();
+  std::vector<WeightedTree> trees_for_training();  // those that the next round keeps
+  Dataset& dataset_without(const std::shared_ptr<const Matrix>& matrix,
+                           const std::vector<bool>& dropped);
+  void share_weight(const std::vector<bool>& dropped);  // after the round has grown
   void grow(const Matrix& matrix, Dataset& data);
 
   std::pair<int32_t, int32_t> round_range(const IsoPrediction& what) const;

@@ -81,7 +81,9 @@ void Booster::update(const std::shared_ptr<const Matrix>& matrix) {
   const std::optional<Model> blank = is_fitted() ? std::nullopt : std::optional(model_);
   try {
     if (blank) begin_model(*matrix);
-    grow(*matrix, current_dataset(matrix));
+    const std::vector<bool> dropped = trees_to_drop();
+    grow(*matrix, dataset_without(matrix, dropped));
+    share_weight(dropped);
     if (blank) settle();  // a first round that is refused must not leave its intercept
   } catch (...) {
     if (workspace_) workspace_->drop_datasets();  // their margins may hold part of a round

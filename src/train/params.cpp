@@ -156,7 +156,7 @@ constexpr Param kParams[] = {
      "whether a leaf holds one output or all"},
 
     // The method
-    {{"booster"}, choice("gbtree|dart|gblinear"), only("gbtree"),
+    {{"booster"}, choice("gbtree|dart|gblinear"), only("gbtree|dart"),
      "the kind of model"},
     {{"tree_method"}, choice("auto|hist|approx|exact|gpu_hist"), kHandledApart,
      "how splits are searched; every choice runs as hist"},
@@ -218,15 +218,15 @@ constexpr Param kParams[] = {
      "the share of its level's features that a node sees"},
 
     // Dropout
-    {{"rate_drop"}, real(0, 1), only("0"),
+    {{"rate_drop"}, real(0, 1), kSets<&Params::rate_drop>,
      "the share of trees dropped in a round"},
-    {{"skip_drop"}, real(0, 1), only("0"),
+    {{"skip_drop"}, real(0, 1), kSets<&Params::skip_drop>,
      "the chance that a round drops nothing"},
-    {{"one_drop"}, kFlag, only("0"),
+    {{"one_drop"}, kFlag, kSets<&Params::one_drop>,
      "whether at least one tree is dropped"},
-    {{"sample_type"}, choice("uniform|weighted"), only("uniform"),
+    {{"sample_type"}, choice("uniform|weighted"), kSets<&Params::sample_type>,
      "how dropped trees are drawn"},
-    {{"normalize_type"}, choice("tree|forest"), only("tree"),
+    {{"normalize_type"}, choice("tree|forest"), kSets<&Params::normalize_type>,
      "whether a new tree weighs as much as one dropped tree or as all"},
 
     // Losses
@@ -440,6 +440,9 @@ void apply_old_spellings(Params& params, const ParamList& list) {
     const std::string device = ordinal < 0 ? "cpu" : concat("cuda:", ordinal);
     warn(concat("gpu_id is obsolete; use device='", device, "'."));
     if (!names_device) set_device(params, device);
+  }
+  if (const std::string* booster = find_value(list, "booster"); booster && *booster == "dart") {
+    warn("booster='dart' is deprecated; rate_drop, skip_drop and one_drop work without it.");
   }
   const std::string* method = find_value(list, "tree_method");
   if (!method || *method == "auto" || *method == "hist") return;

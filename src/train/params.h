@@ -53,6 +53,12 @@ struct Params {
   int32_t max_cat_threshold = 64;
   int32_t max_cached_hist_node = 65536;
 
+  float rate_drop = 0;
+  float skip_drop = 0;
+  bool one_drop = false;
+  std::string sample_type = "uniform";
+  std::string normalize_type = "tree";
+
   std::string lambdarank_pair_method = "topk";
   int64_t lambdarank_num_pair_per_sample = kPairsByMethod;
   bool lambdarank_normalization = true;

@@ -37,7 +37,7 @@ void check_output(const ArrayView& out, int64_t rows, int64_t width);
 // Keeps the packed form of the trees last asked for.
 class ForestCache {
  public:
-  // Trees never change once they are in a model, so the range identifies them.
+  // The range identifies the trees, so whoever changes their weights must clear the cache.
   ForestView get(Memory& memory, const Model& model, int32_t first_tree, int32_t end_tree);
 
  private:

@@ -45,14 +45,26 @@ Dataset& Workspace::open(const std::shared_ptr<const Matrix>& matrix, const Mode
                   .version = matrix->version(),
                   .features = aligned_features(*backend_, *matrix, model),
                   .margins = Buffer<float>(*backend_, matrix->rows() * model.outputs())};
+  restart(data, model);
+  return datasets_.emplace_back(std::move(data));
+}
+
+void Workspace::restart(Dataset& data, const Model& model) {
+  const std::shared_ptr<const Matrix> matrix(data.matrix);
   start_margins(
       *backend_, model,
       {matrix->field(Field::kBaseMargin, *backend_), matrix->field_size(Field::kBaseMargin)},
       matrix->rows(), data.margins.data());
-  return datasets_.emplace_back(std::move(data));
+  data.rounds = 0;
+}
+
+void Workspace::outdate_margins() {
+  for (Dataset& data : datasets_) data.rounds = Dataset::kOutdated;
+  newest_trees_ = {};
 }
 
 void Workspace::catch_up(Dataset& data, const Model& model) {
+  if (data.rounds == Dataset::kOutdated) restart(data, model);
   if (data.rounds >= model.rounds()) return;
   const ForestView forest = newest_trees_.get(*backend_, model, model.round_starts[data.rounds],
                                               model.round_starts.back());

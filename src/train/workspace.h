@@ -12,6 +12,8 @@ namespace isoboost {
 
 // One matrix as a booster sees it. It lasts until the matrix changes or dies.
 struct Dataset {
+  static constexpr int32_t kOutdated = -1;  // as `rounds`: the margins must be made afresh
+
   std::weak_ptr<const Matrix> matrix;
   uint64_t version;
   std::shared_ptr<Features> features;  // in the model's column order and category codes
@@ -38,6 +40,10 @@ class Workspace {
   // The same, made with the margins of no rounds if need be.
   Dataset& open(const std::shared_ptr<const Matrix>& matrix, const Model& model);
   void drop_datasets() { datasets_.clear(); }
+  // Sets the margins to those of no rounds.
+  void restart(Dataset& data, const Model& model);
+  // For when the weights of earlier trees have changed.
+  void outdate_margins();
   // Adds the model's rounds that the margins lack.
   void catch_up(Dataset& data, const Model& model);
 
