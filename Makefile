@@ -7,6 +7,7 @@ PRESET ?= default
 CMAKE_FLAGS ?=
 PYTEST_FLAGS ?=
 BENCH_FLAGS ?=
+FUZZ_FLAGS ?=
 LINT_JOBS ?= 2
 # Machine code also runs on later cards of its major version. The last brings PTX for all after it.
 WHEEL_ARCHITECTURES ?= 70-real 80-real 90-real 100-real 120
@@ -20,7 +21,7 @@ CXX_FILES = $(shell find examples include src tests -name '*.h' -o -name '*.hpp'
 	-o -name '*.cpp' -o -name '*.cuh' -o -name '*.cu')
 
 .PHONY: build build-tests demo test test-cpp test-python test-examples test-source-installs \
-	test-aarch64 wheel artefacts sdist bench lint lint-cpp lint-python format clean
+	test-aarch64 test-fuzz wheel artefacts sdist bench lint lint-cpp lint-python format clean
 .NOTPARALLEL:  # the targets share one environment and one build folder
 
 build: $(VENV)/has-build
@@ -53,6 +54,9 @@ test-source-installs: $(VENV)/has-test $(VENV)/has-wheel
 
 test-aarch64: build $(VENV)/has-test
 	$(BIN)/python -m pytest -q -o 'pythonpath=python tests/python' tests/installs/test_aarch64.py
+
+test-fuzz:
+	$(MAKE) -C tests/fuzz $(FUZZ_FLAGS)
 
 wheel: $(VENV)/has-build $(VENV)/has-wheel
 	ci/build-wheel '$(WHEEL_ARCHITECTURES)'
