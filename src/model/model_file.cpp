@@ -225,7 +225,7 @@ Json read_document(std::string_view bytes, std::string_view what) {
   if (bytes.starts_with("binf") || bytes.starts_with("CONFIG-offset:")) {
     throw NotImplemented(
         "The ", what, " is in XGBoost's old binary format, which is not ",
-        "implemented. Load it with XGBoost 3.0 or earlier and save it as '.json'.");
+        "implemented. Load it with XGBoost 2.1 and save it as '.json'.");
   }
   const size_t start = bytes.find_first_not_of(" \t\r\n");
   if (start == std::string_view::npos || bytes[start] != '{') {
