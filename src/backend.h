@@ -24,6 +24,10 @@ struct ColumnProfile;
 struct EntryGather;
 struct SparseArrays;
 struct StoredEntries;
+struct DigitCount;
+struct OrderedJob;
+struct RegressionLoss;
+enum class OrderedPass : uint8_t;
 
 enum ColumnFlags : uint32_t { kHasMissing = 1, kHasInfinity = 2 };
 
@@ -154,6 +158,11 @@ class Backend : public Memory {
   // `positive_weight` multiplies the weight of rows whose label is 1.
   virtual void compute_gradients(Loss loss, const ScoredRows& scored, float positive_weight,
                                  Gradient* out) = 0;
+  virtual void regression_gradients(const RegressionLoss& loss, const ScoredRows& scored,
+                                    Gradient* out) = 0;
+  // The mass of each digit.
+  virtual std::vector<int64_t> count_digits(const DigitCount& count) = 0;
+  virtual void run_ordered_pass(OrderedPass pass, const OrderedJob& job) = 0;
   // The largest magnitude of any weighted term; NaN if one is NaN.
   virtual double largest_term(const RowTerms& terms) = 0;
   // The weighted terms, each times `scale`, which must bring it below 1.

@@ -150,7 +150,8 @@ ISOBOOST_API void isoboost_matrix_free(IsoMatrix* matrix);
 ISOBOOST_API IsoStatus isoboost_matrix_shape(const IsoMatrix* matrix, int64_t* rows,
                                              int64_t* columns);
 
-/* Sets "label", "weight" or "base_margin", or groups the rows into queries by one of:
+/* Sets "label" (a column for each target), "weight", "base_margin", "label_lower_bound" or
+ * "label_upper_bound", or groups the rows into queries by one of:
  *   "group": the sizes of consecutive groups, of which the empty ones are no queries
  *   "qid":   a whole number for each row, in any order; queries are numbered by rising id
  * With queries, "weight" has one value for each query or group; it may be set before them. NULL or
@@ -167,8 +168,7 @@ ISOBOOST_API IsoStatus isoboost_matrix_get_qid(const IsoMatrix* matrix, const in
 ISOBOOST_API IsoStatus isoboost_matrix_get_group(const IsoMatrix* matrix, const int64_t** sizes,
                                                  int64_t* count);
 
-/* "label", "weight" or "base_margin" as row-major float32 on the host; `size` is 0 if it is not
- * set. */
+/* A field other than the queries, as row-major float32 on the host; `size` is 0 if it is unset. */
 ISOBOOST_API IsoStatus isoboost_matrix_get_field(const IsoMatrix* matrix, const char* field,
                                                  const float** values, int64_t* size);
 
@@ -204,6 +204,16 @@ ISOBOOST_API IsoStatus isoboost_booster_get_params(IsoBooster* booster, const ch
 
 /* Adds one round of trees. On a GPU this returns once the work is queued. */
 ISOBOOST_API IsoStatus isoboost_booster_update(IsoBooster* booster, IsoMatrix* train);
+
+/* Before the first round, gives the model an output for each column of the labels of `train`, so
+ * that the margins predicted for isoboost_booster_boost have their width. Later it does nothing. */
+ISOBOOST_API IsoStatus isoboost_booster_expect(IsoBooster* booster, IsoMatrix* train);
+
+/* Adds one round from the caller's derivatives of a loss by the margins, with any weights applied.
+ * Each is rows by outputs, or those values row by row as one column, in either memory. They must be
+ * finite; hessians may be zero or negative. An unset base_score stays 0.5. */
+ISOBOOST_API IsoStatus isoboost_booster_boost(IsoBooster* booster, IsoMatrix* train,
+                                              const IsoArray* grad, const IsoArray* hess);
 
 /* Waits for queued rounds, then frees the memory kept for training and evaluation. */
 ISOBOOST_API IsoStatus isoboost_booster_reset(IsoBooster* booster);

@@ -206,6 +206,10 @@ class Booster {
   }
 
   void update(const Matrix& train) { check(isoboost_booster_update(get(), train.get())); }
+  void expect(const Matrix& train) { check(isoboost_booster_expect(get(), train.get())); }
+  void boost(const Matrix& train, const IsoArray& grad, const IsoArray& hess) {
+    check(isoboost_booster_boost(get(), train.get(), &grad, &hess));
+  }
   void reset() { check(isoboost_booster_reset(get())); }
 
   std::vector<std::pair<std::string, double>> evaluate(const Matrix& matrix) const {

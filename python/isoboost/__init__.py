@@ -1,6 +1,6 @@
 """Gradient-boosted trees with XGBoost's API, and one identical model on every CPU and GPU."""
 
-from . import _library, callback, config, core, metrics, training
+from . import _library, callback, config, core, metrics, objective, training
 from .config import config_context, get_config, set_config
 from .core import Booster, DMatrix, QuantileDMatrix, build_info
 from .training import train
@@ -18,6 +18,7 @@ __all__ = [
     "core",
     "get_config",
     "metrics",
+    "objective",
     "set_config",
     "train",
     "training",

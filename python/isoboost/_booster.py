@@ -13,8 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arguments import c_text, integer, keywords_by_position, refuse_unimplemented
-from ._errors import XGBoostError, wrong_type
+from ._arrays import new_output, view
+from ._errors import XGBoostError, warn, wrong_type
 from ._files import Path, checked_path, read_file, write_file
+from ._frames import view_field
 from ._inspection import Inspectable
 from ._library import (
     PREDICT_LEAF,
@@ -26,8 +28,9 @@ from ._library import (
 )
 from ._matrix import DMatrix, checked_matrix
 from ._params import Params, param_pairs
-from ._prediction import describe, predict_matrix, predict_table
+from ._prediction import describe, predict_matrix, predict_table, row_shape
 from .config import config_context
+from .objective import OnDevice, _derivatives
 
 Evals: TypeAlias = Iterable[tuple[DMatrix, str]]
 Metric: TypeAlias = Callable[
@@ -75,8 +78,48 @@ class Booster(Inspectable):
 
     def update(self, dtrain: DMatrix, iteration: int, fobj: Any = None) -> None:
         """Adds one round. The model counts its own rounds, so `iteration` has no effect."""
-        refuse_unimplemented(fobj=fobj)
-        call("booster_update", self._handle, checked_matrix("dtrain", dtrain)._handle)
+        if fobj is None:
+            call("booster_update", self._handle, checked_matrix("dtrain", dtrain)._handle)
+        else:
+            self.boost(dtrain, iteration, fobj=fobj)
+
+    @keywords_by_position
+    def boost(
+        self,
+        dtrain: DMatrix,
+        iteration: int,
+        *,
+        grad: Any = None,
+        hess: Any = None,
+        fobj: Any = None,
+    ) -> None:
+        """Adds one round from `grad` and `hess`, or from what `fobj(margins, dtrain)` returns.
+
+        Each has shape (rows,) or (rows, outputs), on the host or a GPU, with any weights applied.
+        """
+        checked_matrix("dtrain", dtrain)
+        if (grad is None, hess is None) != (fobj is not None,) * 2:
+            raise XGBoostError("boost needs either both grad and hess, or fobj alone.")
+        if fobj is not None:
+            call("booster_expect", self._handle, dtrain._handle)
+            margins = self._predict_for(fobj, dtrain, output_margin=True, training=True)
+            grad, hess = _derivatives(fobj, iteration, margins, dtrain)
+        arrays = view_field("grad", grad), view_field("hess", hess)
+        call("booster_boost", self._handle, dtrain._handle, *arrays)
+        if any(array.rows != dtrain.num_row() for array in arrays):
+            warn("Give grad and hess the shape (rows, outputs), not a flat one.", FutureWarning)
+
+    def _predict_for(
+        self, function: object, matrix: DMatrix, output_margin: bool, training: bool = False
+    ) -> Any:
+        """Predictions where a custom objective or metric wants them."""
+        if not isinstance(function, OnDevice):
+            return self.predict(matrix, output_margin=output_margin, training=training)
+        what = describe(PREDICT_MARGIN if output_margin else PREDICT_VALUE, (0, 0), True)
+        shape = (matrix.num_row(), *row_shape(self._handle, what, strict=False))
+        out = new_output(shape, like=function.like)
+        call("booster_predict", self._handle, matrix._handle, what, view("out", out))
+        return out
 
     def reset(self) -> Booster:
         """Waits for queued rounds, then frees the memory kept for training and evaluation."""
@@ -110,7 +153,7 @@ class Booster(Inspectable):
         call("booster_evaluate", self._handle, matrix._handle, names, values, count)
         scores = [(names[i].decode(), values[i]) for i in range(count.value)]
         if custom is not None:
-            predictions = self.predict(matrix, output_margin=output_margin)
+            predictions = self._predict_for(custom, matrix, output_margin)
             scores += _custom_scores(custom(predictions, matrix))
         return scores
 

@@ -125,6 +125,8 @@ _STATUS_FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "booster_set_params": (_HANDLE, _TEXTS, _TEXTS, c_int64),
     "booster_get_params": (_HANDLE, _TEXTS),
     "booster_update": (_HANDLE, _HANDLE),
+    "booster_expect": (_HANDLE, _HANDLE),
+    "booster_boost": (_HANDLE, _HANDLE, POINTER(Array), POINTER(Array)),
     "booster_reset": (_HANDLE,),
     "booster_evaluate": (
         _HANDLE,

@@ -81,16 +81,18 @@ class DMatrix(HasSchema):
         feature_weights: Any = None,
     ) -> None:
         """Sets whatever is not None."""
-        refuse_unimplemented(
-            label_lower_bound=label_lower_bound,
-            label_upper_bound=label_upper_bound,
-        )
         if group is not None and qid is not None:
             raise XGBoostError("group and qid are both given, but only one can define the queries.")
         for field, values in (("group", group), ("qid", qid)):
             if values is not None:
                 self.set_uint_info(field, values)
-        for field, values in (("label", label), ("weight", weight), ("base_margin", base_margin)):
+        for field, values in (
+            ("label", label),
+            ("weight", weight),
+            ("base_margin", base_margin),
+            ("label_lower_bound", label_lower_bound),
+            ("label_upper_bound", label_upper_bound),
+        ):
             if values is not None:
                 self.set_float_info(field, values)
         if feature_weights is not None:
@@ -101,7 +103,7 @@ class DMatrix(HasSchema):
             self.feature_types = feature_types
 
     def set_float_info(self, field: str, data: Any) -> None:
-        """Sets "label", "weight" or "base_margin". None or an empty array clears the field."""
+        """Sets a field by its name in `set_info`. None or an empty array clears the field."""
         values = None if data is None else view_field(field, data)
         call("matrix_set_field", self._handle, c_text("field", field), values)
 

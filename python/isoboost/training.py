@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ._arguments import integer, keywords_by_position, refuse_unimplemented
+from ._arguments import integer, keywords_by_position
 from ._booster import Booster, Evals, Metric, ModelSource, checked_evals
 from ._errors import XGBoostError, wrong_type
 from ._matrix import DMatrix, QuantileDMatrix, checked_matrix
@@ -35,8 +35,12 @@ def train(
     by `custom_metric(predictions, matrix)`. The scores go to `evals_result[name][metric]`, and are
     printed every `verbose_eval` rounds. Early stopping watches the last metric of the last matrix,
     and the model keeps the rounds after its `best_iteration`.
+
+    `obj(margins, dtrain)` returns the gradients and hessians of a loss of your own. With it,
+    `custom_metric` gets margins too.
     """
-    refuse_unimplemented(obj=obj)
+    if obj is not None and not callable(obj):
+        raise wrong_type("obj", obj, "a function; the parameter objective takes names")
     checked_matrix("dtrain", dtrain)
     rounds = integer("num_boost_round", num_boost_round)
     watched = checked_evals(evals)
@@ -60,7 +64,7 @@ def train(
     if early_stopping_rounds:
         patience = integer("early_stopping_rounds", early_stopping_rounds)
         hooks.append(EarlyStopping(rounds=patience, maximize=maximize))
-    container = CallbackContainer(hooks, custom_metric, output_margin=False)
+    container = CallbackContainer(hooks, custom_metric, output_margin=obj is not None)
 
     model = Booster(params, model_file=xgb_model)
     if xgb_model is not None and rounds > 0:  # an inherited best round would hide the new ones
@@ -70,7 +74,7 @@ def train(
     for epoch in range(rounds):
         if container.before_iteration(model, epoch, dtrain, watched):
             break
-        model.update(dtrain, epoch)
+        model.update(dtrain, epoch, obj)
         if container.after_iteration(model, epoch, dtrain, watched):
             break
     model = container.after_training(model)

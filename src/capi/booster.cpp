@@ -75,6 +75,20 @@ IsoStatus isoboost_booster_update(IsoBooster* booster, IsoMatrix* train) {
                       [&](Booster& self) { self.update(required(train, "train")->matrix); });
 }
 
+IsoStatus isoboost_booster_expect(IsoBooster* booster, IsoMatrix* train) {
+  return with_booster(booster,
+                      [&](Booster& self) { self.expect(*required(train, "train")->matrix); });
+}
+
+IsoStatus isoboost_booster_boost(IsoBooster* booster, IsoMatrix* train, const IsoArray* grad,
+                                 const IsoArray* hess) {
+  return with_booster(booster, [&](Booster& self) {
+    const GivenGradients given = {view_array(*required(grad, "grad"), "grad"),
+                                  view_array(*required(hess, "hess"), "hess")};
+    self.update(required(train, "train")->matrix, &given);
+  });
+}
+
 IsoStatus isoboost_booster_reset(IsoBooster* booster) {
   return with_booster(booster, [](Booster& self) { self.reset(); });
 }

@@ -67,6 +67,10 @@ class CpuBackend final : public Backend {
   // rows.cpp
   void compute_gradients(Loss loss, const ScoredRows& scored, float positive_weight,
                          Gradient* out) override;
+  void regression_gradients(const RegressionLoss& loss, const ScoredRows& scored,
+                            Gradient* out) override;
+  std::vector<int64_t> count_digits(const DigitCount& count) override;
+  void run_ordered_pass(OrderedPass pass, const OrderedJob& job) override;
   double largest_term(const RowTerms& terms) override;
   LongSum sum_terms(const RowTerms& terms, double scale) override;
   void write_predictions(Link link, const ScoredRows& scored, float* out) override;

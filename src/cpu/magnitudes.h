@@ -8,6 +8,13 @@
 
 namespace isoboost::cpu {
 
+// Of pairs of values. Negative zero is zero.
+inline bool any_second_negative(const float* values, int64_t pairs) {
+  uint32_t signs = 0;
+  for (int64_t i = 0; i < pairs; ++i) signs |= math::bit_cast<uint32_t>(values[2 * i + 1] + 0.0f);
+  return signs >> 31 != 0;
+}
+
 // Adds up to 2^32 values to `totals`. Value i goes to totals[i % kKinds], which other threads may
 // be adding to as well.
 template <int kKinds>
@@ -23,6 +30,11 @@ void add_magnitudes(const float* values, int64_t size, std::array<Magnitudes*, k
     }
   }
   for (; i < size; ++i) ++counts[i % kTables][magnitude_class(values[i])];
+  if constexpr (kKinds == 2) {
+    if (any_second_negative(values, size / 2)) {
+      std::atomic_ref(totals[1]->negative).store(1, std::memory_order_relaxed);
+    }
+  }
   for (int table = 0; table < kTables; ++table) {
     for (int c = 0; c < kMagnitudeClasses; ++c) {
       if (counts[table][c] == 0) continue;

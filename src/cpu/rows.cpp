@@ -1,6 +1,10 @@
 #include <functional>
 
 #include "cpu/cpu_backend.h"
+#include "math/ordered.h"
+#include "math/rare_terms.h"
+#include "math/regression.h"
+#include "math/selection.h"
 
 namespace isoboost::cpu {
 namespace {
@@ -20,15 +24,28 @@ VECTORISED void gradients_of(ScoredRows scored, float positive_weight, int64_t b
   }
 }
 
+VECTORISED void regression_gradients_of(RegressionLoss loss, ScoredRows scored, int64_t begin,
+                                        int64_t end, Gradient* __restrict out) {
+  visit_regression(loss, scored, out, [&](auto write) {
+    for (int64_t row = begin; row < end; ++row) write(row);
+  });
+  if (!scored.weights && loss.positive_weight == 1) return;
+  for (int64_t row = begin; row < end; ++row) apply_weight(loss, scored, row, out);
+}
+
 constexpr int64_t kTermBlock = 512;
 
 // The weighted terms of up to kTermBlock rows.
 template <Term kTerm>
 VECTORISED void terms_of(RowTerms terms, int64_t begin, int64_t size, double* __restrict out) {
-  if (terms.link == Link::kSigmoid) {
+  if constexpr (kTerm == Term::kRare) {
+    visit_rare_term(terms, [&](auto term) {
+      for (int64_t i = 0; i < size; ++i) out[i] = term(begin + i);
+    });
+  } else if (terms.link == Link::kSigmoid) {
     for (int64_t i = 0; i < size; ++i) out[i] = row_term<kTerm>(terms, begin + i);
   } else {
-    terms.link = Link::kIdentity;  // no term tells the other links apart
+    terms.link = Link::kIdentity;  // so that the loop has no test
     for (int64_t i = 0; i < size; ++i) out[i] = row_term<kTerm>(terms, begin + i);
   }
   if (!terms.scored.weights) return;
@@ -70,6 +87,10 @@ VECTORISED void predictions_of(Link link, ScoredRows scored, int64_t begin, int6
     for (int64_t row = begin; row < end; ++row) out[row] = apply_link(link, scored.margin(row));
     return;
   }
+  if (link == Link::kExp && scored.outputs == 1) {
+    for (int64_t row = begin; row < end; ++row) out[row] = apply_link(link, scored.margin(row));
+    return;
+  }
   for (int64_t row = begin; row < end; ++row) write_prediction(link, scored, row, out);
 }
 
@@ -83,6 +104,39 @@ void CpuBackend::compute_gradients(Loss loss, const ScoredRows& scored, float po
       gradients_of<decltype(kind)::value>(scored, positive_weight, begin, end, out);
     });
   });
+}
+
+void CpuBackend::regression_gradients(const RegressionLoss& loss, const ScoredRows& scored,
+                                      Gradient* out) {
+  const int64_t grain = std::max<int64_t>(64, kRowGrain / 4 / scored.outputs);
+  parallel_ranges(threads_, scored.rows, grain, [&](int64_t begin, int64_t end, int /*thread*/) {
+    regression_gradients_of(loss, scored, begin, end, out);
+  });
+}
+
+std::vector<int64_t> CpuBackend::count_digits(const DigitCount& count) {
+  using Masses = std::vector<int64_t>;
+  const auto of_range = [&](int64_t begin, int64_t end) {
+    Masses masses(kDigits);
+    for (int64_t row = begin; row < end; ++row) {
+      if (const uint32_t digit = count.digit(row); digit < kDigits)
+        masses[digit] += count.mass(row);
+    }
+    return masses;
+  };
+  return parallel_reduce(threads_, count.scored.rows, 4 * kRowGrain, Masses(kDigits), of_range,
+                         [](Masses total, const Masses& part) {
+                           for (int digit = 0; digit < kDigits; ++digit)
+                             total[digit] += part[digit];
+                           return total;
+                         });
+}
+
+void CpuBackend::run_ordered_pass(OrderedPass pass, const OrderedJob& job) {
+  parallel_ranges(threads_, job.scored.rows, kRowGrain / 2,
+                  [&](int64_t begin, int64_t end, int /*thread*/) {
+                    for (int64_t i = begin; i < end; ++i) run_ordered_item(pass, job, i);
+                  });
 }
 
 double CpuBackend::largest_term(const RowTerms& terms) {

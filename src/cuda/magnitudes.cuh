@@ -20,14 +20,18 @@ __global__ void count_magnitudes_kernel(const FloatTuple<kKinds>* tuples, int64_
   for (int i = threadIdx.x; i < kKinds * kMagnitudeClasses; i += blockDim.x) counts[i] = 0;
   __syncthreads();
   tuples += blockIdx.y * size;
+  bool negative = false;
 #pragma unroll 4
   for (int64_t i = first_item(); i < size; i += item_stride()) {
     const FloatTuple<kKinds> tuple = tuples[i];
     for (int k = 0; k < kKinds; ++k) {
       atomicAdd(&counts[k * kMagnitudeClasses + magnitude_class(tuple.values[k])], 1);
     }
+    negative |= kKinds == 2 && tuple.values[kKinds - 1] < 0;
   }
-  __syncthreads();
+  if (__syncthreads_or(negative) && threadIdx.x == 0) {
+    atomic_add(&totals[blockIdx.y * kKinds + kKinds - 1].negative, 1);
+  }
   for (int i = threadIdx.x; i < kKinds * kMagnitudeClasses; i += blockDim.x) {
     Magnitudes& total = totals[blockIdx.y * kKinds + i / kMagnitudeClasses];
     if (counts[i]) atomic_add(&total.count[i % kMagnitudeClasses], counts[i]);

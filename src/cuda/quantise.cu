@@ -28,6 +28,7 @@ __global__ void __launch_bounds__(kBlock) choose_scales(Growth growth, int32_t n
   __syncthreads();
   if (threadIdx.x != 0) return;
 
+  magnitudes.h.negative = growth.magnitudes[tree].h.negative;
   const TreeScale scale = choose_scale(magnitudes, growth.job.rule.slack(), lowest, highest);
   const auto rows = static_cast<uint32_t>(growth.rows());
   growth.scales[tree] = scale;

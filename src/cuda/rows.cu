@@ -1,5 +1,9 @@
 #include "cuda/cuda_backend.cuh"
 #include "cuda/warp.cuh"
+#include "math/ordered.h"
+#include "math/rare_terms.h"
+#include "math/regression.h"
+#include "math/selection.h"
 
 namespace isoboost::gpu {
 namespace {
@@ -11,9 +15,42 @@ __global__ void gradients_kernel(ScoredRows scored, float positive_weight, Gradi
   }
 }
 
+__global__ void __launch_bounds__(kBlock)
+    regression_kernel(RegressionLoss loss, ScoredRows scored, Gradient* out) {
+  const int64_t row = first_item();
+  if (row >= scored.rows) return;
+  visit_regression(loss, scored, out, [&](auto write) { write(row); });
+  apply_weight(loss, scored, row, out);
+}
+
+// Mapping: the grid strides over the rows, and each block sums its masses in shared memory.
+__global__ void count_digits_kernel(DigitCount count, int64_t* totals) {
+  __shared__ int64_t masses[kDigits];
+  for (int digit = threadIdx.x; digit < kDigits; digit += blockDim.x) masses[digit] = 0;
+  __syncthreads();
+  for (int64_t row = first_item(); row < count.scored.rows; row += item_stride()) {
+    const uint32_t digit = count.digit(row);
+    if (digit < kDigits) atomic_add(masses + digit, count.mass(row));
+  }
+  __syncthreads();
+  for (int digit = threadIdx.x; digit < kDigits; digit += blockDim.x) {
+    if (masses[digit] != 0) atomic_add(totals + digit, masses[digit]);
+  }
+}
+
+__global__ void ordered_kernel(OrderedPass pass, OrderedJob job) {
+  if (const int64_t i = first_item(); i < job.scored.rows) run_ordered_item(pass, job, i);
+}
+
 template <Term kTerm>
 __device__ double weighted_term(const RowTerms& terms, int64_t row) {
-  return row_term<kTerm>(terms, row) * terms.scored.weight(row);
+  double value = 0;
+  if constexpr (kTerm == Term::kRare) {
+    visit_rare_term(terms, [&](auto term) { value = term(row); });
+  } else {
+    value = row_term<kTerm>(terms, row);
+  }
+  return value * terms.scored.weight(row);
 }
 
 template <Term kTerm>
@@ -44,6 +81,21 @@ void CudaBackend::compute_gradients(Loss loss, const ScoredRows& scored, float p
     launch(card_, gradients_kernel<decltype(kind)::value>, covering(scored.rows), scored,
            positive_weight, out);
   });
+}
+
+void CudaBackend::regression_gradients(const RegressionLoss& loss, const ScoredRows& scored,
+                                       Gradient* out) {
+  launch(card_, regression_kernel, covering(scored.rows), loss, scored, out);
+}
+
+std::vector<int64_t> CudaBackend::count_digits(const DigitCount& count) {
+  const auto masses = zeroed<int64_t>(*this, kDigits);
+  launch(card_, count_digits_kernel, strided(card_, count.scored.rows), count, masses.data());
+  return download(masses);
+}
+
+void CudaBackend::run_ordered_pass(OrderedPass pass, const OrderedJob& job) {
+  launch(card_, ordered_kernel, covering(job.scored.rows), pass, job);
 }
 
 double CudaBackend::largest_term(const RowTerms& terms) {

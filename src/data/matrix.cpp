@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "data/alignment.h"
 #include "data/sparse.h"
 
@@ -40,7 +41,8 @@ Field parse_field(std::string_view name) {
   const auto* found = std::ranges::find(kFieldNames, name);
   if (found == kFieldNames.end()) {
     throw InvalidArgument("field is '", name,
-                          "', but the fields of floats are label, weight and base_margin");
+                          "', but the fields of floats are label, weight, base_margin, "
+                          "label_lower_bound and label_upper_bound");
   }
   return static_cast<Field>(found - kFieldNames.begin());
 }
@@ -51,16 +53,17 @@ Buffer<float> read_field(Field field, ArrayView values, int64_t rows, int thread
     std::swap(values.row_stride, values.column_stride);
   }
   const std::string_view name = kFieldNames[static_cast<size_t>(field)];
-  if (field == Field::kLabel && values.rows == rows && values.columns > 1) {
-    throw NotImplemented("label has ", values.columns,
-                         " columns, but several targets are not implemented");
+  if (field == Field::kLabel && values.rows == rows && values.columns > kMaxModelOutputs) {
+    throw InvalidArgument("label has ", values.columns, " columns, but it may have at most ",
+                          kMaxModelOutputs);
   }
   // Margins of several outputs may also come flattened.
   const bool flat = values.columns == 1 && rows > 0 && values.rows % rows == 0;
   // Weights may be those of queries.
   const bool tall_enough = values.rows == rows || field == Field::kWeight;
-  const bool fits = field == Field::kBaseMargin ? values.rows == rows || flat
-                                                : tall_enough && values.columns == 1;
+  const bool fits = field == Field::kBaseMargin
+                        ? values.rows == rows || flat
+                        : tall_enough && (values.columns == 1 || field == Field::kLabel);
   if (!fits) {
     throw InvalidArgument(name, " has shape (", values.rows, ", ", values.columns,
                           "), but it must have one entry for each of the ", rows, " rows of data");
@@ -68,6 +71,9 @@ Buffer<float> read_field(Field field, ArrayView values, int64_t rows, int thread
   Buffer<float> copy = copy_array(values, threads);
   if (field == Field::kWeight) {
     require_values(copy, {.low = 0}, name, "weights must be finite and not negative", threads);
+  } else if (field == Field::kLowerBound || field == Field::kUpperBound) {
+    require_values(copy, {-math::infinity(), math::infinity()}, name,
+                   "it must be a number or infinite", threads);
   } else {
     require_values(copy, {}, name, "it must be finite as a float32", threads);
   }
@@ -130,7 +136,11 @@ void Matrix::set_field(Field field, const ArrayView* values) {
     features_->forget_derived_bins();
     weigh_queries();
   }
-  if (field == Field::kLabel) kept_label_rules_.clear();
+  if (field == Field::kLabel) {
+    kept_label_rules_.clear();
+    label_transpose_.reset();
+  }
+  if (field == Field::kLowerBound || field == Field::kUpperBound) bounds_checked_ = false;
   ++version_;
 }
 
@@ -203,13 +213,54 @@ std::vector<float> Matrix::download_field(Field field) const {
   return values ? download(values->home()) : std::vector<float>();
 }
 
+int32_t Matrix::label_columns() const {
+  const auto size = static_cast<int64_t>(field_size(Field::kLabel));
+  return size > rows() ? static_cast<int32_t>(size / rows()) : 1;
+}
+
+const float* Matrix::labels_by_column(Memory& memory) const {
+  const int64_t width = label_columns();
+  if (width == 1) return field(Field::kLabel, memory);
+  const std::lock_guard lock(mutex_);
+  if (!label_transpose_) {
+    constexpr int64_t kBytes = sizeof(float);
+    const Buffer<float>& labels = slot(Field::kLabel)->home();
+    const auto home = open_backend(labels.memory().device(), threads_);
+    Buffer<float> columns(*home, labels.size());
+    home->to_float(
+        {labels.data(), ISO_FLOAT32, home->device(), rows(), width, width * kBytes, kBytes},
+        math::nan(), {columns.data(), 1, rows()});
+    label_transpose_.emplace(std::move(columns));
+  }
+  return label_transpose_->on(memory);
+}
+
+void Matrix::require_bounds(std::string_view user) const {
+  const std::lock_guard lock(mutex_);
+  if (rows() == 0 || bounds_checked_) return;
+  const std::vector<float> lower = download_field(Field::kLowerBound);
+  const std::vector<float> upper = download_field(Field::kUpperBound);
+  if (lower.empty() || upper.empty()) {
+    throw InvalidArgument(lower.empty() ? "label_lower_bound" : "label_upper_bound",
+                          " is not set, but '", user, "' needs both bounds for each row");
+  }
+  for (size_t row = 0; row < lower.size(); ++row) {
+    if (lower[row] <= upper[row] && upper[row] >= 0 && lower[row] < math::infinity()) continue;
+    throw InvalidArgument("label_lower_bound[", row, "] is ", lower[row], " and label_upper_bound[",
+                          row, "] is ", upper[row], ", but '", user,
+                          "' needs a finite time of at least 0 between them");
+  }
+  bounds_checked_ = true;
+}
+
 void Matrix::require_labels(ValueRule rule, std::string_view user, std::string_view demand) const {
   if (rows() == 0) return;
   const Values& labels = slot(Field::kLabel);
   if (!labels) throw InvalidArgument("label is not set, but '", user, "' needs one for each row");
   const std::lock_guard lock(mutex_);
   if (std::ranges::find(kept_label_rules_, rule) != kept_label_rules_.end()) return;
-  require_values(labels->home(), rule, "label", concat("'", user, "' needs ", demand), threads_);
+  require_values(labels->home(), rule, label_columns() > 1 ? "label.flat" : "label",
+                 concat("'", user, "' needs ", demand), threads_);
   kept_label_rules_.push_back(rule);
 }
 

@@ -9,9 +9,10 @@
 
 namespace isoboost {
 
-enum class Field : uint8_t { kLabel, kWeight, kBaseMargin };
+enum class Field : uint8_t { kLabel, kWeight, kBaseMargin, kLowerBound, kUpperBound };
 
-inline constexpr std::array<std::string_view, 3> kFieldNames = {"label", "weight", "base_margin"};
+inline constexpr std::array<std::string_view, 5> kFieldNames = {
+    "label", "weight", "base_margin", "label_lower_bound", "label_upper_bound"};
 
 Field parse_field(std::string_view name);
 
@@ -53,6 +54,11 @@ class Matrix {
   const std::vector<float>& feature_weights() const { return feature_weights_; }
   void set_feature_weights(const ArrayView* values);
 
+  // 1 if there are no labels.
+  int32_t label_columns() const;
+  // The labels, one column after another; null if there are none.
+  const float* labels_by_column(Memory& memory) const;
+
   // Without queries, count() is 0. With them, the field "weight" has one value for each.
   const Queries& queries() const { return queries_; }
   void set_queries(Queries queries);
@@ -65,6 +71,8 @@ class Matrix {
   // Throws unless there are labels and they keep the rule. `user` is an objective or a metric, and
   // `demand` puts the rule into words.
   void require_labels(ValueRule rule, std::string_view user, std::string_view demand) const;
+  // Throws unless each row's two bounds hold a survival time.
+  void require_bounds(std::string_view user) const;
 
  private:
   using Values = std::optional<Mirrored<float>>;
@@ -84,6 +92,8 @@ class Matrix {
   uint64_t version_ = 0;
   mutable std::mutex mutex_;
   mutable std::vector<ValueRule> kept_label_rules_;
+  mutable Values label_transpose_;
+  mutable bool bounds_checked_ = false;
 };
 
 }  // namespace isoboost

@@ -112,8 +112,10 @@ HOST_DEVICE TreeScale choose_scale(const GradientMagnitudes& magnitudes, double 
   // in one leaf, their rounding is small beside that leaf's divisor.
   const double hessian_error = static_cast<double>(h.starved) * math::pow2(-h.narrow_exponent - 1);
   const bool few_starve = g.starved <= g.nonzero / 64 && hessian_error <= slack / 8;
-  const bool narrow = finite && g.nonzero + magnitudes.g.count[0] >= kLeastNarrowRows &&
-                      typical_is_fine && few_starve;
+  // A narrow hessian has no sign, which those of a custom objective may need.
+  const bool narrow = finite && magnitudes.h.negative == 0 &&
+                      g.nonzero + magnitudes.g.count[0] >= kLeastNarrowRows && typical_is_fine &&
+                      few_starve;
   return {make_scale(narrow ? g.narrow_exponent : g.wide_exponent),
           make_scale(narrow ? h.narrow_exponent : h.wide_exponent), narrow, finite};
 }

@@ -12,7 +12,8 @@ struct ScoredRows {
   int32_t outputs;
   const float* margins;
   const float* labels;
-  const float* weights;  // null: all 1
+  const float* weights;                 // null: all 1
+  const float* upper_bounds = nullptr;  // of survival times, whose lower bounds are the labels
 
   HOST_DEVICE float margin(int64_t row, int32_t output = 0) const {
     return margins[output * rows + row];
@@ -21,7 +22,20 @@ struct ScoredRows {
 };
 
 // From margins to predictions.
-enum class Link : uint8_t { kIdentity, kSigmoid, kSoftmax, kArgmax };
+enum class Link : uint8_t {
+  // These act on each margin alone.
+  kIdentity,
+  kSigmoid,
+  kLogit,  // the identity, on margins that metrics take for log odds
+  kExp,
+  kStep,  // 1 above 0
+  // These need all of a row's margins.
+  kSoftmax,
+  kArgmax,
+  kClassLogOdds,  // in the order of kSoftmax's probabilities, but without their rounding to 0 and 1
+  kSorted,
+  kRising,  // see next_expectile
+};
 
 enum class Loss : uint8_t { kSquared, kLogistic, kSoftmax };
 
@@ -104,7 +118,51 @@ void visit_loss(Loss loss, Visit visit) {
 
 // For the links that act on each margin alone.
 HOST_DEVICE float apply_link(Link link, float margin) {
-  return link == Link::kSigmoid ? math::sigmoid(margin) : margin;
+  if (link == Link::kSigmoid) return math::sigmoid(margin);
+  if (link == Link::kExp) return math::exp(margin);
+  return link == Link::kStep ? static_cast<float>(margin > 0) : margin;
+}
+
+constexpr float kLeastExpectileGap = 1e-6f;  // what XGBoost's model files assume
+
+// The first margin is the lowest expectile, and each later one gives a positive step to the next.
+HOST_DEVICE float next_expectile(float previous, float margin, int32_t output) {
+  if (output == 0) return margin;
+  const float softplus = math::max(margin, 0.0f) + math::log1p(math::exp(-math::abs(margin)));
+  return previous + (kLeastExpectileGap + softplus);
+}
+
+// The weight of a residual, prediction less label, in the quantile and expectile losses.
+template <class Real>
+HOST_DEVICE Real expectile_side(Real residual, float alpha) {
+  return residual >= 0 ? 1 - Real{alpha} : Real{alpha};
+}
+
+HOST_DEVICE void write_class_log_odds(const ScoredRows& scored, int64_t row, float* out) {
+  const Softmax softmax(scored, row);
+  const int32_t best = best_output(scored, row);
+  // The others' total would cancel for the best class, so it is summed from the runner-up.
+  float second = -math::infinity(), others = 0;
+  for (int32_t k = 0; k < scored.outputs; ++k) {
+    if (k != best) second = math::max(second, scored.margin(row, k));
+  }
+  for (int32_t k = 0; k < scored.outputs; ++k) {
+    if (k == best) continue;
+    const float lag = scored.margin(row, k) - softmax.largest;
+    others += math::exp(scored.margin(row, k) - second);
+    out[k] = lag - math::log(softmax.total - math::exp(lag));
+  }
+  out[best] = (softmax.largest - second) - math::log(others);
+}
+
+// By insertion, since quantiles seldom cross.
+HOST_DEVICE void write_sorted(const ScoredRows& scored, int64_t row, float* out) {
+  for (int32_t k = 0; k < scored.outputs; ++k) {
+    const float margin = scored.margin(row, k);
+    int32_t place = k;
+    for (; place > 0 && out[place - 1] > margin; --place) out[place] = out[place - 1];
+    out[place] = margin;
+  }
 }
 
 HOST_DEVICE int32_t prediction_width(Link link, int32_t outputs) {
@@ -120,6 +178,14 @@ HOST_DEVICE void write_prediction(Link link, const ScoredRows& scored, int64_t r
     const Softmax softmax(scored, row);
     for (int32_t k = 0; k < scored.outputs; ++k)
       out[k] = softmax.probability(scored.margin(row, k));
+  } else if (link == Link::kClassLogOdds) {
+    write_class_log_odds(scored, row, out);
+  } else if (link == Link::kSorted) {
+    write_sorted(scored, row, out);
+  } else if (link == Link::kRising) {
+    float expectile = 0;
+    for (int32_t k = 0; k < scored.outputs; ++k)
+      out[k] = expectile = next_expectile(expectile, scored.margin(row, k), k);
   } else {
     for (int32_t k = 0; k < scored.outputs; ++k) out[k] = apply_link(link, scored.margin(row, k));
   }

@@ -19,6 +19,7 @@ HOST_DEVICE int class_exponent(int magnitude) { return magnitude - 127; }
 
 struct Magnitudes {
   int64_t count[kMagnitudeClasses];
+  int64_t negative;  // above 0 if any value is; kept only for hessians
 };
 
 }  // namespace isoboost

@@ -15,13 +15,32 @@ enum class Term : uint8_t {
   kError,  // predictions above the parameter count as positive
   kClassLogLoss,
   kClassError,
+  // The rest share one kernel; see rare_terms.h.
+  kRare,
+  kRootError = kRare,  // the square root of the absolute error
+  kIsPositive,
+  kSquaredLogError,
+  kRelativeError,
+  kPseudoHuber,  // the parameter is the slope
+  kPinball,      // alpha
+  kExpectile,    // alpha
+  kPoisson,
+  kGammaDeviance,
+  kGamma,
+  kTweedie,       // the power
+  kSurvivalTime,  // the scale of the noise
+  kInInterval,
 };
+
+// The distribution of log survival times about their margins.
+enum class Noise : uint8_t { kNormal, kLogistic, kExtreme };
 
 struct RowTerms {
   Term term;
   ScoredRows scored;
-  Link link = Link::kIdentity;
+  Link link = Link::kIdentity;  // or kSigmoid
   float parameter = 0;
+  Noise noise = Noise::kNormal;
 };
 
 constexpr float kLargestLogLoss = 36.841361f;  // -log(1e-16), where XGBoost clips too
@@ -72,7 +91,7 @@ HOST_DEVICE uint64_t magnitude_bits(double term) {
   return math::bit_cast<uint64_t>(term) & ~(uint64_t{1} << 63);
 }
 
-// Calls visit(Constant<term>{}), so that a loop over rows is compiled for each term.
+// Calls visit(Constant<term>{}), so that a loop over rows is compiled for each common term.
 template <class Visit>
 auto visit_term(Term term, Visit visit) {
   switch (term) {  // clang-format off
@@ -84,7 +103,8 @@ auto visit_term(Term term, Visit visit) {
     case Term::kError: return visit(Constant<Term::kError>{});
     case Term::kClassLogLoss: return visit(Constant<Term::kClassLogLoss>{});
     case Term::kClassError: return visit(Constant<Term::kClassError>{});
-    default: return visit(Constant<Term::kOne>{});
+    case Term::kOne: return visit(Constant<Term::kOne>{});
+    default: return visit(Constant<Term::kRare>{});
   }  // clang-format on
 }
 

@@ -1,8 +1,8 @@
 // Metrics by name.
 #pragma once
 
+#include "metric/label_cache.h"
 #include "metric/ranked.h"
-#include "metric/row_sums.h"
 #include "train/params.h"
 
 namespace isoboost {
@@ -15,10 +15,15 @@ RankedMetric parse_ranked_metric(std::string_view name);
 
 RankSettings rank_settings(const Params& params);
 
-// `link` is the objective's. `labels` starts empty, and is to be kept while the matrix and the back
-// end stay the same.
+// Parameters that a loss and its metric share. Each throws at the open end of its range.
+float huber_slope(const Params& params);
+float tweedie_power(const Params& params);
+float noise_scale(const Params& params);
+Noise noise_of(const Params& params);
+
+// `link` is the objective's.
 std::vector<double> evaluate_metrics(const ScoredMatrix& rows, Link link,
-                                     const std::vector<std::string>& names, RankSettings settings,
-                                     std::optional<RankedLabels>& labels);
+                                     const std::vector<std::string>& names, const Params& params,
+                                     LabelCache& labels);
 
 }  // namespace isoboost

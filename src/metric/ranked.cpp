@@ -96,16 +96,16 @@ class OutputScores {
   OutputScores(const RankedScores& scored, Scratch& scratch)
       : scored_(scored), frame_(scratch), rows_(scored.labels[0].rows()) {
     if (!scored.softmax) return;
-    probabilities_ = scratch.take<float>(rows_ * scored.outputs);
+    log_odds_ = scratch.take<float>(rows_ * scored.outputs);
     column_ = scratch.take<float>(rows_);
-    backend().write_predictions(Link::kSoftmax, {rows_, scored.outputs, scored.scores},
-                                probabilities_);
+    backend().write_predictions(Link::kClassLogOdds, {rows_, scored.outputs, scored.scores},
+                                log_odds_);
   }
 
   const float* operator[](int32_t output) {
     if (!scored_.softmax) return scored_.scores + output * rows_;
     const auto stride = static_cast<int64_t>(scored_.outputs * sizeof(float));
-    backend().to_float({probabilities_ + output, ISO_FLOAT32, backend().device(), rows_, 1, stride},
+    backend().to_float({log_odds_ + output, ISO_FLOAT32, backend().device(), rows_, 1, stride},
                        math::nan(), {column_, 1, 1});
     return column_;
   }
@@ -116,7 +116,7 @@ class OutputScores {
   const RankedScores& scored_;
   Scratch::Frame frame_;
   int64_t rows_;
-  float* probabilities_ = nullptr;
+  float* log_odds_ = nullptr;
   float* column_ = nullptr;
 };
 

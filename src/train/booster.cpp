@@ -14,13 +14,13 @@ Booster::Booster() { mirror_params_in_model(); }
 // Not checked as parameters are set, since they may come one at a time.
 const Objective& Booster::checked_objective() const {
   const Objective& objective = find_objective(params_.objective);
-  check_objective_params(objective, params_);
+  check_objective_params(objective, params_, model_.outputs());
   return objective;
 }
 
-void Booster::mirror_params_in_model() {
-  constexpr float kDefaultBaseScore = 0.5f;
-  ObjectiveRecord record = find_objective(params_.objective).record(params_);
+void Booster::mirror_params_in_model(int32_t label_columns) {
+  const Objective& objective = find_objective(params_.objective);
+  ObjectiveRecord record = objective.record(params_);
   record.name = params_.objective;
   if (record.name == model_.objective.name) {
     for (auto& [key, values] : model_.objective.arrays) record.arrays[key] = std::move(values);
@@ -29,6 +29,7 @@ void Booster::mirror_params_in_model() {
   const std::vector<float>& given = params_.base_score;
   if (!is_fitted()) {
     model_.num_class = params_.num_class;
+    model_.num_target = count_targets(objective, params_, label_columns);
     model_.boost_from_average = params_.boost_from_average && given.empty();
     model_.base_score.assign(model_.outputs(), kDefaultBaseScore);
   }
@@ -41,22 +42,23 @@ void Booster::set_params(const ParamList& list) {
   const Objective& objective = find_objective(params.objective);
   for (const std::string& name : params.eval_metric) check_metric(name);
   if (is_fitted()) {
-    if (std::max(params.num_class, 1) != model_.outputs()) {
+    if (std::max(params.num_class, 1) != std::max(model_.num_class, 1)) {
       throw InvalidArgument("num_class is ", params.num_class, ", but the model already has ",
                             model_.outputs(), " outputs");
     }
-    check_objective_params(objective, params);
+    if (params.objective != params_.objective) check_classes(objective, params);
+    check_objective_params(objective, params, model_.outputs());
     if (params.objective != params_.objective && params.base_score.empty()) {
       Params inherited = params;
       inherited.base_score = model_.base_score;
-      check_objective_params(objective, inherited);
+      check_objective_params(objective, inherited, model_.outputs());
     }
   }
   // What is kept between rounds depends on these alone, so a schedule for eta costs nothing.
   const auto basis = [](const Params& p) {
     return std::tie(p.device, p.nthread, p.objective, p.num_class, p.base_score, p.max_bin);
   };
-  if (basis(params) != basis(params_)) reset();
+  if (!is_fitted() || basis(params) != basis(params_)) reset();
   params_ = std::move(params);
   mirror_params_in_model();
 }
@@ -84,25 +86,26 @@ const Model& Booster::model() {
 }
 
 void Booster::set_model(Model model) {
-  if (model.num_target > 1) {
-    throw NotImplemented("the model has ", model.num_target,
-                         " targets, but several targets are not implemented");
-  }
   ParamList saved = {{"objective", model.objective.name}, {"num_class", concat(model.num_class)}};
-  const Objective& objective = find_objective(model.objective.name);
   // Older releases saved parameters that no longer exist.
   std::ranges::copy_if(model.objective.params, std::back_inserter(saved),
                        [](const auto& entry) { return main_param_name(entry.first).has_value(); });
   // The file's intercept stands, and a later one that is given replaces it.
   Params params = params_;
   params.base_score.clear();
-  std::erase_if(params.given, [](const auto& entry) { return entry.first == "base_score"; });
+  params.num_target = 1;
+  std::erase_if(params.given, [](const auto& entry) {
+    return entry.first == "base_score" || entry.first == "num_target";
+  });
   params = with_params(std::move(params), saved);
-  if (std::max(params.num_class, 1) != model.outputs()) {
+  model.objective.name = params.objective;  // in place of a deprecated one
+  const Objective& objective = find_objective(params.objective);
+  if (std::max(params.num_class, 1) != std::max(model.num_class, 1)) {
     throw InvalidArgument("the model has ", model.outputs(), " outputs, but its objective has ",
                           params.num_class, " classes");
   }
-  check_objective_params(objective, params);
+  check_objective_params(objective, params, model.outputs());
+  if (model.base_score.empty()) model.base_score.assign(model.outputs(), kDefaultBaseScore);
 
   pending_ = {};
   reset();

@@ -1,6 +1,7 @@
 // A model with its parameters: the boosting loop, evaluation and prediction. Not thread-safe.
 #pragma once
 
+#include "train/gradients.h"
 #include "train/harvest.h"
 #include "train/objective.h"
 #include "train/placement.h"
@@ -37,7 +38,10 @@ class Booster {
   void set_schema(Schema schema);
   std::map<std::string, std::string>& attributes() { return model_.attributes; }
 
-  void update(const std::shared_ptr<const Matrix>& matrix);
+  // Before the first round, gives the model an output for each column of the matrix's labels.
+  void expect(const Matrix& matrix);
+  // Adds a round from the objective's gradients, unless others are given.
+  void update(const std::shared_ptr<const Matrix>& matrix, const GivenGradients* given = nullptr);
   MetricValues evaluate(const std::shared_ptr<const Matrix>& matrix);
   // Frees all that is not the model or its parameters.
   void reset();
@@ -51,10 +55,10 @@ class Booster {
  private:
   bool is_fitted() const { return model_.features > 0; }
   const Objective& checked_objective() const;
-  void mirror_params_in_model();
+  void mirror_params_in_model(int32_t label_columns = 1);
   void settle();
   Workspace& workspace_for(const Matrix& matrix);
-  void begin_model(const Matrix& matrix);
+  void begin_model(const Matrix& matrix, bool estimate);
   // The matrix with the margins of every round.
   Dataset& current_dataset(const std::shared_ptr<const Matrix>& matrix);
   // Dropout. The list has a flag for each tree, or is empty if the next round drops none.
@@ -63,7 +67,9 @@ class Booster {
   Dataset& dataset_without(const std::shared_ptr<const Matrix>& matrix,
                            const std::vector<bool>& dropped);
   void share_weight(const std::vector<bool>& dropped);  // after the round has grown
-  void grow(const Matrix& matrix, Dataset& data);
+  void fill_gradients(const ScoredMatrix& rows, Dataset& data, const GivenGradients* given,
+                      Gradient* out);
+  void grow(const Matrix& matrix, Dataset& data, const GivenGradients* given);
 
   std::pair<int32_t, int32_t> round_range(const IsoPrediction& what) const;
   Link link_for(const IsoPrediction& what) const;

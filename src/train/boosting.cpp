@@ -31,14 +31,21 @@ Workspace& Booster::workspace_for(const Matrix& matrix) {
   return *workspace_;
 }
 
-// Takes the model's columns and intercept from its first training matrix.
-void Booster::begin_model(const Matrix& matrix) {
-  workspace_ = nullptr;  // any margins there start from the default intercept
-  if (model_.boost_from_average) {
-    const Objective& objective = checked_objective();
+void Booster::expect(const Matrix& matrix) {
+  if (is_fitted()) return;
+  workspace_ = nullptr;  // any margins there have the default intercept and number of outputs
+  Collective& shards = workspace_for(matrix).score(matrix, nullptr, 1).shards;
+  mirror_params_in_model(static_cast<int32_t>(shards.max(matrix.label_columns())));
+}
+
+// Takes the model's outputs, columns and intercept from its first training matrix.
+void Booster::begin_model(const Matrix& matrix, bool estimate) {
+  expect(matrix);
+  const Objective& objective = checked_objective();
+  if (estimate && model_.boost_from_average) {
     const ScoredMatrix rows = workspace_for(matrix).score(matrix, nullptr, model_.outputs());
-    require_labels(rows, objective.labels, objective.name);
-    model_.base_score = objective.estimate_base_score(rows, params_);
+    check_training(objective, params_, rows);
+    model_.base_score = estimate_base_score(objective, rows, params_);
   }
   require_names(model_.schema, matrix.schema());
   model_.schema = matrix.schema();
@@ -52,11 +59,17 @@ Dataset& Booster::current_dataset(const std::shared_ptr<const Matrix>& matrix) {
   return data;
 }
 
-void Booster::grow(const Matrix& matrix, Dataset& data) {
-  const Objective& objective = checked_objective();
+void Booster::fill_gradients(const ScoredMatrix& rows, Dataset& data, const GivenGradients* given,
+                             Gradient* out) {
+  if (given) return read_gradients(*given, rows, params_.nthread, out);
+  const RoundState state = {rounds(), model_.objective, data.ranking, workspace_->position_biases(),
+                            data.labels.by_time};
+  compute_gradients(checked_objective(), rows, params_, state, out);
+}
+
+void Booster::grow(const Matrix& matrix, Dataset& data, const GivenGradients* given) {
   const int32_t outputs = model_.outputs();
   const ScoredMatrix rows = workspace_->score(matrix, data.margins.data(), outputs);
-  require_labels(rows, objective.labels, objective.name);
   if (!data.training) {
     const Schema& schema = data.features == matrix.features() ? matrix.schema() : model_.schema;
     data.training = std::make_unique<TrainingSet>(
@@ -66,23 +79,21 @@ void Booster::grow(const Matrix& matrix, Dataset& data) {
 
   const Scratch::Frame frame(rows.scratch);
   auto* gradients = rows.scratch.take<Gradient>(data.margins.size());
-  objective.gradients(rows, params_,
-                      {rounds(), model_.objective, data.ranking, workspace_->position_biases()},
-                      gradients);
+  fill_gradients(rows, data, given, gradients);
   pending_.add(grow_round(rows.backend, rows.shards, rows.scratch, data.training->view(),
                           plan_for(params_), outputs, gradients, data.margins.data()),
                *data.training);
   data.rounds = rounds();
 }
 
-void Booster::update(const std::shared_ptr<const Matrix>& matrix) {
-  checked_objective();
+void Booster::update(const std::shared_ptr<const Matrix>& matrix, const GivenGradients* given) {
+  if (is_fitted()) checked_objective();
   if (matrix->rows() == 0) throw InvalidArgument("dtrain has 0 rows, but training needs some");
   const std::optional<Model> blank = is_fitted() ? std::nullopt : std::optional(model_);
   try {
-    if (blank) begin_model(*matrix);
+    if (blank) begin_model(*matrix, !given);
     const std::vector<bool> dropped = trees_to_drop();
-    grow(*matrix, dataset_without(matrix, dropped));
+    grow(*matrix, dataset_without(matrix, dropped), given);
     share_weight(dropped);
     if (blank) settle();  // a first round that is refused must not leave its intercept
   } catch (...) {
@@ -106,7 +117,7 @@ MetricValues Booster::evaluate(const std::shared_ptr<const Matrix>& matrix) {
   Dataset& data = current_dataset(matrix);
   result.values =
       evaluate_metrics(workspace_->score(*matrix, data.margins.data(), model_.outputs()),
-                       objective.link, result.names, rank_settings(params_), data.ranked_labels);
+                       objective.link, result.names, params_, data.labels);
   return result;
 }
 

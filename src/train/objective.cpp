@@ -1,64 +1,17 @@
 #include "train/objective.h"
 
 #include <algorithm>
+#include <cfloat>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "math/special.h"
+#include "train/gradients.h"
+#include "train/intercepts.h"
 #include "train/ranking.h"
 
 namespace isoboost {
 namespace {
-
-// XGBoost keeps probabilities this far from 0 and 1 when it makes intercepts of them.
-constexpr float kLeastShare = 1e-6f;
-
-float clamp_share(float share) { return std::clamp(share, kLeastShare, 1 - kLeastShare); }
-
-double positive_total_weight(const ScoredMatrix& rows) {
-  const double weight = total_weight(rows);
-  if (weight == 0) throw InvalidArgument("weight is 0 in every row, but training needs some");
-  return weight;
-}
-
-double mean_label(const ScoredMatrix& rows, const Params& params) {
-  const double extra = params.scale_pos_weight == 1
-                           ? 0
-                           : (params.scale_pos_weight - 1.0) *
-                                 weighted_sum(rows, Term::kIsClass, Link::kIdentity, 1);
-  const double weight = positive_total_weight(rows) + extra;
-  return weight > 0 ? (weighted_sum(rows, Term::kLabel) + extra) / weight : 0;
-}
-
-std::vector<float> mean_intercept(const ScoredMatrix& rows, const Params& params) {
-  return {static_cast<float>(mean_label(rows, params))};
-}
-
-std::vector<float> probability_intercept(const ScoredMatrix& rows, const Params& params) {
-  const double mean = mean_label(rows, params);
-  if (params.scale_pos_weight == 1) return {clamp_share(static_cast<float>(mean))};
-  // With reweighted classes XGBoost takes one Newton step from a margin of 0.
-  return {math::sigmoid(static_cast<float>(4 * mean - 2))};
-}
-
-std::vector<float> class_intercepts(const ScoredMatrix& rows, const Params& /*params*/) {
-  const double weight = positive_total_weight(rows);
-  std::vector<double> logs;
-  double mean = 0;
-  for (int32_t k = 0; k < rows.scored.outputs; ++k) {
-    const double share =
-        weighted_sum(rows, Term::kIsClass, Link::kIdentity, static_cast<float>(k)) / weight;
-    mean += logs.emplace_back(math::log(share + kLeastShare)) / rows.scored.outputs;
-  }
-  std::vector<float> margins(logs.size());
-  std::ranges::transform(logs, margins.begin(),
-                         [&](double log) { return static_cast<float>(log - mean); });
-  return margins;
-}
-
-// Only differences between scores matter.
-std::vector<float> zero_intercept(const ScoredMatrix& /*rows*/, const Params& /*params*/) {
-  return {0};
-}
 
 template <PairWeight kWeight>
 void pair_gradients(const ScoredMatrix& rows, const Params& params, const RoundState& state,
@@ -66,81 +19,243 @@ void pair_gradients(const ScoredMatrix& rows, const Params& params, const RoundS
   ranking_gradients(kWeight, rows, params, state, out);
 }
 
-template <Loss kLoss>
-void row_gradients(const ScoredMatrix& rows, const Params& params, const RoundState& /*state*/,
-                   Gradient* out) {
-  rows.backend.compute_gradients(kLoss, rows.scored,
-                                 kLoss == Loss::kSoftmax ? 1 : params.scale_pos_weight, out);
+std::string spell(float value) {
+  std::string text;
+  append_float(text, value);
+  return text;
 }
 
-ObjectiveRecord regression_record(const Params& params) {
-  std::string text;
-  append_float(text, params.scale_pos_weight);
-  return {.group = "reg_loss_param", .params = {{"scale_pos_weight", text}}};
+ObjectiveRecord empty_record(const Params& /*params*/) { return {}; }
+
+ObjectiveRecord reweighted_record(const Params& params) {
+  return {.group = "reg_loss_param",
+          .params = {{"scale_pos_weight", spell(params.scale_pos_weight)}}};
 }
 
 ObjectiveRecord multiclass_record(const Params& params) {
   return {.group = "softmax_multiclass_param", .params = {{"num_class", concat(params.num_class)}}};
 }
 
+ObjectiveRecord pseudo_huber_record(const Params& params) {
+  return {.group = "pseudo_huber_param", .params = {{"huber_slope", spell(params.huber_slope)}}};
+}
+
+ObjectiveRecord quantile_record(const Params& params) {
+  return {.group = "quantile_loss_param",
+          .params = {{"quantile_alpha", format_floats(params.quantile_alpha)}}};
+}
+
+ObjectiveRecord expectile_record(const Params& params) {
+  return {.group = "expectile_loss_param",
+          .params = {{"expectile_alpha", format_floats(params.expectile_alpha)}}};
+}
+
+ObjectiveRecord poisson_record(const Params& params) {
+  return {.group = "poisson_regression_param",
+          .params = {{"max_delta_step", spell(params.max_delta_step.value_or(kPoissonStep))}}};
+}
+
+ObjectiveRecord tweedie_record(const Params& params) {
+  return {.group = "tweedie_regression_param",
+          .params = {{"tweedie_variance_power", spell(params.tweedie_variance_power)}}};
+}
+
+ObjectiveRecord survival_time_record(const Params& params) {
+  return {.group = "aft_loss_param",
+          .params = {{"aft_loss_distribution", params.aft_loss_distribution},
+                     {"aft_loss_distribution_scale", spell(params.aft_loss_distribution_scale)}}};
+}
+
+std::string depth_argument(const Params& params) { return concat(ranking_depth(params)); }
+
+// To six digits, as XGBoost names it.
+std::string power_argument(const Params& params) {
+  return concat(std::min(std::round(params.tweedie_variance_power * 1e5), 2e5 - 1) / 1e5);
+}
+
+// clang-format off
 constexpr auto kObjectives = std::to_array<Objective>({
-    {"reg:squarederror", Link::kIdentity, LabelKind::kReal, "rmse", mean_intercept,
-     row_gradients<Loss::kSquared>, regression_record},
-    {"binary:logistic", Link::kSigmoid, LabelKind::kProbability, "logloss", probability_intercept,
-     row_gradients<Loss::kLogistic>, regression_record},
-    {"multi:softprob", Link::kSoftmax, LabelKind::kClass, "mlogloss", class_intercepts,
-     row_gradients<Loss::kSoftmax>, multiclass_record},
-    {"multi:softmax", Link::kArgmax, LabelKind::kClass, "mlogloss", class_intercepts,
-     row_gradients<Loss::kSoftmax>, multiclass_record},
-    {"rank:ndcg", Link::kIdentity, LabelKind::kReal, "ndcg", zero_intercept,
-     pair_gradients<PairWeight::kNdcg>, ranking_record, ranking_depth},
-    {"rank:map", Link::kIdentity, LabelKind::kReal, "map", zero_intercept,
-     pair_gradients<PairWeight::kMap>, ranking_record, ranking_depth},
-    {"rank:pairwise", Link::kIdentity, LabelKind::kReal, "ndcg", zero_intercept,
-     pair_gradients<PairWeight::kEqual>, ranking_record, ranking_depth},
+    {"reg:squarederror", Link::kIdentity, LabelKind::kReal, Outputs::kTargets, "rmse",
+     mean_intercept, squared_gradients, reweighted_record},
+    {"reg:squaredlogerror", Link::kIdentity, LabelKind::kAboveMinusOne, Outputs::kTargets, "rmsle",
+     squared_log_intercept, squared_log_gradients, empty_record},
+    {"reg:pseudohubererror", Link::kIdentity, LabelKind::kReal, Outputs::kTargets, "mphe",
+     pseudo_huber_intercept, pseudo_huber_gradients, pseudo_huber_record},
+    {"reg:absoluteerror", Link::kIdentity, LabelKind::kReal, Outputs::kTargets, "mae",
+     absolute_intercept, absolute_gradients, empty_record},
+    {"reg:quantileerror", Link::kSorted, LabelKind::kShared, Outputs::kQuantiles, "quantile",
+     quantile_intercepts, quantile_gradients, quantile_record},
+    {"reg:expectileerror", Link::kRising, LabelKind::kShared, Outputs::kExpectiles, "expectile",
+     expectile_intercepts, expectile_gradients, expectile_record},
+    {"reg:logistic", Link::kSigmoid, LabelKind::kProbability, Outputs::kTargets, "rmse",
+     probability_intercept, logistic_gradients, reweighted_record},
+    {"binary:logistic", Link::kSigmoid, LabelKind::kProbability, Outputs::kTargets, "logloss",
+     probability_intercept, logistic_gradients, reweighted_record},
+    {"binary:logitraw", Link::kLogit, LabelKind::kProbability, Outputs::kTargets, "logloss",
+     raw_logit_intercept, logistic_gradients, reweighted_record},
+    {"binary:hinge", Link::kStep, LabelKind::kProbability, Outputs::kTargets, "error",
+     hinge_intercept, hinge_gradients, empty_record},
+    {"count:poisson", Link::kExp, LabelKind::kNotNegative, Outputs::kTargets, "poisson-nloglik",
+     count_intercept, poisson_gradients, poisson_record, nullptr, kPoissonStep},
+    {"reg:gamma", Link::kExp, LabelKind::kPositive, Outputs::kTargets, "gamma-deviance",
+     gamma_intercept, gamma_gradients, reweighted_record},
+    {"reg:tweedie", Link::kExp, LabelKind::kNotNegative, Outputs::kTargets, "tweedie-nloglik",
+     count_intercept, tweedie_gradients, tweedie_record, power_argument},
+    {"survival:cox", Link::kExp, LabelKind::kReal, Outputs::kOne, "cox-nloglik",
+     hazard_intercept, hazard_gradients, empty_record},
+    {"survival:aft", Link::kExp, LabelKind::kBounds, Outputs::kOne, "aft-nloglik",
+     default_intercept, survival_time_gradients, survival_time_record},
+    {"multi:softprob", Link::kSoftmax, LabelKind::kClass, Outputs::kClasses, "mlogloss",
+     class_intercepts, softmax_gradients, multiclass_record},
+    {"multi:softmax", Link::kArgmax, LabelKind::kClass, Outputs::kClasses, "mlogloss",
+     class_intercepts, softmax_gradients, multiclass_record},
+    {"rank:ndcg", Link::kIdentity, LabelKind::kReal, Outputs::kOne, "ndcg",
+     zero_intercept, pair_gradients<PairWeight::kNdcg>, ranking_record, depth_argument},
+    {"rank:map", Link::kIdentity, LabelKind::kReal, Outputs::kOne, "map",
+     zero_intercept, pair_gradients<PairWeight::kMap>, ranking_record, depth_argument},
+    {"rank:pairwise", Link::kIdentity, LabelKind::kReal, Outputs::kOne, "ndcg",
+     zero_intercept, pair_gradients<PairWeight::kEqual>, ranking_record, depth_argument},
 });
+// clang-format on
+
+// Null unless the objective has an output for each alpha.
+const std::vector<float>* alphas_of(const Objective& objective, const Params& params) {
+  if (objective.outputs == Outputs::kQuantiles) return &params.quantile_alpha;
+  return objective.outputs == Outputs::kExpectiles ? &params.expectile_alpha : nullptr;
+}
+
+void check_alphas(const Objective& objective, const std::vector<float>& alphas, int32_t outputs) {
+  const std::string name = concat(objective.default_metric, "_alpha");
+  if (alphas.empty()) {
+    throw InvalidArgument(name, " is not set, but '", objective.name, "' needs it");
+  }
+  if (!std::ranges::is_sorted(alphas)) {
+    throw InvalidArgument(name, " is ", format_floats(alphas), ", but it must be in rising order");
+  }
+  if (std::ssize(alphas) != outputs) {
+    throw InvalidArgument(name, " has ", alphas.size(), " values, but the model has ", outputs,
+                          " outputs");
+  }
+}
+
+void check_base_score(const Objective& objective, float score) {
+  if (objective.link == Link::kSigmoid && !(score > 0 && score < 1)) {
+    throw InvalidArgument("base_score is ", score, ", but '", objective.name,
+                          "' needs a probability above 0 and below 1");
+  }
+  if (objective.link == Link::kExp && !(score > 0)) {
+    throw InvalidArgument("base_score is ", score, ", but '", objective.name,
+                          "' needs a prediction above 0");
+  }
+}
+
+// The inverse of next_expectile's step.
+float margin_of_gap(float gap) {
+  const double softplus = std::max(gap - kLeastExpectileGap, kLeastExpectileGap);
+  return static_cast<float>(softplus + math::log(-math::expm1(-softplus)));
+}
 
 }  // namespace
 
 const Objective& find_objective(std::string_view name) {
   const auto* found = std::ranges::find(kObjectives, name, &Objective::name);
   if (found == kObjectives.end()) {
-    throw InvalidArgument("objective is '", name,
-                          "', which is unknown or not implemented; it must be one of ",
+    throw InvalidArgument("objective is '", name, "', which is unknown; it must be one of ",
                           list_names(kObjectives));
   }
   return *found;
 }
 
 std::string default_metric(const Objective& objective, const Params& params) {
-  if (!objective.metric_depth) return std::string(objective.default_metric);
-  return concat(objective.default_metric, "@", objective.metric_depth(params));
+  if (!objective.metric_argument) return std::string(objective.default_metric);
+  return concat(objective.default_metric, "@", objective.metric_argument(params));
 }
 
-void check_objective_params(const Objective& objective, const Params& params) {
-  const bool multiclass = objective.labels == LabelKind::kClass;
-  if (multiclass != (params.num_class > 1)) {
-    throw InvalidArgument("num_class is ", params.num_class, ", but '", objective.name, "' needs ",
-                          multiclass ? "at least 2" : "it unset; use 'multi:softprob' for classes");
+float max_delta_step(const Objective& objective, const Params& params) {
+  return params.max_delta_step.value_or(objective.max_delta_step);
+}
+
+int32_t count_targets(const Objective& objective, const Params& params, int32_t label_columns) {
+  if (params.num_class > 1) return 1;
+  if (const auto* alphas = alphas_of(objective, params)) {
+    return std::max(static_cast<int32_t>(alphas->size()), 1);
   }
-  const size_t outputs = std::max(params.num_class, 1);
-  if (params.base_score.size() > 1 && params.base_score.size() != outputs) {
+  return params.num_target > 1 ? params.num_target : label_columns;
+}
+
+void check_objective_params(const Objective& objective, const Params& params, int32_t outputs) {
+  if (objective.outputs == Outputs::kClasses && params.num_class < 2) {
+    throw InvalidArgument("num_class is ", params.num_class, ", but '", objective.name,
+                          "' needs at least 2");
+  }
+  if (params.num_class > 1 && params.num_target > 1) {
+    throw InvalidArgument("num_class is ", params.num_class, " and num_target is ",
+                          params.num_target, ", but a model has several of only one of them");
+  }
+  if (const auto* alphas = alphas_of(objective, params)) check_alphas(objective, *alphas, outputs);
+  if (params.num_target > 1 && params.num_target != outputs) {
+    throw InvalidArgument("num_target is ", params.num_target, ", but the model has ", outputs,
+                          " outputs");
+  }
+  if (params.base_score.size() > 1 && std::ssize(params.base_score) != outputs) {
     throw InvalidArgument("base_score has ", params.base_score.size(),
                           " values, but it must have 1 or one for each of the ", outputs,
                           " outputs");
   }
-  for (const float score : params.base_score) {
-    if (objective.link == Link::kSigmoid && !(score > 0 && score < 1)) {
-      throw InvalidArgument("base_score is ", score, ", but '", objective.name,
-                            "' needs a probability above 0 and below 1");
-    }
+  for (const float score : params.base_score) check_base_score(objective, score);
+}
+
+void check_classes(const Objective& objective, const Params& params) {
+  if (params.num_class > 1 && objective.outputs != Outputs::kClasses) {
+    throw InvalidArgument("num_class is ", params.num_class, ", but '", objective.name,
+                          "' needs it unset; use 'multi:softprob' for classes");
   }
 }
 
-float base_margin(const Objective& objective, float base_score) {
-  if (objective.link != Link::kSigmoid) return base_score;
-  const double share = clamp_share(base_score);
-  return static_cast<float>(math::log(share / (1 - share)));
+void check_training(const Objective& objective, const Params& params, const ScoredMatrix& rows) {
+  check_classes(objective, params);
+  if (objective.outputs == Outputs::kOne) require_one_output(rows, objective.name);
+  require_labels(rows, objective.labels, objective.name);
+}
+
+std::vector<float> estimate_base_score(const Objective& objective, const ScoredMatrix& rows,
+                                       const Params& params) {
+  if (objective.outputs != Outputs::kTargets) return objective.estimate_base_score(rows, params);
+  std::vector<float> scores(rows.scored.outputs);
+  for (int32_t k = 0; k < rows.scored.outputs; ++k) {
+    scores[k] = objective.estimate_base_score(rows.column(k), params)[0];
+  }
+  return scores;
+}
+
+void compute_gradients(const Objective& objective, const ScoredMatrix& rows, const Params& params,
+                       const RoundState& state, Gradient* out) {
+  check_training(objective, params, rows);
+  if (state.round == 0 && params.scale_pos_weight != 1 && objective.record != reweighted_record) {
+    warn(concat("Parameter 'scale_pos_weight' is not used by '", objective.name,
+                "'. Give the rows weights instead."));
+  }
+  if (objective.outputs != Outputs::kTargets) return objective.gradients(rows, params, state, out);
+  for (int32_t k = 0; k < rows.scored.outputs; ++k) {
+    objective.gradients(rows.column(k), params, state, out + k * rows.scored.rows);
+  }
+}
+
+std::vector<float> base_margins(const Objective& objective, const std::vector<float>& base_score) {
+  std::vector<float> margins = base_score;
+  for (size_t k = 0; k < margins.size(); ++k) {
+    const float score = base_score[k];
+    if (objective.link == Link::kSigmoid) {
+      const double share = clamp_share(score);
+      margins[k] = static_cast<float>(math::log(share / (1 - share)));
+    } else if (objective.link == Link::kExp) {
+      // The mean of labels that are all 0 must still give a finite margin.
+      margins[k] = static_cast<float>(math::log(double{std::max(score, FLT_MIN)}));
+    } else if (objective.link == Link::kRising && k > 0) {
+      margins[k] = margin_of_gap(score - base_score[k - 1]);
+    }
+  }
+  return margins;
 }
 
 }  // namespace isoboost

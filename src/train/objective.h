@@ -2,11 +2,21 @@
 #pragma once
 
 #include "lambda/plan.h"
-#include "metric/row_sums.h"
+#include "metric/ordered.h"
 #include "model/model.h"
 #include "train/params.h"
 
 namespace isoboost {
+
+constexpr float kDefaultBaseScore = 0.5f;
+constexpr float kPoissonStep = 0.7f;  // max_delta_step, unless it is given
+
+// XGBoost keeps probabilities this far from 0 and 1 when it makes intercepts of them.
+constexpr float kLeastShare = 1e-6f;
+
+inline float clamp_share(float share) {
+  return math::min(math::max(share, kLeastShare), 1 - kLeastShare);
+}
 
 // What a round's gradients may depend on besides the rows and the parameters.
 struct RoundState {
@@ -14,32 +24,60 @@ struct RoundState {
   const ObjectiveRecord& record;
   std::optional<LambdaPlan>& plan;  // lasts while the matrix is unchanged
   Buffer<float>& biases;            // newer than those of `record`, unless empty
+  RowOrder& by_time;                // lasts as the plan does
 };
+
+// These two see one column of labels, with the outputs that belong to it.
+// One base_score for each output, in the model file's convention. The margins are not set yet.
+using Estimate = std::vector<float>(const ScoredMatrix& rows, const Params& params);
+// Output-major.
+using Derive = void(const ScoredMatrix& rows, const Params& params, const RoundState& state,
+                    Gradient* out);
+
+// What a model has an output for.
+enum class Outputs : uint8_t { kOne, kTargets, kClasses, kQuantiles, kExpectiles };
 
 struct Objective {
   std::string_view name;
   Link link;
   LabelKind labels;
+  Outputs outputs;
   std::string_view default_metric;
-  // One base_score for each output, in the model file's convention. The margins are not set yet.
-  std::vector<float> (*estimate_base_score)(const ScoredMatrix& rows, const Params& params);
-  // Output-major.
-  void (*gradients)(const ScoredMatrix& rows, const Params& params, const RoundState& state,
-                    Gradient* out);
+  Estimate* estimate_base_score;
+  Derive* gradients;
   // The parameters that the model file keeps, without the name.
   ObjectiveRecord (*record)(const Params& params);
-  // The k after '@' in the default metric; null if it has none.
-  uint32_t (*metric_depth)(const Params& params) = nullptr;
+  // What follows '@' in the default metric; null if nothing does.
+  std::string (*metric_argument)(const Params& params) = nullptr;
+  float max_delta_step = 0;  // unless the parameter is given
 };
 
 const Objective& find_objective(std::string_view name);
 
 std::string default_metric(const Objective& objective, const Params& params);
 
-// Throws if num_class or base_score does not suit the objective.
-void check_objective_params(const Objective& objective, const Params& params);
+// The bound on a leaf's weight; 0 for none.
+float max_delta_step(const Objective& objective, const Params& params);
 
-// The margin that a saved base_score stands for.
-float base_margin(const Objective& objective, float base_score);
+// A model's num_target: its alphas, the parameter, or else the columns of its labels.
+int32_t count_targets(const Objective& objective, const Params& params, int32_t label_columns);
+
+// Throws if the parameters do not suit the objective, or a model with so many outputs.
+void check_objective_params(const Objective& objective, const Params& params, int32_t outputs);
+
+// Throws if num_class is set for an objective without classes, as only a custom objective allows.
+void check_classes(const Objective& objective, const Params& params);
+
+// Throws if the objective cannot train on the rows. A caller's own gradients need none of this.
+void check_training(const Objective& objective, const Params& params, const ScoredMatrix& rows);
+
+// For all of the outputs.
+std::vector<float> estimate_base_score(const Objective& objective, const ScoredMatrix& rows,
+                                       const Params& params);
+void compute_gradients(const Objective& objective, const ScoredMatrix& rows, const Params& params,
+                       const RoundState& state, Gradient* out);
+
+// The margins that a saved base_score stands for.
+std::vector<float> base_margins(const Objective& objective, const std::vector<float>& base_score);
 
 }  // namespace isoboost

@@ -98,7 +98,6 @@ template <auto kField>
 constexpr Effect kSets = {.store = store<kField>, .show = show<kField>};
 constexpr Effect kNoEffect = {};      // cannot change any result
 constexpr Effect kHandledApart = {};  // by name, below the table
-constexpr Effect kNotImplemented = {nullptr, false};
 constexpr Effect only(std::string_view neutral) { return {nullptr, false, neutral}; }
 
 struct Param {
@@ -150,7 +149,7 @@ constexpr Param kParams[] = {
      "whether an unset base_score is estimated from the labels"},
     {{"num_class"}, integer(0, kMaxModelOutputs), kSets<&Params::num_class>,
      "the number of classes of a multiclass objective"},
-    {{"num_target"}, integer(1, kMaxModelOutputs), only("1"),
+    {{"num_target"}, integer(1, kMaxModelOutputs), kSets<&Params::num_target>,
      "the number of label columns"},
     {{"multi_strategy"}, choice("one_output_per_tree|multi_output_tree"), only("one_output_per_tree"),
      "whether a leaf holds one output or all"},
@@ -178,7 +177,7 @@ constexpr Param kParams[] = {
      "the L1 penalty on leaf values"},
     {{"min_child_weight"}, real(0), kSets<&Params::min_child_weight>,
      "the least sum of hessians in a child"},
-    {{"max_delta_step"}, real(0), only("0"),
+    {{"max_delta_step"}, real(0), kSets<&Params::max_delta_step>,
      "the largest leaf value before shrinkage, with 0 for no limit"},
 
     // The shape of trees
@@ -232,17 +231,18 @@ constexpr Param kParams[] = {
     // Losses
     {{"scale_pos_weight"}, real(0), kSets<&Params::scale_pos_weight>,
      "the factor on the weights of positive rows"},
-    {{"huber_slope"}, real(0), only("1"),
+    {{"huber_slope"}, real(0), kSets<&Params::huber_slope>,
      "the residual at which the pseudo-Huber loss turns linear"},
-    {{"tweedie_variance_power"}, real(1, 2), only("1.5"),
+    {{"tweedie_variance_power"}, real(1, 2), kSets<&Params::tweedie_variance_power>,
      "the power of the mean that the variance follows"},
-    {{"quantile_alpha"}, reals(0, 1), kNotImplemented,
+    {{"quantile_alpha"}, reals(0, 1), kSets<&Params::quantile_alpha>,
      "the quantiles to predict"},
-    {{"expectile_alpha"}, reals(0, 1), kNotImplemented,
+    {{"expectile_alpha"}, reals(0, 1), kSets<&Params::expectile_alpha>,
      "the expectiles to predict"},
-    {{"aft_loss_distribution"}, choice("normal|logistic|extreme"), only("normal"),
+    {{"aft_loss_distribution"}, choice("normal|logistic|extreme"),
+     kSets<&Params::aft_loss_distribution>,
      "the distribution of the noise in log survival times"},
-    {{"aft_loss_distribution_scale"}, real(0), only("1"),
+    {{"aft_loss_distribution_scale"}, real(0), kSets<&Params::aft_loss_distribution_scale>,
      "the scale of the noise in log survival times"},
 
     // Ranking
@@ -431,8 +431,8 @@ void set_device(Params& params, const std::string& text) {
   record(params.given, "device", {text});
 }
 
-// Turns gpu_id and the other tree methods into `device` and hist, and records them so: `given` then
-// replays in any order. A `device` in the same list wins.
+// Turns gpu_id, reg:linear and the other tree methods into what they mean, and records them so:
+// `given` then replays in any order. A `device` in the same list wins.
 void apply_old_spellings(Params& params, const ParamList& list) {
   const bool names_device = find_value(list, "device") != nullptr;
   if (const std::string* text = find_value(list, "gpu_id")) {
@@ -443,6 +443,11 @@ void apply_old_spellings(Params& params, const ParamList& list) {
   }
   if (const std::string* booster = find_value(list, "booster"); booster && *booster == "dart") {
     warn("booster='dart' is deprecated; rate_drop, skip_drop and one_drop work without it.");
+  }
+  if (params.objective == "reg:linear") {
+    warn("objective='reg:linear' is deprecated; use 'reg:squarederror'.");
+    params.objective = "reg:squarederror";
+    record(params.given, "objective", {params.objective});
   }
   const std::string* method = find_value(list, "tree_method");
   if (!method || *method == "auto" || *method == "hist") return;

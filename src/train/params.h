@@ -39,7 +39,15 @@ struct Params {
   std::vector<float> base_score;  // empty: estimated
   bool boost_from_average = true;
   int32_t num_class = 0;
+  int32_t num_target = 1;  // 1: the columns of the labels
+
   float scale_pos_weight = 1;
+  float huber_slope = 1;
+  float tweedie_variance_power = 1.5f;
+  std::vector<float> quantile_alpha;
+  std::vector<float> expectile_alpha;
+  std::string aft_loss_distribution = "normal";
+  float aft_loss_distribution_scale = 1;
 
   float eta = 0.3f;
   float gamma = 0;

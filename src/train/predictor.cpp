@@ -9,9 +9,10 @@ void start_margins(Backend& backend, const Model& model, BaseMargins base, int64
                    float* margins) {
   const int32_t outputs = model.outputs();
   if (!base.data) {
-    const Objective& objective = find_objective(model.objective.name);
+    const std::vector<float> intercepts =
+        base_margins(find_objective(model.objective.name), model.base_score);
     for (int32_t k = 0; k < outputs; ++k) {
-      backend.fill(margins + k * rows, rows, base_margin(objective, model.base_score[k]));
+      backend.fill(margins + k * rows, rows, intercepts[k]);
     }
     return;
   }

@@ -77,7 +77,7 @@ ScoredMatrix Workspace::score(const Matrix& matrix, const float* margins, int32_
           shards_,
           scratch_,
           matrix,
-          {matrix.rows(), outputs, margins, matrix.field(Field::kLabel, *backend_),
+          {matrix.rows(), outputs, margins, matrix.labels_by_column(*backend_),
            matrix.row_weights(*backend_)}};
 }
 

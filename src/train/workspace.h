@@ -4,7 +4,7 @@
 #include <list>
 
 #include "lambda/plan.h"
-#include "metric/ranked_labels.h"
+#include "metric/label_cache.h"
 #include "metric/row_sums.h"
 #include "train/predictor.h"
 
@@ -21,7 +21,7 @@ struct Dataset {
   int32_t rounds = 0;                  // that the margins include
   std::unique_ptr<TrainingSet> training;
   std::optional<LambdaPlan> ranking;
-  std::optional<RankedLabels> ranked_labels;
+  LabelCache labels;
 };
 
 class Workspace {

@@ -9,6 +9,8 @@
 #include <random>
 #include <vector>
 
+#include "math/special.h"
+
 namespace isoboost {
 namespace {
 
@@ -105,6 +107,49 @@ TEST(Elementary, SigmoidIsCloseToLibm) {
   expect_within(
       2.5, sweep<float>(), [](float x) { return math::sigmoid(x); },
       [](long double x) { return 1 / (1 + std::exp(-x)); });
+}
+
+TEST(Elementary, DoubleExpAndExpm1AreCloseToLibm) {
+  std::vector<double> inputs = sweep<double>();
+  for (int i = -7500; i < 7500; ++i) inputs.push_back(i / 10.0);
+  expect_within(
+      1.1 + kReferenceUlps, inputs, [](double x) { return math::exp(x); },
+      [](long double x) { return std::exp(x); });
+  expect_within(
+      2 + kReferenceUlps, inputs, [](double x) { return math::expm1(x); },
+      [](long double x) { return std::expm1(x); });
+}
+
+TEST(Elementary, TanhIsCloseToLibm) {
+  expect_within(
+      1.6, sweep<float>(), [](float x) { return math::tanh(x); },
+      [](long double x) { return std::tanh(x); });
+}
+
+// Its error is absolute near its zeros, so it is measured beside a constant.
+TEST(Elementary, LogFactorialIsCloseToLibm) {
+  std::vector<float> labels = sweep<float>();
+  std::erase_if(labels, [](float x) { return !std::isfinite(x) || x < 0; });
+  expect_within(
+      4 + kReferenceUlps, std::vector<double>(labels.begin(), labels.end()),
+      [](double x) { return math::log_factorial(x) + 17; },
+      [](long double x) { return std::lgamma(x + 1) + 17; });
+}
+
+// The series loses up to eight bits just before the continued fraction takes over.
+TEST(Elementary, NormalTailIsCloseToLibm) {
+  std::vector<double> inputs;
+  for (int i = -9000; i < 9000; ++i) inputs.push_back(i / 256.0);
+  const auto mass = [](long double z) { return std::erfc(z / std::sqrt(2.0L)) / 2; };
+  const double limit = 600 + 2000 * kReferenceUlps;
+  expect_within(
+      limit, inputs, [](double z) { return math::normal_tail(z).depth; },
+      [&](long double z) { return z > 0 ? -std::log(mass(z)) : -std::log1p(-mass(-z)); });
+  expect_within(
+      limit, inputs, [](double z) { return math::normal_tail(z).hazard; },
+      [&](long double z) {
+        return std::exp(-z * z / 2) / std::sqrt(8 * std::atan(1.0L)) / mass(z);
+      });
 }
 
 TEST(Elementary, SpecialValuesAreExact) {

@@ -152,7 +152,6 @@ TEST_F(ParamTable, WhatIsNotImplementedIsRefused) {
                               {"subsample", "0.5"},
                               {"monotone_constraints", "(0,-1)"},
                               {"interaction_constraints", "[[0,1]]"},
-                              {"quantile_alpha", "0.5"},
                               {"device", "cuda:all"},
                               {"device", "cuda:0,1"}};
   for (const auto& request : requests) {

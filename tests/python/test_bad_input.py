@@ -85,8 +85,6 @@ def test_a_bad_matrix_is_refused(kind, bad, words):
 @cases(
     [
         ({"data": "train.libsvm"}, ["file"]),
-        ({"label_lower_bound": Y}, ["label_lower_bound"]),
-        ({"label_upper_bound": Y}, ["label_upper_bound"]),
         ({"data_split_mode": 1}, ["data_split_mode"]),
     ]
 )
@@ -130,7 +128,7 @@ MULTI = {"objective": "multi:softprob", "num_class": 3}
     [
         (({}, {"label": None}), ["label"]),
         (({}, {"data": X[:0], "label": Y[:0]}), ["row"]),
-        (({}, {"label": X}), ["label"]),
+        ((MULTI, {"label": X}), ["label", "3 columns"]),
         (({}, {"weight": Y[:3]}), ["weight", "3", "8"]),
         (({}, {"weight": 0 * Y}), ["weight"]),
         (({}, {"base_margin": X}), ["base_margin"]),
@@ -225,7 +223,7 @@ class Forgetful(TrainingCallback):
         (lambda m: {"early_stopping_rounds": -2}, ["early_stopping_rounds", "-2"]),
         (lambda m: {"evals_result": []}, ["evals_result", "list"]),
         (lambda m: {"verbose_eval": "yes"}, ["verbose_eval", "yes"]),
-        (lambda m: {"obj": len}, ["obj", "not implemented"]),
+        (lambda m: {"obj": "reg:gamma"}, ["obj", "function"]),
         (lambda m: {"custom_metric": "rmse"}, ["custom_metric", "str"]),
         (lambda m: {"custom_metric": lambda *_: 0.5}, ["custom metric", "0.5"]),
         (lambda m: {"callbacks": [len]}, ["callbacks", "TrainingCallback"]),
@@ -259,7 +257,7 @@ def test_a_bad_argument_of_train_is_refused(bad, words):
         (lambda b: b.inplace_predict(X, iteration_range=(-1, 1)), ["iteration_range", "-1"]),
         (lambda b: b.inplace_predict(X, iteration_range=2), ["iteration_range", "pair"]),
         (lambda b: b.predict(DMatrix(X), pred_contribs=1), ["pred_contribs", "not implemented"]),
-        (lambda b: b.update(DMatrix(X, Y), 0, len), ["fobj", "not implemented"]),
+        (lambda b: b.update(DMatrix(X, Y), 0, 1), ["fobj", "function"]),
         (lambda b: b.save_raw("xml"), ["format", "xml"]),
         (lambda b: b.save_model(None), ["fname", "NoneType"]),
         (lambda b: b[1:1], ["slice", "1:1"]),

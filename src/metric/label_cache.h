@@ -1,0 +1,15 @@
+// What metrics and objectives have worked out from one matrix's labels. It starts empty, and is to
+// be kept while the matrix and the back end stay the same.
+#pragma once
+
+#include "metric/ordered.h"
+#include "metric/ranked_labels.h"
+
+namespace isoboost {
+
+struct LabelCache {
+  std::vector<RankedLabels> columns;
+  RowOrder by_time;
+};
+
+}  // namespace isoboost

@@ -1,0 +1,149 @@
+#include "train/gradients.h"
+
+#include "base/error.h"
+#include "math/regression.h"
+#include "metric/metric.h"
+
+namespace isoboost {
+namespace {
+
+void derive(const ScoredMatrix& rows, const RegressionLoss& loss, Gradient* out) {
+  rows.backend.regression_gradients(loss, rows.scored, out);
+}
+
+// The width over which the absolute and quantile losses are smoothed: a typical residual, which a
+// few huge ones move little.
+float residual_scale(const ScoredMatrix& rows) {
+  const double weight = total_weight(rows);
+  const double root = weight > 0 ? weighted_sum(rows, Term::kRootError) / weight : 0;
+  return static_cast<float>(root * root);
+}
+
+ArrayView as_rows(ArrayView values, std::string_view name, const ScoredRows& scored) {
+  if (values.columns == 1 && scored.outputs > 1 && values.rows == scored.rows * scored.outputs) {
+    values.column_stride = values.row_stride;
+    values.row_stride *= scored.outputs;
+    values.rows = scored.rows;
+    values.columns = scored.outputs;
+  }
+  if (values.rows != scored.rows || values.columns != scored.outputs) {
+    throw InvalidArgument(name, " has shape (", values.rows, ", ", values.columns,
+                          "), but it must have shape (", scored.rows, ", ", scored.outputs,
+                          "): the rows of dtrain by the model's outputs, which num_class, "
+                          "num_target or the columns of label set");
+  }
+  return values;
+}
+
+void copy_values(Backend& backend, const ArrayView& values, int threads, FloatSink out) {
+  if (values.device == backend.device()) {
+    backend.follow_stream(values.stream);
+    backend.to_float(values, math::nan(), out);
+    return;
+  }
+  const Buffer<float> here = copy_to(backend, copy_array(values, threads));
+  constexpr int64_t kBytes = sizeof(float);
+  backend.to_float({here.data(), ISO_FLOAT32, backend.device(), values.rows, values.columns,
+                    values.columns * kBytes, kBytes, 0},
+                   math::nan(), out);
+}
+
+}  // namespace
+
+void squared_gradients(const ScoredMatrix& rows, const Params& params, const RoundState& /*state*/,
+                       Gradient* out) {
+  rows.backend.compute_gradients(Loss::kSquared, rows.scored, params.scale_pos_weight, out);
+}
+
+void logistic_gradients(const ScoredMatrix& rows, const Params& params, const RoundState& /*state*/,
+                        Gradient* out) {
+  rows.backend.compute_gradients(Loss::kLogistic, rows.scored, params.scale_pos_weight, out);
+}
+
+void softmax_gradients(const ScoredMatrix& rows, const Params& /*params*/,
+                       const RoundState& /*state*/, Gradient* out) {
+  rows.backend.compute_gradients(Loss::kSoftmax, rows.scored, 1, out);
+}
+
+void squared_log_gradients(const ScoredMatrix& rows, const Params& /*params*/,
+                           const RoundState& /*state*/, Gradient* out) {
+  derive(rows, {Regression::kSquaredLog}, out);
+}
+
+void pseudo_huber_gradients(const ScoredMatrix& rows, const Params& params,
+                            const RoundState& /*state*/, Gradient* out) {
+  derive(rows, {.kind = Regression::kPseudoHuber, .scale = huber_slope(params)}, out);
+}
+
+void absolute_gradients(const ScoredMatrix& rows, const Params& /*params*/,
+                        const RoundState& /*state*/, Gradient* out) {
+  derive(rows, {.kind = Regression::kAbsolute, .scale = residual_scale(rows)}, out);
+}
+
+void quantile_gradients(const ScoredMatrix& rows, const Params& params, const RoundState& /*state*/,
+                        Gradient* out) {
+  for (int32_t k = 0; k < rows.scored.outputs; ++k) {
+    const ScoredMatrix column = rows.column(k);
+    derive(column, {Regression::kQuantile, params.quantile_alpha[k], residual_scale(column)},
+           out + k * rows.scored.rows);
+  }
+}
+
+void expectile_gradients(const ScoredMatrix& rows, const Params& params,
+                         const RoundState& /*state*/, Gradient* out) {
+  const Buffer<float> alphas = upload(rows.backend, params.expectile_alpha);
+  derive(rows, {.kind = Regression::kExpectile, .alphas = alphas.data()}, out);
+}
+
+void hinge_gradients(const ScoredMatrix& rows, const Params& /*params*/,
+                     const RoundState& /*state*/, Gradient* out) {
+  derive(rows, {Regression::kHinge}, out);
+}
+
+void poisson_gradients(const ScoredMatrix& rows, const Params& params, const RoundState& /*state*/,
+                       Gradient* out) {
+  derive(rows, {Regression::kPoisson, params.max_delta_step.value_or(kPoissonStep)}, out);
+}
+
+void gamma_gradients(const ScoredMatrix& rows, const Params& params, const RoundState& /*state*/,
+                     Gradient* out) {
+  derive(rows, {.kind = Regression::kGamma, .positive_weight = params.scale_pos_weight}, out);
+}
+
+void tweedie_gradients(const ScoredMatrix& rows, const Params& params, const RoundState& /*state*/,
+                       Gradient* out) {
+  derive(rows, {Regression::kTweedie, tweedie_power(params)}, out);
+}
+
+void hazard_gradients(const ScoredMatrix& rows, const Params& /*params*/, const RoundState& state,
+                      Gradient* out) {
+  cox_gradients(rows, state.by_time, out);
+}
+
+void survival_time_gradients(const ScoredMatrix& rows, const Params& params,
+                             const RoundState& /*state*/, Gradient* out) {
+  derive(
+      with_bounds(rows),
+      {.kind = Regression::kSurvivalTime, .scale = noise_scale(params), .noise = noise_of(params)},
+      out);
+}
+
+void read_gradients(const GivenGradients& given, const ScoredMatrix& rows, int threads,
+                    Gradient* out) {
+  const ScoredRows& scored = rows.scored;
+  const ArrayView grad = as_rows(given.grad, "grad", scored);
+  const ArrayView hess = as_rows(given.hess, "hess", scored);
+  if (scored.rows == 0) return;
+  auto* values = reinterpret_cast<float*>(out);
+  copy_values(rows.backend, grad, threads, {values, 2, 2 * scored.rows});
+  copy_values(rows.backend, hess, threads, {values + 1, 2, 2 * scored.rows});
+  const int64_t size = 2 * scored.rows * scored.outputs;
+  const int64_t at = rows.backend.find_invalid(values, size, {});
+  if (at == size) return;
+  throw InvalidArgument(at % 2 == 0 ? "grad[" : "hess[", at / 2 % scored.rows,
+                        scored.outputs > 1 ? concat(", ", at / 2 / scored.rows) : "", "] is ",
+                        download(rows.backend, values + at, 1)[0],
+                        ", but it must be finite as a float32");
+}
+
+}  // namespace isoboost

@@ -1,0 +1,24 @@
+// Gradients of the objectives that need no queries, and those that a caller supplies.
+#pragma once
+
+#include "train/objective.h"
+
+namespace isoboost {
+
+Derive squared_gradients, logistic_gradients, softmax_gradients;
+Derive squared_log_gradients, pseudo_huber_gradients, absolute_gradients;
+Derive quantile_gradients, expectile_gradients, hinge_gradients;
+Derive poisson_gradients, gamma_gradients, tweedie_gradients;
+Derive hazard_gradients, survival_time_gradients;
+
+// Each is rows by outputs, or those values as one column. They may be on any device.
+struct GivenGradients {
+  ArrayView grad;
+  ArrayView hess;
+};
+
+// Checks and copies them, and is done with the caller's memory on return.
+void read_gradients(const GivenGradients& given, const ScoredMatrix& rows, int threads,
+                    Gradient* out);
+
+}  // namespace isoboost

@@ -1,0 +1,14 @@
+// The objectives' estimates of base_score. docs/objectives.md has the definitions.
+#pragma once
+
+#include "train/objective.h"
+
+namespace isoboost {
+
+Estimate mean_intercept, probability_intercept, raw_logit_intercept, class_intercepts;
+Estimate squared_log_intercept, pseudo_huber_intercept, absolute_intercept;
+Estimate quantile_intercepts, expectile_intercepts, hinge_intercept;
+Estimate count_intercept, gamma_intercept, hazard_intercept;
+Estimate zero_intercept, default_intercept;
+
+}  // namespace isoboost

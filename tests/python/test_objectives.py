@@ -1,0 +1,225 @@
+"""Each objective against XGBoost, across devices and threads, and at its edges."""
+
+import json
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import isoboost
+from isoboost.core import XGBoostError
+from objective_cases import CASES, FIXTURE, outcome
+from samples import MANY_ROWS, assert_same_model, integers, intercept_of, learner_of, saved
+
+X = np.arange(8.0)[:, None]
+
+
+def xgboost_for(case):
+    xgboost = pytest.importorskip("xgboost", reason="XGBoost is not installed")
+    if case.needs_3_4 and not xgboost.__version__.startswith("3.4."):
+        pytest.skip("XGBoost is not 3.4")
+    return xgboost
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("name", CASES)
+def test_first_trees_are_xgboosts(name, weighted):
+    case = CASES[name]
+    if case.needs_3_4:
+        expected = json.loads(FIXTURE.read_text())[name][weighted]
+    else:
+        expected = outcome(case, xgboost_for(case), weighted)
+
+    actual = outcome(case, isoboost, weighted, metric_ties="input")
+
+    for key in ("split_indices", "metric"):
+        assert actual[key] == expected[key]
+    for key in ("base_score", "split_conditions", "sum_hessian", "predictions"):
+        assert_allclose(actual[key], expected[key], rtol=2e-5, atol=2e-6, err_msg=key)
+    # XGBoost takes raw log odds for probabilities, and misweighs queries without a relevant row.
+    if case.objective != "binary:logitraw" and not (weighted and "ndcg" in actual["metric"]):
+        assert_allclose(actual["value"], expected["value"], rtol=2e-5)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_each_library_reads_the_others_file(name):
+    case = CASES[name]
+    xgboost = xgboost_for(case)
+    for writer, reader in ((isoboost, xgboost), (xgboost, isoboost)):
+        written, matrix = case.train(writer, 3, eta=1)
+
+        read = reader.Booster({"nthread": 1}, model_file=written.save_raw())
+
+        for margin in (False, True):
+            actual = read.predict(reader.DMatrix(**case.arguments()), output_margin=margin)
+            expected = written.predict(matrix, output_margin=margin)
+            assert_allclose(actual, expected, rtol=2e-6, atol=1e-6)
+        assert learner_of(read)["objective"].keys() == learner_of(written)["objective"].keys()
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if "reweighted" not in name])
+def test_one_model_for_any_device_threads_and_row_order(device, name):
+    case = CASES[name]
+    rows = 20 * (MANY_ROWS // 20)
+    expected, matrix = case.train(isoboost, 2, rows=rows)
+    fields = case.arguments(rows=rows)
+    if "group" not in fields:
+        fields = {key: values[::-1] for key, values in fields.items()}
+    other = isoboost.DMatrix(**fields)
+
+    actual = isoboost.train({**case.params, "device": device, "nthread": 3}, other, 2)
+
+    assert_same_model(actual, expected)
+    assert actual.eval(other) == expected.eval(matrix)
+    assert_array_equal(actual.predict(matrix), expected.predict(matrix))
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_file_or_a_pickle_keeps_the_losss_parameters(name):
+    case = CASES[name]
+    whole, matrix = case.train(isoboost, 2)
+    half, _ = case.train(isoboost, 1)
+
+    for start in (half.save_raw(), pickle.loads(pickle.dumps(half))):
+        assert_same_model(isoboost.train({"max_depth": 2}, matrix, 1, xgb_model=start), whole)
+
+
+@pytest.mark.parametrize("name", ["squared_targets", "absolute_targets", "logistic_labels"])
+def test_each_target_is_learnt_as_it_would_be_alone(device, name):
+    case = CASES[name]
+    fields, params = case.arguments(), {**case.params, "device": device}
+    matrix = isoboost.QuantileDMatrix(**fields)
+
+    together = isoboost.train(params, matrix, 3).predict(matrix)
+
+    assert_array_equal(matrix.get_label(), fields["label"])
+    for target, column in enumerate(fields["label"].T):
+        matrix.set_label(column)
+        assert_array_equal(isoboost.train(params, matrix, 3).predict(matrix), together[:, target])
+
+
+@pytest.mark.parametrize("rows", [1, 2, 257, 5000])
+def test_the_quantile_intercept_is_the_labels_quantile(device, rows):
+    y = ((integers(1, rows, 2001) - 1000) * 2.0 ** (integers(2, rows, 40) - 20)).astype(np.float32)
+    weight = integers(3, rows, 5) + (np.arange(rows) == 0)
+    alphas = np.array([0, 1, 37, 64, 127, 128]) / 128
+    params = {"objective": "reg:quantileerror", "quantile_alpha": alphas, "device": device}
+    x = np.zeros((rows, 1))
+
+    plain = isoboost.train(params, isoboost.DMatrix(x, y), 1)
+    weighted = isoboost.train(params, isoboost.DMatrix(x, y, weight=weight), 1)
+
+    expected = np.quantile(y.astype(float), alphas, method="weibull")
+    assert_allclose(intercept_of(plain), expected, rtol=1e-6)
+    repeated = np.sort(np.repeat(y, weight))
+    places = np.minimum(alphas * len(repeated), len(repeated) - 1).astype(int)
+    assert_array_equal(intercept_of(weighted).astype(np.float32), repeated[places])
+
+
+def test_crossed_quantiles_are_sorted_but_their_margins_are_not(device):
+    model, _ = CASES["quantiles"].train(isoboost, 1, eta=0, device=device)
+    margins = (integers(1, (8, 3), 9) - 4).astype(np.float32)
+    matrix = isoboost.DMatrix(np.zeros((8, 4)), base_margin=margins)
+
+    assert_array_equal(model.predict(matrix), np.sort(margins))
+    assert_array_equal(model.predict(matrix, output_margin=True), margins)
+
+
+@pytest.mark.parametrize("name", ["absolute", "quantiles"])
+@pytest.mark.parametrize("unit", [2.0**-60, 2.0**60])
+def test_smoothed_losses_are_the_same_in_any_unit(name, unit):
+    case = CASES[name]
+    model, matrix = case.train(isoboost, 3)
+    expected = model.predict(matrix) * unit
+    matrix.set_label(matrix.get_label() * unit)
+
+    assert_array_equal(isoboost.train(case.params, matrix, 3).predict(matrix), expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "label"),
+    [("absolute", 3), ("quantile", 3), ("expectile", 3), ("poisson", 0), ("tweedie", 0)],
+)
+def test_constant_labels_are_predicted(device, name, label):
+    matrix = isoboost.DMatrix(X, np.full(8, label))
+
+    model = isoboost.train({**CASES[name].params, "device": device}, matrix, 2)
+
+    assert_allclose(model.predict(matrix), label, atol=1e-30)
+    assert np.isfinite(float(model.eval(matrix).split(":")[1]))
+    assert_array_equal(
+        isoboost.Booster(model_file=model.save_raw()).predict(matrix), model.predict(matrix)
+    )
+
+
+def test_pseudo_huber_starts_from_the_median_where_newton_overshoots():
+    matrix = isoboost.DMatrix(X, 1000 + X**2)
+
+    model = isoboost.train({"objective": "reg:pseudohubererror"}, matrix, 1)
+
+    assert_array_equal(intercept_of(model), [1012.5])
+
+
+def test_reg_linear_is_an_old_name_for_squared_error():
+    expected, matrix = CASES["squared"].train(isoboost, 1)
+    old_file = saved(expected).replace(b"reg:squarederror", b"reg:linear")
+
+    with pytest.warns(UserWarning, match="reg:linear.*deprecated"):
+        trained, _ = CASES["squared"].train(isoboost, 1, objective="reg:linear")
+    with pytest.warns(UserWarning, match="reg:linear.*deprecated"):
+        loaded = isoboost.Booster(model_file=old_file)
+
+    assert_same_model(trained, expected)
+    assert_array_equal(loaded.predict(matrix), expected.predict(matrix))
+
+
+def test_an_unused_scale_pos_weight_warns():
+    with pytest.warns(UserWarning, match="scale_pos_weight.*count:poisson"):
+        CASES["poisson"].train(isoboost, 1, scale_pos_weight=2)
+
+
+ONES, PAIRS = np.ones(8), np.ones((8, 2))
+LOW = np.where(np.arange(8) == 5, -1, 1)
+
+
+@pytest.mark.parametrize(
+    ("params", "label", "message"),
+    [
+        ({"objective": "reg:squaredlogerror"}, LOW, r"label\[5\] is -1.*above -1"),
+        ({"objective": "count:poisson"}, LOW, r"label\[5\] is -1.*at least 0"),
+        ({"objective": "reg:tweedie"}, LOW, r"label\[5\] is -1.*at least 0"),
+        ({"objective": "reg:gamma"}, LOW + 1, r"label\[5\] is 0.*above 0"),
+        ({"objective": "binary:hinge"}, LOW, r"label\[5\] is -1.*0 to 1"),
+        ({"objective": "reg:logistic"}, np.c_[ONES, LOW], r"label.flat\[11\] is -1.*0 to 1"),
+        ({"objective": "reg:gamma", "base_score": 0}, ONES, "base_score is 0.*above 0"),
+        ({"objective": "reg:quantileerror"}, ONES, "quantile_alpha is not set"),
+        ({"objective": "reg:expectileerror", "expectile_alpha": [0.7, 0.2]}, ONES, "rising order"),
+        ({"objective": "reg:quantileerror", "quantile_alpha": [0.2, 0.7]}, PAIRS, "2 columns"),
+        ({"objective": "reg:pseudohubererror", "huber_slope": 0}, ONES, "huber_slope is 0"),
+        ({"objective": "reg:tweedie", "tweedie_variance_power": 2}, ONES, "below 2"),
+        ({"objective": "survival:cox"}, PAIRS, "one column of labels"),
+        ({"objective": "rank:ndcg"}, PAIRS, "one column of labels"),
+        ({"objective": "multi:softmax", "num_class": 2}, PAIRS, "2 columns.*needs one"),
+        ({"objective": "survival:aft"}, ONES, "label_lower_bound is not set"),
+        ({"num_target": 3}, PAIRS, "2 columns.*model has 3"),
+        ({"base_score": [1, 2, 3]}, PAIRS, "base_score has 3 values.*2 outputs"),
+    ],
+)
+def test_unsuitable_labels_and_parameters_are_refused(params, label, message):
+    with pytest.raises(XGBoostError, match=message):
+        isoboost.train(params, isoboost.DMatrix(X, label), 1)
+
+
+def test_a_fitted_model_keeps_its_number_of_outputs():
+    model, matrix = CASES["quantiles"].train(isoboost, 1)
+    before = saved(model)
+
+    with pytest.raises(XGBoostError, match=r"quantile_alpha has 1 values.*3 outputs"):
+        model.set_param("quantile_alpha", 0.5)
+    with pytest.raises(XGBoostError, match=r"num_target is 2.*3 outputs"):
+        model.set_param("num_target", 2)
+    with pytest.raises(XGBoostError, match=r"1 column.*model has 3"):
+        isoboost.train({"objective": "reg:squarederror"}, matrix, 1, xgb_model=model)
+
+    assert saved(model) == before
