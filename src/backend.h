@@ -15,6 +15,7 @@
 #include "math/node.h"
 #include "math/quantile.h"
 #include "math/query_mean.h"
+#include "math/shap_job.h"
 #include "math/terms.h"
 #include "math/value_rule.h"
 
@@ -214,6 +215,7 @@ class Backend : public Memory {
   // For `count` rows from `first` on, writes [row][tree]: the leaf's number in the model's tree.
   virtual void find_leaves(const ForestView& forest, const RowSource& rows, int64_t first,
                            int64_t count, float* out) = 0;
+  virtual void explain(const ShapJob& job) = 0;
 };
 
 // `threads` of 0 or less means all cores.

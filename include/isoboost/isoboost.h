@@ -181,7 +181,8 @@ ISOBOOST_API IsoStatus isoboost_matrix_set_schema(IsoMatrix* matrix, const char*
 ISOBOOST_API IsoStatus isoboost_matrix_get_cuts(const IsoMatrix* matrix, const int64_t** offsets,
                                                 const float** edges);
 
-/* ---- Boosters. Calls on one booster from several threads are safe. ---- */
+/* ---- Boosters. Calls on one booster from several threads are safe, and predictions
+ * run side by side. ---- */
 
 ISOBOOST_API IsoStatus isoboost_booster_create(IsoBooster** out);
 
@@ -231,7 +232,10 @@ enum {
   ISO_PREDICT_CONTRIBUTIONS = 3, /* outputs, features + 1: SHAP values */
   ISO_PREDICT_APPROX_CONTRIBUTIONS = 4, /* the same, from the row's own paths alone */
   ISO_PREDICT_INTERACTIONS = 5,         /* outputs, features + 1, features + 1 */
-  ISO_PREDICT_APPROX_INTERACTIONS = 6   /* the same, with approximate contributions on a diagonal */
+  ISO_PREDICT_APPROX_INTERACTIONS = 6,  /* the same, with approximate contributions on a diagonal */
+  /* Values and margins without the trees that dropout will leave out of the next round. */
+  ISO_PREDICT_TRAINING_VALUE = 7,
+  ISO_PREDICT_TRAINING_MARGIN = 8
 };
 
 typedef struct IsoPrediction {
@@ -260,6 +264,19 @@ ISOBOOST_API IsoStatus isoboost_booster_predict_table(IsoBooster* booster, const
                                                       const IsoArray* base_margin,
                                                       const IsoPrediction* what,
                                                       const IsoArray* out);
+
+/* The same for contiguous row-major rows in host memory, where NaN is missing, and an `out` of rows
+ * by `width` there. For callers to whom filling structures costs as much as predicting a row. */
+ISOBOOST_API IsoStatus isoboost_booster_predict_rows(IsoBooster* booster, const void* values,
+                                                     int32_t type, int32_t rows, int32_t columns,
+                                                     const IsoPrediction* what, float* out,
+                                                     int32_t width);
+
+/* Interventional SHAP values: a feature that is left out takes its value from each row of
+ * `background` in turn. The kind is ISO_PREDICT_CONTRIBUTIONS or ISO_PREDICT_INTERACTIONS. */
+ISOBOOST_API IsoStatus isoboost_booster_explain(IsoBooster* booster, IsoMatrix* matrix,
+                                                IsoMatrix* background, const IsoPrediction* what,
+                                                const IsoArray* out);
 
 /* `rounds` and `features` may each be NULL. `features` is 0 before training. */
 ISOBOOST_API IsoStatus isoboost_booster_shape(IsoBooster* booster, int32_t* rounds,

@@ -182,6 +182,9 @@ class Matrix {
 
 inline constexpr IsoPrediction kValues = {ISO_PREDICT_VALUE, 0, 0, 1};
 inline constexpr IsoPrediction kMargins = {ISO_PREDICT_MARGIN, 0, 0, 1};
+inline constexpr IsoPrediction kLeaves = {ISO_PREDICT_LEAF, 0, 0, 1};
+inline constexpr IsoPrediction kContributions = {ISO_PREDICT_CONTRIBUTIONS, 0, 0, 1};
+inline constexpr IsoPrediction kInteractions = {ISO_PREDICT_INTERACTIONS, 0, 0, 1};
 
 class Booster {
  public:
@@ -233,6 +236,16 @@ class Booster {
   void predict_into(const IsoArray& out, const IsoTable& table, const IsoPrediction& what = kValues,
                     const IsoArray* base_margin = nullptr) const {
     check(isoboost_booster_predict_table(get(), &table, base_margin, &what, &out));
+  }
+
+  // Interventional SHAP values, row-major.
+  std::vector<float> explain(const Matrix& matrix, const Matrix& background,
+                             const IsoPrediction& what = kContributions) const {
+    const int64_t width = predict_width(what);
+    std::vector<float> values(static_cast<size_t>(matrix.rows() * width));
+    const IsoArray out = host_array(values.data(), matrix.rows(), width);
+    check(isoboost_booster_explain(get(), matrix.get(), background.get(), &what, &out));
+    return values;
   }
 
   // Row-major, rows by predict_width().

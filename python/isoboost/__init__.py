@@ -1,6 +1,6 @@
 """Gradient-boosted trees with XGBoost's API, and one identical model on every CPU and GPU."""
 
-from . import _library, callback, config, core, metrics, objective, training
+from . import _library, callback, config, core, interpret, metrics, objective, training
 from .config import config_context, get_config, set_config
 from .core import Booster, DMatrix, QuantileDMatrix, build_info
 from .training import train
@@ -17,6 +17,7 @@ __all__ = [
     "config_context",
     "core",
     "get_config",
+    "interpret",
     "metrics",
     "objective",
     "set_config",

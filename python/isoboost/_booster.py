@@ -19,7 +19,6 @@ from ._files import Path, checked_path, read_file, write_file
 from ._frames import view_field
 from ._inspection import Inspectable
 from ._library import (
-    PREDICT_LEAF,
     PREDICT_MARGIN,
     PREDICT_VALUE,
     BoosterHandle,
@@ -28,7 +27,7 @@ from ._library import (
 )
 from ._matrix import DMatrix, checked_matrix
 from ._params import Params, param_pairs
-from ._prediction import describe, predict_matrix, predict_table, row_shape
+from ._prediction import describe, kind_of, predict_few, predict_matrix, predict_table, row_shape
 from .config import config_context
 from .objective import OnDevice, _derivatives
 
@@ -178,15 +177,17 @@ class Booster(Inspectable):
 
         `iteration_range` is a half-open range of rounds, where an end of 0 means all. Rounds after
         `best_iteration` count too.
+
+        `pred_leaf` gives each tree's leaf. `pred_contribs` gives SHAP values, with an axis of the
+        features and then the bias, and `pred_interactions` has two such axes.
+
+        With `training`, values and margins lack the trees that the next round will drop.
         """
         if not isinstance(data, DMatrix):
             raise wrong_type("data", data, "an isoboost DMatrix; inplace_predict takes arrays")
-        refuse_unimplemented(
-            pred_contribs=bool(pred_contribs),
-            approx_contribs=bool(approx_contribs),
-            pred_interactions=bool(pred_interactions),
+        kind = kind_of(
+            output_margin, pred_leaf, pred_contribs, approx_contribs, pred_interactions, training
         )
-        kind = PREDICT_LEAF if pred_leaf else PREDICT_MARGIN if output_margin else PREDICT_VALUE
         what = describe(kind, iteration_range, validate_features)
         return predict_matrix(self._handle, data, what, strict_shape)
 
@@ -212,6 +213,11 @@ class Booster(Inspectable):
         if isinstance(data, DMatrix):
             raise wrong_type("data", data, "an array or a frame; predict takes a DMatrix")
         kind = PREDICT_MARGIN if predict_type == "margin" else PREDICT_VALUE
+        plain = base_margin is None and type(missing) is float and missing != missing
+        if plain and type(data) is np.ndarray:
+            out = predict_few(self._handle, data, kind, iteration_range, strict_shape)
+            if out is not None:
+                return out
         what = describe(kind, iteration_range, validate_features)
         return predict_table(self._handle, data, what, missing, base_margin, strict_shape)
 

@@ -11,6 +11,8 @@ from ._errors import XGBoostError, warn
 HOST_MEMORY, CUDA_MEMORY = 0, 1
 SPARSE_FORMATS = {"csr": 0, "csc": 1, "coo": 2}
 PREDICT_VALUE, PREDICT_MARGIN, PREDICT_LEAF = 0, 1, 2
+PREDICT_CONTRIBUTIONS, PREDICT_INTERACTIONS = 3, 5  # each is followed by its approximate kind
+PREDICT_TRAINING_VALUE, PREDICT_TRAINING_MARGIN = 7, 8
 
 # By the names that NumPy, CuPy and PyTorch share.
 ELEMENT_TYPES = {
@@ -145,6 +147,7 @@ _STATUS_FUNCTIONS: dict[str, tuple[Any, ...]] = {
         POINTER(Prediction),
         POINTER(Array),
     ),
+    "booster_explain": (_HANDLE, _HANDLE, _HANDLE, POINTER(Prediction), POINTER(Array)),
     "booster_shape": (_HANDLE, POINTER(c_int32), POINTER(c_int32)),
     "booster_save": (_HANDLE, c_char_p, POINTER(c_void_p), POINTER(c_int64)),
     "booster_load": (_HANDLE, c_char_p, c_int64),
@@ -200,6 +203,8 @@ _functions = {name: _declare(name, c_int32, *types) for name, types in _STATUS_F
 _last_error = _declare("last_error", c_char_p)
 _next_warning = _declare("next_warning", c_char_p)
 kernel_launches = _declare("kernel_launches", c_int64)
+# Without argument types, whose checks would take a tenth of a row's time.
+predict_rows = _library["isoboost_booster_predict_rows"]
 _BUILD = json.loads(_declare("build_info", c_char_p)())
 VERSION: str = _BUILD["version"]
 
@@ -223,6 +228,7 @@ class MatrixHandle(_OwnedHandle):
 
 class BoosterHandle(_OwnedHandle):
     _free = _declare("booster_free", None, _HANDLE)
+    last_prediction: tuple[Any, ...] = (None, None, None, 0)  # see predict_few
 
 
 def call(name: str, *arguments: Any) -> None:

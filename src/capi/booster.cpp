@@ -26,6 +26,17 @@ IsoStatus with_booster(IsoBooster* handle, Work work) noexcept {
   });
 }
 
+// Calls work(booster, &lock), which may let go of the lock.
+template <class Work>
+IsoStatus with_prediction(IsoBooster* handle, Work work) noexcept {
+  return guarded([&] {
+    Booster::Lock lock(required(handle, "booster")->mutex);
+    const bool quiet = handle->booster.params().verbosity == 0;
+    work(handle->booster, &lock);
+    if (quiet) discard_warnings();
+  });
+}
+
 FileFormat parse_format(std::string_view name) {
   if (name == "json") return FileFormat::kJson;
   if (name == "ubj") return FileFormat::kUbjson;
@@ -125,18 +136,42 @@ IsoStatus isoboost_booster_predict_shape(IsoBooster* booster, const IsoPredictio
 
 IsoStatus isoboost_booster_predict(IsoBooster* booster, IsoMatrix* matrix,
                                    const IsoPrediction* what, const IsoArray* out) {
-  return with_booster(booster, [&](Booster& self) {
+  return with_prediction(booster, [&](Booster& self, Booster::Lock* lock) {
     self.predict(*required(matrix, "matrix")->matrix, *required(what, "what"),
-                 view_array(*required(out, "out"), "out"));
+                 view_array(*required(out, "out"), "out"), nullptr, lock);
   });
 }
 
 IsoStatus isoboost_booster_predict_table(IsoBooster* booster, const IsoTable* table,
                                          const IsoArray* base_margin, const IsoPrediction* what,
                                          const IsoArray* out) {
-  return with_booster(booster, [&](Booster& self) {
+  return with_prediction(booster, [&](Booster& self, Booster::Lock* lock) {
     self.predict(read_table(table), pointer_to(read_array(base_margin, "base_margin")),
-                 *required(what, "what"), view_array(*required(out, "out"), "out"));
+                 *required(what, "what"), view_array(*required(out, "out"), "out"), lock);
+  });
+}
+
+IsoStatus isoboost_booster_predict_rows(IsoBooster* booster, const void* values, int32_t type,
+                                        int32_t rows, int32_t columns, const IsoPrediction* what,
+                                        float* out, int32_t width) {
+  const auto row_major = [&](const void* data, int32_t element, int64_t count) {
+    const int64_t size =
+        visit_element_type(element, [](auto one) -> int64_t { return sizeof(one); });
+    return IsoArray{
+        const_cast<void*>(data), element, ISO_HOST_MEMORY, rows, count, count * size, size, 0};
+  };
+  const IsoArray block = row_major(values, type, columns),
+                 result = row_major(out, ISO_FLOAT32, width);
+  const IsoTable table = {&block, 1, math::nan(), nullptr};
+  return isoboost_booster_predict_table(booster, &table, nullptr, what, &result);
+}
+
+IsoStatus isoboost_booster_explain(IsoBooster* booster, IsoMatrix* matrix, IsoMatrix* background,
+                                   const IsoPrediction* what, const IsoArray* out) {
+  return with_prediction(booster, [&](Booster& self, Booster::Lock* lock) {
+    self.predict(*required(matrix, "matrix")->matrix, *required(what, "what"),
+                 view_array(*required(out, "out"), "out"),
+                 required(background, "background")->matrix.get(), lock);
   });
 }
 

@@ -106,6 +106,9 @@ class CpuBackend final : public Backend {
   void find_leaves(const ForestView& forest, const RowSource& rows, int64_t first, int64_t count,
                    float* out) override;
 
+  // shap.cpp
+  void explain(const ShapJob& job) override;
+
  private:
   int threads_;
 };

@@ -1,4 +1,6 @@
+#include "cpu/compact_predict.h"
 #include "cpu/cpu_backend.h"
+#include "math/compact_walk.h"
 
 namespace isoboost::cpu {
 namespace {
@@ -59,6 +61,10 @@ struct PlainRows {
 }  // namespace
 
 void CpuBackend::add_leaves(const ForestView& forest, const RowSource& rows, float* margins) {
+  // A step through a sparse row is a search, while most of its slots are only filled.
+  if (staging_pays(forest, rows.is_sparse() ? 16 : 1)) {
+    return add_compact_leaves(*this, threads_, forest, rows, margins);
+  }
   const FloatView& floats = rows.floats;
   const bool plain = !rows.bins.data && floats.column_stride == 1 && math::is_nan(floats.missing);
   parallel_ranges(threads_, floats.rows, forest.tree_count < 8 ? 8 * kBlockRows : kBlockRows,

@@ -101,6 +101,9 @@ class CudaBackend final : public Backend {
   void find_leaves(const ForestView& forest, const RowSource& rows, int64_t first, int64_t count,
                    float* out) override;
 
+  // shap.cu
+  void explain(const ShapJob& job) override;
+
  private:
   Card card_;
   cudaMemPool_t pool_ = nullptr;  // null where the card has no stream-ordered allocator

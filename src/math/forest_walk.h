@@ -28,17 +28,33 @@ struct alignas(16) PackedNode {
 
   // A leaf's value or first_value.
   HOST_DEVICE uint32_t leaf_bits() const { return first_value; }
+  HOST_DEVICE bool is_categorical() const { return flags_and_feature & (kBitSet | kCodeList); }
   HOST_DEVICE int32_t feature() const {
     return static_cast<int32_t>(flags_and_feature & kFeatureMask);
   }
 };
 
+// The same node in half the bytes, for rows that are staged as a key for each slot. A slot is a
+// feature together with the side to which its missing values go.
+struct alignas(8) CompactNode {
+  static constexpr uint32_t kLeafSlot = 0;  // its key is always 0, so a leaf leads to itself
+  static constexpr uint32_t kCategorical = 1U << 15;
+
+  uint32_t bound;  // the greatest key that goes left, or a leaf's bits
+  uint16_t slot;
+  uint16_t left;  // counted from the root
+};
+
+// Its nodes are consecutive, in breadth-first order.
 struct PackedTree {
   uint32_t root;
+  uint32_t size;
   int32_t depth;
   int32_t output;
   int32_t width;  // above 1, leaves are vectors
   bool has_categories;
+
+  HOST_DEVICE bool adds_to(int32_t k) const { return k >= output && k < output + width; }
 };
 
 struct ForestView {
@@ -48,6 +64,12 @@ struct ForestView {
   const uint32_t* words;
   const float* vectors;
   const int32_t* node_ids;  // each node's number in the model's tree
+  const CompactNode* compact;
+  const uint32_t* slots;  // as PackedNode::flags_and_feature
+  int32_t slot_count;     // 0 if the trees are too large or use too many features to be compact
+  float mean_depth;
+  bool has_categories;
+  bool has_vectors;
 
   ForestView part(int32_t first_tree, int32_t end_tree) const {
     ForestView view = *this;
@@ -56,6 +78,12 @@ struct ForestView {
     return view;
   }
 };
+
+// `k` counts among the tree's own outputs.
+HOST_DEVICE float leaf_value(const ForestView& forest, const PackedTree& tree, uint32_t leaf_bits,
+                             int32_t k) {
+  return tree.width == 1 ? math::bit_cast<float>(leaf_bits) : forest.vectors[leaf_bits + k];
+}
 
 // Adds a leaf to a row's margins, which lie `stride` apart.
 HOST_DEVICE void add_leaf(const ForestView& forest, const PackedTree& tree, uint32_t leaf_bits,
@@ -82,12 +110,17 @@ HOST_DEVICE bool holds_category(const PackedNode& node, const uint32_t* words, f
   return at < node.word_count && words[at] == code;
 }
 
+// 1 or 0.
+template <bool kCategories>
+HOST_DEVICE uint32_t goes_right(const PackedNode& node, const uint32_t* words, float value) {
+  const bool categorical = kCategories && node.is_categorical();
+  const uint32_t right = categorical ? holds_category(node, words, value) : value >= node.threshold;
+  return right | (math::is_nan(value) & node.flags_and_feature >> 31);
+}
+
 template <bool kCategories>
 HOST_DEVICE uint32_t next_node(const PackedNode& node, const uint32_t* words, float value) {
-  const bool categorical =
-      kCategories && (node.flags_and_feature & (PackedNode::kBitSet | PackedNode::kCodeList));
-  const uint32_t right = categorical ? holds_category(node, words, value) : value >= node.threshold;
-  return node.left + (right | (math::is_nan(value) & node.flags_and_feature >> 31));
+  return node.left + goes_right<kCategories>(node, words, value);
 }
 
 // The leaf that a row reaches, as an index into the forest's nodes.

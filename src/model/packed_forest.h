@@ -19,15 +19,13 @@ class PackedForest {
   PackedForest(Memory& memory, std::span<const Tree> trees);
   PackedForest(Memory& memory, std::span<const WeightedTree> trees);
 
-  int device() const { return trees_.memory().device(); }
-  ForestView view() const;
+  int device() const { return device_; }
+  ForestView view() const { return view_; }
 
  private:
-  Buffer<PackedTree> trees_;
-  Buffer<PackedNode> nodes_;
-  Buffer<uint32_t> words_;
-  Buffer<float> vectors_;
-  Buffer<int32_t> node_ids_;
+  int device_;
+  Buffer<std::byte> arrays_;
+  ForestView view_ = {};
 };
 
 }  // namespace isoboost

@@ -1,10 +1,13 @@
 // A model with its parameters: the boosting loop, evaluation and prediction. Not thread-safe.
 #pragma once
 
+#include <mutex>
+
 #include "train/gradients.h"
 #include "train/harvest.h"
 #include "train/objective.h"
 #include "train/placement.h"
+#include "train/prediction_job.h"
 #include "train/workspace.h"
 
 namespace isoboost {
@@ -47,10 +50,13 @@ class Booster {
   void reset();
 
   PredictionShape prediction_shape(const IsoPrediction& what);
-  void predict(const Matrix& matrix, const IsoPrediction& what, const ArrayView& out);
-  // `base_margin` may be null.
+  // These unlock the caller's `lock`, if any, once they need no more of the booster. `background`
+  // and `base_margin` may be null.
+  using Lock = std::unique_lock<std::mutex>;
+  void predict(const Matrix& matrix, const IsoPrediction& what, const ArrayView& out,
+               const Matrix* background = nullptr, Lock* lock = nullptr);
   void predict(const Table& table, const ArrayView* base_margin, const IsoPrediction& what,
-               const ArrayView& out);
+               const ArrayView& out, Lock* lock = nullptr);
 
  private:
   bool is_fitted() const { return model_.features > 0; }
@@ -73,16 +79,17 @@ class Booster {
 
   std::pair<int32_t, int32_t> round_range(const IsoPrediction& what) const;
   Link link_for(const IsoPrediction& what) const;
-  std::shared_ptr<Backend> prediction_backend(int data_device, int64_t rows);
-  void predict_rows(Backend& backend, RowSource rows, const Schema& schema, BaseMargins base,
-                    const IsoPrediction& what, const ArrayView& out);
+  std::shared_ptr<Backend> prediction_backend(int32_t kind, int data_device, int64_t rows);
+  Alignment alignment_for(const Schema& schema, int32_t columns, const IsoPrediction& what) const;
+  bool leaves_trees_out(int32_t kind);
+  PredictionJob plan_prediction(const IsoPrediction& what, int data_device, int64_t rows);
 
   Params params_;
   Model model_;
   PendingRounds pending_;
   Placement placement_;
   std::unique_ptr<Workspace> workspace_;
-  ForestCache forest_;
+  SharedForests forest_;
 };
 
 }  // namespace isoboost

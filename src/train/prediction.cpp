@@ -1,17 +1,29 @@
-// The booster's predictions.
+// What the booster decides about a prediction. The work is in prediction_job.cpp.
 #include "base/error.h"
 #include "data/alignment.h"
-#include "data/sparse.h"
 #include "train/booster.h"
 
 namespace isoboost {
+namespace {
+
+void check_background(const Matrix& background, const IsoPrediction& what, const Schema& model) {
+  if (!is_explanation(what.kind) || is_approximate(what.kind)) {
+    throw InvalidArgument("the kind of prediction is ", what.kind,
+                          ", but only exact contributions and interactions take a background");
+  }
+  if (background.rows() == 0) throw InvalidArgument("X_background has 0 rows, but it needs some");
+  if (what.match_names) require_names(model, background.schema());
+}
+
+}  // namespace
 
 Link Booster::link_for(const IsoPrediction& what) const {
-  if (what.kind < ISO_PREDICT_VALUE || what.kind > ISO_PREDICT_LEAF) {
+  if (what.kind < ISO_PREDICT_VALUE || what.kind > ISO_PREDICT_TRAINING_MARGIN) {
     throw InvalidArgument("the kind of prediction is ", what.kind, ", which is no ISO_PREDICT_*");
   }
   const Link link = checked_objective().link;
-  return what.kind == ISO_PREDICT_MARGIN ? Link::kIdentity : link;
+  const bool margin = what.kind == ISO_PREDICT_MARGIN || what.kind == ISO_PREDICT_TRAINING_MARGIN;
+  return margin ? Link::kIdentity : link;
 }
 
 std::pair<int32_t, int32_t> Booster::round_range(const IsoPrediction& what) const {
@@ -25,6 +37,18 @@ std::pair<int32_t, int32_t> Booster::round_range(const IsoPrediction& what) cons
 
 PredictionShape Booster::prediction_shape(const IsoPrediction& what) {
   const Link link = link_for(what);
+  if (is_explanation(what.kind)) {
+    if (!is_fitted())
+      throw InvalidArgument("the model has not been trained, so it has no features to explain");
+    const int64_t side = model_.features + 1;
+    if (!is_interaction(what.kind)) return {2, {model_.outputs(), side, 1}};
+    if (side * side > kMaxModelFeatures / model_.outputs()) {
+      throw InvalidArgument("pred_interactions would give each row ", model_.outputs(), " by ",
+                            side, " by ", side, " values, but it can have at most ",
+                            kMaxModelFeatures);
+    }
+    return {3, {model_.outputs(), side, side}};
+  }
   if (what.kind != ISO_PREDICT_LEAF) return {1, {prediction_width(link, model_.outputs()), 1, 1}};
   const auto [begin, end] = round_range(what);
   const int64_t trees = model().round_starts[end] - model_.round_starts[begin];
@@ -35,46 +59,60 @@ PredictionShape Booster::prediction_shape(const IsoPrediction& what) {
 }
 
 // The result is the same anywhere, so rows go to another device only where that is likely to pay.
-std::shared_ptr<Backend> Booster::prediction_backend(int data_device, int64_t rows) {
-  constexpr int64_t kLeastRowsToUpload = 4096;
-  if (data_device != kHost || rows < kLeastRowsToUpload) {
-    return open_backend(data_device, params_.nthread);
+std::shared_ptr<Backend> Booster::prediction_backend(int32_t kind, int data_device, int64_t rows) {
+  const int64_t least_to_upload = is_explanation(kind) && !is_approximate(kind) ? 256 : 4096;
+  if (data_device != kHost || rows < least_to_upload) {
+    // Even counting the cores takes a good part of one row's time.
+    return open_backend(data_device, rows == 1 && !is_explanation(kind) ? 1 : params_.nthread);
   }
   return placement_.open(params_, data_device);
 }
 
-void Booster::predict_rows(Backend& backend, RowSource rows, const Schema& schema, BaseMargins base,
-                           const IsoPrediction& what, const ArrayView& out) {
-  const auto [begin, end] = round_range(what);
-  const int64_t count = rows.floats.rows;
-  Floats aligned = {};
-  if (is_fitted()) {
-    const Alignment alignment =
-        align(model_.schema, model_.features, schema, rows.floats.columns, what.match_names);
-    if (!alignment.sources.empty()) {
-      aligned = aligned_rows(backend, rows, alignment);
-      rows = aligned.source();
-    }
-  }
-  settle();
-  const ForestView forest =
-      forest_.get(backend, model_, model_.round_starts[begin], model_.round_starts[end]);
-  if (what.kind == ISO_PREDICT_LEAF) {
-    const Buffer<float> leaves(backend, count * forest.tree_count);
-    backend.find_leaves(forest, rows, 0, count, leaves.data());
-    return deliver_predictions(backend, Link::kIdentity,
-                               {count * forest.tree_count, 1, leaves.data()}, out);
-  }
-  const Buffer<float> margins(backend, count * model_.outputs());
-  start_margins(backend, model_, base, count, margins.data());
-  backend.add_leaves(forest, rows, margins.data());
-  deliver_predictions(backend, link_for(what), {count, model_.outputs(), margins.data()}, out);
+Alignment Booster::alignment_for(const Schema& schema, int32_t columns,
+                                 const IsoPrediction& what) const {
+  const bool bare = schema.names.empty() && schema.types.empty() && schema.categories.empty();
+  if (!is_fitted() || (bare && columns == model_.features)) return {};
+  return align(model_.schema, model_.features, schema, columns, what.match_names);
 }
 
-void Booster::predict(const Matrix& matrix, const IsoPrediction& what, const ArrayView& out) {
+bool Booster::leaves_trees_out(int32_t kind) {
+  return kind >= ISO_PREDICT_TRAINING_VALUE && !trees_to_drop().empty();
+}
+
+PredictionJob Booster::plan_prediction(const IsoPrediction& what, int data_device, int64_t rows) {
+  settle();
+  const auto [begin, end] = round_range(what);
+  PredictionJob job = {.backend = prediction_backend(what.kind, data_device, rows),
+                       .threads = params_.nthread,
+                       .kind = what.kind,
+                       .link = link_for(what),
+                       .features = model_.features,
+                       .intercepts = intercepts_of(model_),
+                       .first_tree = model_.round_starts[begin],
+                       .end_tree = model_.round_starts[end]};
+  if (leaves_trees_out(what.kind)) {
+    std::vector<WeightedTree> kept = trees_for_training();
+    std::erase_if(kept, [&](const WeightedTree& entry) {
+      const int64_t index = entry.tree - model_.trees.data();
+      return index < job.first_tree || index >= job.end_tree;
+    });
+    job.forest = std::make_shared<PackedForest>(*job.backend, kept);
+    job.first_tree = 0;
+    job.end_tree = static_cast<int32_t>(kept.size());
+    return job;
+  }
+  job.forest = forest_.packed(*job.backend, model_);
+  if (is_explanation(what.kind)) job.shap = forest_.shap(*job.backend, model_);
+  return job;
+}
+
+void Booster::predict(const Matrix& matrix, const IsoPrediction& what, const ArrayView& out,
+                      const Matrix* background, Lock* lock) {
   check_output(out, matrix.rows(), prediction_shape(what).width());
   if (is_fitted() && what.match_names) require_names(model_.schema, matrix.schema());
-  const bool whole = what.kind <= ISO_PREDICT_MARGIN && what.begin_round == 0 &&
+  if (background) check_background(*background, what, model_.schema);
+  const bool whole = what.kind != ISO_PREDICT_LEAF && !is_explanation(what.kind) &&
+                     !leaves_trees_out(what.kind) && what.begin_round == 0 &&
                      (what.end_round == 0 || what.end_round == rounds());
   if (Dataset* data =
           workspace_ && whole && what.match_names ? workspace_->find(matrix) : nullptr) {
@@ -83,24 +121,23 @@ void Booster::predict(const Matrix& matrix, const IsoPrediction& what, const Arr
                         {matrix.rows(), model_.outputs(), data->margins.data()}, out);
     return;
   }
-  const auto backend = prediction_backend(matrix.features()->device(), matrix.rows());
-  const TrimAtEnd trim(*backend);
-  predict_rows(*backend, matrix.features()->source(*backend), matrix.schema(),
-               {matrix.field(Field::kBaseMargin, *backend), matrix.field_size(Field::kBaseMargin)},
-               what, out);
+  PredictionJob job = plan_prediction(what, matrix.features()->device(), matrix.rows());
+  job.alignment = alignment_for(matrix.schema(), matrix.columns(), what);
+  if (background) {
+    job.background = background;
+    job.background_alignment = alignment_for(background->schema(), background->columns(), what);
+  }
+  if (lock) lock->unlock();
+  run_prediction(job, matrix, out);
 }
 
 void Booster::predict(const Table& table, const ArrayView* base_margin, const IsoPrediction& what,
-                      const ArrayView& out) {
+                      const ArrayView& out, Lock* lock) {
   check_output(out, table.rows, prediction_shape(what).width());
-  const auto backend = prediction_backend(table.device, table.rows);
-  const TrimAtEnd trim(*backend);
-  const Mirrored<float> base(
-      base_margin ? read_field(Field::kBaseMargin, *base_margin, table.rows, params_.nthread)
-                  : Buffer<float>());
-  const Floats floats = read_rows(table, *backend, params_.nthread);
-  predict_rows(*backend, floats.source(), table.schema, {base.on(*backend), base.size()}, what,
-               out);
+  PredictionJob job = plan_prediction(what, table.device, table.rows);
+  job.alignment = alignment_for(table.schema, table.columns, what);
+  if (lock) lock->unlock();
+  run_prediction(job, table, base_margin, out);
 }
 
 }  // namespace isoboost

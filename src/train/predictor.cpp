@@ -5,25 +5,40 @@
 
 namespace isoboost {
 
+void check_base_margins(BaseMargins base, int64_t rows, int64_t outputs) {
+  if (static_cast<int64_t>(base.size) == rows * outputs) return;
+  throw InvalidArgument("base_margin has ", base.size, " values, but ", rows, " rows of ", outputs,
+                        " outputs need ", rows * outputs);
+}
+
+std::vector<float> intercepts_of(const Model& model) {
+  return base_margins(find_objective(model.objective.name), model.base_score);
+}
+
 void start_margins(Backend& backend, const Model& model, BaseMargins base, int64_t rows,
                    float* margins) {
-  const int32_t outputs = model.outputs();
+  start_margins(backend, intercepts_of(model), base, rows, margins);
+}
+
+void start_margins(Backend& backend, std::span<const float> intercepts, BaseMargins base,
+                   int64_t rows, float* margins) {
+  const int64_t outputs = std::ssize(intercepts);
   if (!base.data) {
-    const std::vector<float> intercepts =
-        base_margins(find_objective(model.objective.name), model.base_score);
-    for (int32_t k = 0; k < outputs; ++k) {
-      backend.fill(margins + k * rows, rows, intercepts[k]);
-    }
+    for (int64_t k = 0; k < outputs; ++k) backend.fill(margins + k * rows, rows, intercepts[k]);
     return;
   }
-  if (static_cast<int64_t>(base.size) != rows * outputs) {
-    throw InvalidArgument("base_margin has ", base.size, " values, but ", rows, " rows of ",
-                          outputs, " outputs need ", rows * outputs);
-  }
+  check_base_margins(base, rows, outputs);
   constexpr int64_t kBytes = sizeof(float);
   backend.to_float(
       {base.data, ISO_FLOAT32, backend.device(), rows, outputs, outputs * kBytes, kBytes, 0},
       math::nan(), {margins, 1, rows});
+}
+
+void carry_out(Backend& backend, const float* values, const ArrayView& out) {
+  backend.wait();
+  const auto carrier = open_backend(out.device == kHost ? backend.device() : out.device, 1);
+  if (out.device != kHost) carrier->follow_stream(out.stream);
+  carrier->transfer(const_cast<void*>(out.data), values, out.rows * out.columns * sizeof(float));
 }
 
 void deliver_predictions(Backend& backend, Link link, const ScoredRows& scored,
@@ -37,10 +52,7 @@ void deliver_predictions(Backend& backend, Link link, const ScoredRows& scored,
   }
   const Buffer<float> staged(backend, out.rows * out.columns);
   backend.write_predictions(link, scored, staged.data());
-  backend.wait();
-  const auto carrier = open_backend(out.device == kHost ? backend.device() : out.device, 1);
-  if (out.device != kHost) carrier->follow_stream(out.stream);
-  carrier->transfer(data, staged.data(), staged.bytes());
+  carry_out(backend, staged.data(), out);
 }
 
 void check_output(const ArrayView& out, int64_t rows, int64_t width) {

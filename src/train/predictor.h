@@ -23,9 +23,19 @@ struct PredictionShape {
   int64_t width() const { return sizes[0] * sizes[1] * sizes[2]; }
 };
 
+void check_base_margins(BaseMargins base, int64_t rows, int64_t outputs);
+
+// Each output's margin before any tree.
+std::vector<float> intercepts_of(const Model& model);
+
 // Sets output-major margins to the base margins or, without them, to the model's intercepts.
 void start_margins(Backend& backend, const Model& model, BaseMargins base, int64_t rows,
                    float* margins);
+void start_margins(Backend& backend, std::span<const float> intercepts, BaseMargins base,
+                   int64_t rows, float* margins);
+
+// Copies finished values to a caller's array on another device.
+void carry_out(Backend& backend, const float* values, const ArrayView& out);
 
 // Applies the link and delivers the result, which is complete on return.
 void deliver_predictions(Backend& backend, Link link, const ScoredRows& scored,

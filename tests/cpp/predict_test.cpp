@@ -1,3 +1,4 @@
+#include <bit>
 #include <set>
 
 #include "data/bins.h"
@@ -102,6 +103,24 @@ TEST_ON_EACH_DEVICE(Predict, EqualsAWalkOfTheModel) {
     }
   }
   expect_margins(backend, 1100, 5, 2);  // more than one CPU task of few trees
+}
+
+TEST_ON_EACH_DEVICE(Predict, WalksATreeTooLargeToBeCompact) {
+  constexpr int32_t kLeaves = 1 << 16;
+  std::vector<Tree> trees = {{.nodes = std::vector<TreeNode>(2 * kLeaves - 1)}};
+  for (uint32_t i = 1; i < 2 * kLeaves; ++i) {  // a binary search for the whole part of feature 0
+    const uint32_t level = std::bit_floor(i), span = kLeaves / level;
+    const uint32_t value = (i - level) * span + span / 2;
+    const int32_t left = span > 1 ? static_cast<int32_t>(2 * i - 1) : -1;
+    trees[0].nodes[i - 1] = {.left = left, .right = left + 1, .value = static_cast<float>(value)};
+  }
+  const std::vector<float> values = {0, 1, 777, 32767, 32768, 50001, 65535};
+  const auto there = upload(backend, values);
+  const auto margins = zeroed<float>(backend, values.size());
+  const PackedForest forest(backend, trees);
+  backend.add_leaves(forest.view(), {row_major(there.data(), std::ssize(values), 1)},
+                     margins.data());
+  EXPECT_EQ(download(margins), values);
 }
 
 }  // namespace

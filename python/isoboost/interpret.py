@@ -1,0 +1,56 @@
+"""Explanations of a model's predictions."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._booster import Booster
+from ._errors import XGBoostError, wrong_type
+from ._library import PREDICT_CONTRIBUTIONS
+from ._matrix import DMatrix
+from ._prediction import describe, predict_matrix
+
+__all__ = ["shap_values"]
+
+
+def shap_values(
+    model: object,
+    X: Any,
+    *,
+    X_background: Any = None,
+    output_margin: bool = False,
+    iteration_range: tuple[int, int] | None = None,
+    missing: float | None = None,
+    validate_features: bool = True,
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """Exact SHAP values and the bias, which add up to the margin whatever `output_margin` is.
+
+    `model` is a Booster or a fitted estimator. The values have shape (rows, features), or (rows,
+    outputs, features), and the bias lacks their last axis.
+
+    A feature that is left out follows the training data's share of each split or, given
+    `X_background`, takes its value from each of those rows in turn.
+    """
+    booster = model.get_booster() if hasattr(model, "get_booster") else model
+    if not isinstance(booster, Booster):
+        raise wrong_type("model", model, "a Booster or an estimator with get_booster()")
+    if missing is not None and isinstance(X, DMatrix):
+        raise XGBoostError(f"missing is {missing!r}, but must be None when X is a DMatrix.")
+    if iteration_range is None:
+        best = None if booster is model else booster.attr("best_iteration")
+        iteration_range = (0, 0 if best is None else int(best) + 1)
+
+    def as_matrix(data: Any) -> DMatrix:
+        if isinstance(data, DMatrix):
+            return data
+        return DMatrix(
+            data,
+            missing=getattr(model, "missing", None) if missing is None else missing,
+            nthread=getattr(model, "n_jobs", None),
+        )
+
+    background = None if X_background is None else as_matrix(X_background)
+    what = describe(PREDICT_CONTRIBUTIONS, iteration_range, validate_features)
+    result = predict_matrix(booster._handle, as_matrix(X), what, False, background)
+    return result[..., :-1], result[..., -1]

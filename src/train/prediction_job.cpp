@@ -1,0 +1,209 @@
+#include "train/prediction_job.h"
+
+#include <numeric>
+
+#include "data/sparse.h"
+
+namespace isoboost {
+namespace {
+
+constexpr int64_t kFloatBytes = sizeof(float);
+
+ArrayView rows_of(ArrayView array, int64_t first, int64_t count) {
+  array.data = static_cast<const char*>(array.data) + first * array.row_stride;
+  array.rows = count;
+  return array;
+}
+
+// Rows in the model's columns and codes.
+struct AlignedRows {
+  AlignedRows(const PredictionJob& job, const RowSource& given, const Alignment& alignment)
+      : source(given) {
+    if (alignment.sources.empty()) return;
+    owner = aligned_rows(*job.backend, given, alignment);
+    source = owner.source();
+  }
+
+  RowSource source;
+  Floats owner = {};
+};
+
+// Calls write(first, count, data) for all the rows of `out`, which may be far wider than the input
+// and so crosses to another device in parts.
+template <class Write>
+void write_in_parts(Backend& backend, const ArrayView& out, Write write) {
+  constexpr int64_t kMostStagedValues = int64_t{64} << 20;
+  if (out.rows == 0 || out.columns == 0) return;
+  if (out.device == backend.device()) {
+    backend.follow_stream(out.stream);
+    write(0, out.rows, static_cast<float*>(const_cast<void*>(out.data)));
+    return backend.wait();
+  }
+  const int64_t step = std::clamp<int64_t>(kMostStagedValues / out.columns, 1, out.rows);
+  const Buffer<float> staged(backend, step * out.columns);
+  for (int64_t first = 0; first < out.rows; first += step) {
+    const ArrayView part = rows_of(out, first, std::min(step, out.rows - first));
+    write(first, part.rows, staged.data());
+    carry_out(backend, staged.data(), part);
+  }
+}
+
+// The mean over some rows of each output's sum of leaves.
+std::vector<float> mean_margins(Backend& backend, const ForestView& forest, const RowSource& rows,
+                                int32_t outputs) {
+  const int64_t count = rows.floats.rows;
+  const auto margins = zeroed<float>(backend, count * outputs);
+  backend.add_leaves(forest, rows, margins.data());
+  const std::vector<float> values = download(margins);
+  std::vector<float> means(outputs);
+  for (int32_t k = 0; k < outputs; ++k) {
+    const float* own = values.data() + k * count;
+    means[k] =
+        static_cast<float>(std::accumulate(own, own + count, 0.0) / static_cast<double>(count));
+  }
+  return means;
+}
+
+void explain(const PredictionJob& job, const ForestView& forest, const RowSource& rows,
+             const float* start, const ArrayView& out) {
+  Backend& backend = *job.backend;
+  const auto outputs = static_cast<int32_t>(job.intercepts.size());
+  const AlignedRows background(
+      job, job.background ? job.background->features()->source(backend) : RowSource{},
+      job.background_alignment);
+  const Buffer<float> means =
+      upload(backend, job.background ? mean_margins(backend, forest, background.source, outputs)
+                                     : job.shap->means(job.first_tree, job.end_tree, outputs));
+  write_in_parts(backend, out, [&](int64_t first, int64_t count, float* data) {
+    backend.zero(data, count * out.columns * kFloatBytes);
+    backend.explain({.forest = forest,
+                     .shap = job.shap->view(job.first_tree),
+                     .rows = rows,
+                     .background = background.source,
+                     .features = job.features,
+                     .outputs = outputs,
+                     .interactions = is_interaction(job.kind),
+                     .approximate = is_approximate(job.kind),
+                     .start = start,
+                     .means = means.data(),
+                     .first = first,
+                     .count = count,
+                     .out = data});
+  });
+}
+
+// The rows and their base margins are in the back end's memory.
+void predict_rows(const PredictionJob& job, const RowSource& given, BaseMargins base,
+                  const ArrayView& out) {
+  Backend& backend = *job.backend;
+  const AlignedRows rows(job, given, job.alignment);
+  const ForestView forest = job.forest->view().part(job.first_tree, job.end_tree);
+  if (job.kind == ISO_PREDICT_LEAF) {
+    return write_in_parts(backend, out, [&](int64_t first, int64_t count, float* data) {
+      backend.find_leaves(forest, rows.source, first, count, data);
+    });
+  }
+  const auto outputs = static_cast<int32_t>(job.intercepts.size());
+  const Buffer<float> margins(backend, out.rows * outputs);
+  start_margins(backend, job.intercepts, base, out.rows, margins.data());
+  if (job.shap) return explain(job, forest, rows.source, margins.data(), out);
+  backend.add_leaves(forest, rows.source, margins.data());
+  deliver_predictions(backend, job.link, {out.rows, outputs, margins.data()}, out);
+}
+
+// Host rows are converted and uploaded so many at a time, which bounds the memory that they take.
+int64_t batch_rows(const PredictionJob& job, int64_t columns) {
+  constexpr int64_t kBatchValues = int64_t{32} << 20, kLeastRows = 4096;
+  return std::max(kBatchValues / (columns + std::ssize(job.intercepts)), kLeastRows);
+}
+
+int64_t values_per_row(const Features& on_host) {
+  const RowSource rows = on_host.source(*open_cpu(1));
+  return rows.is_sparse() ? 2 * int64_t{rows.entries()} / std::max<int64_t>(on_host.rows(), 1)
+                          : on_host.columns();
+}
+
+// Calls predict(first, count, base) for each batch. `base` is in any memory, and may be empty.
+template <class Predict>
+void for_each_batch(const PredictionJob& job, int64_t rows, int64_t step, BaseMargins base,
+                    Predict predict) {
+  const int64_t outputs = std::ssize(job.intercepts);
+  if (base.data) check_base_margins(base, rows, outputs);
+  for (int64_t first = 0; first < rows; first += step) {
+    const int64_t count = std::min(step, rows - first);
+    const Buffer<float> part(*job.backend, base.data ? count * outputs : 0);
+    if (base.data) job.backend->transfer(part.data(), base.data + first * outputs, part.bytes());
+    predict(first, count, BaseMargins{part.data(), part.size()});
+  }
+}
+
+void predict_table(const PredictionJob& job, const Table& table, BaseMargins base,
+                   const ArrayView& out) {
+  const Floats floats = read_rows(table, *job.backend, job.threads);
+  predict_rows(job, floats.source(), base, out);
+}
+
+}  // namespace
+
+SharedForests::Forms& SharedForests::forms(const Memory& memory, const Model& model) {
+  if (std::exchange(trees_, model.trees.size()) != model.trees.size()) by_device_.clear();
+  return by_device_[memory.device()];
+}
+
+std::shared_ptr<const PackedForest> SharedForests::packed(Memory& memory, const Model& model) {
+  auto& form = forms(memory, model).packed;
+  if (!form) form = std::make_shared<PackedForest>(memory, model.trees);
+  return form;
+}
+
+std::shared_ptr<const ShapForest> SharedForests::shap(Memory& memory, const Model& model) {
+  auto& form = forms(memory, model).shap;
+  if (!form) {
+    form = std::make_shared<ShapForest>(memory, model.trees, packed(*open_cpu(1), model)->view());
+  }
+  return form;
+}
+
+void run_prediction(const PredictionJob& job, const Matrix& matrix, const ArrayView& out) {
+  Backend& backend = *job.backend;
+  const TrimAtEnd trim(backend);
+  const Features& features = *matrix.features();
+  const size_t base_size = matrix.field_size(Field::kBaseMargin);
+  const bool uploads = features.device() == kHost && backend.device() != kHost;
+  const int64_t step = uploads ? batch_rows(job, values_per_row(features)) : matrix.rows();
+  if (matrix.rows() <= step) {
+    return predict_rows(job, features.source(backend),
+                        {matrix.field(Field::kBaseMargin, backend), base_size}, out);
+  }
+  for_each_batch(job, matrix.rows(), step,
+                 {matrix.field(Field::kBaseMargin, *open_cpu(1)), base_size},
+                 [&](int64_t first, int64_t count, BaseMargins base) {
+                   std::vector<uint32_t> rows(count);
+                   std::iota(rows.begin(), rows.end(), static_cast<uint32_t>(first));
+                   const auto batch = features.slice(rows, job.threads);
+                   predict_rows(job, batch->source(backend), base, rows_of(out, first, count));
+                 });
+}
+
+void run_prediction(const PredictionJob& job, const Table& table, const ArrayView* base_margin,
+                    const ArrayView& out) {
+  const TrimAtEnd trim(*job.backend);
+  const Mirrored<float> margins(
+      base_margin ? read_field(Field::kBaseMargin, *base_margin, table.rows, job.threads)
+                  : Buffer<float>());
+  const int64_t step = batch_rows(job, table.columns);
+  if (table.device != kHost || table.sparse || table.rows <= step) {
+    return predict_table(job, table, {margins.on(*job.backend), margins.size()}, out);
+  }
+  Table batch = table;
+  for_each_batch(job, table.rows, step, {margins.on(*open_cpu(1)), margins.size()},
+                 [&](int64_t first, int64_t count, BaseMargins base) {
+                   batch.rows = count;
+                   for (size_t i = 0; i < table.blocks.size(); ++i) {
+                     batch.blocks[i] = rows_of(table.blocks[i], first, count);
+                   }
+                   predict_table(job, batch, base, rows_of(out, first, count));
+                 });
+}
+
+}  // namespace isoboost
