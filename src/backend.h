@@ -10,6 +10,10 @@
 #include "base/memory.h"
 #include "base/scratch.h"
 #include "data/views.h"
+#include "grow/feature_choice.h"
+#include "grow/leaf_fit.h"
+#include "grow/row_sample.h"
+#include "grow/sketch.h"
 #include "lambda/job.h"
 #include "math/forest_walk.h"
 #include "math/node.h"
@@ -56,11 +60,15 @@ struct TrainingBins {
   uint32_t total_bins;
   uint32_t most_bins;       // of any one feature
   uint32_t category_words;  // the 32-bit words of a set of any categorical feature's bins
+  // All features, with those of few values first, where there are enough to search them apart.
+  const int32_t* search_order;
+  int32_t few_valued_count;
 };
 
 constexpr int32_t kMostTreesTogether = 1024;
+constexpr int32_t kMostCopies = 65535;
 
-// Trees to grow together, one for each of some outputs.
+// Trees to grow together, one for each of some outputs, or the copies of one with vector leaves.
 struct TreeJob {
   TrainingBins bins;
   SplitRule rule;
@@ -70,6 +78,14 @@ struct TreeJob {
   int32_t max_slots;          // histograms that may be in memory at once
   int64_t max_nodes;          // of all the trees together
   bool only_shard;
+  bool sampled;  // many gradients are zero
+  FeatureChoice choice;
+  uint32_t first_tree;  // its number within the round, which keys its draws
+  bool joint;           // the trees are copies of one
+  int32_t* leaves;      // which then gives each row its leaf_number, in place of a margin
+
+  HOST_DEVICE int32_t copies() const { return joint ? trees : 1; }
+  HOST_DEVICE uint32_t tree_number(int32_t tree) const { return first_tree + (joint ? 0 : tree); }
 };
 
 // Finished trees, still in the back end's memory.
@@ -102,6 +118,10 @@ class TreeBuilder {
 
   // The size of the next level. Optional, since it makes the host wait.
   virtual int32_t count_children(int32_t depth) = 0;
+  // The table from node `first` to the end of the next level. The host waits.
+  virtual std::vector<GrowingNode> read_nodes(int32_t depth, int32_t first) = 0;
+  // Puts that part back, in which splits of this level may be undone and their children gone.
+  virtual void write_nodes(int32_t depth, int32_t first, std::span<const GrowingNode> nodes) = 0;
   // Sends the level's rows to their children. `subtract` is that of the next level's batches.
   virtual void partition(int32_t depth, bool subtract) = 0;
   // In place of the last partition: adds each row's leaf to its margin.
@@ -206,6 +226,11 @@ class Backend : public Memory {
   virtual void sum_preceding(uint64_t* values, int64_t size, Scratch& scratch) = 0;
 
   // ---- trees ----
+  // Adds each row to its bucket, of which there are kPullBuckets.
+  virtual void count_pulls(const GradientColumns& gradients, Sums* buckets) = 0;
+  virtual void sample_rows(const RowSample& sample) = 0;
+  virtual void sketch_gradients(const Sketch& sketch) = 0;
+  virtual void run_leaf_pass(LeafPass pass, const LeafFit& fit) = 0;
   // Trees are grown together until they have about this many rows between them.
   virtual int64_t rows_at_once() const = 0;
   // The builder takes its working memory from the caller's open frame.

@@ -1,5 +1,6 @@
 """Spells parameters as the text that the core parses."""
 
+import json
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
@@ -34,8 +35,17 @@ def param_pairs(params: Params) -> list[tuple[str, str]]:
 def _spell(value: Any) -> str:
     if isinstance(value, np.ndarray):
         value = value.tolist()
-    if isinstance(value, (list, tuple)):  # str() would spell NumPy's numbers as constructor calls
-        return f"[{','.join(map(_spell, value))}]"
+    if isinstance(value, Mapping):
+        entries = (f"{_spell_item(str(key))}:{_spell(item)}" for key, item in value.items())
+        return f"{{{','.join(entries)}}}"
+    # str() would spell NumPy's numbers as constructor calls.
+    if isinstance(value, (list, tuple, set, frozenset, range)):
+        return f"[{','.join(map(_spell_item, value))}]"
     if isinstance(value, (bool, np.bool_)):
         return "true" if value else "false"
     return str(value)
+
+
+def _spell_item(value: Any) -> str:
+    """Text within a list or a dict is a feature's name."""
+    return json.dumps(value) if isinstance(value, str) else _spell(value)

@@ -51,7 +51,7 @@ class CpuTreeBuilder final : public TreeBuilder {
   void quantise() override {
     for (int32_t tree = 0; tree < job_.trees; ++tree) {
       scales_.push_back(choose_scale(magnitudes_[tree], job_.rule.slack()));
-      nodes_.push_back(make_root(tree, scales_.back()));
+      nodes_.push_back(make_root(tree, scales_.back(), job_.rule));
     }
     std::mutex mutex;
     for_each_range([&](int32_t tree, int64_t begin, int64_t size) {
@@ -72,10 +72,11 @@ class CpuTreeBuilder final : public TreeBuilder {
     for (int32_t i = 0; i < std::ssize(nodes); ++i) {
       if (!batch.is_built(nodes[i])) continue;
       const int32_t tree = nodes[i].tree;
-      requests.push_back({partition_.runs(batch.first + i),
-                          partition_.rows(batch.first + i),
-                          {scales_[tree], job_.gradients + tree * rows_, narrow_ + tree * rows_},
-                          histogram(batch.built_slot(i))});
+      requests.push_back(
+          {partition_.runs(batch.first + i),
+           partition_.rows(batch.first + i),
+           {scales_[tree], job_.gradients + tree * rows_, narrow_ + tree * rows_, job_.sampled},
+           histogram(batch.built_slot(i))});
     }
     cpu::build_histograms(job_.bins, requests, scratch_, threads_);
     Sums* first = histogram(batch.first_slot);
@@ -87,33 +88,45 @@ class CpuTreeBuilder final : public TreeBuilder {
   }
 
   void split_nodes(const NodeBatch& batch) override {
+    const int32_t first = level_begin_ + batch.first;
+    const auto count = static_cast<int32_t>(nodes_of(batch).size());
+    if (count == 0) return;
+    const std::vector<uint32_t> sets =
+        choose_features(job_, batch.depth, nodes_.data(), first, count, threads_);
+    const AllowedFeatures allowed = {sets.empty() ? nullptr : sets.data(), job_.choice.words()};
+    const SplitSearch search = {job_,        batch,   nodes_of(batch), scales_.data(),
+                                histograms_, allowed, threads_};
     const std::vector<Split> splits =
-        find_splits(job_, batch, nodes_of(batch), scales_.data(), histograms_, threads_);
-    const uint32_t words = job_.bins.category_words;
-    right_bins_.resize(size_t{words} * level_end_);
-    for (int32_t i = 0; i < std::ssize(splits); ++i) {
-      const int32_t index = level_begin_ + batch.first + i;
-      GrowingNode node = nodes_[index];
+        job_.copies() > 1 ? find_joint_splits(search) : find_splits(search);
+    for (int32_t place = 0; place < count; ++place) {
+      const int32_t i = batch.index_at(place, job_.copies());
+      GrowingNode node = nodes_[first + i];
       const Scorer scorer(job_.rule, scales_[node.tree]);
       node.slot = batch.slot(node, i);
       describe(node, scorer, job_.rule);
-      if (accept_split(node, splits[i], scorer, job_.rule)) {
+      if (accept_split(node, splits[i], scorer, job_.rule, job_.copies())) {
         node.left = static_cast<int32_t>(nodes_.size());
         for (const int side : {0, 1}) {
-          nodes_.push_back(make_child(node, splits[i].left, side, scorer, job_.rule));
-        }
-        const FeatureBins bins = job_.bins.host_features[node.feature];
-        for (uint32_t word = 0; bins.categorical && word < words; ++word) {
-          right_bins_[size_t{words} * index + word] =
-              right_bins_word(node, scorer, histogram(node.slot) + bins.first, bins.values, word);
+          nodes_.push_back(make_child(node, first + i, splits[i].left, side, scorer, job_.rule));
         }
       }
-      nodes_[index] = node;
+      nodes_[first + i] = node;
     }
+    right_bins_.resize(size_t{job_.bins.category_words} * level_end_);
+    for (int32_t id = first; id < first + count; ++id) write_right_bins(id);
   }
 
   int32_t count_children(int32_t /*depth*/) override {
     return static_cast<int32_t>(nodes_.size()) - level_end_;
+  }
+
+  std::vector<GrowingNode> read_nodes(int32_t /*depth*/, int32_t first) override {
+    return {nodes_.begin() + first, nodes_.end()};
+  }
+
+  void write_nodes(int32_t /*depth*/, int32_t first, std::span<const GrowingNode> nodes) override {
+    nodes_.resize(first);
+    nodes_.insert(nodes_.end(), nodes.begin(), nodes.end());
   }
 
   void partition(int32_t depth, bool /*subtract*/) override {
@@ -149,6 +162,19 @@ class CpuTreeBuilder final : public TreeBuilder {
   std::span<const GrowingNode> nodes_of(const NodeBatch& batch) const {
     const int32_t begin = std::min(level_begin_ + batch.first, level_end_);
     return std::span(nodes_).subspan(begin, std::min(batch.count, level_end_ - begin));
+  }
+
+  void write_right_bins(int32_t id) {
+    const GrowingNode& node = nodes_[id];
+    if (node.left == 0 || node.kind == SplitKind::kThreshold) return;
+    const GrowingNode& lead = nodes_[id + node.lead];
+    const FeatureBins bins = job_.bins.host_features[node.feature];
+    const uint32_t words = job_.bins.category_words;
+    for (uint32_t word = 0; word < words; ++word) {
+      right_bins_[size_t{words} * id + word] =
+          right_bins_word(node, Scorer(job_.rule, scales_[lead.tree]),
+                          histogram(lead.slot) + bins.first, bins.values, word);
+    }
   }
 
   Sums* histogram(int64_t slot) const { return histograms_ + slot * job_.bins.total_bins; }

@@ -23,10 +23,12 @@ struct Task {
   std::mutex* shared;  // null if no other task adds to the same bins
 };
 
-// Reads the row numbers of some runs, a chunk at a time.
+// Reads the row numbers of some runs, a chunk at a time, without those that sampling left out.
 class RowCursor {
  public:
-  explicit RowCursor(std::span<const RowRun> runs) : runs_(runs) {}
+  RowCursor(std::span<const RowRun> runs, const TreeGradients& gradients)
+      : runs_(runs),
+        filter_(gradients.sampled && gradients.scale.narrow ? gradients.narrow : nullptr) {}
 
   int read(uint32_t (&rows)[kChunkRows]) {
     uint32_t size = 0;
@@ -37,9 +39,9 @@ class RowCursor {
       uint32_t* out = rows + size;
       for (uint32_t i = 0; i < taken; ++i)
         out[i] = static_cast<uint32_t>(run.first_row) + offsets[i];
-      size += taken;
+      size += filter_ ? drop_zeros(out, taken) : taken;
       done_ += taken;
-      if (done_ < run.size) break;
+      if (done_ < run.size) continue;
       runs_ = runs_.subspan(1);
       done_ = 0;
     }
@@ -47,7 +49,17 @@ class RowCursor {
   }
 
  private:
+  uint32_t drop_zeros(uint32_t* rows, uint32_t size) const {
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < size; ++i) {
+      const uint32_t row = rows[kept] = rows[i];
+      kept += filter_[row] != 0;
+    }
+    return kept;
+  }
+
   std::span<const RowRun> runs_;
+  const NarrowGradient* filter_;
   uint32_t done_ = 0;  // of the first run
 };
 
@@ -156,7 +168,7 @@ void run_task(const TrainingBins& bins, const Task& task, void* memory) {
 
   std::fill_n(cells, cell_count, Cell{});
   std::ranges::fill(chunk.wanted, cells);
-  RowCursor cursor(task.runs);
+  RowCursor cursor(task.runs, gradients);
   uint32_t rows[kChunkRows];
   for (int size = cursor.read(rows); size > 0;) {
     if (unflushed == Tier::kRowsPerFlush) {

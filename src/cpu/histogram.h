@@ -10,6 +10,7 @@ struct TreeGradients {
   TreeScale scale;
   const Gradient* floats;
   const NarrowGradient* narrow;  // set only in the narrow tier
+  bool sampled;                  // many are zero
 };
 
 struct HistogramRequest {

@@ -1,5 +1,6 @@
 #include "cpu/partition.h"
 
+#include <array>
 #include <numeric>
 
 #include "cpu/parallel.h"
@@ -51,7 +52,7 @@ Partition::Partition(const TreeJob& job, Scratch& scratch, int threads)
     for (int64_t first = 0; first < rows; first += block_rows) {
       const auto size = static_cast<uint32_t>(std::min(block_rows, rows - first));
       const int64_t at = tree * rows + first;
-      blocks_.push_back({first, offsets + at, job.margins + at, {{tree, 0, size}}});
+      blocks_.push_back({first, offsets + at, tree, {{tree, 0, size}}});
     }
   }
   parallel_for(threads_, std::ssize(blocks_), [&](int64_t i, int /*thread*/) {
@@ -61,7 +62,7 @@ Partition::Partition(const TreeJob& job, Scratch& scratch, int threads)
   collect_runs(0, job.trees);
 }
 
-// Settles the block's leaves, and calls work(segment, goes_right) for its other segments.
+// Sets the block's leaves aside, and calls work(segment, goes_right) for its other segments.
 template <class Work>
 void Partition::for_each_split(Block& block, const GrowingNode* nodes, const uint32_t* right_bins,
                                Work work) {
@@ -70,9 +71,7 @@ void Partition::for_each_split(Block& block, const GrowingNode* nodes, const uin
   for (const Segment segment : std::exchange(block.segments, {})) {
     const GrowingNode& node = nodes[segment.node];
     if (node.left == 0) {
-      const float value = node.value;
-      for (uint32_t i = segment.begin; i < segment.end; ++i)
-        block.margins[block.offsets[i]] += value;
+      block.settled.push_back(segment);
       continue;
     }
     visit_bin_type(bins.page.layout, [&]<class Bin>(Bin /*bin*/) {
@@ -106,17 +105,39 @@ void Partition::descend(const GrowingNode* nodes, const uint32_t* right_bins, in
   collect_runs(first, count);
 }
 
+// Calls give(offset, value(leaf)) for each of the block's rows.
+template <class Value, class Give>
+void Partition::give_leaves(Block& block, const GrowingNode* nodes, const uint32_t* right_bins,
+                            Value value, Give give) {
+  for_each_split(block, nodes, right_bins, [&](Segment segment, auto goes_right) {
+    const int32_t left = nodes[segment.node].left;
+    const std::array values = {value(left), value(left + 1)};
+    for (uint32_t at = segment.begin; at < segment.end; ++at) {
+      const uint16_t offset = block.offsets[at];
+      give(offset, values[goes_right(offset)]);
+    }
+  });
+  for (const Segment segment : block.settled) {
+    const auto leaf = value(segment.node);
+    for (uint32_t at = segment.begin; at < segment.end; ++at) give(block.offsets[at], leaf);
+  }
+}
+
 void Partition::finish(const GrowingNode* nodes, const uint32_t* right_bins) {
   parallel_for(threads_, std::ssize(blocks_), [&](int64_t i, int /*thread*/) {
     Block& block = blocks_[i];
-    for_each_split(block, nodes, right_bins, [&](Segment segment, auto goes_right) {
-      const GrowingNode* children = nodes + nodes[segment.node].left;
-      const float values[2] = {children[0].value, children[1].value};
-      for (uint32_t at = segment.begin; at < segment.end; ++at) {
-        const uint16_t offset = block.offsets[at];
-        block.margins[offset] += values[goes_right(offset)];
-      }
-    });
+    if (!job_.joint) {
+      float* margins = job_.margins + block.tree * job_.bins.page.rows + block.first_row;
+      give_leaves(
+          block, nodes, right_bins, [&](int32_t node) { return nodes[node].value; },
+          [=](uint16_t offset, float value) { margins[offset] += value; });
+    } else if (block.tree == 0) {
+      int32_t* leaves = job_.leaves + block.first_row;
+      give_leaves(
+          block, nodes, right_bins,
+          [&](int32_t node) { return leaf_number(nodes, node, job_.trees); },
+          [=](uint16_t offset, int32_t leaf) { leaves[offset] = leaf; });
+    }
   });
 }
 

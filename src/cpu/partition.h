@@ -21,9 +21,9 @@ class Partition {
   Partition(const TreeJob& job, Scratch& scratch, int threads);
 
   // Sends the rows of split nodes to their children, which are the `count` nodes from `first` on.
-  // The rows of other nodes get their leaf added to their margin, and are dropped.
+  // The rows of other nodes are set aside, since max_leaves may yet change their leaf.
   void descend(const GrowingNode* nodes, const uint32_t* right_bins, int32_t first, int32_t count);
-  // The same, where the children are leaves.
+  // Takes the last step down, and gives every row its leaf.
   void finish(const GrowingNode* nodes, const uint32_t* right_bins);
 
   // By a node's place in its level.
@@ -44,13 +44,17 @@ class Partition {
   struct Block {
     int64_t first_row;
     uint16_t* offsets;
-    float* margins;
+    int32_t tree;
     std::vector<Segment> segments;
+    std::vector<Segment> settled;
   };
 
   template <class Work>
   void for_each_split(Block& block, const GrowingNode* nodes, const uint32_t* right_bins,
                       Work work);
+  template <class Value, class Give>
+  void give_leaves(Block& block, const GrowingNode* nodes, const uint32_t* right_bins, Value value,
+                   Give give);
   void collect_runs(int32_t first, int32_t count);
 
   const TreeJob& job_;

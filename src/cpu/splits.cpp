@@ -17,12 +17,15 @@ struct ScanSpace {
 };
 
 // Scores the candidates whose left side is `extra` plus (g[i], h[i]), and returns the highest.
-VECTORISED int64_t score_prefixes(Scorer scorer, Sums total, Sums extra, const int64_t* g,
+template <bool kLimited>
+VECTORISED int64_t score_prefixes(FeatureSplits splits, Sums extra, const int64_t* g,
                                   const int64_t* h, uint32_t size, int64_t* __restrict scores) {
   int64_t highest = INT64_MIN;
   for (uint32_t i = 0; i < size; ++i) {
     const Sums left = {g[i] + extra.g, h[i] + extra.h};
-    scores[i] = math::bit_cast<int64_t>(scorer.children_score(left, total - left));
+    scores[i] =
+        math::bit_cast<int64_t>(kLimited ? splits.limited_gain(left)
+                                         : splits.scorer.children_score(left, splits.total - left));
     highest = std::max(highest, scores[i]);
   }
   return highest;
@@ -57,7 +60,8 @@ void scan_thresholds(const FeatureSplits& splits, const Sums* histogram, uint32_
 
   // Missing values go right; the cut follows a filled bin, but cannot follow the feature's last.
   const uint32_t cuts = size - (bins[size - 1] + 1 == values);
-  int64_t highest = score_prefixes(splits.scorer, splits.total, {0, 0}, g + 1, h + 1, cuts, scores);
+  const auto score_all = splits.limits.active ? score_prefixes<true> : score_prefixes<false>;
+  int64_t highest = score_all(splits, {0, 0}, g + 1, h + 1, cuts, scores);
   if (may_win(highest)) {
     const auto i = std::find(scores, scores + cuts, highest) - scores;
     keep_better(best, splits.threshold({g[i + 1], h[i + 1]}, bins[i] + 1, false));
@@ -65,7 +69,7 @@ void scan_thresholds(const FeatureSplits& splits, const Sums* histogram, uint32_
   if (!splits.has_missing()) return;
 
   // Missing values go left; the cut precedes a filled bin.
-  highest = score_prefixes(splits.scorer, splits.total, splits.missing, g, h, size, scores);
+  highest = score_all(splits, splits.missing, g, h, size, scores);
   if (may_win(highest)) {
     uint32_t i = size - 1;
     while (scores[i] != highest) --i;
@@ -93,47 +97,69 @@ void scan_categories(const FeatureSplits& splits, const Sums* histogram, uint32_
   }
 }
 
+// The best split of node `index` among some features.
+Split scan_features(const SplitSearch& search, int32_t index, int32_t begin, int32_t end,
+                    ScanSpace& space) {
+  const SplitRule& rule = search.job.rule;
+  const GrowingNode& node = search.nodes[index];
+  const Scorer scorer(rule, search.scales[node.tree]);
+  if (!scorer.can_split(node.sums)) return {};
+  const auto features = search.job.bins.host_features;
+  const Sums* built = search.histogram(search.batch.built_slot(index));
+  Sums* own = search.histogram(search.batch.slot(node, index));
+  FeatureSplits splits = {scorer, node.sums, {0, 0}, 0, limits_of(node, scorer, rule.bounded())};
+  Split best;
+  uint32_t subtracted = features[begin].first;
+  const uint32_t last = features[end - 1].first + features[end - 1].size();
+  for (int32_t feature = begin; feature < end; ++feature) {
+    const FeatureBins bins = features[feature];
+    if (own != built && subtracted < bins.first + bins.size()) {
+      constexpr uint32_t kLeastRun = 256;  // of bins, which stay in the cache until their scan
+      const uint32_t until =
+          std::min(std::max(bins.first + bins.size(), subtracted + kLeastRun), last);
+      subtract(own + subtracted, built + subtracted, until - subtracted);
+      subtracted = until;
+    }
+    if (!search.allowed.has(index, feature)) continue;
+    const Sums* cells = own + bins.first;
+    splits.missing = bins.has_missing ? cells[bins.values] : Sums{0, 0};
+    splits.feature = feature;
+    splits.direction = rule.direction(feature);
+    if (bins.categorical) {
+      scan_categories(splits, cells, bins.values, rule, space.keys, best);
+    } else if (bins.values > kFewValues) {
+      scan_thresholds(splits, cells, bins.values, space, best);
+    } else {
+      Sums below = {0, 0};
+      for (uint32_t bin = 0; bin < bins.values; ++bin) {
+        splits.pass_bin(cells[bin], bin, bins.values, below, best);
+      }
+    }
+  }
+  return best;
+}
+
 }  // namespace
 
-std::vector<Split> find_splits(const TreeJob& job, const NodeBatch& batch,
-                               std::span<const GrowingNode> nodes, const TreeScale* scales,
-                               Sums* histograms, int threads) {
-  constexpr int32_t kTaskFeatures = 16;
-  const auto features = job.bins.host_features;
-  const int32_t family = batch.subtract ? 2 : 1;  // nodes that one task treats together
-  const int64_t chunks = math::ceil_div<int64_t>(std::ssize(features), kTaskFeatures);
-  std::vector<ScanSpace> spaces(threads, ScanSpace(job.bins.most_bins));
-  std::vector<Split> found(nodes.size() * chunks);
+std::vector<Split> find_splits(const SplitSearch& search) {
+  const int32_t features = search.job.bins.page.features;
+  const int32_t family = search.batch.subtract ? 2 : 1;  // nodes that one task treats together
+  const int64_t chunks = math::ceil_div(features, search.chunk_size());
+  std::vector<ScanSpace> spaces(search.threads, ScanSpace(search.job.bins.most_bins));
+  std::vector<Split> found(search.nodes.size() * chunks);
 
-  parallel_for(threads, std::ssize(nodes) / family * chunks, [&](int64_t task, int thread) {
+  const int64_t tasks = std::ssize(search.nodes) / family * chunks;
+  parallel_for(search.threads, tasks, [&](int64_t task, int thread) {
     const auto first = static_cast<int32_t>(task / chunks) * family;
     const int64_t chunk = task % chunks;
-    const int32_t begin = static_cast<int32_t>(chunk) * kTaskFeatures;
-    const int32_t end = std::min(begin + kTaskFeatures, job.bins.page.features);
-    const Sums* built = histograms + int64_t{batch.built_slot(first)} * job.bins.total_bins;
+    const int32_t begin = static_cast<int32_t>(chunk) * search.chunk_size();
+    const int32_t end = std::min(begin + search.chunk_size(), features);
     for (int32_t index = first; index < first + family; ++index) {
-      const GrowingNode& node = nodes[index];
-      const Scorer scorer(job.rule, scales[node.tree]);
-      if (!scorer.can_split(node.sums)) continue;
-      Sums* own = histograms + int64_t{batch.slot(node, index)} * job.bins.total_bins;
-      Split best;
-      for (int32_t feature = begin; feature < end; ++feature) {
-        const FeatureBins bins = features[feature];
-        Sums* cells = own + bins.first;
-        if (own != built) subtract(cells, built + bins.first, bins.size());
-        const FeatureSplits splits = {scorer, node.sums,
-                                      bins.has_missing ? cells[bins.values] : Sums{0, 0}, feature};
-        if (bins.categorical) {
-          scan_categories(splits, cells, bins.values, job.rule, spaces[thread].keys, best);
-        } else {
-          scan_thresholds(splits, cells, bins.values, spaces[thread], best);
-        }
-      }
-      found[index * chunks + chunk] = best;
+      found[index * chunks + chunk] = scan_features(search, index, begin, end, spaces[thread]);
     }
   });
 
-  std::vector<Split> best(nodes.size());
+  std::vector<Split> best(search.nodes.size());
   for (size_t i = 0; i < found.size(); ++i) keep_better(best[i / chunks], found[i]);
   return best;
 }

@@ -5,10 +5,30 @@
 
 namespace isoboost::cpu {
 
-// `nodes` are those of the batch. In a subtracting batch, this first turns each parent's histogram
-// into that of the child that was not built.
-std::vector<Split> find_splits(const TreeJob& job, const NodeBatch& batch,
-                               std::span<const GrowingNode> nodes, const TreeScale* scales,
-                               Sums* histograms, int threads);
+// One batch of nodes, with their histograms.
+struct SplitSearch {
+  const TreeJob& job;
+  NodeBatch batch;
+  std::span<const GrowingNode> nodes;
+  const TreeScale* scales;
+  Sums* histograms;
+  AllowedFeatures allowed;
+  int threads;
+
+  Sums* histogram(int64_t slot) const { return histograms + slot * job.bins.total_bins; }
+
+  // Features for one task.
+  int32_t chunk_size() const { return std::max(16, job.bins.page.features / 128); }
+};
+
+// In a subtracting batch, these first turn each parent's histogram into that of the child that was
+// not built.
+std::vector<Split> find_splits(const SplitSearch& search);
+// joint_splits.cpp
+std::vector<Split> find_joint_splits(const SplitSearch& search);
+
+// feature_choice.cpp. The sets of the `count` nodes from `first` on, as AllowedFeatures has them.
+std::vector<uint32_t> choose_features(const TreeJob& job, int32_t depth, const GrowingNode* nodes,
+                                      int32_t first, int32_t count, int threads);
 
 }  // namespace isoboost::cpu

@@ -70,7 +70,9 @@ class CudaTreeBuilder final : public TreeBuilder {
     children_ = 2 * (batch.first + batch.count);
     reserve_nodes(level_end_ + children_);
     const Scratch::Frame frame(scratch_);
-    open_children(card_, growth_, batch, find_splits(card_, growth_, batch, scratch_));
+    const AllowedFeatures allowed = choose_features(card_, growth_, batch, scratch_);
+    const auto search = growth_.job.copies() > 1 ? find_joint_splits : find_splits;
+    open_children(card_, growth_, batch, search(card_, growth_, batch, allowed, scratch_));
   }
 
   int32_t count_children(int32_t depth) override {
@@ -78,6 +80,18 @@ class CudaTreeBuilder final : public TreeBuilder {
     level_end_ = levels[depth + 1];
     children_ = levels[depth + 2] - levels[depth + 1];
     return static_cast<int32_t>(children_);
+  }
+
+  std::vector<GrowingNode> read_nodes(int32_t depth, int32_t first) override {
+    count_children(depth);
+    return download(backend_, growth_.nodes + first, level_end_ + children_ - first);
+  }
+
+  void write_nodes(int32_t depth, int32_t first, std::span<const GrowingNode> nodes) override {
+    const auto end = static_cast<int32_t>(first + nodes.size());
+    backend_.transfer(growth_.nodes + first, nodes.data(), nodes.size_bytes());
+    children_ = end - level_end_;
+    reopen_children(card_, growth_, depth, end);
   }
 
   void partition(int32_t depth, bool subtract) override {

@@ -32,6 +32,20 @@ __device__ Split best_candidate(Candidates candidates, const NodeBatch& batch, i
   return candidates.splits[int64_t{winner} * batch.count + index];
 }
 
+// Opens the lists of a node's children, if it has any, and writes the way to them.
+__device__ void write_route(const Growth& growth, int32_t id, const GrowingNode& node,
+                            ListRange room, bool right_is_built) {
+  Route route = {};
+  if (node.left != 0) {
+    growth.node_lists[node.left] = growth.node_lists[node.left + 1] = {room, 0};
+    const FeatureBins bins = growth.job.bins.page.feature_bins[node.feature];
+    const BinRange right = right_bins(node, bins.values);
+    route = {node.left,        node.feature,   static_cast<uint16_t>(right.first),
+             bins.categorical, right_is_built, right.size};
+  }
+  growth.routes[id] = route;
+}
+
 // Mapping: one block; `lanes` threads search a node's candidates, and the first of them commits.
 // Result:  children are numbered in their parents' order, the same on every device.
 __global__ void __launch_bounds__(kThreads)
@@ -41,38 +55,34 @@ __global__ void __launch_bounds__(kThreads)
   const SplitRule& rule = growth.job.rule;
   LevelStarts& levels = *growth.levels;
   int32_t next = levels[batch.depth + (batch.first == 0 ? 1 : 2)];
+  const int32_t copies = growth.job.copies();
 
   for (int32_t first = 0; growth.node_at(batch, first) >= 0; first += kThreads / lanes) {
-    const int32_t index = first + threadIdx.x / lanes;
+    const int32_t index = batch.index_at(first + threadIdx.x / lanes, copies);
     const int32_t id = growth.node_at(batch, index);
     const bool commits = id >= 0 && threadIdx.x % lanes == 0;
     GrowingNode node = commits ? growth.nodes[id] : GrowingNode{};
-    const ListRange range = commits ? growth.list_of(id, node.built) : ListRange{};
+    const ListRange room = commits ? growth.room_of(id, node.built) : ListRange{};
     node.slot = batch.slot(node, index);
     const Scorer scorer(rule, growth.scales[node.tree]);
     const Split split = best_candidate(candidates, batch, index, id >= 0, lanes);
-    const bool splits = commits && accept_split(node, split, scorer, rule);
+    const bool splits = commits && accept_split(node, split, scorer, rule, copies);
     int32_t before = 0, total = 0;
     Scan(scan_storage).ExclusiveSum(splits ? 2 : 0, before, total);
 
-    Route route = {};
+    bool right_is_built = false;
     if (splits) {
       node.left = next + before;
       for (int side = 0; side < 2; ++side) {
-        const GrowingNode child = make_child(node, split.left, side, scorer, rule);
+        const GrowingNode child = make_child(node, id, split.left, side, scorer, rule);
         growth.nodes[node.left + side] = child;
-        growth.node_lists[node.left + side] = {range, 0};
-        route.right_is_built = child.built;
+        right_is_built = child.built;
       }
-      const FeatureBins bins = growth.job.bins.page.feature_bins[node.feature];
-      const BinRange right = right_bins(node, bins.values);
-      route = {node.left,        node.feature,         static_cast<uint16_t>(right.first),
-               bins.categorical, route.right_is_built, right.size};
     }
     if (commits) {
       describe(node, scorer, rule);
       growth.nodes[id] = node;
-      growth.routes[id] = route;
+      write_route(growth, id, node, room, right_is_built);
     }
     next += total;
     __syncthreads();
@@ -89,13 +99,28 @@ void write_right_bins(const Card& card, Growth growth, NodeBatch batch) {
     const GrowingNode& node = growth.nodes[id];
     if (node.left == 0 || node.kind == SplitKind::kThreshold) return;
     const FeatureBins bins = growth.job.bins.page.feature_bins[node.feature];
+    const GrowingNode& lead = growth.nodes[id + node.lead];
     growth.right_bins[id * words + i % words] =
-        right_bins_word(node, Scorer(growth.job.rule, growth.scales[node.tree]),
-                        growth.histogram(node.slot) + bins.first, bins.values, i % words);
+        right_bins_word(node, Scorer(growth.job.rule, growth.scales[lead.tree]),
+                        growth.histogram(lead.slot) + bins.first, bins.values, i % words);
   });
 }
 
+__global__ void reopen_children_kernel(Growth growth, int32_t depth, int32_t end) {
+  LevelStarts& levels = *growth.levels;
+  for (int32_t id = levels[depth] + threadIdx.x; id < levels[depth + 1]; id += blockDim.x) {
+    const GrowingNode& node = growth.nodes[id];
+    write_route(growth, id, node, growth.room_of(id, node.built),
+                node.left != 0 && growth.nodes[node.left + 1].built);
+  }
+  if (threadIdx.x == 0) levels[depth + 2] = end;
+}
+
 }  // namespace
+
+void reopen_children(const Card& card, const Growth& growth, int32_t depth, int32_t end) {
+  launch(card, reopen_children_kernel, {dim3(1), kThreads}, growth, depth, end);
+}
 
 void open_children(const Card& card, const Growth& growth, const NodeBatch& batch,
                    Candidates candidates) {

@@ -92,6 +92,14 @@ class CudaBackend final : public Backend {
   void split_by_mass(const RankedRows& rows, const uint32_t* from, uint32_t* to) override;
   QueryMean average_queries(const QueryValues& queries, Scratch& scratch) override;
 
+  // sampling.cu
+  void count_pulls(const GradientColumns& gradients, Sums* buckets) override;
+  void sample_rows(const RowSample& sample) override;
+  void sketch_gradients(const Sketch& sketch) override;
+
+  // leaf_fit.cu
+  void run_leaf_pass(LeafPass pass, const LeafFit& fit) override;
+
   // builder.cu
   int64_t rows_at_once() const override;
   std::unique_ptr<TreeBuilder> start_trees(const TreeJob& job, Scratch& scratch) override;

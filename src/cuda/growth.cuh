@@ -71,11 +71,19 @@ struct Growth {
     return index < batch.count && node < (*levels)[batch.depth + 1] ? node : -1;
   }
 
+  // Where a node's rows are, if they were listed.
   __device__ ListRange list_of(int32_t node, bool built) const {
     const NodeList own = node_lists[node];
     if (built) return {own.shared.begin, own.shared.begin + own.listed};
+    return {own.shared.end - own.listed, own.shared.end};
+  }
+
+  // A range with room for them, listed or not.
+  __device__ ListRange room_of(int32_t node, bool built) const {
+    if (built) return list_of(node, true);
+    const ListRange shared = node_lists[node].shared;
     const int32_t sibling = job.trees + ((node - job.trees) ^ 1);
-    return {own.shared.begin + node_lists[sibling].listed, own.shared.end};
+    return {shared.begin + node_lists[sibling].listed, shared.end};
   }
 };
 
@@ -91,11 +99,20 @@ struct Candidates {
   int32_t per_node;
 };
 Candidates find_splits(const Card& card, const Growth& growth, const NodeBatch& batch,
-                       Scratch& scratch);
+                       AllowedFeatures allowed, Scratch& scratch);
+// joint_splits.cu
+Candidates find_joint_splits(const Card& card, const Growth& growth, const NodeBatch& batch,
+                             AllowedFeatures allowed, Scratch& scratch);
+
+// feature_choice.cu
+AllowedFeatures choose_features(const Card& card, const Growth& growth, const NodeBatch& batch,
+                                Scratch& scratch);
 
 // children.cu. The node arrays must have room for two children of each node.
 void open_children(const Card& card, const Growth& growth, const NodeBatch& batch,
                    Candidates candidates);
+// Follows a change that the host has made to a level and its children, which now end at `end`.
+void reopen_children(const Card& card, const Growth& growth, int32_t depth, int32_t end);
 
 // partition.cu
 void move_rows_down(const Card& card, const Growth& growth, int32_t depth, bool subtract);

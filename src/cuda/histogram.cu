@@ -58,8 +58,7 @@ struct NarrowTier {
   }
 };
 
-// Shared memory has no native 64-bit add, so each sum is two words with a carry. With two planes,
-// a pass takes only one half.
+// Each sum is two words. With two planes, a pass takes only one half.
 template <bool kBothHalves>
 struct WideTier {
   using Loaded = Gradient;
@@ -77,9 +76,7 @@ struct WideTier {
     return only_half == 0 ? Sums{row.g, 0} : Sums{0, row.h};
   }
   __device__ void add_half(uint32_t* cell, int64_t value) const {
-    const auto low = static_cast<uint32_t>(value);
-    const bool carry = atomicAdd(cell, low) + low < low;
-    atomicAdd(cell + plane, static_cast<uint32_t>(value >> 32) + carry);
+    add_in_halves(cell, cell + plane, value);
   }
   __device__ void add(uint32_t* cell, Sums row) const {
     if (!kBothHalves) return add_half(cell, row.g | row.h);
@@ -89,9 +86,9 @@ struct WideTier {
   __device__ int64_t take(uint32_t* cell, int half) const {
     if (!kBothHalves && half != only_half) return 0;
     cell += kBothHalves ? 2 * half * plane : 0;
-    const uint64_t sum = uint64_t{cell[plane]} << 32 | cell[0];
+    const int64_t sum = joined_halves(cell[0], cell[plane]);
     cell[0] = cell[plane] = 0;
-    return static_cast<int64_t>(sum);
+    return sum;
   }
 };
 

@@ -97,6 +97,7 @@ __global__ void __launch_bounds__(2 * kBlock)
     if (steps.row(i) < growth.rows()) {
       static_cast<Position*>(growth.positions)[tree_start + steps.row(i)] = steps.nodes[i];
     }
+    listed[i] &= gradients[i] != 0 || !narrow;  // such as a row that sampling left out
     if (!listed[i]) continue;
     places[i] = batched ? atomicAdd(&cursors[steps.nodes[i] - first_child], 1)
                         : reserve(growth, steps.nodes[i], 1);
@@ -119,6 +120,14 @@ template <class Bin, class Position>
 __global__ void __launch_bounds__(2 * kBlock) add_last_leaves_kernel(Growth growth, int32_t depth) {
   Steps<Position> steps;
   steps.template take<Bin>(growth, depth);
+  if (growth.job.joint) {
+#pragma unroll
+    for (int i = 0; i < kRowsPerThread; ++i) {
+      if (steps.row(i) >= growth.rows()) continue;
+      growth.job.leaves[steps.row(i)] = leaf_number(growth.nodes, steps.nodes[i], growth.job.trees);
+    }
+    return;
+  }
   float* margins = growth.job.margins + blockIdx.y * growth.rows();
   float sums[kRowsPerThread];
 #pragma unroll
@@ -159,9 +168,10 @@ void move_rows_down(const Card& card, const Growth& growth, int32_t depth, bool 
 }
 
 void add_last_leaves(const Card& card, const Growth& growth, int32_t depth) {
+  Shape shape = shape_for(card, growth);
+  shape.blocks.y /= growth.job.copies();
   visit_types(growth, [&](auto bin, auto position) {
-    launch(card, add_last_leaves_kernel<decltype(bin), decltype(position)>, shape_for(card, growth),
-           growth, depth);
+    launch(card, add_last_leaves_kernel<decltype(bin), decltype(position)>, shape, growth, depth);
   });
 }
 

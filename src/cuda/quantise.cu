@@ -32,7 +32,7 @@ __global__ void __launch_bounds__(kBlock) choose_scales(Growth growth, int32_t n
   const TreeScale scale = choose_scale(magnitudes, growth.job.rule.slack(), lowest, highest);
   const auto rows = static_cast<uint32_t>(growth.rows());
   growth.scales[tree] = scale;
-  growth.nodes[tree] = make_root(tree, scale);
+  growth.nodes[tree] = make_root(tree, scale, growth.job.rule);
   growth.node_lists[tree] = {{tree * rows, (tree + 1) * rows}, rows};
   if (tree == 0) *growth.levels = {{0, trees, trees, trees}};
 }

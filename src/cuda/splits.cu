@@ -1,7 +1,4 @@
-#include <bit>
-
-#include "cuda/growth.cuh"
-#include "cuda/warp.cuh"
+#include "cuda/split_search.cuh"
 
 namespace isoboost::gpu {
 namespace {
@@ -9,15 +6,7 @@ namespace {
 constexpr int kWarps = 4;  // and features, for each block of the threshold scan
 constexpr int kThreads = kWarps * kWarp;
 constexpr uint32_t kChunkBins = 256;
-constexpr uint32_t kSharedKeys = 4096;
-
-// True in one lane: the one that holds the warp's best split. All are of one feature or invalid.
-__device__ bool holds_best(const Split& split) {
-  const double score = warp_max(split.score);
-  const uint32_t order = ~warp_max(split.score == score ? ~split.order : 0U);
-  const unsigned winners = __ballot_sync(kAllLanes, split.score == score && split.order == order);
-  return lane_id() == __ffs(winners) - 1;
-}
+constexpr int32_t kMostBlocksPerNode = 512;
 
 // One feature's part of a node's histogram. That of a node which was not built is its parent's less
 // its sibling's.
@@ -34,12 +23,10 @@ struct FeatureCells {
 // A gap after every eighth cell keeps lanes that read runs of eight on different banks.
 __device__ uint32_t padded(uint32_t i) { return i + i / 8; }
 
-// The best threshold among this lane's, by a whole warp. Each lane takes a run of bins.
-__device__ Split scan_thresholds(const FeatureSplits& splits, const FeatureCells& cells,
-                                 FeatureBins bins, Sums* tile) {
+// Improves `best` by this lane's thresholds, with a whole warp. Each lane takes a run of bins.
+__device__ void scan_thresholds(const FeatureSplits& splits, const FeatureCells& cells,
+                                FeatureBins bins, bool only_subtract, Sums* tile, Split& best) {
   constexpr uint32_t kMostPerLane = kChunkBins / kWarp;
-  const bool has_missing = splits.has_missing();
-  Split best;
   Sums carried = {0, 0};
   for (uint32_t start = 0; start < bins.values; start += kChunkBins) {
     const uint32_t size = min(kChunkBins, bins.values - start);
@@ -57,7 +44,7 @@ __device__ Split scan_thresholds(const FeatureSplits& splits, const FeatureCells
       }
     }
     __syncwarp();
-    if (bins.categorical) continue;
+    if (only_subtract) continue;
 
     const uint32_t per_lane = math::ceil_div<uint32_t>(size, kWarp);
     const uint32_t begin = lane_id() * per_lane, end = min(size, begin + per_lane);
@@ -65,72 +52,72 @@ __device__ Split scan_thresholds(const FeatureSplits& splits, const FeatureCells
     for (uint32_t i = begin; i < end; ++i) own += tile[padded(i)];
     const Sums through = carried + warp_running_sum(own);
     carried = from_lane(through, kWarp - 1);
-    // Cuts around an empty bin tie, so only those next to a filled one are tried.
     Sums below = through - own;
     for (uint32_t i = begin; i < end; ++i) {
-      const Sums cell = tile[padded(i)];
-      if ((cell.g | cell.h) == 0) continue;
-      const uint32_t bin = start + i;
-      if (has_missing) keep_better(best, splits.threshold(below, bin, true));
-      below += cell;
-      if (bin + 1 < bins.values) keep_better(best, splits.threshold(below, bin + 1, false));
+      splits.pass_bin(tile[padded(i)], start + i, bins.values, below, best);
     }
   }
-  return best;
 }
 
-// Mapping: a warp for each feature of each node.
+// The features, by their place in the search order, that one launch takes.
+struct FeatureRange {
+  int32_t begin;
+  int32_t end;
+  int32_t blocks_per_node;
+};
+
+// Mapping: a warp for each feature of each node or, if they have few values, a thread.
 // Result:  the best threshold of each block's features, and the histograms of the nodes that were
 //          not built, categorical features included.
+template <bool kFewValued, bool kLimited>
 __global__ void __launch_bounds__(kThreads)
-    threshold_kernel(Growth growth, NodeBatch batch, int32_t blocks_per_node, Split* out) {
-  __shared__ Sums tiles[kWarps][kChunkBins + kChunkBins / 8];
-  __shared__ alignas(Split) std::byte storage[kWarps * sizeof(Split)];
-  auto* warp_best = reinterpret_cast<Split*>(storage);
-  const int32_t index = blockIdx.x / blocks_per_node, part = blockIdx.x % blocks_per_node;
+    threshold_kernel(Growth growth, NodeBatch batch, FeatureRange range, AllowedFeatures allowed,
+                     Split* out) {
+  constexpr int kLanes = kFewValued ? 1 : kWarp, kFeatures = kThreads / kLanes;
+  __shared__ Sums tiles[kWarps][kFewValued ? 1 : kChunkBins + kChunkBins / 8];
+  const int32_t index = blockIdx.x / range.blocks_per_node;
+  const int32_t part = blockIdx.x % range.blocks_per_node;
   const int32_t id = growth.node_at(batch, index);
   if (id < 0) return;
   const GrowingNode& node = growth.nodes[id];
+  const TrainingBins& data = growth.job.bins;
   const Scorer scorer(growth.job.rule, growth.scales[node.tree]);
-  const int warp = threadIdx.x / kWarp;
-  const int32_t feature = part * kWarps + warp;
+  const Limits limits = limits_of(node, scorer, kLimited);
+  const int32_t end = scorer.can_split(node.sums) ? range.end : 0;
 
   Split best;
-  if (feature < growth.job.bins.page.features && scorer.can_split(node.sums)) {
-    const FeatureBins bins = growth.job.bins.page.feature_bins[feature];
+  for (int32_t place = range.begin + part * kFeatures + threadIdx.x / kLanes; place < end;
+       place += range.blocks_per_node * kFeatures) {
+    const int32_t feature = data.search_order ? data.search_order[place] : place;
+    const FeatureBins bins = data.page.feature_bins[feature];
     const FeatureCells cells = {
         growth.histogram(batch.slot(node, index)) + bins.first,
         batch.is_built(node) ? nullptr : growth.histogram(batch.built_slot(index)) + bins.first};
     const Sums missing = bins.has_missing ? cells.read(bins.values) : Sums{0, 0};
-    best = scan_thresholds({scorer, node.sums, missing, feature}, cells, bins, tiles[warp]);
-    if (bins.has_missing && lane_id() == 0) cells.keep(bins.values, missing);
-  }
-  if (holds_best(best)) warp_best[warp] = best;
-  __syncthreads();
-  if (threadIdx.x != 0) return;
-  best = warp_best[0];
-  for (int other = 1; other < kWarps; ++other) keep_better(best, warp_best[other]);
-  out[int64_t{part} * batch.count + index] = best;
-}
-
-// Bitonic, by a whole block; `size` is a power of two.
-__device__ void sort_keys(uint64_t* keys, uint32_t size) {
-  for (uint32_t run = 2; run <= size; run *= 2) {
-    for (uint32_t gap = run / 2; gap > 0; gap /= 2) {
-      __syncthreads();
-      for (uint32_t pair = threadIdx.x; pair < size / 2; pair += blockDim.x) {
-        const uint32_t low = 2 * pair - (pair & (gap - 1));
-        const uint64_t a = keys[low], b = keys[low + gap];
-        if ((a > b) == ((low & run) == 0)) keys[low] = b, keys[low + gap] = a;
+    const FeatureSplits splits = {scorer,  node.sums,
+                                  missing, feature,
+                                  limits,  kLimited ? growth.job.rule.direction(feature) : 0};
+    const bool only_subtract = bins.categorical || !allowed.has(index, feature);
+    if constexpr (kFewValued) {
+      Sums below = {0, 0};
+      for (uint32_t bin = 0; bin < bins.values; ++bin) {
+        const Sums cell = cells.read(bin);
+        cells.keep(bin, cell);
+        if (!only_subtract) splits.pass_bin(cell, bin, bins.values, below, best);
       }
+    } else {
+      scan_thresholds(splits, cells, bins, only_subtract, tiles[threadIdx.x / kWarp], best);
+      __syncwarp();  // every lane has read the missing values' cell
     }
+    if (bins.has_missing && threadIdx.x % kLanes == 0) cells.keep(bins.values, missing);
   }
-  __syncthreads();
+  best = block_best<kWarps>(best);
+  if (threadIdx.x == 0) out[int64_t{part} * batch.count + index] = best;
 }
 
 // The best split among this lane's. The whole block sorts, and the first warp scans.
 __device__ Split scan_categories(const FeatureSplits& splits, const Sums* cells, uint32_t values,
-                                 const SplitRule& rule, uint64_t* keys) {
+                                 const SplitRule& rule, KeyRoom room) {
   Split best;
   const bool scans = threadIdx.x < kWarp;
   if (values < rule.max_cat_to_onehot) {
@@ -139,12 +126,7 @@ __device__ Split scan_categories(const FeatureSplits& splits, const Sums* cells,
     }
     return best;
   }
-  const uint32_t size = 1U << (32 - __clz(values - 1));
-  __syncthreads();  // the last feature's keys may still be being read
-  for (uint32_t bin = threadIdx.x; bin < size; bin += blockDim.x) {
-    keys[bin] = bin < values ? category_key(splits.scorer, cells[bin], bin) : UINT64_MAX;
-  }
-  sort_keys(keys, size);
+  const uint64_t* keys = room.sorted(splits.scorer, cells, values);
   Sums carried = {0, 0};
   for (uint32_t start = 0; scans && start < values; start += kWarp) {
     const uint32_t i = start + lane_id();
@@ -157,52 +139,57 @@ __device__ Split scan_categories(const FeatureSplits& splits, const Sums* cells,
 }
 
 // Mapping: blocks stride over the categorical features of all nodes.
-// Memory:  keys are sorted in shared memory or, if too many, in the block's part of `spill`.
 __global__ void __launch_bounds__(kBlock)
-    category_kernel(Growth growth, NodeBatch batch, uint64_t* spill, uint32_t spill_size,
+    category_kernel(Growth growth, NodeBatch batch, AllowedFeatures allowed, KeyRoom room,
                     Split* out) {
-  __shared__ uint64_t shared_keys[kSharedKeys];
   const TrainingBins& data = growth.job.bins;
+  const SplitRule& rule = growth.job.rule;
   const int64_t tasks = int64_t{batch.count} * data.categorical_count;
   for (int64_t task = blockIdx.x; task < tasks; task += gridDim.x) {
     const auto index = static_cast<int32_t>(task % batch.count);
     const int32_t id = growth.node_at(batch, index);
     if (id < 0) continue;
     const GrowingNode& node = growth.nodes[id];
-    const Scorer scorer(growth.job.rule, growth.scales[node.tree]);
+    const Scorer scorer(rule, growth.scales[node.tree]);
+    const int32_t feature = data.categorical_features[task / batch.count];
     Split best;
-    if (scorer.can_split(node.sums)) {
-      const int32_t feature = data.categorical_features[task / batch.count];
+    if (scorer.can_split(node.sums) && allowed.has(index, feature)) {
       const FeatureBins bins = data.page.feature_bins[feature];
       const Sums* cells = growth.histogram(batch.slot(node, index)) + bins.first;
       const Sums missing = bins.has_missing ? cells[bins.values] : Sums{0, 0};
-      uint64_t* keys =
-          bins.values <= kSharedKeys ? shared_keys : spill + int64_t{blockIdx.x} * spill_size;
-      best = scan_categories({scorer, node.sums, missing, feature}, cells, bins.values,
-                             growth.job.rule, keys);
+      best = scan_categories(
+          {scorer, node.sums, missing, feature, limits_of(node, scorer, rule.bounded())}, cells,
+          bins.values, rule, room);
     }
     if (threadIdx.x < kWarp && holds_best(best)) out[task] = best;
   }
 }
 
+FeatureRange range_of(int32_t begin, int32_t end, int32_t per_block) {
+  return {begin, end, std::min(math::ceil_div(end - begin, per_block), kMostBlocksPerNode)};
+}
+
 }  // namespace
 
 Candidates find_splits(const Card& card, const Growth& growth, const NodeBatch& batch,
-                       Scratch& scratch) {
+                       AllowedFeatures allowed, Scratch& scratch) {
   const TrainingBins& data = growth.job.bins;
-  const int32_t blocks_per_node = math::ceil_div(data.page.features, kWarps);
-  const int32_t per_node = blocks_per_node + data.categorical_count;
+  const bool limited = growth.job.rule.bounded();
+  const FeatureRange few = range_of(0, data.few_valued_count, 4 * kThreads);
+  const FeatureRange rest = range_of(data.few_valued_count, data.page.features, kWarps);
+  const int32_t per_node = few.blocks_per_node + rest.blocks_per_node + data.categorical_count;
   auto* splits = scratch.take<Split>(int64_t{per_node} * batch.count);
-  launch(card, threshold_kernel, {dim3(blocks_per_node * batch.count), kThreads}, growth, batch,
-         blocks_per_node, splits);
+  Split* out = splits;
+  const auto search = [&](auto kernel, FeatureRange range) {
+    const int64_t blocks = int64_t{range.blocks_per_node} * batch.count;
+    launch(card, kernel, {dim3(blocks), kThreads}, growth, batch, range, allowed, out);
+    out += blocks;
+  };
+  search(limited ? threshold_kernel<true, true> : threshold_kernel<true, false>, few);
+  search(limited ? threshold_kernel<false, true> : threshold_kernel<false, false>, rest);
   if (data.categorical_count > 0) {
-    const uint32_t most = 32 * data.category_words - 1;
-    const uint32_t spill_size = most > kSharedKeys ? std::bit_ceil(most) : 0;
-    const int64_t blocks = std::min(int64_t{batch.count} * data.categorical_count,
-                                    int64_t{card.multiprocessors} * (spill_size ? 1 : 6));
-    launch(card, category_kernel, {dim3(blocks), kBlock}, growth, batch,
-           scratch.take<uint64_t>(blocks * spill_size), spill_size,
-           splits + int64_t{blocks_per_node} * batch.count);
+    const CategoryLaunch plan = plan_categories(card, data, batch.count, scratch);
+    launch(card, category_kernel, plan.shape, growth, batch, allowed, plan.room, out);
   }
   return {splits, per_node};
 }

@@ -1,8 +1,8 @@
 // Integer sums within a warp and into global memory. All lanes of the warp must take part.
 #pragma once
 
+#include "base/atomic.h"
 #include "cuda/launch.cuh"
-#include "math/fixed_point.h"
 
 namespace isoboost::gpu {
 
@@ -14,6 +14,17 @@ __device__ inline void atomic_add(int64_t* to, int64_t value) {
 
 __device__ inline void atomic_max(uint64_t* to, uint64_t value) {
   atomicMax(reinterpret_cast<unsigned long long*>(to), value);
+}
+
+// Shared memory has no native 64-bit add, so such a sum is two words with a carry.
+__device__ inline void add_in_halves(uint32_t* low_word, uint32_t* high_word, int64_t value) {
+  const auto low = static_cast<uint32_t>(value);
+  const bool carry = atomicAdd(low_word, low) + low < low;
+  atomicAdd(high_word, static_cast<uint32_t>(value >> 32) + carry);
+}
+
+__device__ inline int64_t joined_halves(uint32_t low_word, uint32_t high_word) {
+  return static_cast<int64_t>(uint64_t{high_word} << 32 | low_word);
 }
 
 // Every lane gets the result.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 namespace isoboost {
 namespace {
@@ -103,6 +104,17 @@ TrainingSet::TrainingSet(Backend& backend, std::shared_ptr<const Bins> bins)
            .total_bins = static_cast<uint32_t>(cuts.edges.size()),
            .most_bins = std::ranges::max(cuts.features, {}, &FeatureBins::size).size(),
            .category_words = words};
+
+  constexpr int32_t kLeastFewValued = 128;  // which pays for another launch
+  std::vector<int32_t> order(page.features);
+  std::iota(order.begin(), order.end(), 0);
+  const auto few_end = std::stable_partition(order.begin(), order.end(), [&](int32_t feature) {
+    return cuts.features[feature].values <= kFewValues;
+  });
+  if (few_end - order.begin() < kLeastFewValued) return;
+  search_order_ = upload(backend, order);
+  view_.search_order = search_order_.data();
+  view_.few_valued_count = static_cast<int32_t>(few_end - order.begin());
 }
 
 }  // namespace isoboost

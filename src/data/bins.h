@@ -45,6 +45,7 @@ class TrainingSet {
   std::shared_ptr<const Bins> bins_;
   Buffer<std::byte> columns_;
   Buffer<int32_t> categorical_features_;
+  Buffer<int32_t> search_order_;
   TrainingBins view_;
 };
 

@@ -11,6 +11,15 @@ struct alignas(8) Gradient {
   float h;
 };
 
+// The gradients of one tree, [column][row].
+struct GradientColumns {
+  const Gradient* data;
+  int64_t rows;
+  int32_t columns;
+
+  HOST_DEVICE Gradient at(int64_t row, int32_t column) const { return data[column * rows + row]; }
+};
+
 // Gradients and hessians in fixed point: one row's, or a sum over rows.
 struct alignas(16) Sums {
   int64_t g;

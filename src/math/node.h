@@ -2,8 +2,12 @@
 //
 // The trees that grow together share one table. The roots come first; each level follows the one
 // above, in its parents' order, with the two children of a node side by side.
+//
+// A tree with vector leaves grows as one copy for each column of gradients. The copies have sums of
+// their own and take the same splits. In a level, the copies of a pair of siblings lie together.
 #pragma once
 
+#include "math/philox.h"
 #include "math/split.h"
 
 namespace isoboost {
@@ -11,8 +15,13 @@ namespace isoboost {
 struct GrowingNode {
   Sums sums;
   uint64_t pivot;
+  uint64_t path;  // a hash of the turns from the root, which keys the node's draws
+  Bounds bounds;
   int32_t feature;
-  int32_t left;  // 0 at a leaf
+  int32_t left;    // 0 at a leaf
+  int32_t parent;  // -1 at a root
+  int32_t cut_at;  // if not 0, max_leaves has made a leaf of that node, this one or an ancestor
+  int32_t lead;    // how far away the copy is whose weights order the categories
   int32_t tree;
   int32_t slot;  // of its histogram; at first its parent's
   float weight;
@@ -46,10 +55,33 @@ struct NodeBatch {
   HOST_DEVICE int32_t slot(const GrowingNode& node, int32_t index) const {
     return is_built(node) ? built_slot(index) : node.slot;
   }
+
+  // How far apart the copies of a node are.
+  HOST_DEVICE int32_t copy_step() const { return depth == 0 ? 1 : 2; }
+
+  // The index of the node at `place` when each is followed by its copies. Children are opened in
+  // that order.
+  HOST_DEVICE int32_t index_at(int32_t place, int32_t copies) const {
+    if (copies == 1 || depth == 0) return place;
+    const int32_t within = place % (2 * copies);
+    return place - within + 2 * (within % copies) + within / copies;
+  }
 };
 
-HOST_DEVICE GrowingNode make_root(int32_t tree, const TreeScale& scale) {
+// A node's number in a tree with vector leaves, whichever copy it is.
+HOST_DEVICE int32_t shared_number(int32_t node, int32_t copies) {
+  return node < copies ? 0 : 1 + (node - copies) / (2 * copies) * 2 + (node - copies) % 2;
+}
+
+// The number of the leaf that the rows of a childless node end in.
+HOST_DEVICE int32_t leaf_number(const GrowingNode* nodes, int32_t node, int32_t copies) {
+  return shared_number(nodes[node].cut_at ? nodes[node].cut_at : node, copies);
+}
+
+HOST_DEVICE GrowingNode make_root(int32_t tree, const TreeScale& scale, const SplitRule& rule) {
   GrowingNode root = {};
+  root.bounds = root_bounds(rule);
+  root.parent = -1;
   root.tree = tree;
   root.built = true;
   root.finite = scale.finite;
@@ -58,34 +90,48 @@ HOST_DEVICE GrowingNode make_root(int32_t tree, const TreeScale& scale) {
 
 // Fills in what the model keeps of a node's sums.
 HOST_DEVICE void describe(GrowingNode& node, const Scorer& scorer, const SplitRule& rule) {
-  node.weight = static_cast<float>(scorer.weight(node.sums));
+  node.weight = static_cast<float>(rule.bounded() ? scorer.weight(node.sums, node.bounds)
+                                                  : scorer.weight(node.sums));
   node.value = node.weight * rule.eta;
   node.hessian = static_cast<float>(scorer.hessian(node.sums));
 }
 
-// Records the split in the node if it gains enough. A gain must exceed the scores' rounding, which
-// is relative, so that the units of the labels do not matter.
+HOST_DEVICE Limits limits_of(const GrowingNode& node, const Scorer& scorer, bool bounded) {
+  if (!bounded) return {};
+  return {true, node.bounds, scorer.score_at(node.sums, scorer.weight(node.sums, node.bounds))};
+}
+
+// Records the split in the node if it gains enough.
 HOST_DEVICE bool accept_split(GrowingNode& node, const Split& split, const Scorer& scorer,
-                              const SplitRule& rule) {
-  constexpr double kRounding = 0x1p-40;
-  const double parent = scorer.score(node.sums);
+                              const SplitRule& rule, int32_t copies = 1) {
+  const double parent = rule.bounded() || copies > 1 ? 0 : scorer.score(node.sums);
   const double gain = split.score - parent;
-  if (!(gain > kRounding * parent) || static_cast<float>(gain) < rule.gamma) return false;
+  if (!exceeds_rounding(gain, parent) || static_cast<float>(gain) < rule.gamma) return false;
   node.gain = static_cast<float>(math::min(gain, 0x1.fffffep127));
   node.feature = split.feature;
   node.pivot = split.pivot;
   node.kind = split.kind;
   node.missing_left = split.missing_left;
+  node.lead = split.lead;
   return true;
 }
 
 // Side 0 is left. The child with less hessian is the one to build: every shard knows which that is
 // before any row has moved, and the choice cannot change a result.
-HOST_DEVICE GrowingNode make_child(const GrowingNode& parent, Sums left, int side,
-                                   const Scorer& scorer, const SplitRule& rule) {
+HOST_DEVICE GrowingNode make_child(const GrowingNode& parent, int32_t parent_id, Sums left,
+                                   int side, const Scorer& scorer, const SplitRule& rule) {
   const Sums right = parent.sums - left;
   GrowingNode child = {};
   child.sums = side == 0 ? left : right;
+  child.path = scramble(2 * parent.path + 1 + side);
+  child.bounds = parent.bounds;
+  if (const int direction = rule.direction(parent.feature)) {
+    // All that grows below one child stays on its side of the weight between the two.
+    const double both = scorer.weight(left, parent.bounds) + scorer.weight(right, parent.bounds);
+    const bool is_lower = (direction > 0) == (side == 0);
+    (is_lower ? child.bounds.upper : child.bounds.lower) = static_cast<float>(both / 2);
+  }
+  child.parent = parent_id;
   child.tree = parent.tree;
   child.slot = parent.slot;
   child.built = (left.h <= right.h) == (side == 0);
@@ -93,18 +139,23 @@ HOST_DEVICE GrowingNode make_child(const GrowingNode& parent, Sums left, int sid
   return child;
 }
 
+// `scorer` and `histogram`, the feature's part, are those of the split's lead.
+template <class Choice>
+HOST_DEVICE bool category_goes_right(const Choice& split, const Scorer& scorer,
+                                     const Sums* histogram, uint32_t bin) {
+  return split.kind == SplitKind::kOneCategory
+             ? bin == split.pivot
+             : category_key(scorer, histogram[bin], bin) <= split.pivot;
+}
+
 // Word `word` of the set of bins that go right at a categorical node. The set includes the bin of
-// missing values where they go right. `histogram` is the feature's part of the node's.
+// missing values where they go right.
 HOST_DEVICE uint32_t right_bins_word(const GrowingNode& node, const Scorer& scorer,
                                      const Sums* histogram, uint32_t values, uint32_t word) {
   uint32_t bits = 0;
   for (uint32_t bin = word * 32; bin < math::min(word * 32 + 32, values + 1); ++bin) {
-    bool right = !node.missing_left;
-    if (bin < values) {
-      right = node.kind == SplitKind::kOneCategory
-                  ? bin == node.pivot
-                  : category_key(scorer, histogram[bin], bin) <= node.pivot;
-    }
+    const bool right =
+        bin < values ? category_goes_right(node, scorer, histogram, bin) : !node.missing_left;
     bits |= static_cast<uint32_t>(right) << bin % 32;
   }
   return bits;

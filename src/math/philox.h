@@ -9,6 +9,8 @@ namespace isoboost {
 struct RandomBits {
   uint32_t word[4];
 
+  HOST_DEVICE uint64_t wide() const { return uint64_t{word[1]} << 32 | word[0]; }
+
   // Uniform from 0 up to `bound`, with a bias below 2^-32.
   HOST_DEVICE uint32_t below(uint32_t bound) const {
     const uint64_t carry = uint64_t{word[1]} * bound >> 32;
@@ -30,6 +32,14 @@ HOST_DEVICE RandomBits philox(uint64_t key, RandomBits counter) {
     high_key += 0xbb67ae85;
   }
   return counter;
+}
+
+// SplitMix64's mixing step, which spreads one draw over many items for less than a draw each.
+HOST_DEVICE uint64_t scramble(uint64_t x) {
+  x *= 0x9e3779b97f4a7c15;
+  x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
+  x = (x ^ x >> 27) * 0x94d049bb133111eb;
+  return x ^ x >> 31;
 }
 
 // Each use of randomness has its own number. Changing one changes the models that a seed gives.

@@ -13,9 +13,28 @@ struct SplitRule {
   float eta;
   uint32_t max_cat_to_onehot;
   uint32_t max_cat_threshold;
+  float max_delta_step = 0;            // 0: no limit
+  const int8_t* directions = nullptr;  // each feature's monotone constraint; null if none has one
 
   HOST_DEVICE double slack() const { return lambda + min_child_weight; }
+  HOST_DEVICE bool bounded() const { return max_delta_step > 0 || directions; }
+  HOST_DEVICE int direction(int32_t feature) const { return directions ? directions[feature] : 0; }
 };
+
+// The weights that a node may take.
+struct Bounds {
+  float lower;
+  float upper;
+};
+
+HOST_DEVICE Bounds root_bounds(const SplitRule& rule) {
+  const float most = rule.max_delta_step > 0 ? rule.max_delta_step : math::infinity();
+  return {-most, most};
+}
+
+// A gain must exceed the scores' rounding, which is relative, so that the units of the labels do
+// not matter.
+HOST_DEVICE bool exceeds_rounding(double gain, double score) { return gain > 0x1p-40 * score; }
 
 // Equal to a cast, which AVX2 cannot do on vectors: both halves convert exactly, and one sum
 // rounds.
@@ -59,17 +78,40 @@ struct Scorer {
 
   HOST_DEVICE double score(Sums sums) const { return pull(sums) * math::abs(weight(sums)); }
 
+  HOST_DEVICE double weight(Sums sums, Bounds bounds) const {
+    return math::min<double>(math::max<double>(weight(sums), bounds.lower), bounds.upper);
+  }
+
+  // The score of a weight that may not be the best one. It can be negative.
+  HOST_DEVICE double score_at(Sums sums, double w) const {
+    const double g = to_double(sums.g) * g_unit;
+    return 0 - (2 * g * w + (hessian(sums) + lambda) * w * w + 2 * alpha * math::abs(w));
+  }
+
   HOST_DEVICE bool can_split(Sums sums) const { return hessian(sums) >= 2 * min_child_weight; }
 
   // The two children's scores together, with one division. Swapping them changes no bit.
   HOST_DEVICE double children_score(Sums left, Sums right) const {
-    const double left_h = hessian(left), right_h = hessian(right);
-    const double left_g = pull(left), right_g = pull(right);
-    const double left_d = left_h + lambda, right_d = right_h + lambda;
     const double both =
-        (left_g * left_g * right_d + right_g * right_g * left_d) / (left_d * right_d);
-    return math::min(left_h, right_h) >= min_child_weight ? both : kInvalid;
+        two_scores(pull(left), hessian(left) + lambda, pull(right), hessian(right) + lambda);
+    return heavy_enough(left, right) ? both : kInvalid;
   }
+
+  HOST_DEVICE bool heavy_enough(Sums left, Sums right) const {
+    return math::min(hessian(left), hessian(right)) >= min_child_weight;
+  }
+
+  HOST_DEVICE static double two_scores(double left_g, double left_d, double right_g,
+                                       double right_d) {
+    return (left_g * left_g * right_d + right_g * right_g * left_d) / (left_d * right_d);
+  }
+};
+
+// What max_delta_step and monotone constraints ask of one node's splits.
+struct Limits {
+  bool active = false;
+  Bounds bounds = {};
+  double parent_score = 0;
 };
 
 // What a split's pivot means.
@@ -81,12 +123,15 @@ enum class SplitKind : uint8_t {
 
 struct Split {
   Sums left = {0, 0};
-  double score = Scorer::kInvalid;  // of both children
+  // That of both children. Under limits or with vector leaves it is the gain, and only a gain that
+  // exceeds rounding is valid.
+  double score = Scorer::kInvalid;
   uint64_t pivot = 0;
   int32_t feature = 0;
   uint32_t order = 0;  // among the feature's candidates; the lowest wins a tie
   SplitKind kind = SplitKind::kThreshold;
   bool missing_left = false;
+  int32_t lead = 0;  // see GrowingNode
 };
 
 // A total order, so the best split does not depend on the order in which candidates meet.
@@ -106,52 +151,128 @@ HOST_DEVICE uint64_t category_key(const Scorer& scorer, Sums sums, uint32_t bin)
 
 HOST_DEVICE uint32_t key_bin(uint64_t key) { return static_cast<uint32_t>(key); }
 
-// The candidates of one feature at one node.
-struct FeatureSplits {
+// The left side of a candidate, for one output.
+struct Sides {
+  Sums total;
+  Sums missing;
+
+  // `below` sums the bins under the cut.
+  HOST_DEVICE Sums left_of_cut(Sums below, bool missing_left) const {
+    return missing_left ? below + missing : below;
+  }
+  // `right` sums the categories that go right.
+  HOST_DEVICE Sums left_of_set(Sums right, bool missing_left) const {
+    return missing_left ? total - right : total - right - missing;
+  }
+};
+
+// The candidates of a feature, without their sums and scores. Their `order` settles ties.
+struct Candidate {
   static constexpr uint32_t kSecondPass = 1U << 17;  // above any bin
 
+  // Missing-right wins and then the lowest cut; with missing-left, the highest cut.
+  HOST_DEVICE static Split cut(int32_t feature, uint32_t cut, bool missing_left) {
+    return {.pivot = cut,
+            .feature = feature,
+            .order = missing_left ? kSecondPass - cut : cut,
+            .missing_left = missing_left};
+  }
+
+  HOST_DEVICE static Split one_category(int32_t feature, uint32_t bin, bool missing_left) {
+    return {.pivot = bin,
+            .feature = feature,
+            .order = 2 * bin + !missing_left,
+            .kind = SplitKind::kOneCategory,
+            .missing_left = missing_left};
+  }
+
+  // The `count` categories up to `key` against the `rest`. Missing values join the side that is not
+  // limited to fewer than `limit` categories.
+  HOST_DEVICE static bool allows(uint32_t count, uint32_t rest, uint32_t limit, bool missing_left) {
+    return rest > 0 && (missing_left ? count : rest) < limit;
+  }
+  HOST_DEVICE static Split low_categories(int32_t feature, uint64_t key, uint32_t count,
+                                          uint32_t rest, bool missing_left) {
+    return {.pivot = key,
+            .feature = feature,
+            .order = missing_left ? count : kSecondPass + rest,
+            .kind = SplitKind::kLowCategories,
+            .missing_left = missing_left};
+  }
+};
+
+// The candidates of one feature at one node, scored.
+struct FeatureSplits {
   Scorer scorer;
   Sums total;
   Sums missing;
   int32_t feature;
+  Limits limits = {};
+  int direction = 0;
 
   HOST_DEVICE bool has_missing() const { return !(missing == Sums{0, 0}); }
 
-  HOST_DEVICE Split make(Sums left, SplitKind kind, uint64_t pivot, bool missing_left,
-                         uint32_t order) const {
-    const double score = scorer.children_score(left, total - left);
-    return {left, score, pivot, feature, order, kind, missing_left};
+  HOST_DEVICE double limited_gain(Sums left) const {
+    const Sums right = total - left;
+    const double left_w = scorer.weight(left, limits.bounds);
+    const double right_w = scorer.weight(right, limits.bounds);
+    const double left_score = scorer.score_at(left, left_w);
+    const double right_score = scorer.score_at(right, right_w);
+    const double gain = left_score + right_score - limits.parent_score;
+    const bool heavy = scorer.heavy_enough(left, right);
+    const bool ordered = direction * (right_w - left_w) >= 0;
+    const bool real = exceeds_rounding(gain, math::abs(left_score) + math::abs(right_score));
+    return (heavy & ordered & real) ? gain : Scorer::kInvalid;
   }
 
-  // `below` sums the bins under `cut`. Among ties, missing-right wins and then the lowest cut; with
-  // missing-left, the highest cut.
+  HOST_DEVICE Split scored(Split split, Sums left) const {
+    split.left = left;
+    split.score = limits.active ? limited_gain(left) : scorer.children_score(left, total - left);
+    return split;
+  }
+
+  // `below` sums the bins under `cut`.
   HOST_DEVICE Split threshold(Sums below, uint32_t cut, bool missing_left) const {
-    return make(missing_left ? below + missing : below, SplitKind::kThreshold, cut, missing_left,
-                missing_left ? kSecondPass - cut : cut);
+    return scored(Candidate::cut(feature, cut, missing_left),
+                  Sides{total, missing}.left_of_cut(below, missing_left));
+  }
+
+  // Tries the cuts on either side of a bin, and adds it to `below`. Cuts around an empty bin tie,
+  // so only those next to a filled one are tried.
+  HOST_DEVICE void pass_bin(Sums cell, uint32_t bin, uint32_t values, Sums& below,
+                            Split& best) const {
+    if ((cell.g | cell.h) == 0) return;
+    if (has_missing()) keep_better(best, threshold(below, bin, true));
+    below += cell;
+    if (bin + 1 < values) keep_better(best, threshold(below, bin + 1, false));
+  }
+
+  HOST_DEVICE Split set_apart(Split split, Sums right) const {
+    return scored(split, Sides{total, missing}.left_of_set(right, split.missing_left));
   }
 
   // One category against the rest, with missing values on whichever side is better.
   HOST_DEVICE Split one_category(Sums category, uint32_t bin) const {
-    Split best = make(total - category, SplitKind::kOneCategory, bin, true, 2 * bin);
-    keep_better(best,
-                make(total - category - missing, SplitKind::kOneCategory, bin, false, 2 * bin + 1));
+    Split best = set_apart(Candidate::one_category(feature, bin, true), category);
+    keep_better(best, set_apart(Candidate::one_category(feature, bin, false), category));
     return best;
   }
 
   // The `count` categories of lowest weight, which sum to `low` and end at `key`, against the rest.
-  // Missing values join the side that is not limited to `limit` categories.
   HOST_DEVICE Split low_categories(Sums low, uint64_t key, uint32_t count, uint32_t categories,
                                    uint32_t limit) const {
     Split best;
     const uint32_t rest = categories - count;
-    if (rest == 0) return best;
-    if (count < limit) best = make(total - low, SplitKind::kLowCategories, key, true, count);
-    if (rest < limit) {
-      keep_better(best, make(total - low - missing, SplitKind::kLowCategories, key, false,
-                             kSecondPass + rest));
+    for (int missing_left = 0; missing_left < 2; ++missing_left) {
+      if (!Candidate::allows(count, rest, limit, missing_left)) continue;
+      keep_better(
+          best, set_apart(Candidate::low_categories(feature, key, count, rest, missing_left), low));
     }
     return best;
   }
 };
+
+// Features of at most this many values are not worth a vector or a warp each.
+constexpr uint32_t kFewValues = 4;
 
 }  // namespace isoboost

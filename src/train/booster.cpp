@@ -41,6 +41,7 @@ void Booster::set_params(const ParamList& list) {
   Params params = with_params(params_, list);
   const Objective& objective = find_objective(params.objective);
   for (const std::string& name : params.eval_metric) check_metric(name);
+  check_constraints(params);
   if (is_fitted()) {
     if (std::max(params.num_class, 1) != std::max(model_.num_class, 1)) {
       throw InvalidArgument("num_class is ", params.num_class, ", but the model already has ",
@@ -90,6 +91,9 @@ void Booster::set_model(Model model) {
   // Older releases saved parameters that no longer exist.
   std::ranges::copy_if(model.objective.params, std::back_inserter(saved),
                        [](const auto& entry) { return main_param_name(entry.first).has_value(); });
+  if (model.num_parallel_tree > 1) {
+    saved.emplace_back("num_parallel_tree", concat(model.num_parallel_tree));
+  }
   // The file's intercept stands, and a later one that is given replaces it.
   Params params = params_;
   params.base_score.clear();

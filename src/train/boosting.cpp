@@ -3,23 +3,12 @@
 #include "data/alignment.h"
 #include "metric/metric.h"
 #include "train/booster.h"
+#include "train/round.h"
 
 namespace isoboost {
 namespace {
 
 constexpr size_t kMostPendingBytes = size_t{16} << 20;
-
-GrowthPlan plan_for(const Params& params) {
-  return {.rule = {.lambda = params.lambda,
-                   .alpha = params.alpha,
-                   .min_child_weight = params.min_child_weight,
-                   .gamma = params.gamma,
-                   .eta = params.eta,
-                   .max_cat_to_onehot = static_cast<uint32_t>(params.max_cat_to_onehot),
-                   .max_cat_threshold = static_cast<uint32_t>(params.max_cat_threshold)},
-          .max_depth = params.max_depth,
-          .max_histograms = params.max_cached_hist_node};
-}
 
 }  // namespace
 
@@ -80,9 +69,13 @@ void Booster::grow(const Matrix& matrix, Dataset& data, const GivenGradients* gi
   const Scratch::Frame frame(rows.scratch);
   auto* gradients = rows.scratch.take<Gradient>(data.margins.size());
   fill_gradients(rows, data, given, gradients);
-  pending_.add(grow_round(rows.backend, rows.shards, rows.scratch, data.training->view(),
-                          plan_for(params_), outputs, gradients, data.margins.data()),
-               *data.training);
+  if (!data.constraints || !data.constraints->follow(params_)) {
+    data.constraints = make_constraints(rows.backend, params_, model_.schema, matrix);
+  }
+  const RoundSetting setting = {params_, data.training->view(), *data.constraints,
+                                max_delta_step(checked_objective(), params_), rounds()};
+  pending_.add(grow_round(rows, setting, gradients, data.margins.data()), *data.training);
+  model_.num_parallel_tree = params_.num_parallel_tree;
   data.rounds = rounds();
 }
 

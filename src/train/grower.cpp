@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+#include "train/leaf_budget.h"
+
 namespace isoboost {
 namespace {
 
@@ -16,15 +19,56 @@ int64_t widest_level(int32_t depth) {
   return depth < 0 || depth > 30 ? INT32_MAX : int64_t{1} << depth;
 }
 
-GrownTrees grow_trees(Backend& backend, Collective& shards, Scratch& scratch, const TreeJob& job,
-                      int32_t max_depth) {
+// What one tree may need. All shards must make the same plan, so it rests on the largest shard.
+struct Needs {
+  int64_t most_rows;
+  int64_t slots;
+  int64_t nodes;
+  int64_t affordable_slots;  // for all trees together
+};
+
+Needs needs_of(const Grower& grower) {
+  const GrowthPlan& plan = grower.plan;
+  const auto rows =
+      std::max<int64_t>(1, static_cast<int64_t>(grower.shards.max(grower.bins.page.rows)));
+  const int64_t widest = widest_level(plan.max_depth - 1);
+  const int64_t slot_bytes = grower.bins.total_bins * int64_t{sizeof(Sums)};
+  Needs needs = {rows, std::min(widest, rows * grower.shards.shards()), 4 * widest - 1,
+                 std::clamp<int64_t>(kHistogramBudget / slot_bytes, 1, plan.max_histograms)};
+  if (plan.max_leaves > 0) {
+    // No level keeps more than two nodes for each leaf, and there are fewer levels than leaves.
+    const int64_t leaves = std::clamp(plan.max_leaves, 4, 1 << 20);
+    needs.slots = std::min(needs.slots, 3 * leaves);
+    needs.nodes = std::min(needs.nodes, 2 * leaves * leaves);
+  }
+  return needs;
+}
+
+TreeJob job_for(const Grower& grower, const Needs& needs, const Gradient* gradients,
+                int32_t trees) {
+  return {.bins = grower.bins,
+          .rule = grower.plan.rule,
+          .trees = trees,
+          .gradients = gradients,
+          .max_slots = static_cast<int32_t>(std::min(needs.affordable_slots, trees * needs.slots)),
+          .max_nodes = trees * needs.nodes,
+          .only_shard = grower.shards.shards() == 1,
+          .sampled = grower.plan.sampled,
+          .choice = grower.plan.choice,
+          .first_tree = grower.plan.first_tree};
+}
+
+GrownGroup grow_trees(const Grower& grower, const TreeJob& job, int32_t first_output) {
+  const auto& [backend, shards, scratch, bins, plan] = grower;
   const Scratch::Frame frame(scratch);
   const auto builder = backend.start_trees(job, scratch);
   shards.sum(backend, builder->count_magnitudes());
   builder->quantise();
   for (int32_t tree = 0; tree < job.trees; ++tree) shards.sum(backend, builder->root_sums(tree));
 
+  LeafBudget budget(plan.max_leaves, plan.best_first, job.trees);
   int32_t nodes = job.trees;
+  int64_t opened = nodes;
   int32_t slots_used = 0;
   bool subtract = false;
   for (int32_t depth = 0;; ++depth) {
@@ -37,13 +81,17 @@ GrownTrees grow_trees(Backend& backend, Collective& shards, Scratch& scratch, co
       shards.sum(backend, builder->build_histograms(batch));
       builder->split_nodes(batch);
     }
-    if (depth + 1 == max_depth) return builder->finish(depth);
 
+    const bool last = depth + 1 == plan.max_depth;
     slots_used = subtract ? slots_used + nodes / 2 : nodes;
-    const bool assume_full = depth < kDeepestAssumedLevel && 2 * nodes <= kWidestAssumedLevel &&
+    const bool assume_full = depth < kDeepestAssumedLevel &&
+                             2 * nodes <= kWidestAssumedLevel * job.copies() &&
                              slots_used + nodes <= job.max_slots;
-    nodes = assume_full ? 2 * nodes : builder->count_children(depth);
-    if (nodes == 0) return builder->finish(depth);
+    nodes = budget.binds(depth)   ? budget.enforce(*builder, depth, last)
+            : last || assume_full ? 2 * nodes
+                                  : builder->count_children(depth);
+    opened += nodes;
+    if (last || nodes == 0) return {first_output, job.trees, builder->finish(depth), opened};
     subtract = slots_used + nodes / 2 <= job.max_slots;
     builder->partition(depth, subtract);
   }
@@ -51,36 +99,38 @@ GrownTrees grow_trees(Backend& backend, Collective& shards, Scratch& scratch, co
 
 }  // namespace
 
-std::vector<GrownGroup> grow_round(Backend& backend, Collective& shards, Scratch& scratch,
-                                   const TrainingBins& bins, const GrowthPlan& plan,
-                                   int32_t outputs, const Gradient* gradients, float* margins) {
-  // All shards must make the same plan, so it rests on the largest shard and the smallest appetite.
-  const int64_t rows = bins.page.rows;
-  const auto most_rows = std::max<int64_t>(1, static_cast<int64_t>(shards.max(rows)));
+std::vector<GrownGroup> Grower::grow_each(const GradientColumns& gradients, float* margins) const {
+  const Needs needs = needs_of(*this);
   const auto rows_at_once = static_cast<int64_t>(~shards.max(~backend.rows_at_once()));
-  const int64_t slots =
-      std::clamp<int64_t>(kHistogramBudget / (bins.total_bins * int64_t{sizeof(Sums)}), 1,
-                          std::max(plan.max_histograms, 1));
-  const int64_t slots_per_tree =
-      std::min(widest_level(plan.max_depth - 1), most_rows * shards.shards());
-  const auto together = static_cast<int32_t>(
-      std::clamp<int64_t>(std::min(rows_at_once / most_rows, slots / slots_per_tree), 1,
-                          std::min(outputs, kMostTreesTogether)));
+  const auto together = static_cast<int32_t>(std::clamp<int64_t>(
+      std::min(rows_at_once / needs.most_rows, needs.affordable_slots / needs.slots), 1,
+      std::min(gradients.columns, kMostTreesTogether)));
 
   std::vector<GrownGroup> groups;
-  for (int32_t first = 0; first < outputs; first += together) {
-    const int32_t trees = std::min(together, outputs - first);
-    const TreeJob job = {.bins = bins,
-                         .rule = plan.rule,
-                         .trees = trees,
-                         .gradients = gradients + first * rows,
-                         .margins = margins + first * rows,
-                         .max_slots = static_cast<int32_t>(std::min(slots, trees * slots_per_tree)),
-                         .max_nodes = trees * (4 * widest_level(plan.max_depth - 1) - 1),
-                         .only_shard = shards.shards() == 1};
-    groups.push_back({first, trees, grow_trees(backend, shards, scratch, job, plan.max_depth)});
+  for (int32_t first = 0; first < gradients.columns; first += together) {
+    TreeJob job = job_for(*this, needs, gradients.data + first * gradients.rows,
+                          std::min(together, gradients.columns - first));
+    job.margins = margins + first * gradients.rows;
+    job.first_tree += first;
+    groups.push_back(grow_trees(*this, job, first));
   }
   return groups;
+}
+
+GrownGroup Grower::grow_joint(const GradientColumns& gradients, int32_t* leaves) const {
+  const Needs needs = needs_of(*this);
+  const int32_t copies = gradients.columns;
+  if (copies > kMostCopies || copies * needs.most_rows > INT32_MAX) {
+    throw InvalidArgument("splits are searched on ", copies, " outputs of ", needs.most_rows,
+                          " rows, but there may be at most ", kMostCopies, " outputs and ",
+                          INT32_MAX, " gradients. Set sketch_outputs to a smaller number");
+  }
+  TreeJob job = job_for(*this, needs, gradients.data, copies);
+  job.leaves = leaves;
+  job.joint = true;
+  // A batch holds all the copies of two siblings, or none.
+  job.max_slots = std::max(1, job.max_slots / (2 * copies)) * 2 * copies;
+  return grow_trees(*this, job, 0);
 }
 
 }  // namespace isoboost

@@ -1,4 +1,4 @@
-// The depthwise tree grower, for every back end and any number of shards.
+// The tree grower, for every back end and any number of shards. It takes a level at a time.
 #pragma once
 
 #include "backend.h"
@@ -10,19 +10,42 @@ struct GrowthPlan {
   SplitRule rule;
   int32_t max_depth;  // 0: unlimited
   int32_t max_histograms;
+  int32_t max_leaves = 0;   // 0: unlimited
+  bool best_first = false;  // which nodes max_leaves keeps: those of most gain, or the shallowest
+  bool sampled = false;     // many gradients are zero
+  FeatureChoice choice = {};
+  uint32_t first_tree = 0;  // its number within the round, which keys its draws
 };
 
-// The trees of outputs first_output, first_output + 1 and so on.
+// The leaves of a tree that serves all outputs, as LeafFit left them.
+struct VectorLeaves {
+  Buffer<Sums> sums;
+  Buffer<TreeScale> scales;
+  SplitRule rule;
+};
+
+// The trees of outputs first_output, first_output + 1 and so on or, if there are vectors, the
+// copies of one.
 struct GrownGroup {
   int32_t first_output;
   int32_t trees;
   GrownTrees grown;
+  int64_t most_nodes;  // a bound that all shards agree on
+  VectorLeaves vectors = {};
 };
 
-// Grows one tree for each output and adds its leaves to the margins. Gradients and margins are
-// output-major. Every shard gets the same trees.
-std::vector<GrownGroup> grow_round(Backend& backend, Collective& shards, Scratch& scratch,
-                                   const TrainingBins& bins, const GrowthPlan& plan,
-                                   int32_t outputs, const Gradient* gradients, float* margins);
+// Every shard gets the same trees.
+struct Grower {
+  Backend& backend;
+  Collective& shards;
+  Scratch& scratch;
+  const TrainingBins& bins;
+  const GrowthPlan& plan;
+
+  // Grows a tree for each column and adds its leaves to the margins, which are output-major.
+  std::vector<GrownGroup> grow_each(const GradientColumns& gradients, float* margins) const;
+  // Grows one tree on all the columns, and writes each row's leaf_number.
+  GrownGroup grow_joint(const GradientColumns& gradients, int32_t* leaves) const;
+};
 
 }  // namespace isoboost

@@ -31,12 +31,10 @@ struct Rule {
   double least = -kUnbounded;
   double most = kUnbounded;
   std::string_view choices = {};  // separated by '|'
-  bool may_be_empty = false;
 };
 
 constexpr Rule kFlag = {Rule::kFlag};
 constexpr Rule kText = {Rule::kText};
-constexpr Rule kDirections = {Rule::kReals, -1, 1, {}, true};
 constexpr Rule integer(double least, double most = kMaxInt32) {
   return {Rule::kInteger, least, most};
 }
@@ -151,8 +149,11 @@ constexpr Param kParams[] = {
      "the number of classes of a multiclass objective"},
     {{"num_target"}, integer(1, kMaxModelOutputs), kSets<&Params::num_target>,
      "the number of label columns"},
-    {{"multi_strategy"}, choice("one_output_per_tree|multi_output_tree"), only("one_output_per_tree"),
+    {{"multi_strategy"}, choice("one_output_per_tree|multi_output_tree"),
+     kSets<&Params::multi_strategy>,
      "whether a leaf holds one output or all"},
+    {{"sketch_outputs"}, integer(0, 65535), kSets<&Params::sketch_outputs>,
+     "if not 0, vector leaves whose splits are searched on this many mixtures of the outputs"},
 
     // The method
     {{"booster"}, choice("gbtree|dart|gblinear"), only("gbtree|dart"),
@@ -183,21 +184,21 @@ constexpr Param kParams[] = {
     // The shape of trees
     {{"max_depth"}, integer(0), kSets<&Params::max_depth>,
      "the most splits from the root to a leaf, with 0 for no limit"},
-    {{"max_leaves"}, integer(0), only("0"),
+    {{"max_leaves"}, integer(0), kSets<&Params::max_leaves>,
      "the most leaves of a tree, with 0 for no limit"},
-    {{"grow_policy"}, choice("depthwise|lossguide"), only("depthwise"),
+    {{"grow_policy"}, choice("depthwise|lossguide"), kSets<&Params::grow_policy>,
      "whether the shallowest or the best node splits next"},
     {{"max_bin"}, integer(2, 65535), kSets<&Params::max_bin>,
      "the most bins of a feature"},
-    {{"num_parallel_tree"}, integer(1), only("1"),
+    {{"num_parallel_tree"}, integer(1, 1 << 20), kSets<&Params::num_parallel_tree>,
      "the trees that a round adds for each output"},
     {{"max_cat_to_onehot"}, integer(1), kSets<&Params::max_cat_to_onehot>,
      "the category count below which a split sets one category against the rest"},
     {{"max_cat_threshold"}, integer(1), kSets<&Params::max_cat_threshold>,
      "the bound on the categories that a split sets apart"},
-    {{"monotone_constraints"}, kDirections, only("0"),
+    {{"monotone_constraints"}, kText, kSets<&Params::monotone_constraints>,
      "for each feature, 1 if predictions may only rise with it and -1 if only fall"},
-    {{"interaction_constraints"}, kText, only("[]|"),
+    {{"interaction_constraints"}, kText, kSets<&Params::interaction_constraints>,
      "the groups of features that may share a path"},
 
     // Sampling
@@ -205,15 +206,15 @@ constexpr Param kParams[] = {
      "the key of all random choices"},
     {{"seed_per_iteration"}, kFlag, kNoEffect,
      "whether XGBoost seeds each round afresh, as isoboost always does"},
-    {{"subsample"}, real(0, 1), only("1"),
+    {{"subsample"}, real(0, 1), kSets<&Params::subsample>,
      "the share of rows that a tree sees"},
-    {{"sampling_method"}, choice("uniform|gradient_based"), only("uniform"),
+    {{"sampling_method"}, choice("uniform|gradient_based"), kSets<&Params::sampling_method>,
      "how rows are drawn"},
-    {{"colsample_bytree"}, real(0, 1), only("1"),
+    {{"colsample_bytree"}, real(0, 1), kSets<&Params::colsample_bytree>,
      "the share of features that a tree sees"},
-    {{"colsample_bylevel"}, real(0, 1), only("1"),
+    {{"colsample_bylevel"}, real(0, 1), kSets<&Params::colsample_bylevel>,
      "the share of its tree's features that a level sees"},
-    {{"colsample_bynode"}, real(0, 1), only("1"),
+    {{"colsample_bynode"}, real(0, 1), kSets<&Params::colsample_bynode>,
      "the share of its level's features that a node sees"},
 
     // Dropout
@@ -301,7 +302,7 @@ std::optional<Value> parse_value(const Rule& rule, std::string_view text) {
       break;
     case Rule::kReals:
       if (const auto xs = parse_floats(text); xs && std::ranges::all_of(*xs, in_range)) {
-        if (!xs->empty() || rule.may_be_empty) return *xs;
+        if (!xs->empty()) return *xs;
       }
       break;
     case Rule::kChoice:
@@ -344,12 +345,9 @@ std::string describe(const Rule& rule) {
   return list;
 }
 
-// A list is neutral if each of its entries is.
 bool is_neutral(const Param& param, const Value& value) {
   return std::ranges::any_of(alternatives(param.effect.neutral), [&](std::string_view text) {
-    const auto* list = std::get_if<std::vector<float>>(&value);
-    if (!list) return parse_value(param.rule, text) == value;
-    return std::ranges::all_of(*list, [&](float x) { return parse_float(text) == x; });
+    return parse_value(param.rule, text) == value;
   });
 }
 

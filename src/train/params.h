@@ -56,6 +56,13 @@ struct Params {
   float min_child_weight = 1;
   std::optional<float> max_delta_step;  // unset: the objective's choice; 0: no limit
   int32_t max_depth = 6;                // 0: unlimited
+  int32_t max_leaves = 0;               // 0: unlimited
+  std::string grow_policy = "depthwise";
+  int32_t num_parallel_tree = 1;
+  std::string multi_strategy = "one_output_per_tree";
+  int32_t sketch_outputs = 0;
+  std::string monotone_constraints = "()";
+  std::string interaction_constraints;
   std::optional<int32_t> max_bin;
   int32_t max_cat_to_onehot = 4;
   int32_t max_cat_threshold = 64;
@@ -66,6 +73,12 @@ struct Params {
   bool one_drop = false;
   std::string sample_type = "uniform";
   std::string normalize_type = "tree";
+
+  float subsample = 1;
+  std::string sampling_method = "uniform";
+  float colsample_bytree = 1;
+  float colsample_bylevel = 1;
+  float colsample_bynode = 1;
 
   std::string lambdarank_pair_method = "topk";
   int64_t lambdarank_num_pair_per_sample = kPairsByMethod;

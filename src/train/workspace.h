@@ -6,6 +6,7 @@
 #include "lambda/plan.h"
 #include "metric/label_cache.h"
 #include "metric/row_sums.h"
+#include "train/constraints.h"
 #include "train/predictor.h"
 
 namespace isoboost {
@@ -20,6 +21,7 @@ struct Dataset {
   Buffer<float> margins;               // output-major
   int32_t rounds = 0;                  // that the margins include
   std::unique_ptr<TrainingSet> training;
+  std::optional<Constraints> constraints;
   std::optional<LambdaPlan> ranking;
   LabelCache labels;
 };

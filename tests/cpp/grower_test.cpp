@@ -81,9 +81,9 @@ Grown grow(Backend& backend, Collective& shards, const Problem& problem, int64_t
   const auto margins = zeroed<float>(backend, own.size());
   Scratch scratch(backend);
   Grown grown;
+  const Grower grower = {backend, shards, scratch, set.view(), problem.plan};
   for (const GrownGroup& group :
-       grow_round(backend, shards, scratch, set.view(), problem.plan, problem.shape.trees,
-                  gradients.data(), margins.data())) {
+       grower.grow_each({gradients.data(), end - begin, problem.shape.trees}, margins.data())) {
     for (int32_t root = 0; root < group.trees; ++root) {
       grown.tables.push_back(download(group.grown.nodes));
       grown.roots.push_back(root);

@@ -149,9 +149,6 @@ TEST_F(ParamTable, TheDefaultsOfXgboostAreAcceptedInSilence) {
 TEST_F(ParamTable, WhatIsNotImplementedIsRefused) {
   const ParamList requests = {{"booster", "gblinear"},
                               {"process_type", "update"},
-                              {"subsample", "0.5"},
-                              {"monotone_constraints", "(0,-1)"},
-                              {"interaction_constraints", "[[0,1]]"},
                               {"device", "cuda:all"},
                               {"device", "cuda:0,1"}};
   for (const auto& request : requests) {

@@ -15,13 +15,24 @@ class Rule:
     max_depth: int = 4
     max_cat_to_onehot: int = 4
     max_cat_threshold: int = 64
+    max_delta_step: float = 0
+    max_leaves: int = 0
+    grow_policy: str = "depthwise"
+    monotone_constraints: tuple = ()
+    interaction_constraints: tuple = ()
+    multi_strategy: str = "one_output_per_tree"
 
-    def weight(self, g, h):
-        pull = np.sign(g.sum()) * max(abs(g.sum()) - self.reg_alpha, 0)
-        return -pull / (h.sum() + self.reg_lambda) if h.sum() > 0 else 0.0
+    def weight(self, g, h, bounds=(-np.inf, np.inf)):
+        """One for each column of the gradients."""
+        g, h = g.sum(axis=0), h.sum(axis=0)
+        pull = np.sign(g) * np.maximum(abs(g) - self.reg_alpha, 0)
+        return np.clip(-pull / np.where(h > 0, h + self.reg_lambda, np.inf), *bounds)
 
-    def score(self, g, h):
-        return self.weight(g, h) ** 2 * (h.sum() + self.reg_lambda)
+    def score(self, g, h, bounds=(-np.inf, np.inf)):
+        """Twice the fall in the penalised quadratic loss, for each column."""
+        w = self.weight(g, h, bounds)
+        g, h = g.sum(axis=0), h.sum(axis=0)
+        return -2 * (g * w + (h + self.reg_lambda) * w**2 / 2 + self.reg_alpha * abs(w))
 
 
 def softmax(margins):
@@ -48,7 +59,11 @@ def candidates(rule, column, codes, g, h):
     """Masks of one side of each split. `codes` lists a categorical feature's codes, or is None."""
     missing = np.isnan(column)
     if codes is not None and len(codes) >= rule.max_cat_to_onehot:
-        order = sorted(codes, key=lambda code: rule.weight(g[column == code], h[column == code]))
+        parts = [(g[column == code], h[column == code]) for code in codes]
+        apart = sum(rule.score(*part) for part in parts) - rule.score(g[~missing], h[~missing])
+        order = codes[
+            np.argsort([rule.weight(*part)[apart.argmax()] for part in parts], kind="stable")
+        ]
         for count in range(1, min(len(codes), rule.max_cat_threshold)):
             yield np.isin(column, order[:count])
             yield np.isin(column, order[-count:])
@@ -59,25 +74,65 @@ def candidates(rule, column, codes, g, h):
         yield side | missing
 
 
-def grow(rule, x, codes, g, h, rows, depth=0):
-    """{a node's rows: (hessian, gain, leaf value)}, with NaN for what does not apply."""
-    node_g, node_h = g[rows], h[rows]
-    parent = rule.score(node_g, node_h)
-    best_gain, best_side = 1e-9 * parent, None
-    for feature in range(x.shape[1] if depth < (rule.max_depth or np.inf) else 0):
-        for side in candidates(rule, x[rows, feature], codes[feature], node_g, node_h):
-            least = min(node_h[side].sum(), node_h[~side].sum())
-            if least > 0 and least >= rule.min_child_weight:
-                gain = sum(rule.score(node_g[part], node_h[part]) for part in (side, ~side))
-                if gain - parent > best_gain:
-                    best_gain, best_side = gain - parent, side
-    if best_side is None or best_gain < rule.gamma:
-        return {tuple(rows): (node_h.sum(), np.nan, rule.eta * rule.weight(node_g, node_h))}
-    return {
-        tuple(rows): (node_h.sum(), best_gain, np.nan),
-        **grow(rule, x, codes, g, h, rows[best_side], depth + 1),
-        **grow(rule, x, codes, g, h, rows[~best_side], depth + 1),
-    }
+@dataclass
+class Node:
+    rows: np.ndarray
+    bounds: tuple
+    path: tuple = ()
+    gain: float = 0
+    children: tuple = ()
+
+
+def may_split_on(rule, path, feature):
+    groups = rule.interaction_constraints
+    shares_a_group = any({*path, feature} <= set(group) for group in groups)
+    return not groups or not path or feature in path or shares_a_group
+
+
+def find_split(rule, x, codes, g, h, node):
+    """Sets the node's gain and children, if it can split."""
+    g, h = g[node.rows], h[node.rows]
+    parent = rule.score(g, h, node.bounds).sum()
+    node.gain = 1e-9 * abs(parent)
+    for feature in range(x.shape[1] if len(node.path) < (rule.max_depth or np.inf) else 0):
+        if not may_split_on(rule, node.path, feature):
+            continue
+        direction = (*rule.monotone_constraints, *[0] * x.shape[1])[feature]
+        for side in candidates(rule, x[node.rows, feature], codes[feature], g, h):
+            sides = side, ~side
+            least = min(h[part].sum() for part in sides) / h.shape[1]
+            gain = sum(rule.score(g[part], h[part], node.bounds).sum() for part in sides) - parent
+            if not (least > 0 and least >= rule.min_child_weight and gain > node.gain):
+                continue
+            bounds = [node.bounds, node.bounds]
+            if direction:
+                low, high = (rule.weight(g[part], h[part], node.bounds)[0] for part in sides)
+                if direction * (high - low) < 0:
+                    continue
+                middle = (low + high) / 2
+                bounds = [(node.bounds[0], middle), (middle, node.bounds[1])][::direction]
+            node.gain, path = gain, (*node.path, feature)
+            node.children = [Node(node.rows[sides[i]], bounds[i], path) for i in (0, 1)]
+    if node.gain < rule.gamma:
+        node.children = ()
+    return node
+
+
+def grow(rule, x, codes, g, h):
+    """{a node's rows: (hessian, gain, *leaf values)}, with NaN for what does not apply."""
+    most = rule.max_delta_step or np.inf
+    leaves, tree = [find_split(rule, x, codes, g, h, Node(np.arange(len(x)), (-most, most)))], {}
+    while len(leaves) < (rule.max_leaves or np.inf) and any(node.children for node in leaves):
+        ready = [i for i, node in enumerate(leaves) if node.children]
+        if rule.grow_policy == "lossguide":
+            ready.sort(key=lambda i: -leaves[i].gain)
+        node = leaves.pop(ready[0])
+        tree[tuple(node.rows)] = (h[node.rows].sum(), node.gain, *[np.nan] * g.shape[1])
+        leaves += [find_split(rule, x, codes, g, h, child) for child in node.children]
+    for node in leaves:
+        values = rule.eta * rule.weight(g[node.rows], h[node.rows], node.bounds)
+        tree[tuple(node.rows)] = (h[node.rows].sum(), np.nan, *values)
+    return tree
 
 
 def boost(rule, data, margins, rounds):
@@ -90,11 +145,13 @@ def boost(rule, data, margins, rounds):
     ]
     for _ in range(rounds):
         g, h = gradients(data.params["objective"], margins, data.y)
-        for k in range(margins.shape[1]):
-            everyone = np.arange(len(weight))
-            trees.append(grow(rule, data.x, codes, g[:, k] * weight, h[:, k] * weight, everyone))
-            for rows, (_, _, value) in trees[-1].items():
-                margins[list(rows), k] += np.nan_to_num(value)
+        g, h = g * weight[:, None], h * weight[:, None]
+        outputs = range(margins.shape[1])
+        vectors = rule.multi_strategy == "multi_output_tree"
+        for k in [slice(None)] if vectors else [slice(k, k + 1) for k in outputs]:
+            trees.append(grow(rule, data.x, codes, g[:, k], h[:, k]))
+            for rows, (_, _, *values) in trees[-1].items():
+                margins[list(rows), k] += np.nan_to_num(values)
     return trees, margins
 
 
@@ -102,8 +159,11 @@ def read_tree(tree, x, rows=None, node=0):
     """A tree of a model file in the form that `grow` gives."""
     rows = np.arange(len(x)) if rows is None else rows
     hessian, condition = tree["sum_hessian"][node], tree["split_conditions"][node]
+    width = int(tree["tree_param"]["size_leaf_vector"])
     if tree["left_children"][node] < 0:
-        return {tuple(rows): (hessian, np.nan, condition)}
+        first = tree["right_children"][node] * width
+        values = tree["leaf_weights"][first : first + width] if width > 1 else [condition]
+        return {tuple(rows): (hessian, np.nan, *values)}
     column = x[rows, tree["split_indices"][node]]
     if tree["split_type"][node]:
         entry = tree["categories_nodes"].index(node)
@@ -113,7 +173,7 @@ def read_tree(tree, x, rows=None, node=0):
         left = column < np.float32(condition)
     left[np.isnan(column)] = tree["default_left"][node]
     return {
-        tuple(rows): (hessian, tree["loss_changes"][node], np.nan),
+        tuple(rows): (hessian, tree["loss_changes"][node], *[np.nan] * width),
         **read_tree(tree, x, rows[left], tree["left_children"][node]),
         **read_tree(tree, x, rows[~left], tree["right_children"][node]),
     }

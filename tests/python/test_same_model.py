@@ -9,6 +9,10 @@ from samples import FEW_ROWS, MANY_ROWS, TASKS, assert_same_model, integers, sam
 
 both_sizes = pytest.mark.parametrize("rows", [FEW_ROWS, MANY_ROWS])
 
+COLUMNS = {"colsample_bytree": 0.8, "colsample_bylevel": 0.8, "colsample_bynode": 0.7}
+BEST_FIRST = {"grow_policy": "lossguide", "max_leaves": 40, "max_depth": 0}
+VECTORS = {"multi_strategy": "multi_output_tree"}
+DEEP = {"max_depth": 13, "max_bin": 16, "min_child_weight": 0}
 SHAPES = {  # the data, the parameters
     **{f"{n}-features": ({"features": n}, {}) for n in (1, 3, 13, 33, 70)},
     **{f"{n}-bins": ({}, {"max_bin": n}) for n in (2, 16, 1024)},
@@ -24,6 +28,21 @@ SHAPES = {  # the data, the parameters
     "binary": ({"task": "binary"}, {"eval_metric": ["logloss", "error", "mae"]}),
     "multiclass": ({"task": "multiclass", "categories": (9,)}, {"eval_metric": "merror"}),
     "softmax": ({"task": "multiclass"}, {"objective": "multi:softmax"}),
+    "sampled-rows": ({"task": "multiclass"}, {"subsample": 0.6, "max_cached_hist_node": 9}),
+    "sampled-by-gradient": ({}, {"subsample": 0.3, "sampling_method": "gradient_based"}),
+    "sampled-columns": ({"features": 37, "categories": (9,)}, {**COLUMNS, "max_depth": 4}),
+    "forest": ({"task": "multiclass"}, {"num_parallel_tree": 2, "subsample": 0.7, **COLUMNS}),
+    "constrained": (
+        {"categories": (9,)},
+        {"monotone_constraints": (1, 0, -1), "interaction_constraints": [[0, 2], [1, 2, 5]]},
+    ),
+    "best-first": ({"task": "multiclass", "categories": (9,)}, BEST_FIRST),
+    "vectors": ({"task": "multiclass", "categories": (3, 40)}, VECTORS),
+    "vectors-in-batches": ({"task": "multiclass"}, {**VECTORS, "max_cached_hist_node": 13}),
+    "vectors-deep": ({"task": "multiclass", "features": 3}, {**VECTORS, **DEEP}),
+    "vectors-sampled": ({"task": "multiclass"}, {**VECTORS, **COLUMNS, "subsample": 0.5}),
+    "sketched": ({"task": "multiclass", "categories": (9,)}, {"sketch_outputs": 2, **BEST_FIRST}),
+    "sketched-to-one": ({"task": "multiclass"}, {"sketch_outputs": 1, "max_delta_step": 0.4}),
 }
 
 
@@ -41,6 +60,13 @@ def assert_same_run(data, params, first, second):
     assert other_log == log
     for other in (predictions[1], *other_predictions):
         assert_array_equal(other, predictions[0])
+
+
+@pytest.mark.parametrize("params", [{}, COLUMNS, {"monotone_constraints": [1, -1] * 150}])
+def test_many_features_of_few_values_give_one_model(device, params):
+    data = sample(rows=500, features=300, categories=(3, 9))
+    data.x[:, 20:300] = np.sign(data.x[:, 20:300])
+    assert_same_run(data, params, {"nthread": 1}, {"nthread": 3, "device": device})
 
 
 @both_sizes

@@ -1,6 +1,7 @@
 """The trees are those that the split rule defines."""
 
 import functools
+import itertools
 from dataclasses import asdict
 
 import numpy as np
@@ -25,12 +26,31 @@ CASES = {  # the rule, the data
     "wide-one-hot": ({"max_cat_to_onehot": 10}, {"categories": (9, 9)}),
     "sorted-categories": ({}, {"categories": (4, 12)}),
     "few-sorted-categories": ({"max_cat_threshold": 3, "max_depth": 2}, {"categories": (12, 9)}),
+    "max-delta-step": ({"max_delta_step": 0.6, "reg_alpha": 0.5, "max_depth": 2}, {}),
+    "monotone": ({"monotone_constraints": (1, -1)}, {"categories": (5,)}),
+    "interactions": ({"interaction_constraints": ((0, 1), (1, 3))}, {"categories": (5,)}),
+    "best-first": ({"grow_policy": "lossguide", "max_leaves": 9, "max_depth": 0}, {}),
+    "best-first-shallow": ({"grow_policy": "lossguide", "max_leaves": 6, "max_depth": 3}, {}),
+    "shallowest-first": ({"max_leaves": 6}, {}),
+    "one-leaf": ({"max_leaves": 1}, {}),
+}
+VECTORS = {"multi_strategy": "multi_output_tree"}
+VECTOR_CASES = {
+    "vectors": (VECTORS, {}),
+    "vectors-penalties": ({**VECTORS, "reg_alpha": 1, "gamma": 2, "min_child_weight": 4}, {}),
+    "vectors-max-delta-step": ({**VECTORS, "max_delta_step": 0.5, "max_depth": 2}, {}),
+    "vectors-categories": ({**VECTORS, "max_cat_threshold": 4}, {"categories": (3, 12)}),
+    "vectors-best-first": (
+        {**VECTORS, "grow_policy": "lossguide", "max_leaves": 9, "max_depth": 0},
+        {"categories": (6,)},
+    ),
+    "vectors-interactions": ({**VECTORS, "interaction_constraints": ((0, 1),)}, {}),
 }
 
 
 @functools.cache
 def reference_run(task, case):
-    rule, shape = CASES[case]
+    rule, shape = (CASES | VECTOR_CASES)[case]
     data = sample(task, rows=160, features=3, **shape)
     data.x = np.round(data.x * 4) / 4  # fewer candidates for the slow grower
     # Distinct margins keep different splits from tying, which float64 would settle by rounding.
@@ -39,8 +59,10 @@ def reference_run(task, case):
     return data, rule, margins, *reference.boost(rule, data, margins, rounds=2)
 
 
-@pytest.mark.parametrize("case", CASES)
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize(
+    ("task", "case"),
+    [*itertools.product(TASKS, CASES), *itertools.product(["multiclass"], VECTOR_CASES)],
+)
 def test_trees_equal_the_reference_growers(device, task, case):
     data, rule, start, expected_trees, expected_margins = reference_run(task, case)
     matrix = data.matrix(base_margin=start)

@@ -1,0 +1,61 @@
+// A count sketch of a tree's gradient columns, on which its splits are searched.
+//
+// The outputs are shuffled and dealt to the buckets in turn, so that none is empty. A bucket's
+// gradient is the sum of its outputs' with random signs, whose square is on average the sum of
+// their squares. Its hessian is their sum times buckets / outputs, which keeps the mean hessian.
+#pragma once
+
+#include "math/fixed_point.h"
+#include "math/philox.h"
+
+namespace isoboost {
+
+struct Sketch {
+  GradientColumns from;
+  int32_t buckets;
+  uint64_t draw;
+  uint32_t* dealt;  // the shuffled outputs, each doubled, plus one if its sign is minus
+  Gradient* to;     // [bucket][row]
+
+  HOST_DEVICE void deal(int32_t output) const {
+    const uint64_t own = scramble(draw + output);  // no two are equal
+    int32_t place = 0;
+    for (int32_t other = 0; other < from.columns; ++other) place += scramble(draw + other) < own;
+    dealt[place] = 2 * output + (own & 1);
+  }
+
+  // The sums are integers, in steps of 2^-30 of the cell's largest term.
+  HOST_DEVICE void write(int32_t bucket, int64_t row) const {
+    uint32_t top_g = 0, top_h = 0;
+    for (int32_t i = bucket; i < from.columns; i += buckets) {
+      const Gradient gradient = from.at(row, dealt[i] / 2);
+      top_g = math::max(top_g, exponent_bits(gradient.g));
+      top_h = math::max(top_h, exponent_bits(gradient.h));
+    }
+    if (math::max(top_g, top_h) == 255) {  // the round will be refused
+      to[bucket * from.rows + row] = {math::infinity(), 0};
+      return;
+    }
+    const int g_shift = 156 - static_cast<int>(top_g), h_shift = 156 - static_cast<int>(top_h);
+    Sums sums = {0, 0};
+    for (int32_t i = bucket; i < from.columns; i += buckets) {
+      const Gradient gradient = from.at(row, dealt[i] / 2);
+      const int32_t g = steps(gradient.g, g_shift);
+      sums += {dealt[i] % 2 ? -g : g, steps(gradient.h, h_shift)};
+    }
+    const double share = static_cast<double>(buckets) / from.columns;
+    to[bucket * from.rows + row] = {
+        static_cast<float>(static_cast<double>(sums.g) * math::pow2(-g_shift)),
+        static_cast<float>(static_cast<double>(sums.h) * math::pow2(-h_shift) * share)};
+  }
+
+ private:
+  HOST_DEVICE static uint32_t exponent_bits(float x) {
+    return math::bit_cast<uint32_t>(x) >> 23 & 255;
+  }
+  HOST_DEVICE static int32_t steps(float x, int shift) {
+    return static_cast<int32_t>(x * math::pow2f(shift / 2) * math::pow2f(shift - shift / 2));
+  }
+};
+
+}  // namespace isoboost

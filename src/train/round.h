@@ -1,0 +1,23 @@
+// From one round's gradients to its trees: sampling, parallel trees, vector leaves and sketches.
+#pragma once
+
+#include "metric/row_sums.h"
+#include "train/constraints.h"
+#include "train/grower.h"
+
+namespace isoboost {
+
+struct RoundSetting {
+  const Params& params;
+  const TrainingBins& bins;
+  const Constraints& constraints;
+  float max_delta_step;
+  int32_t round;
+};
+
+// Adds the new trees' leaves to the margins. Both arrays are output-major, and the gradients may be
+// overwritten.
+std::vector<GrownGroup> grow_round(const ScoredMatrix& rows, const RoundSetting& setting,
+                                   Gradient* gradients, float* margins);
+
+}  // namespace isoboost

@@ -1,0 +1,102 @@
+"""Constraints hold in predictions, and shape trees as they do XGBoost's."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import isoboost
+from isoboost.core import XGBoostError
+from samples import MANY_ROWS, assert_same_model, sample
+
+
+@pytest.mark.parametrize(
+    "params",
+    [{}, {"grow_policy": "lossguide", "max_leaves": 30, "max_depth": 0}, {"max_delta_step": 0.3}],
+)
+def test_predictions_follow_monotone_constraints_exactly(device, params):
+    data = sample(rows=MANY_ROWS, categories=(7,))
+    data.y = data.y + np.sin(6 * np.nan_to_num(data.x[:, 0])) - np.nan_to_num(data.x[:, 1]) ** 3
+
+    model = data.train(8, monotone_constraints=(1, -1), device=device, **params)
+
+    for feature, direction in [(0, 1), (1, -1)]:
+        grid = np.repeat(data.x[:50], 80, axis=0)
+        grid[:, feature] = np.tile(np.linspace(-2, 2, 80), 50)
+        steps = direction * np.diff(model.inplace_predict(grid).reshape(50, 80))
+        assert steps.min() >= 0
+        assert steps.sum(axis=1).mean() > 0.1
+
+
+def test_constraints_may_name_their_features(device):
+    data = sample()
+    matrix = isoboost.DMatrix(pd.DataFrame(data.x, columns=['a"', "é", "c", "d", "e"]), data.y)
+    by_name = {
+        "monotone_constraints": {"c": -1, 'a"': np.int64(1)},
+        "interaction_constraints": [['a"', "c"], ["é", 4]],
+    }
+    by_place = {"monotone_constraints": "(1,0,-1)", "interaction_constraints": "[[0,2],[1,4]]"}
+
+    named, placed = (
+        isoboost.train({**p, "device": device}, matrix, 2) for p in (by_name, by_place)
+    )
+
+    assert_same_model(named, placed)
+
+
+def test_a_changed_constraint_applies_to_the_next_round(device):
+    data = sample()
+    matrix = data.matrix()
+    model = isoboost.Booster({"device": device}, [matrix])
+    model.update(matrix, 0)
+    expected = isoboost.train({"monotone_constraints": [-1]}, matrix, 1, xgb_model=model.save_raw())
+
+    model.set_param("monotone_constraints", [-1])
+    model.update(matrix, 1)
+
+    assert_same_model(model, expected)
+
+
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [
+        ({"monotone_constraints": (2,)}, r"monotone_constraints' is '\[2\]'.*-1, 0 or 1"),
+        ({"monotone_constraints": "up"}, "monotone_constraints' is 'up'"),
+        ({"monotone_constraints": {"f": 0.5}}, "-1, 0 or 1"),
+        ({"monotone_constraints": (0,) * 7}, "feature 6, but the data has features 0 to 5"),
+        ({"monotone_constraints": {"age": 1}}, "'age', but the data has no feature names"),
+        ({"monotone_constraints": (0, 0, 0, 0, 0, 1)}, "column 5, but categories have no order"),
+        ({"interaction_constraints": [0, 1]}, "list of lists"),
+        ({"interaction_constraints": [[0, -1]]}, "feature -1, but"),
+        ({"monotone_constraints": (1,), "sketch_outputs": 2}, "not implemented for vector leaves"),
+    ],
+)
+def test_a_bad_constraint_is_refused(params, message):
+    with pytest.raises(XGBoostError, match=message):
+        sample("multiclass", rows=50, categories=(3,)).train(1, **params)
+
+
+@pytest.mark.parametrize(
+    ("task", "params"),
+    [
+        ("regression", {"monotone_constraints": "(1,-1,0,1,0)"}),
+        ("regression", {"interaction_constraints": "[[0,1],[2,4],[0,3]]"}),
+        ("regression", {"max_delta_step": 0.8, "max_depth": 2}),
+        ("binary", {"grow_policy": "lossguide", "max_leaves": 23, "max_depth": 0}),
+        ("regression", {"max_leaves": 11}),
+        ("multiclass", {"num_parallel_tree": 2}),
+        ("multiclass", {"multi_strategy": "multi_output_tree", "min_child_weight": 0}),
+    ],
+)
+def test_trees_equal_xgboosts(task, params):
+    xgboost = pytest.importorskip("xgboost", reason="XGBoost is not installed")
+    data = sample(task, 3000, gaps=False)
+    x = np.round(data.x * 4)
+    params = {**data.params, "max_depth": 4, "base_score": 0.5, "nthread": 1, **params}
+
+    ours, theirs = (
+        library.train(params, library.DMatrix(x, data.y, weight=data.weight), 2).inplace_predict(x)
+        for library in (isoboost, xgboost)
+    )
+
+    assert_allclose(ours, theirs, atol=1e-5)
