@@ -219,6 +219,9 @@ ISOBOOST_API IsoStatus isoboost_booster_boost(IsoBooster* booster, IsoMatrix* tr
 /* Waits for queued rounds, then frees the memory kept for training and evaluation. */
 ISOBOOST_API IsoStatus isoboost_booster_reset(IsoBooster* booster);
 
+/* Waits for queued rounds, and keeps that memory. */
+ISOBOOST_API IsoStatus isoboost_booster_wait(IsoBooster* booster);
+
 /* The booster's metrics on a matrix. */
 ISOBOOST_API IsoStatus isoboost_booster_evaluate(IsoBooster* booster, IsoMatrix* matrix,
                                                  const char* const** names, const double** values,

@@ -214,6 +214,7 @@ class Booster {
     check(isoboost_booster_boost(get(), train.get(), &grad, &hess));
   }
   void reset() { check(isoboost_booster_reset(get())); }
+  void wait() { check(isoboost_booster_wait(get())); }
 
   std::vector<std::pair<std::string, double>> evaluate(const Matrix& matrix) const {
     const char* const* names = nullptr;

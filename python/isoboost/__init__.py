@@ -1,26 +1,80 @@
 """Gradient-boosted trees with XGBoost's API, and one identical model on every CPU and GPU."""
 
-from . import _library, callback, config, core, interpret, metrics, objective, training
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from . import _library, callback, config, core, interpret, metrics, objective, plotting, training
+from ._alias import install_as_xgboost
 from .config import config_context, get_config, set_config
 from .core import Booster, DMatrix, QuantileDMatrix, build_info
-from .training import train
+from .plotting import plot_importance, plot_learning_curve, plot_tree, to_graphviz
+from .tracker import RabitTracker
+from .training import cv, train
 
 __version__: str = _library.VERSION
+
+_ESTIMATORS = (
+    "XGBClassifier",
+    "XGBModel",
+    "XGBRFClassifier",
+    "XGBRFRegressor",
+    "XGBRanker",
+    "XGBRegressor",
+)
+_LATE_MODULES = ("compat", "data", "libpath", "sklearn")
+
+if TYPE_CHECKING:
+    from .sklearn import (
+        XGBClassifier,
+        XGBModel,
+        XGBRanker,
+        XGBRegressor,
+        XGBRFClassifier,
+        XGBRFRegressor,
+    )
+else:
+
+    def __getattr__(name: str) -> Any:
+        """Loads the estimators on first use, since they import scikit-learn."""
+        if name in _ESTIMATORS:
+            return getattr(importlib.import_module(".sklearn", __name__), name)
+        if name in _LATE_MODULES:
+            return importlib.import_module(f".{name}", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_ESTIMATORS, *_LATE_MODULES})
+
 
 __all__ = [
     "Booster",
     "DMatrix",
     "QuantileDMatrix",
+    "RabitTracker",
+    "XGBClassifier",
+    "XGBModel",
+    "XGBRFClassifier",
+    "XGBRFRegressor",
+    "XGBRanker",
+    "XGBRegressor",
     "build_info",
     "callback",
     "config",
     "config_context",
     "core",
+    "cv",
     "get_config",
+    "install_as_xgboost",
     "interpret",
     "metrics",
     "objective",
+    "plot_importance",
+    "plot_learning_curve",
+    "plot_tree",
+    "plotting",
     "set_config",
+    "to_graphviz",
     "train",
     "training",
 ]

@@ -46,11 +46,11 @@ def keywords_by_position(function: _Function) -> _Function:
     """Lets keyword-only arguments be passed by position, with a warning, as older programs do."""
     parameters = inspect.signature(function).parameters.values()
     keywords = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY]
-    positional = len(parameters) - len(keywords)
+    positional = sum(p.kind is p.POSITIONAL_OR_KEYWORD for p in parameters)
 
     @functools.wraps(function)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
-        if not positional < len(args) <= len(parameters):
+        if not positional < len(args) <= positional + len(keywords):
             return function(*args, **kwargs)
         moved = dict(zip(keywords, args[positional:], strict=False))
         warn(f"Pass {', '.join(moved)} by keyword, not by position.", FutureWarning)

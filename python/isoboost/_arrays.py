@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ._errors import XGBoostError, not_implemented, warn, wrong_type
+from ._errors import WrongTypeError, XGBoostError, not_implemented, warn, wrong_type
 from ._library import CUDA_MEMORY, ELEMENT_TYPES, HOST_MEMORY, Array
 
 _NUMPY_TYPES = {np.dtype(name): code for name, code in ELEMENT_TYPES.items() if name != "bfloat16"}
@@ -146,7 +146,8 @@ def _to_float32(name: str, values: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):  # the core reports the infinity, with its place
             return values.astype(np.float32)
     except (TypeError, ValueError, OverflowError) as error:
-        raise XGBoostError(f"{name} must hold real numbers: {error}") from error
+        kind = WrongTypeError if isinstance(error, TypeError) else XGBoostError
+        raise kind(f"{name} must hold real numbers: {error}") from error
 
 
 def _not_numbers(name: str, dtype: object) -> XGBoostError:

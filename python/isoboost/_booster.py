@@ -125,6 +125,10 @@ class Booster(Inspectable):
         call("booster_reset", self._handle)
         return self
 
+    def _wait(self) -> None:
+        """Returns when the rounds that are queued on a GPU have run."""
+        call("booster_wait", self._handle)
+
     # Evaluation
 
     def eval(self, data: DMatrix, name: str = "eval", iteration: int = 0) -> str:

@@ -1,6 +1,7 @@
 """Loads libisoboost and mirrors include/isoboost/isoboost.h."""
 
 import ctypes
+import functools
 import json
 import os
 from ctypes import POINTER, c_char_p, c_double, c_float, c_int32, c_int64, c_size_t, c_void_p
@@ -130,6 +131,7 @@ _STATUS_FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "booster_expect": (_HANDLE, _HANDLE),
     "booster_boost": (_HANDLE, _HANDLE, POINTER(Array), POINTER(Array)),
     "booster_reset": (_HANDLE,),
+    "booster_wait": (_HANDLE,),
     "booster_evaluate": (
         _HANDLE,
         _HANDLE,
@@ -210,12 +212,13 @@ VERSION: str = _BUILD["version"]
 
 
 class _OwnedHandle(c_void_p):
-    # On the class, because a module's globals may be gone when the last handle dies.
-    _free: Any
+    _free: Any  # takes a null handle too
 
-    def __del__(self) -> None:
-        if self.value:
-            self._free(self)
+    def __init_subclass__(cls) -> None:
+        # This makes __del__ call _free(self) without running any Python code. Python code would
+        # receive a Ctrl-C that came during the call, and an exception in __del__ is only printed.
+        finaliser = property(functools.partial(functools.partial, cls._free))
+        setattr(cls, "__del__", finaliser)  # noqa: B010
 
 
 class LibsvmHandle(_OwnedHandle):

@@ -1,30 +1,39 @@
 """Hooks into the training loop."""
 
 import math
+import os
+import pickle
+import sys
 from collections.abc import Callable, Collection, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TextIO, TypeAlias
 
-from ._arguments import integer, keywords_by_position, refuse_unimplemented
+from ._arguments import integer, keywords_by_position
 from ._booster import Booster, Evals, Metric, checked_evals
 from ._errors import XGBoostError, wrong_type
+from ._files import Path, checked_path, write_file
+from ._folds import Folds
 from ._matrix import DMatrix
+from ._progress import Bar, is_interactive
 
 __all__ = [
     "CallbackContainer",
     "EarlyStopping",
     "EvaluationMonitor",
     "LearningRateScheduler",
+    "ProgressBar",
     "TrainingCallback",
+    "TrainingCheckPoint",
 ]
 
-_EvalsLog: TypeAlias = dict[str, dict[str, list[float]]]
+_EvalsLog: TypeAlias = dict[str, dict[str, list[Any]]]
 
 
 class TrainingCallback:
     """The base of all callbacks.
 
     `epoch` counts the rounds of this call to `train` from 0, and `evals_log[data][metric]` lists
-    the scores so far.
+    the scores so far. Under `cv`, a score is a (mean, standard deviation) pair, and the model has
+    the folds in `cvfolds`.
     """
 
     EvalsLog: TypeAlias = _EvalsLog
@@ -56,7 +65,6 @@ class CallbackContainer:
         output_margin: bool = True,
         is_cv: bool = False,
     ) -> None:
-        refuse_unimplemented(is_cv=is_cv)
         self.callbacks = list(callbacks)
         for index, callback in enumerate(self.callbacks):
             if not isinstance(callback, TrainingCallback):
@@ -65,10 +73,15 @@ class CallbackContainer:
             raise wrong_type("custom_metric", metric, "a function; eval_metric takes names")
         self.metric = metric
         self.history: _EvalsLog = {}
+        self.is_cv = is_cv
         self._output_margin = output_margin
 
     def before_training(self, model: Booster) -> Booster:
+        self.history = {}
+        may_stop_early = any(isinstance(callback, EarlyStopping) for callback in self.callbacks)
         for callback in self.callbacks:
+            if isinstance(callback, ProgressBar):
+                callback._may_stop_early = may_stop_early
             model = _returned_model(callback, "before_training", callback.before_training(model))
         return model
 
@@ -78,18 +91,22 @@ class CallbackContainer:
         return model
 
     def before_iteration(
-        self, model: Booster, epoch: int, dtrain: DMatrix, evals: Evals | None
+        self, model: Booster, epoch: int, dtrain: DMatrix | None, evals: Evals | None
     ) -> bool:
         return any(c.before_iteration(model, epoch, self.history) for c in self.callbacks)
 
     def after_iteration(
-        self, model: Booster, epoch: int, dtrain: DMatrix, evals: Evals | None
+        self, model: Booster, epoch: int, dtrain: DMatrix | None, evals: Evals | None
     ) -> bool:
+        scores: dict[tuple[str, str], Any] = {}
+        if isinstance(model, Folds):
+            scores = model._scores(self.metric, self._output_margin)
         for matrix, name in checked_evals(evals):
             # One score a round for each name: a custom metric replaces its built-in namesake.
-            scores = dict(model._scores(matrix, self.metric, self._output_margin))
-            for metric, value in scores.items():
-                self.history.setdefault(name, {}).setdefault(metric, []).append(value)
+            for metric, value in model._scores(matrix, self.metric, self._output_margin):
+                scores[name, metric] = value
+        for (name, metric), score in scores.items():
+            self.history.setdefault(name, {}).setdefault(metric, []).append(score)
         # Every callback sees the last round, whichever of them ends training.
         stops = [c.after_iteration(model, epoch, self.history) for c in self.callbacks]
         return any(stops)
@@ -104,7 +121,7 @@ class LearningRateScheduler(TrainingCallback):
     def __init__(self, learning_rates: Callable[[int], float] | Sequence[float]) -> None:
         if not callable(learning_rates) and not isinstance(learning_rates, Collection):
             raise wrong_type("learning_rates", learning_rates, "a function or a list")
-        self._rates = learning_rates
+        self._rates = learning_rates if callable(learning_rates) else list(learning_rates)
 
     def after_iteration(self, model: Booster, epoch: int, evals_log: _EvalsLog) -> bool:
         if callable(self._rates):
@@ -161,7 +178,7 @@ class EarlyStopping(TrainingCallback):
             raise XGBoostError("Early stopping needs at least one matrix in evals, and a metric.")
         metrics = evals_log[_named_or_last("data_name", self.data, evals_log)]
         metric = _named_or_last("metric_name", self.metric_name, metrics)
-        score = metrics[metric][-1]
+        score = _mean(metrics[metric][-1])
         if self._best_epoch is not None and not self._improves(metric, score):
             return epoch - self._best_epoch >= self.rounds
         self._best_epoch, self._best_score = epoch, score
@@ -172,7 +189,11 @@ class EarlyStopping(TrainingCallback):
         if not self.save_best or self._best_epoch is None:
             return model
         best = self._earlier_rounds + self._best_epoch
-        model = model[: best + 1]
+        if isinstance(model, Folds):
+            for fold in model.cvfolds:
+                fold.bst = fold.bst[: best + 1]
+        else:
+            model = model[: best + 1]
         model.set_attr(best_iteration=best, best_score=self._best_score)
         return model
 
@@ -203,18 +224,18 @@ class EvaluationMonitor(TrainingCallback):
         logger: Callable[[str], None] = _print_line,
     ) -> None:
         self.period = integer("period", period, 1)
+        self.show_stdv = show_stdv
         self._rank = integer("rank", rank)
         self._logger = logger
         self._unreported: str | None = None
 
+    def before_training(self, model: Booster) -> Booster:
+        self._unreported = None  # from a fit that was interrupted
+        return model
+
     def after_iteration(self, model: Booster, epoch: int, evals_log: _EvalsLog) -> bool:
         if evals_log and self._rank == 0:
-            fields = [
-                f"\t{data}-{metric}:{scores[-1]:.5f}"
-                for data, metrics in evals_log.items()
-                for metric, scores in metrics.items()
-            ]
-            self._unreported = f"[{epoch}]{''.join(fields)}\n"
+            self._unreported = _line(epoch, evals_log, self.show_stdv)
             if epoch % self.period == 0:
                 self._report()
         return False
@@ -229,11 +250,141 @@ class EvaluationMonitor(TrainingCallback):
             self._logger(line)
 
 
+class ProgressBar(TrainingCallback):
+    """Shows the progress of `rounds` rounds on `stream`, by default the standard output.
+
+    A terminal or a notebook gets a bar with the time left and the last score, which gives way to
+    the last round's line. Any other stream gets EvaluationMonitor's line for every round. With a
+    `period`, both get a line that often.
+    """
+
+    def __init__(
+        self,
+        rounds: int,
+        period: int | None = None,
+        stream: TextIO | None = None,
+        *,
+        show_stdv: bool = False,
+    ) -> None:
+        self.rounds = integer("rounds", rounds)
+        self.period = None if period is None else integer("period", period, 1)
+        self.stream = stream
+        self.show_stdv = show_stdv
+        self._may_stop_early = False
+        self._bar: Bar | None = None
+        self._monitor: EvaluationMonitor | None = None
+        self._last_line = ""
+
+    def before_training(self, model: Booster) -> Booster:
+        self.close()
+        stream = self.stream or sys.stdout
+        if is_interactive(stream):
+            self._bar = Bar(stream, self.rounds, self._may_stop_early)
+        if self._bar is None or self.period is not None:
+            self._monitor = EvaluationMonitor(0, self.period or 1, self.show_stdv, self._write)
+        return model
+
+    def after_iteration(self, model: Booster, epoch: int, evals_log: _EvalsLog) -> bool:
+        if self._monitor is not None:
+            self._monitor.after_iteration(model, epoch, evals_log)
+        elif evals_log:
+            self._last_line = _line(epoch, evals_log, self.show_stdv)
+        if self._bar is not None:
+            last_score = _fields(evals_log, self.show_stdv)[-1:]
+            self._bar.advance(epoch + 1, model._wait, "".join(last_score))
+        return False
+
+    def after_training(self, model: Booster) -> Booster:
+        if self._bar is not None:
+            model._wait()  # the bar must not vanish while rounds are still running
+        if self._monitor is not None:
+            self._monitor.after_training(model)
+        self.close()
+        return model
+
+    def close(self) -> None:
+        """Erases the bar. `train` and `cv` call this however they end."""
+        bar, line = self._bar, self._last_line
+        self._bar, self._monitor, self._last_line = None, None, ""
+        if bar is not None:
+            bar.erase()
+        if line:
+            self._write(line)
+
+    def _write(self, line: str) -> None:
+        if self._bar is not None:
+            self._bar.write_above(line)
+        else:
+            print(line, end="", file=self.stream, flush=True)
+
+
+class TrainingCheckPoint(TrainingCallback):
+    """Saves the model after epochs `interval`, 2 * `interval` and so on, in `directory`.
+
+    The file is `<name>_<round>.ubj`, with rounds counted from 0 through any earlier training, or a
+    pickle named `.pkl`, which keeps the parameters too. A file is either whole or absent.
+    """
+
+    default_format = "ubj"
+
+    def __init__(
+        self, directory: Path, name: str = "model", as_pickle: bool = False, interval: int = 100
+    ) -> None:
+        self._directory = checked_path("directory", directory)
+        self._name = name
+        self._as_pickle = as_pickle
+        self._interval = integer("interval", interval, 1)
+        self._earlier_rounds = 0
+
+    def before_training(self, model: Booster) -> Booster:
+        if isinstance(model, Folds):
+            raise XGBoostError(
+                "TrainingCheckPoint saves one model, but cv trains one for each fold."
+            )
+        try:
+            os.makedirs(self._directory or os.curdir, exist_ok=True)
+        except (OSError, ValueError) as error:
+            raise XGBoostError(
+                f"Cannot make the directory {self._directory!r}: {error}."
+            ) from error
+        self._earlier_rounds = model.num_boosted_rounds()
+        return model
+
+    def after_iteration(self, model: Booster, epoch: int, evals_log: _EvalsLog) -> bool:
+        if epoch > 0 and epoch % self._interval == 0:
+            stem = os.path.join(self._directory, f"{self._name}_{self._earlier_rounds + epoch}")
+            if self._as_pickle:
+                write_file(f"{stem}.pkl", pickle.dumps(model))
+            else:
+                model.save_model(f"{stem}.{self.default_format}")
+        return False
+
+
+def _mean(score: Any) -> Any:
+    return score[0] if isinstance(score, tuple) else score
+
+
+def _fields(evals_log: _EvalsLog, show_stdv: bool) -> list[str]:
+    fields = []
+    for data, metrics in evals_log.items():
+        for metric, scores in metrics.items():
+            score = scores[-1]
+            spread = f"+{score[1]:.5f}" if show_stdv and isinstance(score, tuple) else ""
+            fields.append(f"{data}-{metric}:{_mean(score):.5f}{spread}")
+    return fields
+
+
+def _line(epoch: int, evals_log: _EvalsLog, show_stdv: bool) -> str:
+    return "\t".join([f"[{epoch}]", *_fields(evals_log, show_stdv)]) + "\n"
+
+
 def _higher_is_better(metric: str) -> bool:
     # XGBoost's names count as prefixes, as they do there. Ours must not claim a "recall_loss".
     if metric.startswith(("auc", "map", "ndcg", "pre")):
         return not metric.startswith("mape")
-    return metric.partition("@")[0].partition("-")[0] in ("mrr", "recall")
+    if metric == "interval-regression-accuracy":
+        return True
+    return metric.partition("@")[0].partition("-")[0] in ("ams", "mrr", "recall")
 
 
 def _named_or_last(argument: str, name: str | None, choices: dict[str, Any]) -> str:
@@ -244,7 +395,7 @@ def _named_or_last(argument: str, name: str | None, choices: dict[str, Any]) -> 
     return name
 
 
-def _returned_model(callback: TrainingCallback, hook: str, model: object) -> Booster:
-    if not isinstance(model, Booster):
+def _returned_model(callback: TrainingCallback, hook: str, model: object) -> Any:
+    if not isinstance(model, (Booster, Folds)):
         raise wrong_type(f"The result of {type(callback).__name__}.{hook}", model, "the model")
     return model

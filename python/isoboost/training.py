@@ -1,16 +1,19 @@
-"""The training loop."""
+"""Training and cross-validation."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from ._arguments import integer, keywords_by_position
 from ._booster import Booster, Evals, Metric, ModelSource, checked_evals
+from ._cross_validation import cv
 from ._errors import XGBoostError, wrong_type
+from ._folds import CVPack
+from ._loop import run_rounds, standard_callbacks
 from ._matrix import DMatrix, QuantileDMatrix, checked_matrix
 from ._params import Params
-from .callback import CallbackContainer, EarlyStopping, EvaluationMonitor, TrainingCallback
+from .callback import CallbackContainer, TrainingCallback
 
-__all__ = ["train"]
+__all__ = ["CVPack", "cv", "train"]
 
 
 @keywords_by_position
@@ -33,8 +36,9 @@ def train(
 
     Each (matrix, name) of `evals` is scored after every round, by the parameter `eval_metric` and
     by `custom_metric(predictions, matrix)`. The scores go to `evals_result[name][metric]`, and are
-    printed every `verbose_eval` rounds. Early stopping watches the last metric of the last matrix,
-    and the model keeps the rounds after its `best_iteration`.
+    printed every `verbose_eval` rounds; on a terminal, True gives a progress bar instead. Early
+    stopping watches the last metric of the last matrix, and the model keeps the rounds after its
+    `best_iteration`.
 
     `obj(margins, dtrain)` returns the gradients and hessians of a loss of your own. With it,
     `custom_metric` gets margins too.
@@ -55,30 +59,21 @@ def train(
             )
     if evals_result is not None and not hasattr(evals_result, "update"):
         raise wrong_type("evals_result", evals_result, "a dict")
-    if isinstance(callbacks, TrainingCallback):
-        raise wrong_type("callbacks", callbacks, "a list")
-
-    hooks = list(callbacks or ())
-    if verbose_eval:
-        hooks.append(EvaluationMonitor(period=integer("verbose_eval", verbose_eval, 1)))
-    if early_stopping_rounds:
-        patience = integer("early_stopping_rounds", early_stopping_rounds)
-        hooks.append(EarlyStopping(rounds=patience, maximize=maximize))
+    hooks = standard_callbacks(callbacks, rounds, verbose_eval, early_stopping_rounds, maximize)
     container = CallbackContainer(hooks, custom_metric, output_margin=obj is not None)
 
     model = Booster(params, model_file=xgb_model)
     if xgb_model is not None and rounds > 0:  # an inherited best round would hide the new ones
         model.set_attr(best_iteration=None, best_score=None)
-    model = container.before_training(model)
-    # Without evals the loop only queues rounds: any other call would wait for the GPU.
-    for epoch in range(rounds):
-        if container.before_iteration(model, epoch, dtrain, watched):
-            break
-        model.update(dtrain, epoch, obj)
-        if container.after_iteration(model, epoch, dtrain, watched):
-            break
-    model = container.after_training(model)
+    trained: Booster = run_rounds(
+        model,
+        container,
+        rounds,
+        lambda booster, epoch: booster.update(dtrain, epoch, obj),
+        dtrain,
+        watched,
+    )[0]
 
     if evals_result is not None:
         evals_result.update(container.history)
-    return model.reset()
+    return trained.reset()

@@ -104,6 +104,10 @@ IsoStatus isoboost_booster_reset(IsoBooster* booster) {
   return with_booster(booster, [](Booster& self) { self.reset(); });
 }
 
+IsoStatus isoboost_booster_wait(IsoBooster* booster) {
+  return with_booster(booster, [](Booster& self) { self.model(); });
+}
+
 IsoStatus isoboost_booster_evaluate(IsoBooster* booster, IsoMatrix* matrix,
                                     const char* const** names, const double** values,
                                     int64_t* count) {

@@ -11,7 +11,7 @@ namespace {
 
 double positive_total_weight(const ScoredMatrix& rows) {
   const double weight = total_weight(rows);
-  if (weight == 0) throw InvalidArgument("weight is 0 in every row, but training needs some");
+  if (weight == 0) throw InvalidArgument("weight is 0 in every row, but some must be nonzero");
   return weight;
 }
 

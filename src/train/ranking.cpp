@@ -52,7 +52,7 @@ Queries training_queries(const ScoredMatrix& rows, std::string_view name) {
     return Queries::whole(matrix.rows());
   }
   if (total_weight(rows) == 0) {
-    throw InvalidArgument("weight is 0 for every query, but training needs some");
+    throw InvalidArgument("weight is 0 for every query, but some must be nonzero");
   }
   return matrix.queries();
 }

@@ -1,0 +1,3 @@
+"""XGBoost's federated learning, which has no counterpart here."""
+
+raise ImportError("Federated learning is not implemented in isoboost.")

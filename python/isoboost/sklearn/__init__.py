@@ -1,0 +1,18 @@
+"""Estimators with scikit-learn's interface."""
+
+from ._classifier import XGBClassifier
+from ._forests import XGBRFClassifier, XGBRFRegressor
+from ._model import XGBModel
+from ._parameters import DEFAULT_N_ESTIMATORS
+from ._ranker import XGBRanker
+from ._regressor import XGBRegressor
+
+__all__ = [
+    "DEFAULT_N_ESTIMATORS",
+    "XGBClassifier",
+    "XGBModel",
+    "XGBRFClassifier",
+    "XGBRFRegressor",
+    "XGBRanker",
+    "XGBRegressor",
+]

@@ -1,0 +1,63 @@
+"""Random forests: one round of `n_estimators` trees."""
+
+from typing import Any
+
+from .._errors import XGBoostError
+from ._classifier import XGBClassifier
+from ._model import Plan, XGBModel
+from ._parameters import shows_all_parameters
+from ._regressor import XGBRegressor
+
+
+class _Forest(XGBModel):
+    def __init__(
+        self,
+        *,
+        learning_rate: float = 1.0,
+        subsample: float = 0.8,
+        colsample_bynode: float = 0.8,
+        reg_lambda: float = 1e-5,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(
+            learning_rate=learning_rate,
+            subsample=subsample,
+            colsample_bynode=colsample_bynode,
+            reg_lambda=reg_lambda,
+            **kwargs,
+        )
+
+    def get_xgb_params(self) -> dict[str, Any]:
+        return {**super().get_xgb_params(), "num_parallel_tree": super().get_num_boosting_rounds()}
+
+    def get_num_boosting_rounds(self) -> int:
+        return 1
+
+    def _prepare(self, plan: Plan) -> None:
+        for name in ("early_stopping_rounds", "callbacks", "num_parallel_tree"):
+            if getattr(self, name):
+                raise XGBoostError(
+                    f"{name} is {getattr(self, name)!r}, but {type(self).__name__} trains one "
+                    "round of n_estimators trees."
+                )
+        super()._prepare(plan)
+
+
+@shows_all_parameters
+class XGBRFClassifier(_Forest, XGBClassifier):
+    """A random forest for classes."""
+
+    __module__ = "isoboost.sklearn"
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+
+
+@shows_all_parameters
+class XGBRFRegressor(_Forest, XGBRegressor):
+    """A random forest for quantities."""
+
+    __module__ = "isoboost.sklearn"
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)

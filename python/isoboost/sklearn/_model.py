@@ -1,0 +1,455 @@
+"""XGBModel: the steps of a fit, prediction, and files."""
+
+from __future__ import annotations
+
+import json
+import math
+import numbers
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._arguments import integer, keywords_by_position
+from .._booster import Booster, ModelSource
+from .._errors import WrongTypeError, XGBoostError, warn, wrong_type
+from .._files import Path
+from .._library import call_for_json
+from .._matrix import DMatrix, QuantileDMatrix
+from .._splits import held_out
+from ..callback import TrainingCallback
+from ..config import config_context
+from ..training import train
+from ._bases import NotFittedError, require_sklearn
+from ._callables import as_metric, as_objective
+from ._labels import damaged_attribute
+from ._parameters import Parameters
+from ._rows import Rows, evaluation_rows, on_gpu, shape_of, take, to_host
+
+_Model = TypeVar("_Model", bound="XGBModel")
+
+MISSING_ATTRIBUTE = "isoboost_missing"
+
+# These say how a fitted model runs, and cannot change what it predicts.
+_RUNTIME_PARAMETERS = ("device", "fail_on_invalid_gpu_id", "n_jobs", "nthread", "verbosity")
+
+
+@dataclass
+class Plan:
+    """What the steps of a fit work on. The estimator changes only once all have succeeded."""
+
+    train: Rows
+    evals: list[Rows]
+    params: dict[str, Any]
+    earlier: Booster | None  # the model to continue
+    feature_weights: Any
+    attributes: dict[str, str | None] = field(default_factory=dict)  # for the model
+
+
+class XGBModel(Parameters):
+    """The base of the estimators. docs/estimators.md describes the parameters.
+
+    A parameter that is None takes the booster's default, and `kwargs` go to the booster.
+    """
+
+    __module__ = "isoboost.sklearn"
+    _kind: str | None = None  # as saved in a model's "scikit_learn" attribute
+    _default_objective = "reg:squarederror"
+    _earlier_rounds = 0
+    _Booster: Booster
+    evals_result_: TrainingCallback.EvalsLog
+
+    # Fitting
+
+    @keywords_by_position
+    def fit(
+        self: _Model,
+        X: Any,
+        y: Any,
+        *,
+        sample_weight: Any = None,
+        base_margin: Any = None,
+        eval_set: Any = None,
+        verbose: bool | int | None = True,
+        xgb_model: XGBModel | Booster | ModelSource | None = None,
+        sample_weight_eval_set: Any = None,
+        base_margin_eval_set: Any = None,
+        feature_weights: Any = None,
+    ) -> _Model:
+        """Trains a new model, or adds rounds to a copy of `xgb_model`.
+
+        Each (X, y) of `eval_set` is scored after every round, as "validation_0" and so on. The
+        share `validation_fraction` of the rows follows them, and the last set decides when to stop.
+        """
+        evals = evaluation_rows(
+            eval_set,
+            weight=("sample_weight_eval_set", sample_weight_eval_set),
+            base_margin=("base_margin_eval_set", base_margin_eval_set),
+        )
+        rows = Rows(X, y, sample_weight, base_margin)
+        return self._fit(rows, evals, verbose, xgb_model, feature_weights)
+
+    def _fit(
+        self: _Model, rows: Rows, evals: list[Rows], verbose: Any, xgb_model: Any, weights: Any
+    ) -> _Model:
+        self._check_training_rows(rows)
+        if isinstance(xgb_model, XGBModel):
+            xgb_model = xgb_model.get_booster()
+        elif xgb_model is not None and not isinstance(xgb_model, Booster):
+            xgb_model = Booster(model_file=xgb_model)
+        plan = Plan(rows, evals, self._fit_params(), xgb_model, self._feature_weights(weights))
+        self._prepare(plan)
+        if self.validation_fraction is not None:
+            plan.train, held = self._hold_out(plan.train, self._fraction(), _seed(plan.params))
+            plan.evals = [*plan.evals, held]
+        options = self._training_options(plan)
+        with config_context(verbosity=self.verbosity):
+            dtrain, watched = self._matrices(plan)
+            booster, history = self._train(
+                plan.params, dtrain, evals=watched, verbose_eval=verbose, **options
+            )
+
+        self._Booster = booster
+        self._earlier_rounds = 0 if xgb_model is None else xgb_model.num_boosted_rounds()
+        self.__dict__.pop("evals_result_", None)
+        if history:
+            self.evals_result_ = history
+        return self
+
+    def _check_training_rows(self, rows: Rows) -> None:
+        """In the words that scikit-learn's users, and its checks, expect."""
+        if rows.label is None:
+            raise XGBoostError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        for name, values in (("X", rows.data), ("y", rows.label)):
+            if getattr(getattr(values, "dtype", None), "kind", None) == "c":
+                raise XGBoostError(f"Complex data not supported: {name} has dtype {values.dtype}.")
+        if (shape := getattr(rows.data, "shape", ()))[1:] == (0,):
+            raise XGBoostError(
+                f"X has 0 feature(s) (shape={tuple(shape)}) while a minimum of 1 is required."
+            )
+
+    def _fit_params(self) -> dict[str, Any]:
+        """`get_xgb_params`, with the objective as given, whatever an earlier fit chose."""
+        params = self.get_xgb_params()
+        named = self.objective is not None and not callable(self.objective)
+        params["objective"] = self.objective if named else self._default_objective
+        return params
+
+    def _feature_weights(self, given: Any) -> Any:
+        if given is None:
+            return self.feature_weights
+        if self.feature_weights is not None:
+            raise XGBoostError("feature_weights is given to both the constructor and fit.")
+        warn("Pass feature_weights to the constructor, not to fit.", FutureWarning)
+        return given
+
+    def _prepare(self, plan: Plan) -> None:
+        """Brings labels and queries into the form that matrices take, and completes `params`."""
+
+    def _fraction(self) -> float:
+        fraction = self.validation_fraction
+        if not isinstance(fraction, numbers.Real) or not 0 < float(fraction) < 1:
+            raise XGBoostError(f"validation_fraction is {fraction!r}, but must be between 0 and 1.")
+        return float(fraction)
+
+    def _hold_out(self, rows: Rows, fraction: float, seed: int) -> tuple[Rows, Rows]:
+        """The rows to train on, and those to validate on."""
+        held = held_out(self._strata(rows), fraction, seed, "rows")
+        kept, rest = (
+            Rows(
+                take("X", rows.data, marks),
+                take("y", rows.label, marks),
+                take("sample_weight", rows.weight, marks),
+                take("base_margin", rows.base_margin, marks),
+            )
+            for marks in (~held, held)
+        )
+        return kept, rest
+
+    def _strata(self, rows: Rows) -> np.ndarray:
+        return np.zeros(shape_of(rows.data)[:1] or 0, np.int8)
+
+    def _matrices(self, plan: Plan) -> tuple[Any, list[tuple[Any, str]]]:
+        dtrain = self._create_dmatrix(plan, plan.train, None)
+        matrices = [
+            dtrain if rows.same_as(plan.train) else self._create_dmatrix(plan, rows, dtrain)
+            for rows in plan.evals
+        ]
+        return dtrain, [(matrix, f"validation_{i}") for i, matrix in enumerate(matrices)]
+
+    def _create_dmatrix(self, plan: Plan, rows: Rows, ref: Any) -> Any:
+        """`ref` is None for the training set, and the training matrix for an evaluation set."""
+        arguments = {**rows.arguments(), **self._matrix_options()}
+        if ref is None:
+            arguments["feature_weights"] = plan.feature_weights
+        if plan.earlier is not None:  # bins would put rows on the wrong side of its thresholds
+            return DMatrix(**arguments)
+        return QuantileDMatrix(**arguments, ref=ref, max_bin=self.max_bin, device=self.device)
+
+    def _matrix_options(self) -> dict[str, Any]:
+        return {
+            "missing": self.missing,
+            "nthread": self.kwargs.get("nthread", self.n_jobs),
+            "feature_types": self.feature_types,
+            "enable_categorical": self.enable_categorical,
+        }
+
+    def _training_options(self, plan: Plan) -> dict[str, Any]:
+        """The other arguments of `train`."""
+        if self.early_stopping_rounds and not plan.evals:
+            raise XGBoostError(
+                f"early_stopping_rounds is {self.early_stopping_rounds}, but there is nothing to "
+                "score. Give fit an eval_set, or set validation_fraction."
+            )
+        if isinstance(self.callbacks, TrainingCallback):
+            raise wrong_type("callbacks", self.callbacks, "a list")
+        marker = self._marker()
+        attributes = {**plan.attributes, MISSING_ATTRIBUTE: None if marker == "nan" else marker}
+        functions = [metric for metric in self._metrics() if callable(metric)]
+        return {
+            "num_boost_round": integer("n_estimators", self.get_num_boosting_rounds(), 1),
+            "obj": as_objective(self.objective) if callable(self.objective) else None,
+            "custom_metric": as_metric(functions, self._kind == "ranker") if functions else None,
+            "early_stopping_rounds": self.early_stopping_rounds,
+            "xgb_model": plan.earlier,
+            "callbacks": [_SetAttributes(attributes), *(self.callbacks or ())],
+        }
+
+    def _train(
+        self, params: dict[str, Any], dtrain: Any, **options: Any
+    ) -> tuple[Booster, TrainingCallback.EvalsLog]:
+        history: TrainingCallback.EvalsLog = {}
+        return train(params, dtrain, evals_result=history, **options), history
+
+    def _metrics(self) -> list[Any]:
+        if isinstance(self.eval_metric, (list, tuple, np.ndarray)):
+            return list(self.eval_metric)
+        return [] if self.eval_metric is None else [self.eval_metric]
+
+    def _marker(self) -> str:
+        try:
+            return repr(math.nan if self.missing is None else float(self.missing))
+        except (TypeError, ValueError, OverflowError):
+            raise XGBoostError(f"missing is {self.missing!r}, but must be a number.") from None
+
+    # Parameters
+
+    def get_xgb_params(self) -> dict[str, Any]:
+        """The parameters for `train`, without functions, and None for those at their defaults."""
+        params = super().get_xgb_params()
+        if callable(self.objective):
+            params["objective"] = self._default_objective
+        if any(map(callable, self._metrics())):
+            params["eval_metric"] = [name for name in self._metrics() if not callable(name)] or None
+        return params
+
+    def set_params(self: _Model, **params: Any) -> _Model:
+        """Sets parameters for the next fit. `device` and `n_jobs` apply to predictions at once."""
+        if self.__sklearn_is_fitted__():
+            self._Booster.set_param(_runtime(params))
+        super().set_params(**params)
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.target_tags.required = True
+        return tags
+
+    # Prediction
+
+    @keywords_by_position
+    def predict(
+        self,
+        X: Any,
+        *,
+        output_margin: bool = False,
+        validate_features: bool = True,
+        base_margin: Any = None,
+        iteration_range: tuple[int, int] | None = None,
+    ) -> Any:
+        """Predicts with the rounds up to `best_iteration`, or with those of `iteration_range`.
+
+        A CuPy or PyTorch array on a GPU gives one of the same library on that GPU.
+        """
+        return self._predict(
+            self.get_booster(), X, output_margin, validate_features, base_margin, iteration_range
+        )
+
+    def _predict(
+        self,
+        booster: Booster,
+        X: Any,
+        margin: bool,
+        validate_features: bool,
+        base_margin: Any,
+        iteration_range: tuple[int, int] | None,
+    ) -> Any:
+        return booster.inplace_predict(
+            self._features(X),
+            iteration_range=self._rounds(iteration_range),
+            predict_type="margin" if margin else "value",
+            missing=self.missing,
+            validate_features=validate_features,
+            base_margin=base_margin,
+        )
+
+    def apply(self, X: Any, iteration_range: tuple[int, int] | None = None) -> NDArray[np.float32]:
+        """The number of the leaf that each row reaches in each tree."""
+        booster, matrix = self.get_booster(), DMatrix(self._features(X), **self._matrix_options())
+        return booster.predict(
+            matrix, pred_leaf=True, iteration_range=self._rounds(iteration_range)
+        )
+
+    def _score_by(self, metric: str, X: Any, y: Any, sample_weight: Any) -> float:
+        arrays = self.predict(X), y, sample_weight
+        predicted, y, weight = (to_host(array) if on_gpu(array) else array for array in arrays)
+        function = getattr(require_sklearn("sklearn.metrics"), metric)
+        return float(function(y, predicted, sample_weight=weight))
+
+    def _features(self, X: Any) -> Any:
+        """X as the booster takes it. The booster names any column that a frame lacks."""
+        shape: tuple[int, ...] = getattr(X, "shape", ())
+        expected = self.n_features_in_
+        if len(shape) == 1 and expected != 1:
+            raise XGBoostError(
+                f"X has shape {tuple(shape)}, but must have rows of {expected} features. Reshape "
+                "your data with X.reshape(1, -1) if it is one row."
+            )
+        if len(shape) == 2 and shape[1] != expected and not hasattr(X, "columns"):
+            raise XGBoostError(
+                f"X has {shape[1]} features, but {type(self).__name__} is expecting {expected} "
+                "features as input."
+            )
+        return X
+
+    def _rounds(self, iteration_range: tuple[int, int] | None) -> tuple[int, int]:
+        best = self.get_booster().attr("best_iteration")
+        if iteration_range is None:
+            return 0, 0 if best is None else int(best) + 1
+        open_ended = np.shape(iteration_range) == (2,) and iteration_range[1] == 0
+        return (iteration_range[0], int(best) + 1) if best and open_ended else iteration_range
+
+    # The fitted model. All of it is read from the booster, so nothing can go out of date.
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_Booster" in vars(self)
+
+    def get_booster(self) -> Booster:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(
+                f"This {type(self).__name__} is not fitted yet. Call fit or load_model first."
+            )
+        return self._Booster
+
+    def evals_result(self) -> TrainingCallback.EvalsLog:
+        """`[name][metric]`: the score of each round of the last fit."""
+        if "evals_result_" not in vars(self):
+            raise XGBoostError("There are no scores. Fit with eval_set or validation_fraction.")
+        return self.evals_result_
+
+    @property
+    def n_features_in_(self) -> int:
+        return self.get_booster().num_features()
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        if (names := self.get_booster().feature_names) is None:
+            raise AttributeError("feature_names_in_ exists only after a fit on named columns.")
+        return np.array(names, dtype=object)
+
+    @property
+    def best_iteration(self) -> int:
+        """The round, from 0, with the best score under early stopping."""
+        return self.get_booster().best_iteration
+
+    @property
+    def best_score(self) -> float:
+        return self.get_booster().best_score
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float32]:
+        """Each feature's share of `importance_type`, by default the mean gain of its splits."""
+        booster = self.get_booster()
+        scores: dict[str, Any] = booster.get_score(importance_type=self.importance_type or "gain")
+        names = booster.feature_names or [f"f{i}" for i in range(booster.num_features())]
+        values = np.array([scores.get(name, 0.0) for name in names])
+        return np.array(values / (math.fsum(values) or 1), np.float32)
+
+    @property
+    def coef_(self) -> NDArray[np.float32]:
+        raise AttributeError("coef_ belongs to linear models, but this model has trees.")
+
+    @property
+    def intercept_(self) -> NDArray[np.float32]:
+        """The model's `base_score` for each output."""
+        return np.array(json.loads(self._model_param("base_score")), np.float32, ndmin=1)
+
+    def _model_param(self, name: str) -> str:
+        config = json.loads(self.get_booster().save_config())
+        return str(config["learner"]["learner_model_param"][name])
+
+    # Files
+
+    def save_model(self, fname: Path) -> None:
+        """Saves the booster, with the kind of estimator and the `missing` marker as attributes."""
+        booster = self.get_booster().copy()
+        booster.set_attr(**{MISSING_ATTRIBUTE: self._marker()})
+        if self._kind is not None:
+            booster.set_attr(scikit_learn=json.dumps({"_estimator_type": self._kind}))
+        booster.save_model(fname)
+
+    def load_model(self, fname: ModelSource) -> None:
+        """Takes the model, its objective and its `missing` marker. On failure nothing changes."""
+        booster = Booster(model_file=fname)
+        booster.set_param(_runtime(self.get_params(deep=False)))
+        self._check_loaded(booster)
+        marker = booster.attr(MISSING_ATTRIBUTE)
+        try:
+            self.missing = self.missing if marker is None else float(marker)
+        except ValueError:
+            raise damaged_attribute(booster, MISSING_ATTRIBUTE) from None
+        booster.set_attr(scikit_learn=None)
+        if not callable(self.objective):
+            self.objective = task_of(booster)[0]
+        self._Booster, self._earlier_rounds = booster, 0
+        self.__dict__.pop("evals_result_", None)
+
+    def _check_loaded(self, booster: Booster) -> None:
+        try:
+            kind = json.loads(booster.attr("scikit_learn") or "{}").get("_estimator_type")
+        except (AttributeError, RecursionError, ValueError):
+            raise damaged_attribute(booster, "scikit_learn") from None
+        if None not in (kind, self._kind) and kind != self._kind:
+            raise WrongTypeError(
+                f"The model was saved by a {kind}, but {type(self).__name__} is a {self._kind}."
+            )
+
+
+class _SetAttributes(TrainingCallback):
+    """Sets them before the first round, so that checkpoints have them."""
+
+    def __init__(self, attributes: dict[str, str | None]) -> None:
+        self._attributes = attributes
+
+    def before_training(self, model: Booster) -> Booster:
+        model.set_attr(**self._attributes)
+        return model
+
+
+def task_of(booster: Booster) -> tuple[str, int]:
+    """The objective, and `num_class`, which is 0 unless the objective is multiclass."""
+    params = dict(call_for_json("booster_get_params", booster._handle))
+    return params.get("objective", "reg:squarederror"), int(params.get("num_class", 0))
+
+
+def _runtime(params: dict[str, Any]) -> dict[str, Any]:
+    return {name: params[name] for name in _RUNTIME_PARAMETERS if name in params}
+
+
+def _seed(params: dict[str, Any]) -> int:
+    name = "random_state" if params.get("seed") is None else "seed"
+    return integer(name, params[name] or 0, -(2**63), 2**63 - 1)

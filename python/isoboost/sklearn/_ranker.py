@@ -1,0 +1,146 @@
+"""XGBRanker."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._arguments import keywords_by_position
+from .._booster import Booster, ModelSource
+from .._errors import XGBoostError, warn
+from .._matrix import DMatrix
+from .._splits import held_out
+from ._callables import as_metric
+from ._model import Plan, XGBModel
+from ._parameters import shows_all_parameters
+from ._rows import Rows, evaluation_rows, shape_of, take, to_host
+
+
+@shows_all_parameters
+class XGBRanker(XGBModel):
+    """Boosted trees whose scores order the rows of each query.
+
+    A frame's column "qid" gives the queries, and is never a feature. That lets searches and
+    pipelines, which pass only X and y, carry them.
+    """
+
+    __module__ = "isoboost.sklearn"
+    _kind = "ranker"
+    _default_objective = "rank:ndcg"
+
+    def __init__(self, *, objective: Any = "rank:ndcg", **kwargs: Any) -> None:
+        super().__init__(objective=objective, **kwargs)
+
+    @keywords_by_position
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        group: Any = None,
+        qid: Any = None,
+        sample_weight: Any = None,
+        base_margin: Any = None,
+        eval_set: Any = None,
+        eval_group: Any = None,
+        eval_qid: Any = None,
+        verbose: bool | int | None = True,
+        xgb_model: XGBModel | Booster | ModelSource | None = None,
+        sample_weight_eval_set: Any = None,
+        base_margin_eval_set: Any = None,
+        feature_weights: Any = None,
+    ) -> XGBRanker:
+        """As XGBModel.fit, with queries.
+
+        `group` has the sizes of consecutive queries, or `qid` an id for each row, in any order.
+        `sample_weight` has one value for each query, by rising id.
+        """
+        evals = evaluation_rows(
+            eval_set,
+            weight=("sample_weight_eval_set", sample_weight_eval_set),
+            base_margin=("base_margin_eval_set", base_margin_eval_set),
+            group=("eval_group", eval_group),
+            qid=("eval_qid", eval_qid),
+        )
+        rows = Rows(X, y, sample_weight, base_margin, group, qid)
+        return self._fit(rows, evals, verbose, xgb_model, feature_weights)
+
+    def _prepare(self, plan: Plan) -> None:
+        given, plan.train = plan.train, self._with_queries(plan.train)
+        plan.evals = [plan.train if r.same_as(given) else self._with_queries(r) for r in plan.evals]
+        for index, rows in enumerate([plan.train, *plan.evals]):
+            if rows.group is None and rows.qid is None:
+                whose, prefix = (f"eval_set[{index - 1}]", "eval_") if index else ("X", "")
+                raise XGBoostError(
+                    f"{whose} has no queries. Give {prefix}group, {prefix}qid or a column 'qid'."
+                )
+
+    def _with_queries(self, rows: Rows) -> Rows:
+        data, qid = _without_qid(rows.data)
+        if qid is not None and (rows.qid is not None or rows.group is not None):
+            raise XGBoostError("X has a column 'qid', so neither qid nor group may be given.")
+        return replace(rows, data=data, qid=_numbered(rows.qid if qid is None else qid))
+
+    def _hold_out(self, rows: Rows, fraction: float, seed: int) -> tuple[Rows, Rows]:
+        # The core checks the queries and numbers them.
+        blank = np.zeros((*shape_of(rows.data)[:1], 1), np.float32)
+        queries = DMatrix(blank, group=rows.group, qid=rows.qid).get_uint_info("qid")
+        count, weight = len(np.unique(queries)), rows.weight
+        if rows.group is not None and weight is not None and len(weight) == len(rows.group):
+            weight = take("sample_weight", weight, to_host(rows.group) > 0)
+        held = held_out(np.zeros(count), fraction, seed, "queries")
+        kept, rest = (
+            Rows(
+                take("X", rows.data, marks[queries]),
+                take("y", rows.label, marks[queries]),
+                take("sample_weight", weight, marks, "queries"),
+                take("base_margin", rows.base_margin, marks[queries]),
+                qid=queries[marks[queries]],
+            )
+            for marks in (~held, held)
+        )
+        return kept, rest
+
+    def _features(self, X: Any) -> Any:
+        return super()._features(_without_qid(X)[0])
+
+    def score(self, X: Any, y: Any, *, group: Any = None, qid: Any = None) -> float:
+        """The last of `eval_metric`, or the objective's own metric, on what `predict` gives."""
+        booster = self.get_booster()
+        rows = self._with_queries(Rows(X, y, group=group, qid=qid))
+        self._features(rows.data)
+        if rows.group is None and rows.qid is None:
+            warn("score was given no group, qid or column 'qid', so all rows form one query.")
+            rows = replace(rows, group=shape_of(rows.data)[:1])
+        booster = booster[: self._rounds(None)[1] or None]
+        names = [metric for metric in self._metrics() if not callable(metric)]
+        functions = [metric for metric in self._metrics() if callable(metric)]
+        booster.set_param({"eval_metric": names, "metric_ties": self.metric_ties})
+        matrix = DMatrix(**rows.arguments(), **self._matrix_options())
+        custom = as_metric(functions, by_query=True) if functions else None
+        scores = booster._scores(matrix, custom, callable(self.objective))
+        if not scores:
+            raise XGBoostError("score needs an eval_metric, since the default one is disabled.")
+        return scores[-1][1]
+
+
+def _without_qid(X: Any) -> tuple[Any, Any]:
+    """(X without its column "qid", that column or None), for pandas, Polars and Arrow."""
+    names = getattr(X, "column_names", None) if not hasattr(X, "iloc") else None
+    if "qid" not in list(names or getattr(X, "columns", ())):
+        return X, None
+    if hasattr(X, "iloc"):
+        return X.drop(columns="qid"), X["qid"]
+    return (X.drop_columns(["qid"]) if names else X.drop("qid")), X["qid"]
+
+
+def _numbered(qid: Any) -> Any:
+    """Ids that are text become their ranks."""
+    if qid is None or hasattr(qid, "__cuda_array_interface__") or hasattr(qid, "is_cuda"):
+        return qid
+    ids = np.asarray(qid)
+    if ids.dtype.kind in "US" or (ids.dtype == object and all(type(i) is str for i in ids.flat)):
+        return np.unique(ids, return_inverse=True)[1]
+    return qid

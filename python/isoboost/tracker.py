@@ -1,0 +1,16 @@
+"""XGBoost's coordinator of workers, which has no counterpart here."""
+
+from typing import Any
+
+from ._errors import XGBoostError
+
+__all__ = ["RabitTracker"]
+
+
+class RabitTracker:
+    """Exists so that imports succeed. Making one is an error."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        raise XGBoostError(
+            "RabitTracker is not implemented. Use isoboost.dask to train on several machines."
+        )

@@ -1,0 +1,127 @@
+"""install_as_xgboost, in other interpreters, since this one may have XGBoost itself."""
+
+import importlib
+import importlib.util
+import pickle
+import subprocess
+import sys
+
+import pytest
+
+import isoboost
+from samples import sample
+
+NAMES = """
+import importlib, importlib.util, inspect, sys
+import isoboost
+
+isoboost.install_as_xgboost()
+isoboost.install_as_xgboost()
+import xgboost
+import xgboost.sklearn
+from xgboost.callback import EarlyStopping
+from xgboost.core import Booster, XGBoostError
+
+inspect.getmodule(inspect.currentframe())  # asks every module for its file
+assert not {"sklearn", "scipy", "pandas", "matplotlib", "dask"} & set(sys.modules)
+assert (Booster, EarlyStopping) == (isoboost.Booster, isoboost.callback.EarlyStopping)
+assert [int(part) for part in xgboost.__version__.split(".")][:2] == [3, 4]
+assert isoboost.__version__ == isoboost._library.VERSION
+assert importlib.util.find_spec("xgboost") and not importlib.util.find_spec("xgboost._c_api")
+
+sys.modules["sklearn"] = None
+for name in "callback collective compat config core data interpret libpath objective plotting \\
+             sklearn tracker training".split():
+    alias, ours = sys.modules["xgboost." + name], importlib.import_module("isoboost." + name)
+    assert getattr(xgboost, name) is alias
+    assert all(getattr(alias, one) is getattr(ours, one) for one in ours.__all__), name
+from xgboost import *
+try:
+    XGBClassifier()
+except ImportError as error:
+    print(error)
+try:
+    import xgboost.spark
+except ImportError as error:
+    print(error)
+"""
+
+CONVERTERS = """
+import pickle, sys
+import numpy as np
+import isoboost
+
+isoboost.install_as_xgboost()
+import onnxmltools, onnxruntime, treelite, xgboost
+from onnxmltools.convert.common.data_types import FloatTensorType
+
+with open(sys.argv[1], "rb") as file:
+    x, y, pickled, expected = pickle.load(file)
+assert type(pickled) is isoboost.XGBClassifier
+np.testing.assert_allclose(pickled.predict_proba(x), expected, atol=1e-6)
+assert pickled.fit(x, y).n_classes_ == 3
+
+options = {"n_estimators": 4, "max_depth": 3, "n_jobs": 1}
+for model in (
+    xgboost.XGBRegressor(**options).fit(x, y),
+    xgboost.XGBClassifier(**options).fit(x, y // 2),
+    xgboost.XGBClassifier(**options).fit(x, np.array(["a", "b", "c"])[y]),
+):
+    classifies = hasattr(model, "predict_proba")
+    expected = model.predict_proba(x) if classifies else model.predict(x)[:, None]
+
+    forest = treelite.frontend.from_xgboost(model.get_booster())
+    got = treelite.gtil.predict(forest, x, nthread=1)[:, 0]
+    np.testing.assert_allclose(got, expected[:, -got.shape[1] :], atol=1e-5)
+
+    graph = onnxmltools.convert_xgboost(model, initial_types=[("x", FloatTensorType([None, 5]))])
+    outputs = onnxruntime.InferenceSession(graph.SerializeToString()).run(None, {"x": x})
+    np.testing.assert_allclose(outputs[-1], expected, atol=1e-5)
+    assert not classifies or outputs[0].tolist() == model.predict(x).tolist()
+"""
+
+
+def run(environment, code, *arguments):
+    command = [sys.executable, "-c", code, *arguments]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_xgboosts_modules_give_our_objects_and_load_nothing_early(child_environment):
+    without_sklearn, spark = run(child_environment, NAMES).splitlines()
+
+    assert "pip install scikit-learn" in without_sklearn
+    assert "not implemented" in spark
+
+
+def test_treelite_onnx_and_xgboosts_pickles_work_through_the_alias(child_environment, tmp_path):
+    for package in ("onnxmltools", "onnxruntime", "treelite"):
+        if importlib.util.find_spec(package) is None:
+            pytest.skip(f"{package} is not installed")
+    data = sample("multiclass", rows=200)
+    x, y = data.x, data.y.astype(int)
+    theirs = pytest.importorskip("xgboost").XGBClassifier(n_estimators=2, n_jobs=1).fit(x, y)
+    (tmp_path / "theirs").write_bytes(pickle.dumps((x, y, theirs, theirs.predict_proba(x))))
+
+    run(child_environment, CONVERTERS, tmp_path / "theirs")
+
+
+def test_xgboost_itself_is_not_displaced():
+    xgboost = pytest.importorskip("xgboost")
+
+    with pytest.raises(ValueError, match="already imported"):
+        isoboost.install_as_xgboost()
+
+    assert sys.modules["xgboost"] is xgboost
+
+
+def test_every_public_name_of_xgboosts_exists():
+    assert not set(pytest.importorskip("xgboost").__all__) - set(dir(isoboost))
+
+
+def test_what_is_not_implemented_says_so():
+    with pytest.raises(ValueError, match="not implemented"):
+        isoboost.RabitTracker(n_workers=2, host_ip=None)
+    with pytest.raises(ImportError, match="not implemented"):
+        importlib.import_module("isoboost.federated")
