@@ -21,7 +21,7 @@ CXX_FILES = $(shell find examples include src tests -name '*.h' -o -name '*.hpp'
 	-o -name '*.cpp' -o -name '*.cuh' -o -name '*.cu')
 
 .PHONY: build build-tests demo test test-cpp test-python test-examples test-source-installs \
-	test-aarch64 test-fuzz wheel artefacts sdist bench lint lint-cpp lint-python format clean
+	test-aarch64 test-fuzz wheel artefacts sdist bench docs lint lint-cpp lint-python format clean
 .NOTPARALLEL:  # the targets share one environment and one build folder
 
 build: $(VENV)/has-build
@@ -71,6 +71,9 @@ sdist: $(VENV)/has-wheel
 
 bench: build $(VENV)/has-test
 	$(BIN)/python bench/run.py $(BENCH_FLAGS)
+
+docs: build
+	$(BIN)/python ci/parameter_page.py
 
 lint: lint-python lint-cpp
 

@@ -1,7 +1,7 @@
 """Workloads that time binning and training together, in the shapes of public benchmarks."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -66,6 +66,7 @@ class Fit:
     features: int
     rounds: int
     depth: int
+    params: dict = field(default_factory=dict)
     from_host: bool = False  # the input is a NumPy array even for a GPU
 
     def measure(self, library, machine):
@@ -78,6 +79,7 @@ class Fit:
         params = {
             **COMMON_PARAMS,
             **self.task.params,
+            **self.params,
             "max_depth": self.depth,
             "device": machine.device,
         }
@@ -100,4 +102,12 @@ FITS = {
     "fit-rank": Fit(RANKING, rows=2_270_000, features=136, rounds=100, depth=8),  # MSLR-WEB30K
     "fit-multi": Fit(SEVEN_CLASSES, rows=581_000, features=54, rounds=50, depth=8),  # Covertype
     "fit-small": Fit(REGRESSION, rows=100_000, features=50, rounds=300, depth=6),
+    "fit-leafwise": Fit(
+        BINARY,
+        rows=11_000_000,
+        features=28,
+        rounds=50,
+        depth=0,
+        params={"grow_policy": "lossguide", "max_leaves": 255},
+    ),
 }

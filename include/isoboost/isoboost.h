@@ -119,6 +119,9 @@ ISOBOOST_API IsoStatus isoboost_hardware_info(const char** json);
 /* What a thread count of 0 means in the calling thread's later calls. 0 restores all cores. */
 ISOBOOST_API IsoStatus isoboost_set_default_threads(int32_t threads);
 
+/* Every parameter with its default, range and meaning, as Markdown tables. */
+ISOBOOST_API const char* isoboost_param_reference(void);
+
 /* A count that rises whenever the library queues work on a GPU's cores, from any thread. */
 ISOBOOST_API int64_t isoboost_kernel_launches(void);
 

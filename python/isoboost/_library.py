@@ -204,6 +204,7 @@ def _declare(name: str, result: Any, *arguments: Any) -> Any:
 _functions = {name: _declare(name, c_int32, *types) for name, types in _STATUS_FUNCTIONS.items()}
 _last_error = _declare("last_error", c_char_p)
 _next_warning = _declare("next_warning", c_char_p)
+param_reference = _declare("param_reference", c_char_p)
 kernel_launches = _declare("kernel_launches", c_int64)
 # Without argument types, whose checks would take a tenth of a row's time.
 predict_rows = _library["isoboost_booster_predict_rows"]

@@ -4,6 +4,7 @@
 #include "cpu/thread_pool.h"
 #include "hardware.h"
 #include "model/json.h"
+#include "train/params.h"
 
 using namespace isoboost;
 using namespace isoboost::capi;
@@ -37,6 +38,11 @@ std::string describe_hardware() {
 const char* isoboost_build_info() {
   static const std::string json = describe_build();
   return json.c_str();
+}
+
+const char* isoboost_param_reference() {
+  static const std::string page = param_reference();
+  return page.c_str();
 }
 
 IsoStatus isoboost_hardware_info(const char** json) {

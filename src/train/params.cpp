@@ -105,10 +105,13 @@ struct Param {
   std::string_view meaning;
 };
 
+// An entry without a name starts a part of the reference page.
+constexpr Param heading(std::string_view title) { return {{}, kText, kNoEffect, title}; }
+
 // To implement a parameter, give it a field in Params and replace its only(...) with kSets.
 // clang-format off
 constexpr Param kParams[] = {
-    // Where and how the work runs
+    heading("Where and how the work runs"),
     {{"device"}, kText, kSets<&Params::device>,
      "where to train and predict"},
     {{"gpu_id"}, integer(-1), kHandledApart,
@@ -132,7 +135,7 @@ constexpr Param kParams[] = {
     {{"debug_synchronize"}, kFlag, kNoEffect,
      "whether XGBoost compares the trees of all workers"},
 
-    // The task
+    heading("The task"),
     {{"objective"}, kText, kSets<&Params::objective>,
      "the loss to minimise"},
     {{"eval_metric"}, kText, kHandledApart,
@@ -155,7 +158,7 @@ constexpr Param kParams[] = {
     {{"sketch_outputs"}, integer(0, 65535), kSets<&Params::sketch_outputs>,
      "if not 0, vector leaves whose splits are searched on this many mixtures of the outputs"},
 
-    // The method
+    heading("The method"),
     {{"booster"}, choice("gbtree|dart|gblinear"), only("gbtree|dart"),
      "the kind of model"},
     {{"tree_method"}, choice("auto|hist|approx|exact|gpu_hist"), kHandledApart,
@@ -167,7 +170,7 @@ constexpr Param kParams[] = {
     {{"refresh_leaf"}, kFlag, only("1"),
      "whether revising a tree changes its leaves"},
 
-    // Shrinkage
+    heading("Shrinkage"),
     {{"eta", "learning_rate"}, real(0), kSets<&Params::eta>,
      "the factor on each leaf's value"},
     {{"gamma", "min_split_loss"}, real(0), kSets<&Params::gamma>,
@@ -181,7 +184,7 @@ constexpr Param kParams[] = {
     {{"max_delta_step"}, real(0), kSets<&Params::max_delta_step>,
      "the largest leaf value before shrinkage, with 0 for no limit"},
 
-    // The shape of trees
+    heading("The shape of trees"),
     {{"max_depth"}, integer(0), kSets<&Params::max_depth>,
      "the most splits from the root to a leaf, with 0 for no limit"},
     {{"max_leaves"}, integer(0), kSets<&Params::max_leaves>,
@@ -189,7 +192,7 @@ constexpr Param kParams[] = {
     {{"grow_policy"}, choice("depthwise|lossguide"), kSets<&Params::grow_policy>,
      "whether the shallowest or the best node splits next"},
     {{"max_bin"}, integer(2, 65535), kSets<&Params::max_bin>,
-     "the most bins of a feature"},
+     "the most bins of a feature; unset, those of a binned matrix or 256"},
     {{"num_parallel_tree"}, integer(1, 1 << 20), kSets<&Params::num_parallel_tree>,
      "the trees that a round adds for each output"},
     {{"max_cat_to_onehot"}, integer(1), kSets<&Params::max_cat_to_onehot>,
@@ -201,7 +204,7 @@ constexpr Param kParams[] = {
     {{"interaction_constraints"}, kText, kSets<&Params::interaction_constraints>,
      "the groups of features that may share a path"},
 
-    // Sampling
+    heading("Sampling"),
     {{"seed", "random_state", false}, integer(-kUnbounded, kUnbounded), kSets<&Params::seed>,
      "the key of all random choices"},
     {{"seed_per_iteration"}, kFlag, kNoEffect,
@@ -217,7 +220,7 @@ constexpr Param kParams[] = {
     {{"colsample_bynode"}, real(0, 1), kSets<&Params::colsample_bynode>,
      "the share of its level's features that a node sees"},
 
-    // Dropout
+    heading("Dropout"),
     {{"rate_drop"}, real(0, 1), kSets<&Params::rate_drop>,
      "the share of trees dropped in a round"},
     {{"skip_drop"}, real(0, 1), kSets<&Params::skip_drop>,
@@ -229,7 +232,7 @@ constexpr Param kParams[] = {
     {{"normalize_type"}, choice("tree|forest"), kSets<&Params::normalize_type>,
      "whether a new tree weighs as much as one dropped tree or as all"},
 
-    // Losses
+    heading("Losses"),
     {{"scale_pos_weight"}, real(0), kSets<&Params::scale_pos_weight>,
      "the factor on the weights of positive rows"},
     {{"huber_slope"}, real(0), kSets<&Params::huber_slope>,
@@ -246,7 +249,7 @@ constexpr Param kParams[] = {
     {{"aft_loss_distribution_scale"}, real(0), kSets<&Params::aft_loss_distribution_scale>,
      "the scale of the noise in log survival times"},
 
-    // Ranking
+    heading("Ranking"),
     {{"lambdarank_pair_method"}, choice("topk|mean"), kSets<&Params::lambdarank_pair_method>,
      "whether pairs come from the top of a query or are drawn at random"},
     {{"lambdarank_num_pair_per_sample"}, integer(1, kPairsByMethod),
@@ -263,7 +266,7 @@ constexpr Param kParams[] = {
     {{"ndcg_exp_gain"}, kFlag, kSets<&Params::ndcg_exp_gain>,
      "whether NDCG's gain is 2^label - 1 rather than the label"},
 
-    // Linear models
+    heading("Linear models"),
     {{"feature_selector"}, choice("cyclic|shuffle|random|greedy|thrifty"), only("cyclic"),
      "the order in which a linear model updates its weights"},
     {{"tolerance"}, real(0), only("0"),
@@ -368,8 +371,9 @@ void check_implemented(const Param& param, std::string_view text, const Value& v
 // ---- Names ----
 
 const Param* find_param(std::string_view name) {
+  if (name.empty()) return nullptr;
   for (const Param& param : kParams) {
-    if (name == param.names.main || (!name.empty() && name == param.names.alias)) return &param;
+    if (name == param.names.main || name == param.names.alias) return &param;
   }
   return nullptr;
 }
@@ -462,8 +466,39 @@ void apply_old_spellings(Params& params, const ParamList& list) {
 
 std::vector<std::string_view> param_names() {
   std::vector<std::string_view> names;
-  for (const Param& param : kParams) names.push_back(param.names.main);
+  for (const Param& param : kParams) {
+    if (!param.names.main.empty()) names.push_back(param.names.main);
+  }
   return names;
+}
+
+std::string param_reference() {
+  const auto code = [](std::string_view text) {
+    return text.empty() ? "" : concat("`", text, "`");
+  };
+  std::string page;
+  for (const Param& param : kParams) {
+    const auto& [name, alias, alias_wins] = param.names;
+    if (name.empty()) {
+      page += concat("\n## ", param.meaning,
+                     "\n\n| Name | Default | Values | Sets |\n|---|---|---|---|\n");
+      continue;
+    }
+    std::string usual = param_text({}, name).value_or("");
+    if (const auto x = parse_float(usual); x && param.rule.type == Rule::kReal) {
+      usual = concat(std::round(*x * 1e6) / 1e6);
+    }
+    std::string values = describe(param.rule);
+    if (!param.effect.implemented) {
+      values = "only";
+      for (const auto text : alternatives(param.effect.neutral)) {
+        values += concat(values == "only" ? " " : " or ", in_quotes(text));
+      }
+    }
+    page += concat("| ", code(name), alias.empty() ? "" : ", ", code(alias), " | ", code(usual),
+                   " | ", values, " | ", param.meaning, " |\n");
+  }
+  return page;
 }
 
 std::optional<std::string_view> main_param_name(std::string_view name) {

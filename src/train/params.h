@@ -101,6 +101,9 @@ Params with_params(Params params, const ParamList& list);
 
 std::vector<std::string_view> param_names();
 
+// The table as Markdown.
+std::string param_reference();
+
 // Empty if the name is unknown.
 std::optional<std::string_view> main_param_name(std::string_view name);
 
