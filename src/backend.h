@@ -15,7 +15,9 @@
 #include "grow/row_sample.h"
 #include "grow/sketch.h"
 #include "lambda/job.h"
+#include "math/fingerprint.h"
 #include "math/forest_walk.h"
+#include "math/key_cells.h"
 #include "math/node.h"
 #include "math/quantile.h"
 #include "math/query_mean.h"
@@ -143,11 +145,16 @@ class Backend : public Memory {
   virtual void align_columns(const RowSource& rows, const ColumnSource* sources, int32_t count,
                              const float* codes, float* out) = 0;
   virtual void gather_rows(const RowGather& job) = 0;
+  // The values' places count row by row.
+  virtual Fingerprint fingerprint(const FloatView& values) = 0;
 
   // ---- bins ----
   virtual Magnitudes count_magnitudes(const float* values, int64_t size) = 0;
   virtual std::vector<ColumnSummary> summarise_columns(const FloatView& values, CutWeights weights,
                                                        std::span<const ColumnRequest> requests) = 0;
+  // `values` has at least one row.
+  virtual std::vector<ColumnCells> count_cells(const FloatView& values, CutWeights weights,
+                                               std::span<const CellRequest> requests) = 0;
   virtual void bin_values(const FloatView& values, const BinPage& out) = 0;
   virtual void transpose_bins(const BinPage& page, void* columns, int64_t column_stride) = 0;
 
@@ -173,7 +180,9 @@ class Backend : public Memory {
                                                        std::span<const uint32_t> counts) = 0;
   virtual void bin_entries(const SparseView& view, const BinPage& out) = 0;
   // Whatever this back end needs beside sparse bins to grow trees, for TrainingBins::columns.
-  virtual Buffer<std::byte> index_entries(const BinPage& page, uint32_t total_bins) = 0;
+  // What grows with the entries goes to `storage`.
+  virtual Buffer<std::byte> index_entries(const BinPage& page, uint32_t total_bins,
+                                          Memory& storage) = 0;
 
   // ---- rows ----
   // `positive_weight` multiplies the weight of rows whose label is 1.
@@ -258,6 +267,10 @@ GpuCensus count_gpus();
 // A card has one back end, which lives while anything uses it. Throws DeviceError if it is
 // unusable.
 std::shared_ptr<Backend> open_gpu(int ordinal);
+
+// Page-locked host memory, which that card's kernels read and write in place, over the bus. Its
+// device() is the card's, and its operations are ordered on the card's stream.
+std::shared_ptr<Memory> open_pinned(int ordinal);
 
 // The ordinal of the card that holds this address, or kHost if none does.
 int gpu_holding(const void* address);

@@ -16,6 +16,7 @@ extern "C" {
 #endif
 
 typedef struct IsoMatrix IsoMatrix;
+typedef struct IsoBuilder IsoBuilder;
 typedef struct IsoBooster IsoBooster;
 
 typedef enum IsoStatus {
@@ -183,6 +184,54 @@ ISOBOOST_API IsoStatus isoboost_matrix_set_schema(IsoMatrix* matrix, const char*
  * edges[offsets[c]] up to edges[offsets[c + 1]]. */
 ISOBOOST_API IsoStatus isoboost_matrix_get_cuts(const IsoMatrix* matrix, const int64_t** offsets,
                                                 const float** edges);
+
+/* The number of feature values that are not missing. */
+ISOBOOST_API IsoStatus isoboost_matrix_count_present(const IsoMatrix* matrix, int64_t* count);
+
+/* Those values as compressed rows, in the caller's host memory. `offsets` has room for one more
+ * than the rows, and the others for `capacity` values. A bin stands as its least value. */
+ISOBOOST_API IsoStatus isoboost_matrix_get_data(const IsoMatrix* matrix, int64_t capacity,
+                                                int64_t* offsets, int32_t* columns, float* values);
+
+/* A matrix of floats with its schema, fields and queries, in isoboost's own format. `size` gets the
+ * number of bytes. They are written unless `bytes` is NULL, and must fit in `capacity`. */
+ISOBOOST_API IsoStatus isoboost_matrix_save(const IsoMatrix* matrix, void* bytes, int64_t capacity,
+                                            int64_t* size);
+
+/* Reads that format to the host. The bytes need not be trusted, but must be aligned to 8. */
+ISOBOOST_API IsoStatus isoboost_matrix_load(const void* bytes, int64_t size, int32_t threads,
+                                            IsoMatrix** out);
+
+/* ---- A matrix from batches of rows, equal to that of all the rows at once. ----
+ *
+ * Add every batch, then end the pass; repeat with the same batches for as long as the builder asks,
+ * and finish. After a failure a builder can only be freed. */
+
+enum {
+  ISO_KEEP_FLOATS = 0, /* on the CPU, in a cache file if there is a `cache_prefix` */
+  ISO_KEEP_BINS = 1,
+  ISO_KEEP_BINS_OUTSIDE = 2, /* in cache files for the CPU, and in host memory for a GPU */
+  ISO_KEEP_BINS_IN_FILES = 3 /* the same, but not implemented for a GPU */
+};
+
+/* `max_bin`, `reference` and `device` are as for isoboost_matrix_create_binned. The paths of cache
+ * files start with `cache_prefix`, which may be NULL if there are none. */
+ISOBOOST_API IsoStatus isoboost_builder_create(int32_t keep, int32_t max_bin,
+                                               const IsoMatrix* reference, const char* device,
+                                               const char* cache_prefix, int32_t threads,
+                                               IsoBuilder** out);
+
+/* `batch` is from isoboost_matrix_create, with its fields. If its queries were set by "qid", pass
+ * that again, and else NULL: rows with one id are one query, whichever batches they are in. */
+ISOBOOST_API IsoStatus isoboost_builder_add(IsoBuilder* builder, const IsoMatrix* batch,
+                                            const IsoArray* qid);
+
+/* `again` gets 1 if another pass is needed, and else 0. */
+ISOBOOST_API IsoStatus isoboost_builder_end_pass(IsoBuilder* builder, int32_t* again);
+
+ISOBOOST_API IsoStatus isoboost_builder_finish(IsoBuilder* builder, IsoMatrix** out);
+
+ISOBOOST_API void isoboost_builder_free(IsoBuilder* builder);
 
 /* ---- Boosters. Calls on one booster from several threads are safe, and predictions
  * run side by side. ---- */

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from . import _library, callback, config, core, interpret, metrics, objective, plotting, training
 from ._alias import install_as_xgboost
 from .config import config_context, get_config, set_config
-from .core import Booster, DMatrix, QuantileDMatrix, build_info
+from .core import Booster, DataIter, DMatrix, ExtMemQuantileDMatrix, QuantileDMatrix, build_info
 from .plotting import plot_importance, plot_learning_curve, plot_tree, to_graphviz
 from .tracker import RabitTracker
 from .training import cv, train
@@ -50,6 +50,8 @@ def __dir__() -> list[str]:
 __all__ = [
     "Booster",
     "DMatrix",
+    "DataIter",
+    "ExtMemQuantileDMatrix",
     "QuantileDMatrix",
     "RabitTracker",
     "XGBClassifier",

@@ -122,6 +122,14 @@ _STATUS_FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "matrix_get_schema": (_HANDLE, _TEXTS),
     "matrix_set_schema": (_HANDLE, c_char_p),
     "matrix_get_cuts": (_HANDLE, POINTER(POINTER(c_int64)), POINTER(POINTER(c_float))),
+    "matrix_count_present": (_HANDLE, POINTER(c_int64)),
+    "matrix_get_data": (_HANDLE, c_int64, c_void_p, c_void_p, c_void_p),
+    "matrix_save": (_HANDLE, c_void_p, c_int64, POINTER(c_int64)),
+    "matrix_load": (c_void_p, c_int64, c_int32, POINTER(_HANDLE)),
+    "builder_create": (c_int32, c_int32, _HANDLE, c_char_p, c_char_p, c_int32, POINTER(_HANDLE)),
+    "builder_add": (_HANDLE, _HANDLE, POINTER(Array)),
+    "builder_end_pass": (_HANDLE, POINTER(c_int32)),
+    "builder_finish": (_HANDLE, POINTER(_HANDLE)),
     "booster_create": (POINTER(_HANDLE),),
     "booster_copy": (_HANDLE, POINTER(_HANDLE)),
     "booster_slice": (_HANDLE, c_int32, c_int32, c_int32, POINTER(_HANDLE)),
@@ -228,6 +236,14 @@ class LibsvmHandle(_OwnedHandle):
 
 class MatrixHandle(_OwnedHandle):
     _free = _declare("matrix_free", None, _HANDLE)
+
+
+class BuilderHandle(_OwnedHandle):
+    _free = _declare("builder_free", None, _HANDLE)
+
+    def close(self) -> None:
+        self._free(self)
+        self.value = None
 
 
 class BoosterHandle(_OwnedHandle):

@@ -1,6 +1,8 @@
-"""DMatrix and QuantileDMatrix."""
+"""DMatrix, QuantileDMatrix and ExtMemQuantileDMatrix."""
 
-from collections.abc import Sequence
+import importlib
+import os
+from collections.abc import Callable, Iterator, Sequence
 from ctypes import POINTER, c_float, c_int32, c_int64
 from typing import Any
 
@@ -8,9 +10,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arguments import INT32_MAX, c_text, integer, keywords_by_position, refuse_unimplemented
+from ._batches import (
+    KEEP_BINS,
+    KEEP_BINS_IN_FILES,
+    KEEP_BINS_OUTSIDE,
+    KEEP_FLOATS,
+    Batch,
+    DataIter,
+    build_matrix,
+    read_pass,
+)
+from ._categories import Categories
 from ._errors import XGBoostError, not_implemented, wrong_type
+from ._files import Path
 from ._frames import view_field, view_integers
 from ._library import MatrixHandle, call
+from ._matrix_file import is_matrix_file, load_matrix, save_matrix
 from ._schema import HasSchema
 from ._table import view_table
 
@@ -20,6 +35,7 @@ class DMatrix(HasSchema):
 
     The features are copied, as float32, to the device where they live. `data` is a NumPy, CuPy or
     PyTorch array, a list of rows or a pandas frame. NaN is missing, and so is the value `missing`.
+    `data` may also be a DataIter, or the path of a file from `save_binary`.
 
     For ranking, `group` gives the sizes of consecutive queries, or `qid` each row's query in any
     order. `weight` then has one value for each query.
@@ -27,6 +43,7 @@ class DMatrix(HasSchema):
 
     __module__ = "isoboost.core"
     _kind = "matrix"
+    _handle: MatrixHandle
 
     @keywords_by_position
     def __init__(
@@ -50,10 +67,23 @@ class DMatrix(HasSchema):
         data_split_mode: int = 0,
     ) -> None:
         _check_split_mode(data_split_mode)
-        table = view_table(data, missing, feature_names, feature_types, enable_categorical)
+        reading = (missing, feature_names, feature_types, enable_categorical)
         self._cuts_id = object()  # shared by matrices that take their cuts from this one
-        self._handle = MatrixHandle()
-        call("matrix_create", table, _threads(nthread), self._handle)
+        if isinstance(data, DataIter):
+            passes = _passes(data, nthread, *reading)
+            self._handle = build_matrix(
+                passes, KEEP_FLOATS, _threads(nthread), cache_prefix=data.cache_prefix
+            )
+        elif is_matrix_file(data):
+            if missing is not None and missing == missing:
+                raise XGBoostError(
+                    f"missing is {missing!r}, but a saved matrix has no such marker."
+                )
+            self._handle = load_matrix(data, _threads(nthread))
+            self.set_info(feature_names=feature_names, feature_types=feature_types)
+        else:
+            self._handle = MatrixHandle()
+            call("matrix_create", view_table(data, *reading), _threads(nthread), self._handle)
         self.set_info(
             label=label,
             weight=weight,
@@ -106,6 +136,10 @@ class DMatrix(HasSchema):
         """Sets a field by its name in `set_info`. None or an empty array clears the field."""
         values = None if data is None else view_field(field, data)
         call("matrix_set_field", self._handle, c_text("field", field), values)
+
+    def set_float_info_npy2d(self, field: str, data: Any) -> None:
+        """The same as set_float_info."""
+        self.set_float_info(field, data)
 
     def get_float_info(self, field: str) -> NDArray[np.float32]:
         """A copy of a field: empty if unset, and two-dimensional if a row has several values."""
@@ -180,6 +214,35 @@ class DMatrix(HasSchema):
                 bounds[column] = np.concatenate([[-np.inf], least[1:], [np.inf]], dtype=np.float32)
         return np.cumsum([0, *map(len, bounds)], dtype=np.uint64), np.concatenate(bounds)
 
+    def get_data(self) -> Any:
+        """The present values as a SciPy CSR matrix. A bin stands as its least value."""
+        try:
+            sparse = importlib.import_module("scipy.sparse")
+        except ImportError as error:
+            raise ImportError("get_data needs SciPy: pip install scipy") from error
+        count = self.num_nonmissing()
+        offsets = np.empty(self.num_row() + 1, np.int64)
+        columns, values = np.empty(count, np.int32), np.empty(count, np.float32)
+        addresses = (array.ctypes.data for array in (offsets, columns, values))
+        call("matrix_get_data", self._handle, count, *addresses)
+        return sparse.csr_matrix((values, columns, offsets), shape=self._shape())
+
+    def get_categories(self, export_to_arrow: bool = False) -> Categories:
+        """Each column's categories."""
+        return Categories(self._get_schema(), self.num_col())
+
+    def save_binary(self, fname: Path, silent: bool = True) -> None:
+        """Saves a matrix of floats, with all that is set on it, for DMatrix(fname) to load.
+
+        The format is isoboost's own. A failure leaves any old file whole.
+        """
+        save_matrix(self._handle, fname)
+
+    def num_nonmissing(self) -> int:
+        count = c_int64()
+        call("matrix_count_present", self._handle, count)
+        return count.value
+
     def slice(self, rindex: Any, allow_groups: bool = False) -> "DMatrix":
         """A new matrix of the rows with these numbers, in this order, with all their fields.
 
@@ -244,19 +307,34 @@ class QuantileDMatrix(DMatrix):
         device: str | None = None,
     ) -> None:
         _check_split_mode(data_split_mode)
-        refuse_unimplemented(max_quantile_batches=max_quantile_batches)
+        _check_quantile_batches(max_quantile_batches)
         grouped = group is not None or qid is not None  # then weights do not shape the bins
-        self._handle = MatrixHandle()
-        call(
-            "matrix_create_binned",
-            view_table(data, missing, feature_names, feature_types, enable_categorical),
-            None if weight is None or grouped else view_field("weight", weight),
-            0 if max_bin is None else integer("max_bin", max_bin, 2, 65535),
-            None if ref is None else checked_matrix("ref", ref)._handle,
-            None if device is None else c_text("device", str(device)),
-            _threads(nthread),
-            self._handle,
-        )
+        shaping = None if grouped else weight
+        reading = (missing, feature_names, feature_types, enable_categorical)
+        cuts, threads = _cuts_arguments(max_bin, ref), _threads(nthread)
+        if isinstance(data, DataIter):
+            if shaping is not None:
+                raise XGBoostError("weight shapes the bins, so a DataIter must give it by batch.")
+            passes = _passes(data, nthread, *reading)
+            self._handle = build_matrix(passes, KEEP_BINS, threads, *cuts, device)
+        elif is_matrix_file(data):
+            saved = DMatrix(data, missing=missing, nthread=nthread)
+            saved.set_info(weight=weight, group=group, qid=qid)
+            saved.set_info(feature_names=feature_names, feature_types=feature_types)
+            ids = saved.get_uint_info("qid")
+            batch = (saved._handle, ids if ids.size else None)
+            self._handle = build_matrix(lambda: iter([batch]), KEEP_BINS, threads, *cuts, device)
+        else:
+            self._handle = MatrixHandle()
+            call(
+                "matrix_create_binned",
+                view_table(data, *reading),
+                None if shaping is None else view_field("weight", shaping),
+                *cuts,
+                None if device is None else c_text("device", str(device)),
+                threads,
+                self._handle,
+            )
         self._cuts_id = object() if ref is None else ref._cuts_id
         self.set_info(
             label=label,
@@ -268,6 +346,84 @@ class QuantileDMatrix(DMatrix):
             label_upper_bound=label_upper_bound,
             feature_weights=feature_weights,
         )
+
+
+class ExtMemQuantileDMatrix(QuantileDMatrix):
+    """A QuantileDMatrix of a DataIter whose bins stay outside the memory of the device that trains.
+
+    For the CPU they are in files at the iterator's `cache_prefix`, or else in the temporary folder.
+    For a GPU they are in page-locked host memory. The model is the same.
+    """
+
+    __module__ = "isoboost.core"
+
+    @keywords_by_position
+    def __init__(
+        self,
+        data: DataIter,
+        *,
+        missing: float | None = None,
+        nthread: int | None = None,
+        max_bin: int | None = None,
+        ref: DMatrix | None = None,
+        enable_categorical: bool = True,
+        max_quantile_batches: int | None = None,
+        cache_host_ratio: float | None = None,
+        device: str | None = None,
+    ) -> None:
+        if not isinstance(data, DataIter):
+            raise wrong_type("data", data, "a DataIter")
+        _check_quantile_batches(max_quantile_batches)
+        if cache_host_ratio not in (None, 1):
+            raise not_implemented(
+                f"A cache partly on the GPU (cache_host_ratio={cache_host_ratio})"
+            )
+        prefix = data.cache_prefix
+        if prefix is None:
+            import tempfile
+
+            prefix = os.path.join(tempfile.gettempdir(), "isoboost")
+        self._handle = build_matrix(
+            _passes(data, nthread, missing, None, None, enable_categorical),
+            KEEP_BINS_OUTSIDE if data.on_host else KEEP_BINS_IN_FILES,
+            _threads(nthread),
+            *_cuts_arguments(max_bin, ref),
+            device,
+            prefix,
+        )
+        self._cuts_id = object() if ref is None else ref._cuts_id
+
+
+def _passes(
+    iterator: DataIter,
+    nthread: int | None,
+    missing: float | None,
+    names: Sequence[str] | None,
+    types: Sequence[str] | None,
+    categorical: bool,
+) -> Callable[[], Iterator[Batch]]:
+    """Reads each batch as a DMatrix. The names and types given replace a batch's own."""
+    described = {"feature_names": names, "feature_types": types}
+    given = {key: value for key, value in described.items() if value is not None}
+
+    def make(data: Any, **fields: Any) -> MatrixHandle:
+        options = {"missing": missing, "nthread": nthread, "enable_categorical": categorical}
+        return DMatrix(data, **{**options, **fields, **given})._handle
+
+    return lambda: read_pass(iterator, make)
+
+
+def _cuts_arguments(max_bin: int | None, ref: DMatrix | None) -> tuple[int, MatrixHandle | None]:
+    return (
+        0 if max_bin is None else integer("max_bin", max_bin, 2, 65535),
+        None if ref is None else checked_matrix("ref", ref)._handle,
+    )
+
+
+def _check_quantile_batches(limit: int | None) -> None:
+    """The limit is on a sketch's growth with the batches. Our summaries do not grow."""
+    if limit is not None:
+        integer("max_quantile_batches", limit, 1, 2**63 - 1)
 
 
 def checked_matrix(name: str, value: object) -> DMatrix:

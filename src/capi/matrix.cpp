@@ -1,10 +1,17 @@
 #include "capi/boundary.h"
 #include "data/libsvm.h"
+#include "data/matrix_builder.h"
+#include "data/matrix_file.h"
+#include "data/present.h"
 #include "model/schema_json.h"
 #include "train/placement.h"
 
 using namespace isoboost;
 using namespace isoboost::capi;
+
+struct IsoBuilder {
+  MatrixBuilder builder;
+};
 
 namespace {
 
@@ -162,3 +169,79 @@ IsoStatus isoboost_matrix_get_cuts(const IsoMatrix* matrix, const int64_t** offs
     *required(edges, "edges") = lend(std::move(values)).data();
   });
 }
+
+IsoStatus isoboost_matrix_count_present(const IsoMatrix* matrix, int64_t* count) {
+  return guarded([&] { *required(count, "count") = PresentValues(unwrap(matrix)).count(); });
+}
+
+IsoStatus isoboost_matrix_get_data(const IsoMatrix* matrix, int64_t capacity, int64_t* offsets,
+                                   int32_t* columns, float* values) {
+  return guarded([&] {
+    const PresentValues present(unwrap(matrix));
+    if (capacity < present.count()) {
+      throw InvalidArgument("capacity is ", capacity, ", but there are ", present.count(),
+                            " values");
+    }
+    std::ranges::copy(present.offsets(), required(offsets, "offsets"));
+    if (present.count() > 0)
+      present.write(required(columns, "columns"), required(values, "values"));
+  });
+}
+
+IsoStatus isoboost_matrix_save(const IsoMatrix* matrix, void* bytes, int64_t capacity,
+                               int64_t* size) {
+  return guarded([&] {
+    required(size, "size");
+    *size = save_matrix(unwrap(matrix), static_cast<std::byte*>(bytes), capacity);
+  });
+}
+
+IsoStatus isoboost_matrix_load(const void* bytes, int64_t size, int32_t threads, IsoMatrix** out) {
+  return guarded([&] {
+    required(out, "out");
+    if (size < 0) throw InvalidArgument("size is ", size, ", but it must not be negative");
+    const auto* first = static_cast<const std::byte*>(required(bytes, "bytes"));
+    *out = new IsoMatrix{load_matrix({first, static_cast<size_t>(size)}, threads)};
+  });
+}
+
+IsoStatus isoboost_builder_create(int32_t keep, int32_t max_bin, const IsoMatrix* reference,
+                                  const char* device, const char* cache_prefix, int32_t threads,
+                                  IsoBuilder** out) {
+  return guarded([&] {
+    required(out, "out");
+    const Params place = {.device = device ? parse_device(device) : DeviceChoice{},
+                          .nthread = threads};
+    BuildPlan plan = {
+        .keep = keep,
+        .max_bin = max_bin,
+        .reference = reference ? reference->matrix : nullptr,
+        .cache_prefix = cache_prefix ? std::optional<std::string>(cache_prefix) : std::nullopt,
+        .threads = threads,
+        .open = [place](int data_device) { return Placement().open(place, data_device); }};
+    *out = new IsoBuilder{MatrixBuilder(std::move(plan))};
+  });
+}
+
+IsoStatus isoboost_builder_add(IsoBuilder* builder, const IsoMatrix* batch, const IsoArray* qid) {
+  return guarded([&] {
+    const auto ids = read_array(qid, "qid");
+    required(builder, "builder")->builder.add(unwrap(batch), pointer_to(ids));
+  });
+}
+
+IsoStatus isoboost_builder_end_pass(IsoBuilder* builder, int32_t* again) {
+  return guarded([&] {
+    required(again, "again");
+    *again = required(builder, "builder")->builder.end_pass();
+  });
+}
+
+IsoStatus isoboost_builder_finish(IsoBuilder* builder, IsoMatrix** out) {
+  return guarded([&] {
+    required(out, "out");
+    *out = new IsoMatrix{required(builder, "builder")->builder.finish()};
+  });
+}
+
+void isoboost_builder_free(IsoBuilder* builder) { delete builder; }

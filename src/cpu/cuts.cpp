@@ -69,11 +69,21 @@ class ColumnSorter {
     return summary;
   }
 
+  ColumnCells summarise(const FloatView& values, CutWeights weights, const CellRequest& request) {
+    read(values, weights, request);
+    radix_sort(items_, spare_);
+    return join_cells(request, items_.size(), [&](size_t i) {
+      const uint32_t key = key_of(items_[i]);
+      return KeyCell{key, key, kWeighted ? static_cast<int64_t>(items_[i] & UINT32_MAX) : 1};
+    });
+  }
+
  private:
   static constexpr bool kWeighted = sizeof(Item) == 8;
 
   // Leaves out missing values.
-  void read(FloatView values, CutWeights weights, ColumnRequest request) {
+  template <class Request>
+  void read(FloatView values, CutWeights weights, Request request) {
     items_.resize(values.rows);
     size_t size = 0;
     for (int64_t row = 0; row < values.rows; ++row) {
@@ -92,11 +102,11 @@ class ColumnSorter {
   std::vector<Item> spare_;
 };
 
-template <class Item>
-std::vector<ColumnSummary> summarise_all(int threads, int64_t count,
-                                         const std::function<ColumnToSort(int64_t)>& column) {
-  std::vector<ColumnSummary> summaries(count);
+template <class Item, class Request>
+auto summarise_all(int threads, int64_t count,
+                   const std::function<ToSort<Request>(int64_t)>& column) {
   std::vector<ColumnSorter<Item>> sorters(threads);
+  std::vector<decltype(sorters[0].summarise({}, {}, Request{}))> summaries(count);
   parallel_for(threads, count, [&](int64_t i, int thread) {
     const auto [values, weights, request] = column(i);
     summaries[i] = sorters[thread].summarise(values, weights, request);
@@ -108,6 +118,12 @@ std::vector<ColumnSummary> summarise_all(int threads, int64_t count,
 
 std::vector<ColumnSummary> summarise_each(int threads, int64_t count, bool weighted,
                                           const std::function<ColumnToSort(int64_t)>& column) {
+  return weighted ? summarise_all<uint64_t>(threads, count, column)
+                  : summarise_all<uint32_t>(threads, count, column);
+}
+
+std::vector<ColumnCells> summarise_each(int threads, int64_t count, bool weighted,
+                                        const std::function<ToSort<CellRequest>(int64_t)>& column) {
   return weighted ? summarise_all<uint64_t>(threads, count, column)
                   : summarise_all<uint32_t>(threads, count, column);
 }
@@ -125,6 +141,13 @@ std::vector<ColumnSummary> CpuBackend::summarise_columns(const FloatView& values
                                                          std::span<const ColumnRequest> requests) {
   return summarise_each(threads_, std::ssize(requests), weights.weights != nullptr, [&](int64_t i) {
     return ColumnToSort{values, weights, requests[i]};
+  });
+}
+
+std::vector<ColumnCells> CpuBackend::count_cells(const FloatView& values, CutWeights weights,
+                                                 std::span<const CellRequest> requests) {
+  return summarise_each(threads_, std::ssize(requests), weights.weights != nullptr, [&](int64_t i) {
+    return ToSort<CellRequest>{values, weights, requests[i]};
   });
 }
 

@@ -7,14 +7,22 @@
 
 namespace isoboost::cpu {
 
-struct ColumnToSort {
+template <class Request>
+struct ToSort {
   FloatView values;
   CutWeights weights;
-  ColumnRequest request;
+  Request request;
 };
+using ColumnToSort = ToSort<ColumnRequest>;
 
 // Sorts column(0) to column(count - 1). All have weights, or none does.
 std::vector<ColumnSummary> summarise_each(int threads, int64_t count, bool weighted,
                                           const std::function<ColumnToSort(int64_t)>& column);
+std::vector<ColumnCells> summarise_each(int threads, int64_t count, bool weighted,
+                                        const std::function<ToSort<CellRequest>(int64_t)>& column);
+
+// sparse_bins.cpp. As Backend::count_cells, for sparse values on the host.
+std::vector<ColumnCells> count_entry_cells(int threads, const SparseView& view, CutWeights weights,
+                                           std::span<const CellRequest> requests);
 
 }  // namespace isoboost::cpu

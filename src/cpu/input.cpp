@@ -118,4 +118,21 @@ void CpuBackend::gather_rows(const RowGather& job) {
                   });
 }
 
+Fingerprint CpuBackend::fingerprint(const FloatView& values) {
+  return parallel_reduce(
+      threads_, values.rows, rows_per_task(values.columns), Fingerprint{},
+      [&](int64_t begin, int64_t end) {
+        Fingerprint print = {};
+        for (int64_t row = begin; row < end; ++row) {
+          for (int32_t column = 0; column < values.columns; ++column) {
+            print.add(row * values.columns + column, values.at(row, column));
+          }
+        }
+        return print;
+      },
+      [](Fingerprint a, Fingerprint b) {
+        return Fingerprint{a.sum + b.sum, a.count + b.count};
+      });
+}
+
 }  // namespace isoboost::cpu

@@ -1,4 +1,6 @@
 // Cuts and bins of sparse values, and their feature-major copy.
+#include <numeric>
+
 #include "cpu/cpu_backend.h"
 #include "cpu/cuts.h"
 #include "cpu/sparse.h"
@@ -19,6 +21,35 @@ struct ColumnEntry {
 };
 
 size_t starts_bytes(const BinPage& page) { return sizeof(uint32_t) * (page.features + 1); }
+
+// The requests' columns hold at most `size` entries.
+template <class Request>
+auto summarise_grouped(int threads, const SparseView& view, CutWeights weights,
+                       std::span<const Request> requests, int64_t size) {
+  std::vector<int32_t> places(view.columns, -1);
+  for (int32_t i = 0; i < std::ssize(requests); ++i) places[requests[i].column] = i;
+  const auto memory = open_cpu(threads);
+  const Buffer<float> values(*memory, size);
+  const Buffer<float> masses(*memory, weights.weights ? size : 0);
+  const std::vector<uint32_t> starts = group_items(
+      threads, view.rows, view.entries, std::ssize(requests),
+      [&](int64_t row, auto emit) {
+        for (uint32_t i = view.starts[row], end = view.starts[row + 1]; i < end; ++i) {
+          if (const int32_t place = places[view.indices[i]]; place >= 0) emit(place, row, i);
+        }
+      },
+      [&](uint32_t position, int64_t row, uint32_t i) {
+        values.data()[position] = view.values[i];
+        if (weights.weights) masses.data()[position] = weights.weights[row];
+      });
+  return summarise_each(threads, std::ssize(requests), !masses.empty(), [&](int64_t i) {
+    Request request = requests[i];
+    request.column = 0;
+    return ToSort<Request>{row_major(values.data() + starts[i], starts[i + 1] - starts[i], 1),
+                           {masses.empty() ? nullptr : masses.data() + starts[i], weights.scale},
+                           request};
+  });
+}
 
 }  // namespace
 
@@ -48,32 +79,13 @@ std::vector<ColumnProfile> CpuBackend::profile_columns(const SparseView& view) {
 std::vector<ColumnSummary> CpuBackend::summarise_entries(const SparseView& view, CutWeights weights,
                                                          std::span<const ColumnRequest> requests,
                                                          std::span<const uint32_t> counts) {
-  std::vector<int32_t> places(view.columns, -1);
-  int64_t size = 0;
-  for (int32_t i = 0; i < std::ssize(requests); ++i) {
-    places[requests[i].column] = i;
-    size += counts[i];
-  }
-  const Buffer<float> values(*this, size);
-  const Buffer<float> masses(*this, weights.weights ? size : 0);
-  const std::vector<uint32_t> starts = group_items(
-      threads_, view.rows, view.entries, std::ssize(requests),
-      [&](int64_t row, auto emit) {
-        for (uint32_t i = view.starts[row], end = view.starts[row + 1]; i < end; ++i) {
-          if (const int32_t place = places[view.indices[i]]; place >= 0) emit(place, row, i);
-        }
-      },
-      [&](uint32_t position, int64_t row, uint32_t i) {
-        values.data()[position] = view.values[i];
-        if (weights.weights) masses.data()[position] = weights.weights[row];
-      });
-  return summarise_each(threads_, std::ssize(requests), !masses.empty(), [&](int64_t i) {
-    ColumnRequest request = requests[i];
-    request.column = 0;
-    return ColumnToSort{row_major(values.data() + starts[i], counts[i], 1),
-                        {masses.empty() ? nullptr : masses.data() + starts[i], weights.scale},
-                        request};
-  });
+  return summarise_grouped(threads_, view, weights, requests,
+                           std::accumulate(counts.begin(), counts.end(), int64_t{0}));
+}
+
+std::vector<ColumnCells> count_entry_cells(int threads, const SparseView& view, CutWeights weights,
+                                           std::span<const CellRequest> requests) {
+  return summarise_grouped(threads, view, weights, requests, view.entries);
 }
 
 void CpuBackend::bin_entries(const SparseView& view, const BinPage& out) {
@@ -86,7 +98,8 @@ void CpuBackend::bin_entries(const SparseView& view, const BinPage& out) {
                   });
 }
 
-Buffer<std::byte> CpuBackend::index_entries(const BinPage& page, uint32_t total_bins) {
+Buffer<std::byte> CpuBackend::index_entries(const BinPage& page, uint32_t total_bins,
+                                            Memory& storage) {
   struct Owner {
     uint32_t feature;
     uint32_t first;
@@ -97,7 +110,7 @@ Buffer<std::byte> CpuBackend::index_entries(const BinPage& page, uint32_t total_
     std::fill_n(&owners[bins.first], bins.size(),
                 Owner{static_cast<uint32_t>(feature), bins.first});
   }
-  Buffer<std::byte> index(*this, starts_bytes(page) + sizeof(ColumnEntry) * page.entries);
+  Buffer<std::byte> index(storage, starts_bytes(page) + sizeof(ColumnEntry) * page.entries);
   auto* entries = reinterpret_cast<ColumnEntry*>(index.data() + starts_bytes(page));
   const uint32_t* bins = page.sparse_bins();
   const std::vector<uint32_t> starts = group_items(

@@ -17,6 +17,8 @@ GpuCensus count_gpus() {
 
 std::shared_ptr<Backend> open_gpu(int /*ordinal*/) { throw DeviceError(count_gpus().reason); }
 
+std::shared_ptr<Memory> open_pinned(int ordinal) { return open_gpu(ordinal); }
+
 int gpu_holding(const void* /*address*/) { throw DeviceError(count_gpus().reason); }
 
 }  // namespace isoboost

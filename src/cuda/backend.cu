@@ -64,6 +64,49 @@ cudaMemPool_t make_pool(int ordinal) {
   return pool;
 }
 
+// With unified addressing, the host and every card reach such memory at the same address.
+class PinnedMemory final : public Memory {
+ public:
+  explicit PinnedMemory(std::shared_ptr<CudaBackend> gpu) : gpu_(std::move(gpu)) {}
+
+  int device() const override { return gpu_->device(); }
+
+  void* allocate(size_t bytes) override {
+    const OnCard current(gpu_->card());
+    void* data = nullptr;
+    const cudaError_t status =
+        cudaHostAlloc(&data, bytes, cudaHostAllocMapped | cudaHostAllocPortable);
+    if (status == cudaErrorMemoryAllocation) {
+      cudaGetLastError();
+      throw OutOfMemory("out of page-locked host memory: ", bytes,
+                        " more bytes are needed. Use device=\"cpu\", which pages the bins from "
+                        "disk and gives the same model");
+    }
+    check(status, "allocating page-locked host memory");
+    return data;
+  }
+
+  void release(void* data) noexcept override {
+    const OnCard current(gpu_->card());
+    cudaStreamSynchronize(gpu_->card().stream);  // queued kernels may still read it
+    cudaFreeHost(data);
+  }
+
+  void zero(void* data, size_t bytes) override {
+    wait();
+    if (bytes) memset(data, 0, bytes);
+  }
+  void copy(void* to, const void* from, size_t bytes) override { gpu_->copy(to, from, bytes); }
+  void transfer(void* to, const void* from, size_t bytes) override {
+    gpu_->transfer(to, from, bytes);
+  }
+  void wait() override { gpu_->wait(); }
+  void trim() noexcept override {}
+
+ private:
+  std::shared_ptr<CudaBackend> gpu_;
+};
+
 }  // namespace
 
 CudaBackend::CudaBackend(int ordinal) {
@@ -95,9 +138,11 @@ void* CudaBackend::allocate(size_t bytes) {
       pool_ ? cudaMallocFromPoolAsync(&data, bytes, pool_, card_.stream) : cudaMalloc(&data, bytes);
   if (status == cudaErrorMemoryAllocation) {
     cudaGetLastError();
-    throw OutOfMemory("out of memory on GPU ", card_.ordinal, ": ", bytes,
-                      " more bytes are needed. Use QuantileDMatrix, a lower max_bin or "
-                      "max_cached_hist_node, or device=\"cpu\", which gives the same model");
+    throw OutOfMemory(
+        "out of memory on GPU ", card_.ordinal, ": ", bytes,
+        " more bytes are needed. Use QuantileDMatrix, with a DataIter if need be; "
+        "ExtMemQuantileDMatrix, which keeps the bins in host memory; a lower max_bin or "
+        "max_cached_hist_node; or device=\"cpu\", which gives the same model");
   }
   check(status, "allocating memory");
   return data;
@@ -205,6 +250,11 @@ std::shared_ptr<Backend> open_gpu(int ordinal) {
   auto backend = std::make_shared<gpu::CudaBackend>(ordinal);
   open[ordinal] = backend;
   return backend;
+}
+
+std::shared_ptr<Memory> open_pinned(int ordinal) {
+  return std::make_shared<gpu::PinnedMemory>(
+      std::static_pointer_cast<gpu::CudaBackend>(open_gpu(ordinal)));
 }
 
 int gpu_holding(const void* address) {

@@ -32,11 +32,14 @@ class CudaBackend final : public Backend {
   void align_columns(const RowSource& rows, const ColumnSource* sources, int32_t count,
                      const float* codes, float* out) override;
   void gather_rows(const RowGather& job) override;
+  Fingerprint fingerprint(const FloatView& values) override;
 
   // cuts.cu
   Magnitudes count_magnitudes(const float* values, int64_t size) override;
   std::vector<ColumnSummary> summarise_columns(const FloatView& values, CutWeights weights,
                                                std::span<const ColumnRequest> requests) override;
+  std::vector<ColumnCells> count_cells(const FloatView& values, CutWeights weights,
+                                       std::span<const CellRequest> requests) override;
 
   // bins.cu
   void bin_values(const FloatView& values, const BinPage& out) override;
@@ -57,7 +60,8 @@ class CudaBackend final : public Backend {
                                                std::span<const ColumnRequest> requests,
                                                std::span<const uint32_t> counts) override;
   void bin_entries(const SparseView& view, const BinPage& out) override;
-  Buffer<std::byte> index_entries(const BinPage& page, uint32_t total_bins) override;
+  Buffer<std::byte> index_entries(const BinPage& page, uint32_t total_bins,
+                                  Memory& storage) override;
 
   // rows.cu
   void compute_gradients(Loss loss, const ScoredRows& scored, float positive_weight,

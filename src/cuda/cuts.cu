@@ -69,13 +69,13 @@ void find_quantiles(const Card& card, SortedColumns sorted, int64_t columns, con
 }
 
 // `weights_out` may be null.
-void gather_keys(const Card& card, FloatView values, CutWeights weights,
-                 const ColumnRequest* requests, int64_t columns, uint64_t* keys,
-                 uint32_t* weights_out) {
+template <class Request>
+void gather_keys(const Card& card, FloatView values, CutWeights weights, const Request* requests,
+                 int64_t columns, uint64_t* keys, uint32_t* weights_out) {
   const CellOrder order = memory_order(values, columns);
   for_each(card, values.rows * columns, [=] __device__(int64_t i) {
     const auto [row, place] = order.cell(i);
-    const ColumnRequest request = requests[place];
+    const Request request = requests[place];
     keys[i] = static_cast<uint64_t>(place) << 32 | request.key(values.at(row, request.column));
     if (weights_out) weights_out[i] = weights.at(row);
   });
@@ -85,8 +85,9 @@ void widen(const Card& card, const uint32_t* from, int64_t size, uint64_t* to) {
   for_each(card, size, [=] __device__(int64_t i) { to[i] = from[i]; });
 }
 
+template <class Request>
 SortedColumns sort_columns(const Card& card, const FloatView& values, CutWeights weights,
-                           const ColumnRequest* requests, int64_t columns, Scratch& scratch) {
+                           const Request* requests, int64_t columns, Scratch& scratch) {
   const auto size = static_cast<uint32_t>(values.rows * columns);
   const int bits = 32 + static_cast<int>(std::bit_width(static_cast<uint64_t>(columns - 1)));
   const auto temporary = [&](size_t bytes) { return scratch.take<std::byte>(bytes); };
@@ -96,7 +97,7 @@ SortedColumns sort_columns(const Card& card, const FloatView& values, CutWeights
     run_cub(card, temporary, [&](void* memory, size_t& bytes) {
       return cub::DeviceRadixSort::SortKeys(memory, bytes, keys, size, 0, bits, card.stream);
     });
-    return {keys.Current(), nullptr, values.rows, requests};
+    return {keys.Current(), nullptr, values.rows};
   }
   cub::DoubleBuffer<uint32_t> masses(scratch.take<uint32_t>(size), scratch.take<uint32_t>(size));
   gather_keys(card, values, weights, requests, columns, keys.Current(), masses.Current());
@@ -108,7 +109,72 @@ SortedColumns sort_columns(const Card& card, const FloatView& values, CutWeights
   run_cub(card, temporary, [&](void* memory, size_t& bytes) {
     return cub::DeviceScan::InclusiveSum(memory, bytes, through, through, size, card.stream);
   });
-  return {keys.Current(), through, values.rows, requests};
+  return {keys.Current(), through, values.rows};
+}
+
+constexpr int kPartings = kFullDepth + 2;
+
+// The depth at which key i of a column parts from the one before it, which is present.
+__device__ int32_t parting_before(const SortedColumns& sorted, const CellRequest& request,
+                                  int64_t column, int64_t i) {
+  const uint32_t before = sorted.key(column, i - 1);
+  return parting_depth(request.range_of(before), before, sorted.key(column, i));
+}
+
+// Mapping: layer y of the grid strides over column y.
+// Result:  adds to each column's kPartings counts, which a block first sums in shared memory.
+__global__ void count_partings(SortedColumns sorted, const CellRequest* requests,
+                               uint32_t* counts) {
+  __shared__ uint32_t own[kPartings];
+  if (threadIdx.x < kPartings) own[threadIdx.x] = 0;
+  __syncthreads();
+  const int64_t column = blockIdx.y;
+  const CellRequest request = requests[column];
+  for (int64_t i = first_item() + 1; i < sorted.rows; i += item_stride()) {
+    if (sorted.key(column, i) == kMissingKey) break;
+    const int32_t depth = parting_before(sorted, request, column, i);
+    if (depth <= request.depth) atomicAdd(own + depth, 1U);
+  }
+  __syncthreads();
+  if (threadIdx.x < kPartings && own[threadIdx.x] > 0) {
+    atomicAdd(counts + column * kPartings + threadIdx.x, own[threadIdx.x]);
+  }
+}
+
+// Writes 1 for each key that starts a cell at its request's depth, and otherwise 0, with one more 0
+// after the last column.
+void mark_cells(const Card& card, SortedColumns sorted, const CellRequest* requests,
+                int64_t columns, uint64_t* marks) {
+  for_each(card, columns * sorted.rows + 1, [=] __device__(int64_t item) {
+    const int64_t column = item / sorted.rows, i = item % sorted.rows;
+    const bool present = column < columns && sorted.key(column, i) != kMissingKey;
+    marks[item] = present && (i == 0 || parting_before(sorted, requests[column], column, i) <=
+                                            requests[column].depth);
+  });
+}
+
+// `cells_before` holds the sum of the marks before each key. The first key of a cell looks for the
+// last: the one before the next cell or, in a column's last cell, before its missing values.
+void write_cells(const Card& card, SortedColumns sorted, int64_t columns,
+                 const uint64_t* cells_before, KeyCell* cells) {
+  for_each(card, columns * sorted.rows, [=] __device__(int64_t item) {
+    const uint64_t cell = cells_before[item];
+    if (cells_before[item + 1] == cell) return;
+    const int64_t column = item / sorted.rows, first = item % sorted.rows;
+    const int64_t size = math::partition_point(sorted.rows - first, [&](int64_t i) {
+      return cells_before[item + i + 1] == cell + 1 && sorted.key(column, first + i) != kMissingKey;
+    });
+    const uint64_t* through = sorted.weight_through;
+    const uint64_t before = through && item > 0 ? through[item - 1] : 0;
+    cells[cell] = {sorted.key(column, first), sorted.key(column, first + size - 1),
+                   through ? static_cast<int64_t>(through[item + size - 1] - before) : size};
+  });
+}
+
+// The sum of the marks before each column, then of all.
+void read_starts(const Card& card, const uint64_t* cells_before, int64_t rows, int64_t columns,
+                 uint64_t* starts) {
+  for_each(card, columns + 1, [=] __device__(int64_t i) { starts[i] = cells_before[i * rows]; });
 }
 
 }  // namespace
@@ -131,6 +197,7 @@ std::vector<ColumnSummary> CudaBackend::summarise_columns(const FloatView& value
     Scratch scratch(*this);
     SortedColumns sorted =
         sort_columns(card_, values, weights, on_card.data() + first, columns, scratch);
+    sorted.requests = on_card.data() + first;
     sorted.capacity = std::min<int64_t>(
         values.rows, std::ranges::max(batch, {}, &ColumnRequest::max_values).max_values);
     const auto counts = zeroed<uint32_t>(*this, columns);
@@ -157,6 +224,44 @@ std::vector<ColumnSummary> CudaBackend::summarise_columns(const FloatView& value
     }
   }
   return summaries;
+}
+
+std::vector<ColumnCells> CudaBackend::count_cells(const FloatView& values, CutWeights weights,
+                                                  std::span<const CellRequest> requests) {
+  const int64_t batch_size = std::clamp<int64_t>(kBatchKeys / values.rows, 1, kBatchColumns);
+  std::vector<ColumnCells> counted;
+  for (int64_t first = 0; first < std::ssize(requests); first += batch_size) {
+    const int64_t columns = std::min(batch_size, std::ssize(requests) - first);
+    std::vector<CellRequest> batch(requests.begin() + first, requests.begin() + first + columns);
+    Scratch scratch(*this);
+    const auto asked = upload(*this, batch);
+    const SortedColumns sorted =
+        sort_columns(card_, values, weights, asked.data(), columns, scratch);
+    const auto partings = zeroed<uint32_t>(*this, columns * kPartings);
+    launch(card_, count_partings, strided(card_, values.rows, columns), sorted, asked.data(),
+           partings.data());
+    const auto host_partings = download(partings);
+    for (int64_t i = 0; i < columns; ++i) {
+      batch[i].depth = batch[i].fitting_depth(&host_partings[i * kPartings]);
+    }
+
+    const auto fitted = upload(*this, batch);
+    const Buffer<uint64_t> cells_before(*this, columns * values.rows + 1);
+    mark_cells(card_, sorted, fitted.data(), columns, cells_before.data());
+    sum_preceding(cells_before.data(), static_cast<int64_t>(cells_before.size()), scratch);
+    const Buffer<uint64_t> starts(*this, columns + 1);
+    read_starts(card_, cells_before.data(), values.rows, columns, starts.data());
+    const auto host_starts = download(starts);
+    const Buffer<KeyCell> cells(*this, host_starts.back());
+    write_cells(card_, sorted, columns, cells_before.data(), cells.data());
+    const auto host_cells = download(cells);
+    for (int64_t i = 0; i < columns; ++i) {
+      counted.push_back(
+          {batch[i].depth, std::vector<KeyCell>(host_cells.data() + host_starts[i],
+                                                host_cells.data() + host_starts[i + 1])});
+    }
+  }
+  return counted;
 }
 
 }  // namespace isoboost::gpu

@@ -15,6 +15,24 @@ void convert(const Card& card, ArrayView source, float missing, FloatSink out) {
   });
 }
 
+// All lanes of the warp must call it.
+__device__ void add_from_warp(uint64_t* total, uint64_t own) {
+  unsigned long long sum = own;
+  for (int step = kWarp / 2; step > 0; step /= 2) sum += __shfl_down_sync(kAllLanes, sum, step);
+  if (threadIdx.x % kWarp == 0) atomicAdd(reinterpret_cast<unsigned long long*>(total), sum);
+}
+
+// Mapping: the grid strides over the values. `total` must be zeroed.
+__global__ void sum_fingerprints(FloatView values, CellOrder order, Fingerprint* total) {
+  Fingerprint own = {};
+  for (int64_t i = first_item(); i < values.rows * values.columns; i += item_stride()) {
+    const Cell cell = order.cell(i);
+    own.add(cell.row * values.columns + cell.column, values.at(cell.row, cell.column));
+  }
+  add_from_warp(&total->sum, own.sum);
+  add_from_warp(&total->count, own.count);
+}
+
 }  // namespace
 
 void CudaBackend::to_float(const ArrayView& source, float missing, FloatSink out) {
@@ -61,6 +79,13 @@ void CudaBackend::gather_rows(const RowGather& job) {
     static_cast<uint32_t*>(job.to)[word] =
         static_cast<const uint32_t*>(job.from)[first + word % job.width];
   });
+}
+
+Fingerprint CudaBackend::fingerprint(const FloatView& values) {
+  const Buffer<Fingerprint> total = zeroed<Fingerprint>(*this, 1);
+  launch(card_, sum_fingerprints, strided(card_, values.rows * values.columns), values,
+         memory_order(values), total.data());
+  return download(total)[0];
 }
 
 }  // namespace isoboost::gpu

@@ -171,7 +171,8 @@ void CudaBackend::bin_entries(const SparseView& view, const BinPage& out) {
 }
 
 // The HotBins, chosen from a sample. Which they are cannot change a sum.
-Buffer<std::byte> CudaBackend::index_entries(const BinPage& page, uint32_t total_bins) {
+Buffer<std::byte> CudaBackend::index_entries(const BinPage& page, uint32_t total_bins,
+                                             Memory& /*storage*/) {
   constexpr int64_t kSampleEntries = 1 << 22;
   const Buffer<uint32_t> sample = zeroed<uint32_t>(*this, total_bins);
   count_bins(card_, page, page.entries / kSampleEntries + 1, sample.data());

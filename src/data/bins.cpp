@@ -40,24 +40,27 @@ Buffer<uint32_t> copy_starts(Backend& backend, const RowSource& values) {
 
 }  // namespace
 
-Bins::Bins(Backend& backend, int64_t rows, Buffer<uint32_t>&& starts, uint32_t entries, Cuts cuts)
+Bins::Bins(Backend& backend, int64_t rows, Buffer<uint32_t>&& starts, uint32_t entries, Cuts cuts,
+           std::shared_ptr<Memory> cache)
     : cuts_(std::move(cuts)),
+      cache_(std::move(cache)),
       shape_(shape_for(cuts_, rows, !starts.empty(), entries)),
       features_(upload(backend, cuts_.features)),
       edges_(upload(backend, cuts_.edges)),
-      data_({backend, data_bytes(shape_)}),
+      data_({*storage_for(backend), data_bytes(shape_)}),
       starts_(std::move(starts)) {}
 
-Bins::Bins(Backend& backend, int64_t rows, Cuts cuts)
-    : Bins(backend, rows, {}, 0, std::move(cuts)) {}
+Bins::Bins(Backend& backend, int64_t rows, Cuts cuts, std::shared_ptr<Memory> cache)
+    : Bins(backend, rows, {}, 0, std::move(cuts), std::move(cache)) {}
 
-Bins::Bins(Backend& backend, Buffer<uint32_t> starts, uint32_t entries, Cuts cuts)
+Bins::Bins(Backend& backend, Buffer<uint32_t> starts, uint32_t entries, Cuts cuts,
+           std::shared_ptr<Memory> cache)
     : Bins(backend, static_cast<int64_t>(starts.size()) - 1, std::move(starts), entries,
-           std::move(cuts)) {}
+           std::move(cuts), std::move(cache)) {}
 
 Bins::Bins(Backend& backend, const RowSource& values, Cuts cuts)
     : Bins(backend, values.floats.rows, copy_starts(backend, values), values.entries(),
-           std::move(cuts)) {
+           std::move(cuts), nullptr) {
   if (values.is_sparse()) {
     backend.bin_entries(values.sparse, page(backend));
   } else {
@@ -65,9 +68,29 @@ Bins::Bins(Backend& backend, const RowSource& values, Cuts cuts)
   }
 }
 
+void Bins::fill(Backend& backend, int64_t first_row, const FloatView& values) {
+  const BinPage whole = page(backend);
+  const size_t size = bin_bytes(whole), tile_bytes = values.rows * whole.tile_width * size;
+  const Buffer<std::byte> binned(backend, tile_bytes * whole.tiles());
+  BinPage part = whole;
+  part.rows = values.rows;
+  part.data = binned.data();
+  backend.bin_values(values, part);
+  for (int32_t first = 0; first < whole.features; first += whole.tile_width) {
+    backend.copy(static_cast<std::byte*>(whole.data) + whole.index(first_row, first) * size,
+                 binned.data() + part.index(0, first) * size, tile_bytes);
+  }
+}
+
+std::shared_ptr<Memory> Bins::storage_for(Memory& memory) const {
+  if (cache_ && cache_->device() == memory.device()) return cache_;
+  if (cache_ && memory.device() != kHost) return open_pinned(memory.device());
+  return memory.shared_from_this();
+}
+
 BinPage Bins::page(Memory& memory) const {
   BinPage page = shape_;
-  page.data = const_cast<std::byte*>(data_.on(memory));
+  page.data = const_cast<std::byte*>(data_.on(*storage_for(memory)));
   page.feature_bins = features_.on(memory);
   page.edges = edges_.on(memory);
   page.starts = starts_.on(memory);
@@ -80,10 +103,11 @@ TrainingSet::TrainingSet(Backend& backend, std::shared_ptr<const Bins> bins)
   const BinPage page = bins_->page(backend);
   constexpr int64_t kColumnAlignment = 128;
   const int64_t stride = math::ceil_div(page.rows, kColumnAlignment) * kColumnAlignment;
+  const auto storage = bins_->storage_for(backend);
   if (page.is_sparse()) {
-    columns_ = backend.index_entries(page, static_cast<uint32_t>(cuts.edges.size()));
+    columns_ = backend.index_entries(page, static_cast<uint32_t>(cuts.edges.size()), *storage);
   } else {
-    columns_ = Buffer<std::byte>(backend, stride * page.features * bin_bytes(page));
+    columns_ = Buffer<std::byte>(*storage, stride * page.features * bin_bytes(page));
     backend.transpose_bins(page, columns_.data(), stride);
   }
 

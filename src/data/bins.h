@@ -12,20 +12,29 @@ class Bins {
   Bins(Backend& backend, const RowSource& values, Cuts cuts);
   Bins(Backend& backend, const FloatView& values, Cuts cuts)
       : Bins(backend, RowSource{values}, std::move(cuts)) {}
-  // Room for so many rows, to be filled through page(backend).
-  Bins(Backend& backend, int64_t rows, Cuts cuts);
+  // Room for so many rows, to be filled through page(backend). With a `cache`, from
+  // open_file_memory or open_pinned, they are kept there rather than in the back end's memory.
+  Bins(Backend& backend, int64_t rows, Cuts cuts, std::shared_ptr<Memory> cache = nullptr);
   // The same for sparse rows, which start at `starts` and have so many entries in all.
-  Bins(Backend& backend, Buffer<uint32_t> starts, uint32_t entries, Cuts cuts);
+  Bins(Backend& backend, Buffer<uint32_t> starts, uint32_t entries, Cuts cuts,
+       std::shared_ptr<Memory> cache = nullptr);
+  // Queues the binning of some dense rows, on the back end that made the room.
+  void fill(Backend& backend, int64_t first_row, const FloatView& values);
 
   const Cuts& cuts() const { return cuts_; }
   int device() const { return features_.home().memory().device(); }
-  // Copies the bins to that memory on first use there.
+  const std::shared_ptr<Memory>& cache() const { return cache_; }
+  // Where bins are kept for the user of that memory: in it, or outside it if they have a cache.
+  std::shared_ptr<Memory> storage_for(Memory& memory) const;
+  // Copies the bins to that storage on first use there.
   BinPage page(Memory& memory) const;
 
  private:
-  Bins(Backend& backend, int64_t rows, Buffer<uint32_t>&& starts, uint32_t entries, Cuts cuts);
+  Bins(Backend& backend, int64_t rows, Buffer<uint32_t>&& starts, uint32_t entries, Cuts cuts,
+       std::shared_ptr<Memory> cache);
 
   Cuts cuts_;
+  std::shared_ptr<Memory> cache_;
   BinPage shape_;  // without pointers
   Mirrored<FeatureBins> features_;
   Mirrored<float> edges_;

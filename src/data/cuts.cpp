@@ -101,8 +101,8 @@ double weight_scale(const Magnitudes& weights) {
 }
 
 CutWeights scale_weights(Backend& backend, const float* weights, int64_t rows) {
-  const double scale = weights ? weight_scale(backend.count_magnitudes(weights, rows)) : 0;
-  return scale == 0 ? CutWeights{} : CutWeights{weights, scale};
+  return scaled_weights(weights,
+                        weights ? weight_scale(backend.count_magnitudes(weights, rows)) : 0);
 }
 
 std::vector<uint32_t> checked_column_flags(Backend& backend, const RowSource& values,

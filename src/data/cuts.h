@@ -50,6 +50,9 @@ Cuts make_cuts(Memory& memory, const Summarise& summarise, const std::vector<uin
 // The scale of CutWeights for weights of these magnitudes; 0 if none is positive, and then all rows
 // weigh the same.
 double weight_scale(const Magnitudes& weights);
+inline CutWeights scaled_weights(const float* weights, double scale) {
+  return weights && scale != 0 ? CutWeights{weights, scale} : CutWeights{};
+}
 // `weights` may be null.
 CutWeights scale_weights(Backend& backend, const float* weights, int64_t rows);
 

@@ -1,6 +1,7 @@
 #include "data/features.h"
 
 #include "base/error.h"
+#include "data/digests.h"
 #include "data/sparse.h"
 
 namespace isoboost {
@@ -33,7 +34,8 @@ RowSource Features::source(Memory& memory) const {
 }
 
 std::shared_ptr<const Bins> Features::bins(Backend& backend, const Schema& schema,
-                                           const float* weights, std::optional<int32_t> max_bin) {
+                                           const float* weights, std::optional<int32_t> max_bin,
+                                           Collective& shards) {
   if (!floats_) {
     if (max_bin && *max_bin != bins_->cuts().max_bin) {
       throw InvalidArgument("max_bin is ", *max_bin,
@@ -44,7 +46,9 @@ std::shared_ptr<const Bins> Features::bins(Backend& backend, const Schema& schem
   }
   const std::lock_guard lock(mutex_);
   const int32_t wanted = max_bin.value_or(kDefaultMaxBin);
-  if (bins_ && bins_->cuts().max_bin == wanted) return bins_;
+  // All shards must agree on whether to make new cuts, and those of this one alone will not do.
+  const bool stale = !bins_ || bins_->cuts().max_bin != wanted || cut_shards_ != shards.shards();
+  if (!shards.max(stale)) return bins_;
   const TrimAtEnd trim(backend);
   // Training needs no floats, so a copy on another device is not kept.
   Memory& home = floats_->home().memory();
@@ -57,7 +61,9 @@ std::shared_ptr<const Bins> Features::bins(Backend& backend, const Schema& schem
     visiting.owner = copy_to(backend, floats_->home());
     view.floats.data = visiting.owner.data();
   }
-  bins_ = std::make_shared<Bins>(backend, view, make_cuts(backend, view, schema, weights, wanted));
+  bins_ = std::make_shared<Bins>(backend, view,
+                                 make_cuts(backend, shards, view, schema, weights, wanted));
+  cut_shards_ = shards.shards();
   return bins_;
 }
 

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "collective/collective.h"
 #include "data/bins.h"
 #include "data/input.h"
 
@@ -23,9 +24,11 @@ class Features {
   std::shared_ptr<Features> slice(const std::vector<uint32_t>& rows, int threads) const;
 
   // Bins for training, made on `backend` if need be. Without `max_bin`, those of a binned matrix
-  // or the default number. `weights` is in the back end's memory, or null.
+  // or the default number. `weights` is in the back end's memory, or null. New cuts are those of
+  // all shards' rows together.
   std::shared_ptr<const Bins> bins(Backend& backend, const Schema& schema, const float* weights,
-                                   std::optional<int32_t> max_bin);
+                                   std::optional<int32_t> max_bin,
+                                   Collective& shards = one_shard());
 
   // Null if floats have not been binned.
   std::shared_ptr<const Bins> existing_bins() const;
@@ -41,6 +44,7 @@ class Features {
   Mirrored<uint32_t> indices_{Buffer<uint32_t>()};
   mutable std::mutex mutex_;
   std::shared_ptr<const Bins> bins_;
+  int cut_shards_ = 1;  // whose rows shaped the cuts of derived bins
 };
 
 }  // namespace isoboost

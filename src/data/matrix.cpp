@@ -8,34 +8,36 @@
 #include "data/sparse.h"
 
 namespace isoboost {
-namespace {
 
-// A reference that keeps its values is binned as training would bin it.
-CutsReference lend_cuts(const Matrix& reference, const Table& table, Backend& backend,
-                        int32_t max_bin) {
-  auto columns = match_columns(table.schema, table.columns, reference.schema(), reference.columns(),
-                               true, "data", "ref");
-  const auto bins =
-      reference.features()->bins(backend, reference.schema(), reference.cut_weights(backend),
-                                 max_bin ? std::optional(max_bin) : std::nullopt);
-  return {{bins, &bins->cuts()}, std::move(columns)};
+void check_max_bin(int32_t max_bin) {
+  if (max_bin != 0 && (max_bin < 2 || max_bin > kLargestMaxBin)) {
+    throw InvalidArgument("max_bin is ", max_bin, ", but it must be from 2 to ", kLargestMaxBin);
+  }
 }
 
-// Cuts are lent only between columns of one kind.
-void take_types(const Matrix& reference, const CutsReference& lent, Schema& schema) {
+std::vector<int32_t> match_reference(const Matrix& reference, Schema& schema, int32_t columns) {
   const Schema& theirs = reference.schema();
+  auto places = match_columns(schema, columns, theirs, reference.columns(), true, "data", "ref");
   if (schema.types.empty() && !theirs.types.empty()) {
-    for (const int32_t column : lent.columns) schema.types.push_back(theirs.types[column]);
+    for (const int32_t place : places) schema.types.push_back(theirs.types[place]);
   }
-  for (size_t column = 0; column < lent.columns.size(); ++column) {
-    if (schema.is_categorical(column) == theirs.is_categorical(lent.columns[column])) continue;
+  for (int32_t column = 0; column < columns; ++column) {
+    if (schema.is_categorical(column) == theirs.is_categorical(places[column])) continue;
     throw InvalidArgument("data: column ", column_label(schema, column), " is ",
                           schema.is_categorical(column) ? "categorical" : "numeric",
                           ", but in ref it is not");
   }
+  return places;
 }
 
-}  // namespace
+CutsReference lend_cuts(const Matrix& reference, Schema& schema, int32_t columns, Backend& backend,
+                        int32_t max_bin, Collective& shards) {
+  auto places = match_reference(reference, schema, columns);
+  const auto bins =
+      reference.features()->bins(backend, reference.schema(), reference.cut_weights(backend),
+                                 max_bin ? std::optional(max_bin) : std::nullopt, shards);
+  return {{bins, &bins->cuts()}, std::move(places)};
+}
 
 Field parse_field(std::string_view name) {
   const auto* found = std::ranges::find(kFieldNames, name);
@@ -89,12 +91,10 @@ Matrix::Matrix(const Table& table, int threads) : threads_(threads), schema_(tab
 Matrix::Matrix(const Table& table, Backend& backend, const ArrayView* weights, int32_t max_bin,
                const Matrix* reference, int threads)
     : threads_(threads), schema_(table.schema) {
-  if (max_bin != 0 && (max_bin < 2 || max_bin > kLargestMaxBin)) {
-    throw InvalidArgument("max_bin is ", max_bin, ", but it must be from 2 to ", kLargestMaxBin);
-  }
+  check_max_bin(max_bin);
   const CutsReference lent =
-      reference ? lend_cuts(*reference, table, backend, max_bin) : CutsReference{};
-  if (reference) take_types(*reference, lent, schema_);
+      reference ? lend_cuts(*reference, schema_, table.columns, backend, max_bin, one_shard())
+                : CutsReference{};
   if (max_bin == 0) max_bin = reference ? lent.cuts->max_bin : kDefaultMaxBin;
   if (weights && weights->rows * weights->columns > 0) {
     slot(Field::kWeight).emplace(read_field(Field::kWeight, *weights, table.rows, threads));
@@ -181,17 +181,19 @@ void Matrix::weigh_queries() {
   query_weights_by_row_.emplace(upload(*open_cpu(threads_), queries_.row_weights()));
 }
 
-const float* Matrix::row_weights(Memory& memory) const {
+void Matrix::check_weights() const {
   const size_t size = field_size(Field::kWeight);
-  if (queries_.count() > 0) {
-    queries_.require_weights(size);
-    return query_weights_by_row_ ? query_weights_by_row_->on(memory) : nullptr;
-  }
+  if (queries_.count() > 0) return queries_.require_weights(size);
   if (size > 0 && std::cmp_not_equal(size, rows())) {
     throw InvalidArgument("weight has ", size, " values, but it must have one for each of the ",
                           rows(), " rows or, once group or qid is set, for each query");
   }
-  return field(Field::kWeight, memory);
+}
+
+const float* Matrix::row_weights(Memory& memory) const {
+  check_weights();
+  if (queries_.count() == 0) return field(Field::kWeight, memory);
+  return query_weights_by_row_ ? query_weights_by_row_->on(memory) : nullptr;
 }
 
 const float* Matrix::cut_weights(Memory& memory) const {

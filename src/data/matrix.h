@@ -35,6 +35,7 @@ class Matrix {
   std::shared_ptr<Matrix> slice(std::span<const int64_t> rows) const;
 
   int64_t rows() const { return features_->rows(); }
+  int threads() const { return threads_; }
   int32_t columns() const { return features_->columns(); }
   const std::shared_ptr<Features>& features() const { return features_; }
   // Changes whenever the matrix does.
@@ -62,8 +63,9 @@ class Matrix {
   // Without queries, count() is 0. With them, the field "weight" has one value for each.
   const Queries& queries() const { return queries_; }
   void set_queries(Queries queries);
-  // Each row's weight, or its query's; null if there are none. Weights may be set before their
-  // queries, so this is where it is an error if the two do not match.
+  // Weights may be set before their queries, so this is where it is an error if they do not match.
+  void check_weights() const;
+  // Each row's weight, or its query's, once checked; null if there are none.
   const float* row_weights(Memory& memory) const;
   // The weights that shape the cuts, which those of queries do not; null if there are none.
   const float* cut_weights(Memory& memory) const;
@@ -95,5 +97,16 @@ class Matrix {
   mutable Values label_transpose_;
   mutable bool bounds_checked_ = false;
 };
+
+// 0 stands for none.
+void check_max_bin(int32_t max_bin);
+
+// The reference's column for each of these. Cuts are lent only between columns of one kind, so a
+// schema without types takes the reference's.
+std::vector<int32_t> match_reference(const Matrix& reference, Schema& schema, int32_t columns);
+
+// The same, with the cuts. A reference that keeps its values is binned as training would bin it.
+CutsReference lend_cuts(const Matrix& reference, Schema& schema, int32_t columns, Backend& backend,
+                        int32_t max_bin, Collective& shards);
 
 }  // namespace isoboost

@@ -210,6 +210,17 @@ std::vector<float> Queries::row_weights() const {
   return weights;
 }
 
+std::vector<int64_t> Queries::declared_sizes() const {
+  const QueriesView queries = host_view();
+  std::vector<int64_t> sizes;
+  for (int32_t query = 0;
+       layout_ && (query < queries.count || sizes.size() < layout_->declared.size());) {
+    const bool has_rows = layout_->declared.empty() || layout_->declared[sizes.size()];
+    sizes.push_back(has_rows ? queries.size(query++) : 0);
+  }
+  return sizes;
+}
+
 std::vector<int32_t> Queries::query_of_each_row() const {
   if (!layout_) return {};
   const QueriesView queries = host_view();

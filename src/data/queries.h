@@ -58,6 +58,8 @@ class Queries {
   QueriesView host_view() const;
   // The weight of each row's query; empty if there are no weights.
   std::vector<float> row_weights() const;
+  // What from_sizes was given, empty groups included; for queries in row order.
+  std::vector<int64_t> declared_sizes() const;
   // The number of each row's query; empty if the rows are not grouped.
   std::vector<int32_t> query_of_each_row() const;
 

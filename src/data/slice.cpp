@@ -48,7 +48,7 @@ std::shared_ptr<Features> slice_sparse(Backend& backend, const RowSource& source
     backend.wait();
   };
   if (bins) {
-    auto part = std::make_shared<Bins>(backend, std::move(starts), sums.back(), bins->cuts());
+    auto part = std::make_shared<Bins>(backend, std::move(starts), sums.back(), bins->cuts(), bins->cache());
     take(source.bins.data, part->page(backend).data);
     return std::make_shared<Features>(std::move(part), count);
   }
@@ -94,7 +94,7 @@ std::shared_ptr<Features> Features::slice(const std::vector<uint32_t>& rows, int
   }
   const int64_t count = std::ssize(rows);
   if (!floats_) {
-    auto bins = std::make_shared<Bins>(*backend, count, bins_->cuts());
+    auto bins = std::make_shared<Bins>(*backend, count, bins_->cuts(), bins_->cache());
     const BinPage from = bins_->page(*backend);
     const int64_t words = visit_bin_type(from.layout, [&](auto bin) {
       return static_cast<int64_t>(from.tile_width * sizeof(bin) / sizeof(uint32_t));
@@ -127,11 +127,7 @@ std::shared_ptr<Features> Features::slice(const std::vector<uint32_t>& rows, int
 std::shared_ptr<Matrix> Matrix::slice(std::span<const int64_t> chosen) const {
   const std::vector<uint32_t> taken = checked_rows(chosen, rows());
   const bool grouped = queries_.count() > 0;
-  if (grouped) {
-    queries_.require_weights(field_size(Field::kWeight));
-  } else if (std::cmp_not_equal(field_size(Field::kWeight), rows())) {
-    row_weights(*open_cpu(1));  // refuses weights that still wait for their queries
-  }
+  check_weights();
   auto part = std::make_shared<Matrix>(features_->slice(taken, threads_), schema_, threads_);
   part->feature_weights_ = feature_weights_;
   if (taken.empty()) return part;

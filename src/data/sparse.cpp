@@ -126,6 +126,14 @@ Floats read_sparse(const Table& table, Backend& backend, bool borrow) {
                    table.rows, table.columns);
 }
 
+Floats in_best_form(Backend& backend, Floats floats) {
+  const SparseView& view = floats.sparse;
+  if (is_better_sparse(view.rows, view.columns, view.entries)) return floats;
+  return expand(backend, view);
+}
+
+}  // namespace
+
 Floats expand(Backend& backend, const SparseView& values) {
   Buffer<float> owner(backend, values.rows * values.columns);
   backend.fill(owner.data(), values.rows * values.columns, math::nan());
@@ -133,15 +141,6 @@ Floats expand(Backend& backend, const SparseView& values) {
   const FloatView view = row_major(owner.data(), values.rows, values.columns);
   return {view, std::move(owner)};
 }
-
-// From a quarter full, dense bins are no larger than sparse ones, and they train faster.
-Floats in_best_form(Backend& backend, Floats floats) {
-  const SparseView& view = floats.sparse;
-  if (view.rows * view.columns > 4 * int64_t{view.entries} + view.rows) return floats;
-  return expand(backend, view);
-}
-
-}  // namespace
 
 Floats as_floats(SparseArrays arrays, int64_t rows, int32_t columns) {
   const SparseView view = {arrays.starts.data(),

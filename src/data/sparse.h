@@ -18,6 +18,14 @@ Floats read_rows(const Table& table, Backend& backend, int threads);
 // A sparse table as row-major floats on its own device.
 Floats expand_table(const Table& table, int threads);
 
+// The same for sparse values on `backend`.
+Floats expand(Backend& backend, const SparseView& values);
+
+// From a quarter full, dense bins are no larger than sparse ones, and they train faster.
+inline bool is_better_sparse(int64_t rows, int64_t columns, int64_t entries) {
+  return rows * columns > 4 * entries + rows;
+}
+
 Floats as_floats(SparseArrays arrays, int64_t rows, int32_t columns);
 
 // A copy of sparse values that are in `from`.

@@ -1,5 +1,8 @@
 """Slices, feature weights, and getting a matrix's contents back."""
 
+import itertools
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -94,3 +97,115 @@ def test_feature_weights_are_kept_and_checked():
     assert matrix.slice([1]).get_float_info("feature_weights").tolist() == [0, 1, 2]
     matrix.set_float_info("feature_weights", None)
     assert matrix.get_float_info("feature_weights").size == 0
+
+
+def test_the_present_values_come_back(device):
+    pytest.importorskip("scipy")
+    x = np.float32([[0, np.nan, 2], [-1, -1, -1], [3, 4, -1], [5, 6, 2]])
+    for kind in (xgb.DMatrix, xgb.QuantileDMatrix):
+        matrix = kind(on(device, x), missing=-1)
+        data = matrix.get_data()
+        assert (data.shape, data.dtype, matrix.num_nonmissing()) == ((4, 3), np.float32, 7)
+        assert data.indptr.tolist() == [0, 2, 2, 4, 7]
+        assert data.indices.tolist() == [0, 2, 0, 1, 0, 1, 2]
+        assert data.data.tolist() == [0, 2, 3, 4, 5, 6, 2]
+
+
+def saved_sample():
+    pd = pytest.importorskip("pandas")
+    frame = pd.DataFrame(
+        {
+            "x": [0.5, np.nan, 2, -1, 7],
+            "größe": pd.Categorical(["S", "L", None, "S", "M"], ["S", "M", "L"]),
+            "id": pd.Categorical([10, -3, 10, 2**40, -3]),
+        }
+    )
+    return xgb.DMatrix(
+        frame,
+        [0, 1, 2, 1, 0],
+        group=[2, 0, 3],
+        weight=[1, 5, 2],
+        base_margin=[0.1, 0.2, 0.3, 0.4, 0.5],
+        feature_weights=[1, 1, 2],
+    )
+
+
+def contents(matrix):
+    fields = ("label", "weight", "base_margin", "feature_weights")
+    data = matrix.get_data()
+    arrays = [data.data, data.indices, data.indptr, matrix.get_uint_info("qid")]
+    arrays += [matrix.get_float_info(name) for name in fields]
+    return data.shape, matrix._get_schema(), [array.tolist() for array in arrays]
+
+
+def test_a_file_of_format_1_still_loads():
+    loaded = xgb.DMatrix(Path(__file__).parent / "fixtures" / "format_1.matrix")
+    assert contents(loaded) == contents(saved_sample())
+    pytest.importorskip("pyarrow")
+    categories = dict(loaded.get_categories(export_to_arrow=True).to_arrow())
+    assert (categories["x"], categories["größe"].to_pylist()) == (None, ["S", "M", "L"])
+
+
+@pytest.mark.parametrize(("order", "rows"), [("C", 60), ("F", 60), ("C", 1), ("F", 0)])
+def test_a_saved_matrix_loads_as_it_was(device, tmp_path, order, rows):
+    x, y, rng = sample(rows, 5)
+    matrix = xgb.DMatrix(
+        on(device, np.asarray(x, order=order)),
+        on(device, y),
+        qid=rng.integers(0, 9, rows),
+        base_margin=rng.random((rows, 2)),
+    )
+    matrix.save_binary(tmp_path / "m")
+    assert contents(xgb.DMatrix(tmp_path / "m")) == contents(matrix)
+    assert contents(xgb.QuantileDMatrix(tmp_path / "m")) == contents(matrix)
+
+
+def sealed(body):
+    """The file's checksum, written afresh, so that the checks behind it are reached."""
+    words, mask, total = np.frombuffer(body, "<u8").tolist(), 2**64 - 1, len(body)
+    for i, word in enumerate(words):
+        mixed = ((8 * i + 1) * 0x9E3779B97F4A7C15 + word) & mask
+        for _ in range(2):
+            mixed = (mixed ^ mixed >> 32) * 0xD6E8FEB86659FD93 & mask
+        total += mixed ^ mixed >> 32
+    return body + (total & mask).to_bytes(8, "little")
+
+
+def test_a_damaged_file_is_refused(tmp_path):
+    path = tmp_path / "m"
+    saved_sample().save_binary(path)
+    good = path.read_bytes()
+    assert sealed(good[:-8]) == good
+    cases = [(good[:size], "too soon|checksum") for size in range(8, len(good), 13)]
+    cases += [
+        (good[:400] + b"\x01" + good[401:], "checksum"),
+        (good[:8] + b"\x02" + good[9:], "version 2"),
+        (sealed(good[:-8].replace(b"label", b"lapel")), "'lapel'"),
+        (sealed(good[:-8].replace(np.float32(7).tobytes(), np.float32("inf").tobytes())), "inf"),
+        (b"\x01\xab\xff\xff" + bytes(60), "XGBoost's binary"),
+    ]
+    for content, words in cases:
+        path.write_bytes(content)
+        with pytest.raises(XGBoostError, match=words):
+            xgb.DMatrix(path)
+
+
+def test_any_word_of_a_file_may_be_wrong(tmp_path):
+    path = tmp_path / "m"
+    saved_sample().save_binary(path)
+    body, refusals = path.read_bytes()[:-8], 0
+    for at, word in itertools.product(range(8, len(body), 8), (0, 2**31 - 1, 2**63 - 1, -1)):
+        changed = body[:at] + word.to_bytes(8, "little", signed=True) + body[at + 8 :]
+        path.write_bytes(sealed(changed))
+        try:
+            assert xgb.DMatrix(path).get_data().shape == (5, 3)
+        except XGBoostError:
+            refusals += 1
+    assert refusals > len(body) // 8
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path):
+    (tmp_path / "m").write_bytes(b"old")
+    with pytest.raises(XGBoostError, match="only bins"):
+        xgb.QuantileDMatrix(np.eye(2)).save_binary(tmp_path / "m")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
