@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from synthetic import features_and_signal, grades, query_sizes
+from synthetic import features_and_signal, grades, query_sizes, sparse_features_and_signal
 
 QUERY_ROWS = 120
 WARM_UP_ROWS = 5_000
@@ -69,10 +69,13 @@ class Fit:
     params: dict = field(default_factory=dict)
     from_host: bool = False  # the input is a NumPy array even for a GPU
 
+    def make_data(self, machine, rows):
+        return features_and_signal(machine, rows, self.features)
+
     def measure(self, library, machine):
         """Seconds for a fit, and the held-out loss."""
         rows, thresholds = machine.scaled(self.rows), self.task.thresholds
-        x, signal = features_and_signal(machine, rows + self.task.held_out_rows, self.features)
+        x, signal = self.make_data(machine, rows + self.task.held_out_rows)
         y = grades(signal, thresholds) if thresholds else signal
         if self.from_host:
             x, y = machine.to_host(x), machine.to_host(y)
@@ -84,15 +87,30 @@ class Fit:
             "device": machine.device,
         }
 
-        def fit(rows, rounds):
+        def fit(features, rounds):
+            rows = features.shape[0]
             group = query_sizes(machine, rows, QUERY_ROWS) if self.task.has_queries else None
-            matrix = library.QuantileDMatrix(x[:rows], y[:rows], group=group)
+            matrix = library.QuantileDMatrix(features, y[:rows], group=group)
             return library.train(params, matrix, rounds)
 
-        fit(WARM_UP_ROWS, 2)
-        seconds, model = machine.median_seconds(lambda: fit(rows, self.rounds))
+        fit(x[:WARM_UP_ROWS], 2)
+        training = x[:rows]  # untimed, since slicing a sparse matrix copies it
+        seconds, model = machine.median_seconds(lambda: fit(training, self.rounds))
         predictions = machine.to_host(model.inplace_predict(x[rows:])).astype(np.float64)
         return seconds, float(self.task.loss(machine.to_host(y[rows:]), predictions))
+
+
+@dataclass(frozen=True)
+class SparseFit(Fit):
+    """The input is on the host even for a GPU, since XGBoost takes no sparse matrix there."""
+
+    row_entries: int = 50
+    like_text: bool = False
+
+    def make_data(self, machine, rows):
+        return sparse_features_and_signal(
+            machine, rows, self.features, self.row_entries, self.like_text
+        )
 
 
 FITS = {
@@ -110,4 +128,6 @@ FITS = {
         depth=0,
         params={"grow_policy": "lossguide", "max_leaves": 255},
     ),
+    "fit-sparse": SparseFit(BINARY, rows=1_000_000, features=100_000, rounds=50, depth=6),
+    "fit-text": SparseFit(BINARY, 1_000_000, 100_000, rounds=50, depth=6, like_text=True),
 }
