@@ -97,8 +97,11 @@ typedef struct IsoSparse {
   int64_t columns;
 } IsoSparse;
 
+/* The block count of a table whose `blocks` points to an IsoSparse. */
+enum { ISO_SPARSE_BLOCKS = -0x53505253 };
+
 /* Makes a table of sparse features, for any function that takes a table. It points to `sparse` and
- * `schema`, which must last while it is in use, and its blocks are not to be read. */
+ * `schema`, which must last while it is in use. */
 ISOBOOST_API IsoStatus isoboost_sparse_table(const IsoSparse* sparse, float missing,
                                              const char* schema, IsoTable* out);
 

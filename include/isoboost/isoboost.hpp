@@ -62,6 +62,17 @@ constexpr int32_t element_type() {
   }
 }
 
+// 0 for a malformed table, which the library will refuse.
+inline int64_t rows_of(const IsoTable& table) {
+  int64_t rows = 0;
+  if (table.blocks && table.block_count == ISO_SPARSE_BLOCKS) {
+    rows = reinterpret_cast<const IsoSparse*>(table.blocks)->rows;
+  } else if (table.blocks && table.block_count > 0) {
+    rows = table.blocks->rows;
+  }
+  return rows > 0 ? rows : 0;
+}
+
 // Names and values as the C ABI takes them. They point into `params`.
 inline std::pair<std::vector<const char*>, std::vector<const char*>> c_strings(
     const Params& params) {
@@ -255,8 +266,7 @@ class Booster {
   }
   std::vector<float> predict(const IsoTable& table, const IsoPrediction& what = kValues,
                              const IsoArray* base_margin = nullptr) const {
-    const bool has_rows = table.blocks && table.block_count > 0 && table.blocks->rows > 0;
-    return predict_on_host(has_rows ? table.blocks->rows : 0, table, what, base_margin);
+    return predict_on_host(detail::rows_of(table), table, what, base_margin);
   }
 
   int32_t rounds() const {

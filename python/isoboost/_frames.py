@@ -7,7 +7,7 @@ import numpy as np
 from ._arrays import is_instance, may_be_rounded, view, warn_if_rounded
 from ._arrow import read_arrow
 from ._columns import FEATURE_TYPES, Column, Frame, view_columns
-from ._errors import XGBoostError, not_implemented
+from ._errors import XGBoostError
 from ._library import ELEMENT_TYPES, Array
 from ._other_frames import field_values, is_other_frame, read_frame
 
@@ -86,7 +86,7 @@ def _column(label: str, series: Any) -> Column:
     if is_instance(dtype, "pandas", "ArrowDtype"):
         return read_arrow(label, series.array.__arrow_array__()).columns[0]
     if is_instance(dtype, "pandas", "SparseDtype"):
-        raise not_implemented(f"Sparse input ({label} has dtype {dtype})")
+        return _column(label, series.sparse.to_dense())  # its fill value is a value
     if dtype.kind not in FEATURE_TYPES:
         raise XGBoostError(
             f"{label} has dtype {dtype}, but must hold floats, integers, booleans or categories. "

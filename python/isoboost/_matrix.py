@@ -34,8 +34,9 @@ class DMatrix(HasSchema):
     """Features with their labels, weights and base margins.
 
     The features are copied, as float32, to the device where they live. `data` is a NumPy, CuPy or
-    PyTorch array, a list of rows or a pandas frame. NaN is missing, and so is the value `missing`.
-    `data` may also be a DataIter, or the path of a file from `save_binary`.
+    PyTorch array, a list of rows, a frame, or a SciPy or CuPy sparse matrix. NaN is missing, and so
+    are the value `missing` and the entries that a sparse matrix lacks. `data` may also be a
+    DataIter, or the path of a file from `save_binary`.
 
     For ranking, `group` gives the sizes of consecutive queries, or `qid` each row's query in any
     order. `weight` then has one value for each query.

@@ -11,9 +11,6 @@ namespace {
 // A fixed size, so that recording a failure cannot itself fail.
 thread_local std::array<char, 2048> last_error = {};
 
-// The block count of a table whose blocks are the first member of an IsoSparse.
-constexpr int64_t kSparseTag = -0x535041525345;
-
 IsoStatus record(IsoStatus status, const char* message) {
   std::snprintf(last_error.data(), last_error.size(), "%s", message);
   return status;
@@ -38,7 +35,7 @@ IsoStatus record_failure() noexcept {
 Table read_table(const IsoTable* table) {
   const char* schema = required(table, "table")->schema;
   Schema parsed = schema ? schema_from_json(schema) : Schema{};
-  if (table->block_count != kSparseTag) return view_table(*table, std::move(parsed));
+  if (table->block_count != ISO_SPARSE_BLOCKS) return view_table(*table, std::move(parsed));
   return view_sparse_table(*reinterpret_cast<const IsoSparse*>(required(table->blocks, "sparse")),
                            table->missing, std::move(parsed));
 }
@@ -65,7 +62,8 @@ using namespace isoboost::capi;
 IsoStatus isoboost_sparse_table(const IsoSparse* sparse, float missing, const char* schema,
                                 IsoTable* out) {
   return guarded([&] {
-    *required(out, "out") = {&required(sparse, "sparse")->values, kSparseTag, missing, schema};
+    *required(out, "out") = {&required(sparse, "sparse")->values, ISO_SPARSE_BLOCKS, missing,
+                             schema};
   });
 }
 

@@ -76,12 +76,18 @@ void require_names(const Schema& model, const Schema& matrix) {
 
 Alignment align(const Schema& model, int32_t model_columns, const Schema& table,
                 int32_t table_columns, bool by_name) {
+  const bool widens = table.open_ended && table.names.empty() && table_columns < model_columns;
   const auto columns =
-      match_columns(model, model_columns, table, table_columns, by_name, "the model", "data");
+      match_columns(model, model_columns, table, widens ? model_columns : table_columns, by_name,
+                    "the model", "data");
   Alignment alignment;
-  bool changed = false;
+  bool changed = widens;
   for (int32_t feature = 0; feature < model_columns; ++feature) {
     const int32_t column = columns[feature];
+    if (column >= table_columns) {
+      alignment.sources.push_back({ColumnSource::kAbsent, 0, 0});
+      continue;
+    }
     ColumnSource source = {column, 0, static_cast<int64_t>(alignment.codes.size())};
     if (table.has_dictionary(column)) {
       if (!model.types.empty() && !model.is_categorical(feature)) {

@@ -83,6 +83,7 @@ Buffer<float> read_field(Field field, ArrayView values, int64_t rows, int thread
 }
 
 Matrix::Matrix(const Table& table, int threads) : threads_(threads), schema_(table.schema) {
+  schema_.open_ended = table.sparse.has_value();
   Floats floats = copy_rows(table, threads);
   checked_column_flags(*open_backend(table.device, threads), floats.source(), schema_);
   features_ = std::make_shared<Features>(std::move(floats));
@@ -91,6 +92,7 @@ Matrix::Matrix(const Table& table, int threads) : threads_(threads), schema_(tab
 Matrix::Matrix(const Table& table, Backend& backend, const ArrayView* weights, int32_t max_bin,
                const Matrix* reference, int threads)
     : threads_(threads), schema_(table.schema) {
+  schema_.open_ended = table.sparse.has_value();
   check_max_bin(max_bin);
   const CutsReference lent =
       reference ? lend_cuts(*reference, schema_, table.columns, backend, max_bin, one_shard())

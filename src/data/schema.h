@@ -27,6 +27,9 @@ struct Schema {
   std::vector<std::string> names;
   std::vector<std::string> types;  // XGBoost's spellings
   std::vector<Dictionary> categories;
+  // Of a matrix made from sparse input, whose width is often only that of its last entry: a wider
+  // model's other columns are missing.
+  bool open_ended = false;
 
   bool is_categorical(size_t column) const { return !types.empty() && types[column] == "c"; }
   bool has_dictionary(size_t column) const {

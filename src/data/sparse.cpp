@@ -236,6 +236,7 @@ Floats aligned_rows(Backend& backend, const RowSource& rows, const Alignment& al
   std::vector<ColumnSource> targets(count);
   for (int32_t feature = 0; feature < count; ++feature) {
     const ColumnSource source = alignment.sources[feature];
+    if (source.column == ColumnSource::kAbsent) continue;
     targets[source.column] = {feature, source.code_count, source.first_code};
   }
   const Buffer<uint32_t> indices(backend, rows.entries());

@@ -257,6 +257,8 @@ struct RowSource {
 
 // Where one of a model's features is found in a table with other column order or category codes.
 struct ColumnSource {
+  static constexpr int32_t kAbsent = -1;  // in place of a column: every value is missing
+
   int32_t column;
   int32_t code_count;  // 0: the values stay as they are
   int64_t first_code;  // in a table of the model's codes, indexed by the table's; NaN if unknown
@@ -270,6 +272,7 @@ HOST_DEVICE float recoded(float value, ColumnSource source, const float* codes) 
 
 HOST_DEVICE float aligned_value(const RowSource& rows, int64_t row, ColumnSource source,
                                 const float* codes) {
+  if (source.column == ColumnSource::kAbsent) return math::nan();
   return recoded(rows.at(row, source.column), source, codes);
 }
 

@@ -47,6 +47,50 @@ testing::AssertionResult fails_with(IsoStatus status, std::string_view cause) {
   return testing::AssertionFailure() << "status " << status << ": " << message;
 }
 
+// Each cell comes as two halves, backwards, in the device's own memory.
+TEST_ON_EACH_DEVICE(CAbi, SparseTablesGiveTheModelOfTheirDenseTwins) {
+  constexpr int64_t kHeight = 200, kWidth = 12;
+  const std::vector<float> twin = normal_floats(kHeight * kWidth, 3, 0.85f);
+  const std::vector<float> labels = normal_floats(kHeight, 4);
+  std::vector<int32_t> rows, columns;
+  std::vector<float> halves;
+  for (int64_t i = 2 * kHeight * kWidth - 1; i >= 0; --i) {
+    const int64_t cell = i % (kHeight * kWidth);
+    if (std::isnan(twin[cell])) continue;
+    rows.push_back(static_cast<int32_t>(cell / kWidth));
+    columns.push_back(static_cast<int32_t>(cell % kWidth));
+    halves.push_back(twin[cell] / 2);
+  }
+  const auto describe = [&](const auto& buffer) {
+    IsoArray array = iso::host_array(buffer.data(), static_cast<int64_t>(buffer.size()));
+    array.memory = backend.device() == kHost ? ISO_HOST_MEMORY : ISO_CUDA_MEMORY;
+    return array;
+  };
+  const auto values = upload(backend, halves);
+  const auto major = upload(backend, rows), minor = upload(backend, columns);
+  IsoSparse sparse = {describe(values), describe(major), describe(minor), ISO_SPARSE_COO, 0,
+                      kHeight,          kWidth};
+  const IsoTable table = iso::sparse_table(sparse);
+  const IsoArray block = iso::host_array(twin.data(), kHeight, kWidth);
+  const IsoTable dense = {&block, 1, math::nan(), nullptr};
+  const auto predictions = [&](const IsoTable& data) {
+    iso::Matrix matrix = iso::Matrix::binned(data, 16);
+    matrix.set_field("label", iso::host_array(labels.data(), kHeight));
+    iso::Booster booster(iso::Params{{"max_depth", "3"}, {"max_bin", "16"}});
+    booster.update(matrix);
+    return booster.predict(data);
+  };
+
+  EXPECT_EQ(iso::Matrix::binned(table, 16).cuts(), iso::Matrix::binned(dense, 16).cuts());
+  EXPECT_TRUE(same_bits(predictions(table), predictions(dense)));
+
+  IsoMatrix* refused = nullptr;
+  sparse.columns = kWidth - 1;
+  EXPECT_TRUE(fails_with(isoboost_matrix_create(&table, 1, &refused), "is 11, but it must be"));
+  sparse.format = 3;
+  EXPECT_TRUE(fails_with(isoboost_matrix_create(&table, 1, &refused), "no ISO_SPARSE_*"));
+}
+
 TEST_ON_EACH_DEVICE(CAbi, TrainsPredictsSavesAndLoads) {
   const Sample sample;
   const iso::Booster booster =

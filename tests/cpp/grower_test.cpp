@@ -2,6 +2,7 @@
 #include <barrier>
 #include <thread>
 
+#include "data/sparse.h"
 #include "devices.h"
 #include "naive_grower.h"
 
@@ -17,12 +18,14 @@ struct Case {
   int32_t categories = 0;  // of the last feature
   int32_t max_histograms = 65536;
   bool outlier = false;  // which forces the wide tier
+  bool sparse = false;   // the layout of the bins that are grown on
 };
 
 std::ostream& operator<<(std::ostream& out, const Case& c) {
   return out << c.rows << " by " << c.features << ", max_bin " << c.max_bin << ", depth "
              << c.max_depth << ", " << c.trees << " trees, " << c.categories << " categories, "
-             << c.max_histograms << " histograms" << (c.outlier ? ", outlier" : "");
+             << c.max_histograms << " histograms" << (c.outlier ? ", outlier" : "")
+             << (c.sparse ? ", sparse" : "");
 }
 
 struct Problem {
@@ -55,6 +58,23 @@ struct Problem {
         cuts);
   }
 
+  std::shared_ptr<const Bins> sparse_bins(Backend& backend, int64_t begin, int64_t end) const {
+    std::vector<uint32_t> starts = {0}, indices;
+    std::vector<float> present;
+    for (int64_t row = begin; row < end; ++row) {
+      for (int32_t column = 0; column < shape.features; ++column) {
+        if (std::isnan(values[row * shape.features + column])) continue;
+        present.push_back(values[row * shape.features + column]);
+        indices.push_back(column);
+      }
+      starts.push_back(static_cast<uint32_t>(indices.size()));
+    }
+    const Floats rows =
+        as_floats({upload(backend, starts), upload(backend, indices), upload(backend, present)},
+                  end - begin, shape.features);
+    return std::make_shared<Bins>(backend, rows.source(), cuts);
+  }
+
   Case shape;
   std::vector<float> values;
   std::vector<Gradient> gradients;
@@ -71,7 +91,8 @@ struct Grown {
 // On rows `begin` to `end`.
 Grown grow(Backend& backend, Collective& shards, const Problem& problem, int64_t begin,
            int64_t end) {
-  const TrainingSet set(backend, problem.bins(backend, begin, end));
+  const TrainingSet set(backend, problem.shape.sparse ? problem.sparse_bins(backend, begin, end)
+                                                      : problem.bins(backend, begin, end));
   std::vector<Gradient> own;
   for (int32_t tree = 0; tree < problem.shape.trees; ++tree) {
     const auto first = problem.gradients.begin() + tree * problem.shape.rows;
@@ -219,6 +240,13 @@ TEST_ON_EACH_DEVICE(Grower, GrowsTreesOfBothTiersTogether) {
   expect_naive_trees(backend, {.rows = 33000, .trees = 3, .categories = 40, .outlier = true});
 }
 
+// The last has more bins than a GPU block sums in shared memory.
+TEST_ON_EACH_DEVICE(Grower, MatchesItsTwinOnSparseBins) {
+  expect_naive_trees(backend, {.rows = 33, .trees = 2, .categories = 9, .sparse = true});
+  expect_naive_trees(backend, {.rows = 32768, .features = 2, .max_depth = 2, .sparse = true});
+  expect_naive_trees(backend, {.rows = 300, .features = 40, .max_depth = 2, .sparse = true});
+}
+
 // Shards that are threads of this process. They take turns, because they share a card's stream and
 // racecheck loses track of launches that several threads make at once.
 class ThreadShards {
@@ -262,7 +290,10 @@ TEST_ON_EACH_DEVICE(Grower, GivesEveryShardTheTreesOfOne) {
       .rows = 33000, .features = 3, .max_bin = 16, .max_depth = 6, .categories = 9};
   const Case deep = {
       .rows = 120, .features = 3, .max_bin = 16, .max_depth = 0, .trees = 2, .max_histograms = 6};
-  for (const Case& shape : {narrow, deep}) {
+  Case sparse = deep;
+  sparse.max_histograms = 16;
+  sparse.sparse = true;
+  for (const Case& shape : {narrow, deep, sparse}) {
     const Problem problem(shape);
     const std::vector<int64_t> starts = {0, shape.rows / 7, shape.rows / 2, shape.rows / 2,
                                          shape.rows};

@@ -159,12 +159,17 @@ def test_timestamps_warn_of_lost_precision(dtype, others):
         (pd.Series([1j, 2j]), "Column 'c' has dtype complex128"),
         (pd.Categorical([0.5, 1.5]), "Column 'c' has floating categories"),
         (pd.Categorical([1, "b"]), "all strings or all integers"),
-        (pd.arrays.SparseArray([0, 1.0]), "Sparse input .* not implemented"),
     ],
 )
 def test_other_columns_are_refused(column, message):
     with pytest.raises(XGBoostError, match=message):
         isoboost.DMatrix(pd.DataFrame({"c": column}))
+
+
+def test_the_fill_value_of_a_sparse_column_is_a_value():
+    frame = pd.DataFrame({"c": pd.arrays.SparseArray([0, 2, 0, -1], fill_value=0)})
+    _, bounds = isoboost.QuantileDMatrix(frame).get_quantile_cut()
+    assert bounds.tolist() == [-np.inf, 0, 2, np.inf]
 
 
 def test_categories_can_be_turned_off():

@@ -233,6 +233,37 @@ def test_named_columns_are_matched(device, kind):
 
 
 @both_kinds
+@pytest.mark.parametrize("density", [0.08, 0.7])
+def test_the_columns_that_a_sparse_matrix_lacks_are_missing(device, kind, density):
+    twin = sample(5000, 20, density)
+    y = labels(twin)
+    model = fit(device, DMatrix(twin, y))
+    twin[:, 13:] = np.nan
+    narrow = make(kind, device, from_twin(twin[:, :13]), y)
+
+    np.testing.assert_array_equal(model.predict(narrow), model.predict(kind(twin)))
+    assert model.eval(narrow) == model.eval(kind(twin, y))
+    for refused in (
+        lambda: model.inplace_predict(from_twin(twin[:, :13])),
+        lambda: model.predict(kind(twin[:, :13])),
+        lambda: model.predict(kind(sparse.csr_matrix((5, 21)))),
+    ):
+        with pytest.raises(XGBoostError, match="the model has 20, but data has"):
+            refused()
+
+
+@pytest.mark.parametrize("option", ["pred_leaf", "pred_contribs"])
+def test_leaves_and_contributions(device, option):
+    twin = sample(300, 20)
+    model = fit(device, DMatrix(twin, labels(twin)))
+    np.testing.assert_allclose(
+        model.predict(DMatrix(from_twin(twin)), **{option: True}),
+        model.predict(DMatrix(twin), **{option: True}),
+        atol=1e-6,
+    )
+
+
+@both_kinds
 @pytest.mark.parametrize("rows", [[], [5], [7, 7, 399, 0, *range(100, 300)]], ids=len)
 def test_slices(device, kind, rows):
     twin = sample(400, 20)
