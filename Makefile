@@ -30,7 +30,9 @@ build: $(VENV)/has-build
 	$(BIN)/cmake -E copy_if_different build/$(PRESET)/libisoboost.so python/isoboost/
 
 demo: build $(VENV)/has-demo
-	$(BIN)/python examples/flight_delays.py
+	$(BIN)/python examples/flight_delays.py build/flights.csv
+	$(BIN)/python -m isoboost train build/flights.csv --target late --max_depth 8 --rounds 200 \
+		--output build/flights.json
 
 test: test-cpp test-python test-examples
 

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arguments import c_text, integer, keywords_by_position, refuse_unimplemented
+from ._arguments import c_text, integer, keywords_by_position
 from ._arrays import new_output, view
 from ._errors import XGBoostError, warn, wrong_type
 from ._files import Path, checked_path, read_file, write_file

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arguments import INT32_MAX, c_text, integer, keywords_by_position, refuse_unimplemented
+from ._arguments import INT32_MAX, c_text, integer, keywords_by_position
 from ._batches import (
     KEEP_BINS,
     KEEP_BINS_IN_FILES,
@@ -36,7 +36,7 @@ class DMatrix(HasSchema):
     The features are copied, as float32, to the device where they live. `data` is a NumPy, CuPy or
     PyTorch array, a list of rows, a frame, or a SciPy or CuPy sparse matrix. NaN is missing, and so
     are the value `missing` and the entries that a sparse matrix lacks. `data` may also be a
-    DataIter, or the path of a file from `save_binary`.
+    DataIter, or the path of a CSV, Parquet or LIBSVM file or of one from `save_binary`.
 
     For ranking, `group` gives the sizes of consecutive queries, or `qid` each row's query in any
     order. `weight` then has one value for each query.
@@ -68,6 +68,7 @@ class DMatrix(HasSchema):
         data_split_mode: int = 0,
     ) -> None:
         _check_split_mode(data_split_mode)
+        data, label, weight, qid = _with_file(data, label, weight, qid, group)
         reading = (missing, feature_names, feature_types, enable_categorical)
         self._cuts_id = object()  # shared by matrices that take their cuts from this one
         if isinstance(data, DataIter):
@@ -308,6 +309,7 @@ class QuantileDMatrix(DMatrix):
         device: str | None = None,
     ) -> None:
         _check_split_mode(data_split_mode)
+        data, label, weight, qid = _with_file(data, label, weight, qid, group)
         _check_quantile_batches(max_quantile_batches)
         grouped = group is not None or qid is not None  # then weights do not shape the bins
         shaping = None if grouped else weight
@@ -431,6 +433,15 @@ def checked_matrix(name: str, value: object) -> DMatrix:
     if not isinstance(value, DMatrix):
         raise wrong_type(name, value, "an isoboost DMatrix")
     return value
+
+
+def _with_file(data: Any, label: Any, weight: Any, qid: Any, group: Any) -> tuple[Any, ...]:
+    """In place of the path of a CSV, Parquet or LIBSVM file, what it holds."""
+    if not isinstance(data, (str, os.PathLike)) or is_matrix_file(data):
+        return data, label, weight, qid
+    from ._readers.uri import read_uri  # here, to keep importing the package quick
+
+    return read_uri(data, label, weight, qid, group)
 
 
 def _check_split_mode(mode: int) -> None:

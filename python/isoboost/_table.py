@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._arrays import is_instance, view, warn_if_rounded
-from ._errors import XGBoostError, not_implemented
+from ._errors import XGBoostError, wrong_type
 from ._frames import is_frame, view_frame
 from ._library import Array, Table
 from ._schema import encode_schema, string_list
@@ -52,7 +52,7 @@ def view_table(
 def _view_features(data: Any, missing: float, allow_vector: bool) -> Array:
     if type(data) is not np.ndarray:
         if isinstance(data, (str, os.PathLike)):
-            raise not_implemented(f"Reading data from a file ({data!r})")
+            raise wrong_type("data", data, "an array or a frame; DMatrix reads a file")
         if is_instance(data, "numpy.ma", "MaskedArray") and data.mask.any():
             warn_if_rounded("data", data.compressed(), missing)  # the mask makes it float32
     array = view("data", data)

@@ -73,6 +73,7 @@ def test_the_error_is_a_value_error():
         ({"feature_names": ["a", "b", 7]}, ["feature_names", "7"]),
         ({"feature_names": ["a", "b", "c<"]}, ["feature_names", "c<"]),
         ({"feature_names": ["a", "b", "\ud800"]}, ["name", "Unicode"]),
+        ({"data": "absent.libsvm"}, ["absent.libsvm", "no such file"]),
         ({"feature_types": ["q", "q", "z"]}, ["feature_types", "'z'"]),
     ]
 )
@@ -84,7 +85,6 @@ def test_a_bad_matrix_is_refused(kind, bad, words):
 @both_kinds
 @cases(
     [
-        ({"data": "train.libsvm"}, ["file"]),
         ({"data_split_mode": 1}, ["data_split_mode"]),
     ]
 )

@@ -41,6 +41,7 @@ def test_every_spelling_gives_the_same_rows(text):
         "labels": [1, 0, -1],
         "weights": [0.5, 2, 1],
         "qid": [7, -(2**53) - 1, 7],
+        "first_index": 0,
     }
 
 

@@ -1,0 +1,297 @@
+"""The commands' options and help."""
+
+import argparse
+import dataclasses
+import json
+import os
+import re
+import warnings
+from argparse import ArgumentParser, Namespace
+from typing import Any, NoReturn
+
+from .._booster import Booster
+from .._errors import XGBoostError
+from .._library import VERSION
+from .._readers.options import DATE_ORDERS, DECIMAL_MARKS, FORMATS, Reading
+
+CLASSIFICATION, REGRESSION, RANKING = "classification", "regression", "ranking"
+
+_DATA = "a CSV, TSV, Parquet or LIBSVM file, which may be compressed; - for the standard input"
+_EXAMPLES = {
+    "train": (
+        "train data.csv --target price",
+        "train data.csv --target late --max_depth 8 --eta 0.05 --plot curves.png",
+        "train clicks.parquet --target grade --qid query --output ranker.json",
+        "train train.libsvm --valid valid.libsvm --json",
+    ),
+    "predict": (
+        "predict model.json new.csv",
+        "predict model.json new.csv --keep id --output predictions.csv",
+    ),
+    "eval": (
+        "eval model.json test.csv --metric auc --metric logloss",
+        "eval scores.csv --label grade --score bm25 --qid query --metric ndcg@10",
+    ),
+    "explain": (
+        "explain model.json",
+        "explain model.json new.csv --keep id --output contributions.csv",
+        "explain model.json new.csv --summary --plot importance.png",
+    ),
+    "devices": ("devices --json",),
+    "run": ("run script.py --its-own-option", "run -m pytest tests"),
+}
+
+
+class UsageError(Exception):
+    """The command line is wrong, whatever the files hold."""
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message.rstrip('.')}. See `{self.prog} --help`.")
+
+
+def parse_arguments(argv: list[str]) -> Namespace:
+    parser, commands = _make_parsers()
+    if not argv or argv[0] not in commands:
+        parser.parse_args(argv[:1] or ["--help"])
+        parser.error("a command is needed")
+    name, rest = argv[0], argv[1:]
+    arguments = Namespace(command=name)
+    if name == "run":
+        # All that follows the program is its own, even a "--", which argparse would drop.
+        own = 2 if rest[:1] == ["-m"] else 1
+        commands[name].parse_args(rest[:own], arguments)
+        arguments.arguments = rest[own:]
+        if not arguments.module and not os.path.exists(arguments.program):
+            raise XGBoostError(f"Cannot run {arguments.program!r}: No such file or directory.")
+        return arguments
+    if name == "devices":
+        return commands[name].parse_args(rest, arguments)
+    commands[name].parse_intermixed_args(_gather_params(commands[name], rest), arguments)
+    try:
+        options = {field.name for field in dataclasses.fields(Reading)}
+        arguments.reading = Reading(**{k: v for k, v in vars(arguments).items() if k in options})
+        arguments.params = _checked_params(arguments.params)
+    except XGBoostError as error:
+        commands[name].error(str(error))
+    return arguments
+
+
+def _gather_params(parser: ArgumentParser, argv: list[str]) -> list[str]:
+    """Rewrites `--max-depth 8`, or any other option that the command lacks, as a --param."""
+    own = parser._option_string_actions
+    words, gathered = iter(argv), []
+    for word in words:
+        option, equals, value = word.partition("=")
+        if word == "--":
+            gathered += [word, *words]
+        elif not option.startswith("--") or option in own:
+            gathered.append(word)
+        elif option.replace("_", "-") in own:
+            gathered.append(option.replace("_", "-") + equals + value)
+        else:
+            value = value if equals else next(words, "--")
+            if value.startswith("--"):
+                parser.error(f"{option} is no option, or is a parameter without its value")
+            gathered.append(f"--param={option[2:]}={value}")
+    return gathered
+
+
+def _checked_params(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Finds mistakes before a large file is read. An unknown name is a mistyped option here."""
+    params: dict[str, Any] = dict(pairs)
+    if metrics := [value for name, value in pairs if name == "eval_metric"]:
+        params["eval_metric"] = [m for v in metrics for m in (v if isinstance(v, list) else [v])]
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        # Constraints may name features, which only the data can tell.
+        Booster({name: value for name, value in params.items() if "constraints" not in name})
+    for message in (str(warning.message) for warning in caught):
+        if unknown := re.fullmatch(r"Parameter (.*) is unknown and is not used\.(.*)", message):
+            raise XGBoostError(f"{unknown[1]} is neither an option nor a parameter.{unknown[2]}")
+    return params
+
+
+def _param(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} must be NAME=VALUE")
+    name = name.replace("-", "_")
+    try:
+        return name, json.loads(value) if value.startswith(("[", "{")) else value
+    except (ValueError, RecursionError):
+        return name, value
+
+
+def _text(word: str) -> str:
+    """A name as a file would hold it, even under an ASCII locale."""
+    try:
+        return word.encode(errors="surrogateescape").decode()
+    except UnicodeError:
+        raise argparse.ArgumentTypeError(f"{word!r} is not UTF-8") from None
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) >= 2**31:
+        raise argparse.ArgumentTypeError(f"{text!r} must be a whole number from 0 to {2**31 - 1}")
+    return int(text)
+
+
+def _share(text: str) -> float:
+    if not re.fullmatch(r"0|0?\.\d+", text):
+        raise argparse.ArgumentTypeError(f"{text!r} must be at least 0 and below 1, such as 0.2")
+    return float(text)
+
+
+def _make_parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
+    def style(*examples: str) -> dict[str, Any]:
+        return {
+            "epilog": "examples:" + "".join(f"\n  isoboost {line}" for line in examples),
+            "formatter_class": argparse.RawDescriptionHelpFormatter,
+            "allow_abbrev": False,
+        }
+
+    parser = _Parser(
+        prog="isoboost",
+        description="Gradient-boosted trees for data files. Each command has its own --help.",
+        **style(*(examples[0] for examples in _EXAMPLES.values())),
+    )
+    parser.add_argument("--version", action="version", version=f"isoboost {VERSION}")
+    choices = parser.add_subparsers(title="commands", metavar="COMMAND")
+    commands: dict[str, ArgumentParser] = {}
+    for name, summary, add_options in (
+        ("train", "train a model on a file, and save it", _train_options),
+        ("predict", "predict each row of a file", _predict_options),
+        ("eval", "score a model on a file, or a file of labels and scores", _eval_options),
+        ("explain", "show what a model, or each prediction, depends on", _explain_options),
+        ("devices", "describe this build, the CPU and the GPUs", _json_option),
+        ("run", "run an unchanged XGBoost program on isoboost", _run_options),
+    ):
+        sentence = f"{summary[0].upper()}{summary[1:]}."
+        commands[name] = choices.add_parser(
+            name, help=summary, description=sentence, **style(*_EXAMPLES[name])
+        )
+        add_options(commands[name])
+    return parser, commands
+
+
+def _many(group: Any, *flags: str, help: str, metavar: str = "COLUMN", **more: Any) -> None:
+    more = {"action": "append", "default": [], "type": _text, **more}
+    group.add_argument(*flags, metavar=metavar, help=f"{help}; may repeat", **more)
+
+
+def _train_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", help=_DATA)
+    _many(parser, "-t", "--target", help="the column to predict (LIBSVM has its own)")
+    add("-o", "--output", metavar="FILE", default="model.json", help="default: model.json")
+    add("--task", choices=(CLASSIFICATION, REGRESSION, RANKING), help="default: as the data shows")
+    _role_options(parser)
+    held = parser.add_mutually_exclusive_group().add_argument
+    held("--valid", metavar="FILE", help="a file to validate on")
+    held(
+        "--valid-share", metavar="SHARE", type=_share, help="of the rows to hold out; default: 0.2"
+    )
+    rounds = ("--rounds", "--num-boost-round", "--n-estimators")
+    add(*rounds, metavar="N", type=_count, help="default: 1000 if it can stop early, else 100")
+    add(
+        "--early-stopping-rounds",
+        metavar="N",
+        type=_count,
+        default=20,
+        help="stop after this many without a better score, or never if 0; default: 20",
+    )
+    _plot_option(parser, "the learning curves and importances")
+    add("-q", "--quiet", action="store_true", help="show neither notes nor progress")
+    _shared_options(parser)
+
+
+def _predict_options(parser: ArgumentParser) -> None:
+    parser.add_argument("model", help="a model file, from isoboost or XGBoost")
+    parser.add_argument("data", help=_DATA)
+    parser.add_argument("--margin", action="store_true", help="give untransformed margins")
+    _table_options(parser)
+
+
+def _eval_options(parser: ArgumentParser) -> None:
+    parser.add_argument("model", nargs="?", help="a model file; without one, the data has scores")
+    parser.add_argument("data", help=_DATA)
+    true = "the true values; default: the model's target, or else 'label'"
+    _many(parser, "-t", "--target", "--label", help=true)
+    _many(parser, "--score", help="without a model, the scores; default: 'score'")
+    _role_options(parser)
+    _shared_options(parser)
+
+
+def _explain_options(parser: ArgumentParser) -> None:
+    parser.add_argument("model", help="a model file; alone, it gives each feature's importance")
+    parser.add_argument("data", nargs="?", help=f"the rows to explain: {_DATA}")
+    parser.add_argument(
+        "--summary", action="store_true", help="give each feature's mean absolute contribution"
+    )
+    _plot_option(parser, "the most important features")
+    _table_options(parser)
+
+
+def _run_options(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s [-h] [-m] program [its arguments ...]"
+    parser.add_argument("-m", dest="module", action="store_true", help="the program is a module")
+    parser.add_argument("program", help="a Python file, in which `import xgboost` gives isoboost")
+
+
+def _role_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--weight", metavar="COLUMN", type=_text, help="each row's weight")
+    add("--qid", metavar="COLUMN", type=_text, help="each row's query, for ranking")
+    _many(
+        parser,
+        "--metric",
+        help="a metric, such as auc or ndcg@10",
+        metavar="NAME",
+        dest="params",
+        type=lambda name: ("eval_metric", name),
+    )
+
+
+def _plot_option(parser: ArgumentParser, what: str) -> None:
+    explanation = f"draw {what} in a PNG, SVG or PDF file; default: the model's name with .png"
+    parser.add_argument("--plot", metavar="FILE", nargs="?", const="", help=explanation)
+
+
+def _json_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="give the results as JSON")
+
+
+def _table_options(parser: ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", metavar="FILE", help="default: the standard output")
+    _many(parser, "--keep", help="a column to copy to the output")
+    _shared_options(parser)
+
+
+def _shared_options(parser: ArgumentParser) -> None:
+    _many(
+        parser,
+        "-p",
+        "--param",
+        help="any of XGBoost's parameters, which can also be given as --NAME VALUE",
+        metavar="NAME=VALUE",
+        dest="params",
+        type=_param,
+    )
+    _json_option(parser)
+    group = parser.add_argument_group("reading files (a message says when one of these is needed)")
+    add = group.add_argument
+    add("--format", choices=FORMATS)
+    add("--encoding", metavar="NAME", help="such as cp1251 or shift_jis")
+    add("--delimiter", metavar="CHARACTER", help="or tab, or space")
+    add("--skip-lines", metavar="N", type=_count, help="the lines above the table")
+    add("--header", action=argparse.BooleanOptionalAction, help="whether a row names the columns")
+    add("--decimal", choices=DECIMAL_MARKS, metavar="MARK", help="a point or a comma")
+    add("--dates", choices=DATE_ORDERS, help="the order of day, month and year")
+    add("--indexing-mode", type=int, choices=(0, 1, -1), help="of LIBSVM, as in XGBoost")
+    _many(group, "--missing", help="another spelling of a missing value", metavar="WORD")
+    _many(group, "--not-missing", help="a word such as NA or None to keep as text", metavar="WORD")
+    _many(group, "--numeric", help="a column to take for numbers")
+    _many(group, "--categorical", help="a column to take for categories")
+    _many(group, "--ignore", help="a column to leave out")

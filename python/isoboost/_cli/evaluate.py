@@ -1,0 +1,123 @@
+"""`isoboost eval`."""
+
+import re
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+
+from .. import metrics, training
+from .._errors import XGBoostError
+from .._matrix import DMatrix
+from .._readers.fields import read_numbers
+from .._readers.kinds import read_values
+from .._readers.sheet import CATEGORY, listed
+from .._readers.spellings import NEVER_A_CLASS
+from .arguments import UsageError
+from .inputs import open_data, open_model, read_matrix
+from .output import check_outputs, print_fields, tell, to_json
+from .recipe import Recipe
+from .targets import Labels, find_roles, read_labels, usual_metrics
+
+_RANKED = re.compile(r"(auc|aucpr|ndcg|map|pre|recall|mrr)(@.*|-)?")
+_OF_CLASSES = re.compile(r"auc|logloss|error|ndcg|map(?!e)|pre|recall|mrr")
+_RANKING_OPTIONS = {
+    "metric_ties": "ties",
+    "ndcg_exp_gain": "exp_gain",
+    "device": "device",
+    "nthread": "nthread",
+}
+
+
+def evaluate(arguments: Namespace) -> None:
+    labels, scores = (_of_scores if arguments.model is None else _of_model)(arguments)
+    counts = {"rows": len(labels.rows)}
+    if labels.qid is not None:
+        counts["queries"] = len(np.unique(labels.qid[labels.rows]))
+    if arguments.json:
+        print(to_json({**counts, "scores": scores}))
+    else:
+        print_fields([*counts.items(), *((name, f"{v:.6g}") for name, v in scores.items())])
+
+
+def _of_model(arguments: Namespace) -> tuple[Labels, dict[str, float]]:
+    if arguments.score:
+        raise UsageError("--score is for a file without a model, which would give its own scores.")
+    check_outputs([], [arguments.model, arguments.data])
+    model = open_model(arguments.model, arguments.params)
+    if "eval_metric" not in arguments.params:
+        model.booster.set_param("eval_metric", usual_metrics(model.objective))
+    data = open_data(arguments.data, model.recipe.extend(arguments.reading))
+    roles = find_roles(data, arguments, model.recipe)
+    if roles.qid is None and model.objective.startswith("rank:"):
+        raise UsageError(
+            "The model ranks, so it needs each row's query: name its column with --qid."
+        )
+    labels = read_labels(data.sheet, roles, model.recipe.classes, model.objective)
+    matrix = read_matrix(data, model.recipe, model.booster, [c.name for c in roles.columns()])
+    return labels, dict(model.booster._scores(labels.attach(matrix, model.objective), None, False))
+
+
+def _of_scores(arguments: Namespace) -> tuple[Labels, dict[str, float]]:
+    if arguments.data.lower().endswith((".json", ".ubj")):
+        raise UsageError(f"{arguments.data!r} seems to be a model. Give a data file after it.")
+    data = open_data(arguments.data, arguments.reading)
+    sheet = data.sheet
+    if data.sparse is not None:
+        raise XGBoostError(
+            f"{sheet.source} is LIBSVM, which has no scores. Give a model before it."
+        )
+    qid = next(filter(sheet.find, ("qid", "query_id", "query")), None)
+    roles = find_roles(data, arguments, Recipe(targets=["label"], qid=qid))
+    classes: list[Any] | None = None
+    first = read_values(sheet, roles.targets[0], missing=NEVER_A_CLASS)
+    names = arguments.score or ["score"]
+    if first.kind == CATEGORY and len(first.column.categories or ()) == max(len(names), 2):
+        classes = list(first.column.categories or ())
+        tell(f"The scores are taken to be for {listed(list(map(str, classes[-len(names) :])))}.")
+    elif first.kind != CATEGORY and np.unique(first.column.values).tolist() == [-1, 1]:
+        of_classes = all(map(_OF_CLASSES.match, arguments.params.get("eval_metric", ())))
+        classes = [-1, 1] if of_classes else None
+    labels = read_labels(sheet, roles, classes, "")
+    needed = np.isin(np.arange(sheet.rows), labels.rows)
+    columns = [read_numbers(sheet, sheet.require(name, "--score"), needed) for name in names]
+    scores = np.stack(columns, axis=1)[labels.rows]
+
+    params = dict(arguments.params)
+    wanted = params.pop("eval_metric", None) or _fitting_metrics(labels, scores)
+    found: dict[str, float] = {}
+    if ranked := [name for name in wanted if _RANKED.fullmatch(name)]:
+        values, queries, weights = labels.select(labels.rows)
+        options = {
+            option: params[name] for name, option in _RANKING_OPTIONS.items() if name in params
+        }
+        found |= metrics.evaluate(ranked, values, scores, weight=weights, qid=queries, **options)
+    if others := [name for name in wanted if name not in ranked]:
+        found |= _row_metrics(others, labels, scores, params)
+    return labels, {name: found[name] for name in wanted if name in found} | found
+
+
+def _fitting_metrics(labels: Labels, scores: np.ndarray) -> list[str]:
+    binary = np.isin(labels.values[labels.rows], (0, 1)).all()
+    if labels.qid is not None:
+        return ["ndcg@10", "ndcg", *(["map", "mrr"] if binary else [])]
+    if binary or scores.shape[1] > labels.values.shape[1]:
+        return ["auc", "aucpr"]
+    return ["rmse", "mae"]
+
+
+def _row_metrics(
+    names: list[str], labels: Labels, scores: np.ndarray, params: dict[str, Any]
+) -> dict[str, float]:
+    """As those of a model that adds nothing to its base margins."""
+    values, _, _ = labels.select(labels.rows)
+    weights = None if labels.weights is None else labels.weights[labels.rows]
+    params = {**params, "objective": "reg:squarederror", "eval_metric": names, "eta": 0}
+    of_classes = scores.shape[1] > values.shape[1]
+    if (of_classes or "logloss" in names) and not ((scores >= 0) & (scores <= 1)).all():
+        raise XGBoostError(f"{labels.source}: the scores must be probabilities, from 0 to 1.")
+    if of_classes:
+        params |= {"objective": "multi:softprob", "num_class": scores.shape[1]}
+        scores = np.log(np.maximum(scores, np.finfo(np.float32).tiny))
+    matrix = DMatrix(np.zeros((len(values), 1)), values, weight=weights, base_margin=scores)
+    return dict(training.train(params, matrix, 1)._scores(matrix, None, False))

@@ -1,0 +1,76 @@
+"""`isoboost explain`."""
+
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+
+from .arguments import UsageError
+from .inputs import Model, open_model
+from .output import Columns, check_outputs, write_table
+from .plots import draw, plot_path
+from .predict import output_names, read_rows
+
+_IMPORTANCES = ("total_gain", "gain", "weight", "cover", "total_cover")
+
+
+def explain(arguments: Namespace) -> None:
+    if arguments.data is None and arguments.summary:
+        raise UsageError("--summary needs a data file.")
+    if arguments.keep and (arguments.data is None or arguments.summary):
+        raise UsageError("--keep needs a data file, and does not go with --summary.")
+    plot = plot_path(arguments.plot, arguments.model)
+    check_outputs([arguments.output, plot], [arguments.model, arguments.data])
+    model = open_model(arguments.model, arguments.params)
+    if arguments.data is None:
+        scores = importances(model)
+        overall, measure, columns = scores["total_gain"], "Total gain", _ranked(scores)
+    else:
+        matrix, kept = read_rows(arguments, model)
+        values = model.booster.predict(matrix, pred_contribs=True, strict_shape=True)
+        sizes = np.abs(values[:, :, :-1]).sum(axis=1).mean(axis=0, dtype=np.float64)
+        overall = dict(zip(model.feature_names(), sizes.tolist(), strict=True))
+        measure = "Mean absolute contribution"
+        if arguments.summary:
+            columns = _ranked({"mean_absolute_contribution": overall})
+        else:
+            columns = _contributions(model, values, kept)
+    if plot is not None:
+        draw(plot, overall, measure)
+    write_table(arguments.output, columns, arguments.json)
+
+
+def importances(model: Model) -> dict[str, dict[str, float]]:
+    """Each kind of importance, by the name that a feature in use has in its file."""
+    names = model.feature_names()
+    keys = model.booster.feature_names or [f"f{number}" for number in range(len(names))]
+    by_key = dict(zip(keys, names, strict=True))
+    found: dict[str, Any] = {k: model.booster.get_score(importance_type=k) for k in _IMPORTANCES}
+    return {
+        kind: {by_key[key]: float(score) for key, score in scores.items()}
+        for kind, scores in found.items()
+    }
+
+
+def _ranked(measures: dict[str, dict[str, float]]) -> Columns:
+    first = next(iter(measures.values()))
+    names = sorted(first, key=lambda name: -first[name])
+    return [
+        ("feature", np.array(names, object)),
+        *(
+            (kind, np.array([m[name] for name in names], np.float32))
+            for kind, m in measures.items()
+        ),
+    ]
+
+
+def _contributions(model: Model, values: np.ndarray, kept: Columns) -> Columns:
+    """A line for each row and output, whose numbers add up to that margin."""
+    rows, outputs, width = values.shape
+    columns = [(name, np.repeat(texts, outputs)) for name, texts in kept]
+    if outputs > 1:
+        names = np.array(output_names(model, outputs), object)
+        columns.append(("row", np.repeat(np.arange(1, rows + 1), outputs)))
+        columns.append(("class" if model.recipe.classes else "output", np.tile(names, rows)))
+    titles = [*model.feature_names(), "bias"]
+    return [*columns, *zip(titles, values.reshape(-1, width).T, strict=True)]

@@ -1,0 +1,126 @@
+"""Writes results: to the terminal, as JSON, and as CSV that is safe in a spreadsheet."""
+
+import codecs
+import contextlib
+import json
+import math
+import os
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .._errors import XGBoostError
+from .._files import write_file
+from .arguments import UsageError
+
+Columns: TypeAlias = list[tuple[str, np.ndarray]]
+
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?", re.ASCII)
+_FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n]")
+_CELLS_IN_BATCH = 1 << 18
+
+
+def printable(text: str) -> str:
+    """A file's text must not steer the terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def tell(note: str) -> None:
+    print(printable(note), file=sys.stderr, flush=True)
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def print_fields(fields: Iterable[tuple[str, object]]) -> None:
+    fields = list(fields)
+    width = max(len(name) for name, _ in fields)
+    encoding = sys.stdout.encoding or "utf-8"
+    for name, value in fields:
+        line = printable(f"{name:{width}}  {value}")
+        print(line.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def to_json(value: object) -> str:
+    """Strict JSON, with null for a number that is not finite."""
+
+    def finite(item: Any) -> Any:
+        if isinstance(item, dict):
+            return {key: finite(entry) for key, entry in item.items()}
+        if isinstance(item, list):
+            return [finite(entry) for entry in item]
+        return None if isinstance(item, float) and not math.isfinite(item) else item
+
+    return json.dumps(finite(value))
+
+
+def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str | None]) -> None:
+    """Before any work, refuses to write over an input or where no file can be."""
+    if inputs.count("-") > 1:
+        raise UsageError("Only one file can come from the standard input.")
+    sources = []
+    for path in filter(None, inputs):
+        with contextlib.suppress(OSError, ValueError):
+            sources.append(os.fstat(sys.stdin.fileno()) if path == "-" else os.stat(path))
+    paths = [path for path in outputs if path is not None and path != "-"]
+    if len(set(map(os.path.realpath, paths))) < len(paths):
+        raise UsageError(f"Two outputs would be written to {paths[0]!r}.")
+    for path in paths:
+        if os.path.isfile(path) and any(os.path.samestat(os.stat(path), s) for s in sources):
+            raise UsageError(f"{path!r} is an input, so it cannot be an output too.")
+        if os.path.isdir(path or ".") or path.endswith(os.sep):
+            raise XGBoostError(f"Cannot write {path!r}: it is a folder.")
+        folder = os.path.dirname(os.path.realpath(path))
+        if not os.path.exists(path) and not os.access(folder, os.W_OK):
+            raise XGBoostError(f"Cannot write {path!r}: its folder is missing or read-only.")
+
+
+def write_table(path: str | None, columns: Columns, as_json: bool) -> None:
+    """Arrays of objects hold text or class labels, and the others numbers."""
+    table: dict[str, np.ndarray] = {}
+    for name, values in columns:
+        while name in table:
+            name += "_"
+        table[name] = values
+    to_file = path not in (None, "-")
+    if as_json:
+        content = f"{to_json({name: _listed(v) for name, v in table.items()})}\n".encode()
+    else:
+        tabs = to_file and str(path).lower().endswith(".tsv")
+        content = b"".join(_csv_batches(table, "\t" if tabs else ","))
+        if to_file and not content.isascii():  # or Excel would take it for Windows-1252
+            content = codecs.BOM_UTF8 + content
+    if to_file:
+        write_file(str(path), content)
+        return
+    sys.stdout.flush()
+    rest = memoryview(content)
+    while rest:  # an unbuffered stream may take only a part
+        rest = rest[sys.stdout.buffer.write(rest) :]
+
+
+def _listed(values: np.ndarray) -> list[Any]:
+    short = values.astype(str).astype(float) if values.dtype == np.float32 else values
+    return list(short.tolist())
+
+
+def _csv_batches(table: dict[str, np.ndarray], delimiter: str) -> Iterable[bytes]:
+    yield f"{delimiter.join(map(_field, table))}\n".encode()
+    step = _CELLS_IN_BATCH // len(table) + 1
+    for start in range(0, len(next(iter(table.values()))), step):
+        parts = (values[start : start + step] for values in table.values())
+        fields = [map(_field, p) if p.dtype == object else p.astype(str).tolist() for p in parts]
+        yield "".join(f"{delimiter.join(row)}\n" for row in zip(*fields, strict=True)).encode()
+
+
+def _field(value: object) -> str:
+    if not isinstance(value, str):
+        return json.dumps(value)
+    if _PLAIN_NUMBER.fullmatch(value) or re.fullmatch(r"[^\W\d]\w*", value):
+        return value
+    text = "'" + value if _FORMULA.match(value) else value
+    return '"' + text.replace('"', '""') + '"'

@@ -1,0 +1,74 @@
+"""`isoboost predict`."""
+
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+
+from .._errors import XGBoostError, warn
+from .._matrix import DMatrix
+from .inputs import Model, open_data, open_model, read_matrix
+from .output import Columns, check_outputs, write_table
+
+
+def predict(arguments: Namespace) -> None:
+    check_outputs([arguments.output], [arguments.model, arguments.data])
+    model = open_model(arguments.model, arguments.params)
+    matrix, kept = read_rows(arguments, model)
+    values = model.booster.predict(matrix, output_margin=arguments.margin, strict_shape=True)
+    if arguments.margin:
+        columns = _named("margin", values, output_names(model, values.shape[1]))
+    else:
+        columns = _predictions(model, values)
+    write_table(arguments.output, kept + columns, arguments.json)
+
+
+def read_rows(arguments: Namespace, model: Model) -> tuple[DMatrix, Columns]:
+    """The data's features, and the columns to --keep."""
+    data = open_data(arguments.data, model.recipe.extend(arguments.reading))
+    if data.sparse is not None and data.sparse.weights is not None and model.recipe.weight is None:
+        warn(
+            f"{data.sheet.source}: each line's first pair is taken for label:weight. If it is a "
+            "feature, put a label, such as 0, before it."
+        )
+    kept: Columns = []
+    for name in arguments.keep:
+        cells = data.sheet.require(name, "to keep")
+        if cells.unreadable:
+            raise XGBoostError(f"--keep cannot copy {name!r}, which is of type {cells.unreadable}.")
+        codes, texts = cells.words()
+        kept.append((cells.name, np.array(texts, object)[codes]))
+    return read_matrix(data, model.recipe, model.booster, arguments.keep), kept
+
+
+def output_names(model: Model, outputs: int) -> list[Any]:
+    """What each of a model's outputs is for: a class, a target, or else its number."""
+    for names in (model.recipe.classes or [], model.recipe.targets):
+        if len(names) == outputs:
+            return list(names)
+    return list(range(outputs))
+
+
+def _named(title: str, values: np.ndarray, names: list[Any]) -> Columns:
+    if len(names) == 1:
+        return [(title, values[:, 0])]
+    spelt = [str(name).lower() if isinstance(name, bool) else name for name in names]
+    return [(f"{title}_{name}", column) for name, column in zip(spelt, values.T, strict=True)]
+
+
+def _predictions(model: Model, values: np.ndarray) -> Columns:
+    objective, outputs, classes = model.objective, values.shape[1], model.recipe.classes
+    if objective == "binary:logistic" and outputs == 1:
+        chosen, values = values[:, 0] > 0.5, np.hstack([1 - values, values])
+    elif objective == "multi:softprob":
+        chosen = values.argmax(axis=1)
+    elif classes and outputs == 1 and objective in ("multi:softmax", "binary:hinge"):
+        chosen = values[:, 0]
+    else:
+        title = "probability" if objective == "binary:logistic" else "prediction"
+        return _named(title, values, output_names(model, outputs))
+    classes = classes or list(range(values.shape[1]))
+    if chosen.max() >= len(classes) or values.shape[1] not in (1, len(classes)):
+        raise XGBoostError(f"The model names {len(classes)} classes, but predicts another number.")
+    labels = ("prediction", np.array(classes, object)[chosen.astype(np.intp)])
+    return [labels, *(_named("probability", values, classes) if values.shape[1] > 1 else [])]

@@ -1,0 +1,43 @@
+"""`isoboost devices` and `isoboost run`."""
+
+import importlib.util
+import os
+import runpy
+import sys
+from argparse import Namespace
+
+from .. import build_info, install_as_xgboost
+from .output import print_fields, tell, to_json
+
+
+def devices(arguments: Namespace) -> None:
+    info = build_info()
+    if arguments.json:
+        print(to_json(info))
+        return
+    fields: list[tuple[str, object]] = []
+    for name, value in info.items():
+        if name == "cards":
+            for number, card in enumerate(value):
+                facts = f"{card['memory_bytes'] / 2**30:.0f} GiB, {card['compute_capability']}"
+                fields.append((f"cuda:{number}", f"{card['name']} ({facts})"))
+        elif value is not None and value != []:
+            fields.append((name, " ".join(map(str, value)) if isinstance(value, list) else value))
+    print_fields(fields)
+
+
+def run(arguments: Namespace) -> int:
+    """Sets the program up as Python itself would."""
+    program = arguments.program
+    install_as_xgboost()
+    sys.argv = [program, *arguments.arguments]
+    home = os.getcwd() if arguments.module else os.path.dirname(os.path.realpath(program))
+    sys.path[: 0 if getattr(sys.flags, "safe_path", False) else 1] = [home]
+    if not arguments.module:
+        runpy.run_path(program, run_name="__main__")
+    elif importlib.util.find_spec(program.partition(".")[0] or "-") is None:
+        tell(f"isoboost: error: There is no module named {program!r}.")
+        return 1
+    else:
+        runpy.run_module(program, run_name="__main__", alter_sys=True)
+    return 0

@@ -1,0 +1,246 @@
+"""`isoboost train`."""
+
+import hashlib
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .. import training
+from .._booster import Booster
+from .._errors import warn
+from .._files import write_file
+from .._library import build_info
+from .._matrix import DMatrix
+from .._progress import is_interactive
+from .._readers.fields import as_frame, as_sparse, read_features
+from .._readers.kinds import Values, declared_kinds
+from .._readers.sheet import CATEGORY, DATE, NUMBER, Sheet, listed
+from ..callback import EarlyStopping, ProgressBar, TrainingCallback
+from .arguments import UsageError
+from .explain import importances
+from .holdout import hold_out
+from .inputs import Data, Model, open_data, read_matrix, sparse_marker
+from .output import check_outputs, counted, print_fields, tell, to_json
+from .plots import draw, plot_path
+from .recipe import Feature, Recipe, save_recipe
+from .targets import Labels, Roles, Task, find_roles, find_task, read_labels, usual_metrics
+
+_VALID_SHARE = 0.2
+_MOST_ROUNDS, _ROUNDS_WITHOUT_STOPPING = 1000, 100
+_ETA = 0.1
+_ROUNDS_IN_LINE = 20
+_FEWEST_IDS = 20
+
+
+def train(arguments: Namespace) -> None:
+    if arguments.output == "-":
+        raise UsageError("--output must name the model's file.")
+    if arguments.rounds == 0:
+        raise UsageError("--rounds must be at least 1.")
+    plot = plot_path(arguments.plot, arguments.output)
+    check_outputs([arguments.output, plot], [arguments.data, arguments.valid])
+    note: Callable[[str], None] = (lambda _: None) if arguments.quiet else tell
+
+    task, recipe, learnt, valid = _prepare(arguments, note)
+    params = _params(arguments.params, task)
+    if params.get("device") == "auto":
+        info = build_info()
+        note(f"Device: {'GPU' if info['gpus'] else 'CPU, since ' + info['no_gpu_reason']}.")
+    start = time.perf_counter()
+    booster, history = _fit(arguments, params, learnt, valid, curves=plot is not None)
+    seconds = time.perf_counter() - start
+
+    save_recipe(booster, recipe)
+    content = booster.save_raw("json" if arguments.output.lower().endswith(".json") else "ubj")
+    write_file(arguments.output, content)
+    rounds, model = booster.num_boosted_rounds(), Model(booster, recipe, task.objective)
+    scored = "train" if valid is None else "valid"
+    results = {
+        "task": task.name,
+        "objective": task.objective,
+        "targets": recipe.targets,
+        "classes": task.classes,
+        "features": {feature.name: feature.kind for feature in recipe.features},
+        "rows": {"train": learnt.num_row(), "valid": 0 if valid is None else valid.num_row()},
+        "params": params,
+        "rounds": rounds,
+        "scores": {scored: {name: c[rounds - 1] for name, c in history.get(scored, {}).items()}},
+        "history": history,
+        "seconds": seconds,
+        "model": arguments.output,
+        "sha256": hashlib.sha256(content).hexdigest(),
+    }
+    if plot is not None:
+        best = None if booster.attr("best_iteration") is None else rounds - 1
+        draw(plot, importances(model)["total_gain"], "Total gain", history, best)
+        results["plot"] = plot
+    if arguments.json:
+        print(to_json(results))
+    else:
+        _print_results(results)
+
+
+def _prepare(
+    arguments: Namespace, note: Callable[[str], None]
+) -> tuple[Task, Recipe, DMatrix, DMatrix | None]:
+    data = open_data(arguments.data, arguments.reading)
+    sheet, roles = data.sheet, find_roles(data, arguments, Recipe())
+    task = find_task(sheet, roles, arguments.task, arguments.params.get("objective"))
+    labels = read_labels(sheet, roles, task.classes, task.objective)
+    recipe = Recipe(
+        width=len(sheet.columns),
+        targets=[cells.name for cells in roles.targets],
+        weight=roles.weight.name if roles.weight else None,
+        qid=roles.qid.name if roles.qid else None,
+        missing=sheet.reading.missing,
+        not_missing=sheet.reading.not_missing,
+        classes=task.classes,
+    )
+    whole = _read_features(data, roles, recipe)
+    _describe(note, data, task, recipe, whole)
+
+    if arguments.valid is not None:
+        other = open_data(
+            arguments.valid, replace(sheet.reading, indexing_mode=recipe.indexing_mode)
+        )
+        other_roles = find_roles(other, arguments, recipe)
+        matrix = read_matrix(other, recipe, whole, [c.name for c in other_roles.columns()])
+        held = read_labels(other.sheet, other_roles, task.classes, task.objective)
+        valid = held.attach(matrix, task.objective)
+        return task, recipe, labels.attach(whole, task.objective), valid
+    return task, recipe, *_split(arguments, note, task, labels, whole)
+
+
+def _split(
+    arguments: Namespace, note: Callable[[str], None], task: Task, labels: Labels, whole: DMatrix
+) -> tuple[DMatrix, DMatrix | None]:
+    share = _VALID_SHARE if arguments.valid_share is None else arguments.valid_share
+    seed = int(arguments.params.get("seed", arguments.params.get("random_state", 0)))
+    held = hold_out(labels, share, task.classes is not None, seed)
+    if not held.any():
+        if share:
+            unit = "rows" if labels.qid is None else "queries"
+            warn(f"There are too few {unit} to hold any out, so training cannot stop early.")
+        return labels.attach(whole, task.objective), None
+    whole_queries = "" if labels.qid is None else ", in whole queries"
+    note(f"Holding out {held.sum():,} of {counted(len(held), 'row')} to validate{whole_queries}.")
+    learnt, valid = (labels.attach(whole, task.objective, labels.rows[m]) for m in (~held, held))
+    return learnt, valid
+
+
+def _read_features(data: Data, roles: Roles, recipe: Recipe) -> DMatrix:
+    """Also records in `recipe` how they were read."""
+    sheet = data.sheet
+    if data.sparse is not None:
+        recipe.indexing_mode = data.sparse.first_index
+        return DMatrix(as_sparse(data.sparse), missing=sparse_marker(sheet.reading.missing))
+    features = read_features(sheet, roles.columns())
+    features = {name: v for name, v in features.items() if _is_useful(sheet, name, v)}
+    recipe.features = [Feature(name, v.kind, v.dates) for name, v in features.items()]
+    return DMatrix(as_frame(sheet, features))
+
+
+def _is_useful(sheet: Sheet, name: str, values: Values) -> bool:
+    column = values.column
+    present = int(
+        (column.values >= 0 if values.kind == CATEGORY else ~np.isnan(column.values)).sum()
+    )
+    if present == 0:
+        warn(f"{sheet.source}: column {name!r} has no values, so it is left out.")
+        return False
+    distinct = len(column.categories or ())
+    if distinct >= max(_FEWEST_IDS, 0.9 * present) and sheet.find(name) not in declared_kinds(
+        sheet
+    ):
+        flag = sheet.reading.flag
+        warn(
+            f"{sheet.source}: column {name!r} is left out, since nearly every row has its own "
+            f"text, such as {listed([str(c) for c in column.categories or ()], 2)}. To keep it, "
+            f"use {flag('categorical', name)} or {flag('numeric', name)}."
+        )
+        return False
+    return True
+
+
+def _describe(
+    note: Callable[[str], None], data: Data, task: Task, recipe: Recipe, whole: DMatrix
+) -> None:
+    sheet = data.sheet
+    shape = f"{counted(sheet.rows, 'row')} and {counted(whole.num_col(), 'feature')}"
+    note(f"Read {shape} from {sheet.source}{'' if sheet.named else ', which has no header'}.")
+    for kind, title in ((NUMBER, "Numbers"), (CATEGORY, "Categories"), (DATE, "Dates")):
+        if names := [feature.name for feature in recipe.features if feature.kind == kind]:
+            note(f"  {title}: {listed(names, 8)}")
+    if data.sparse is not None and data.sparse.weights is not None:
+        note("  Each line starts with label:weight.")
+    note(f"Task: {task.name} ({task.objective}), since {task.reason}.")
+    if task.classes is not None:
+        note(f"  Classes: {listed([str(label) for label in task.classes], 8)}")
+
+
+def _params(given: dict[str, Any], task: Task) -> dict[str, Any]:
+    params: dict[str, Any] = {"objective": task.objective}
+    if task.classes is not None and task.objective.startswith("multi:"):
+        params["num_class"] = len(task.classes)
+        if int(given.get("num_class", len(task.classes))) != len(task.classes):
+            raise UsageError(
+                f"num_class is {given['num_class']}, but there are {len(task.classes)}."
+            )
+    if "learning_rate" not in given:
+        params["eta"] = _ETA
+    if "gpu_id" not in given:
+        params["device"] = "auto"
+    if (metrics := usual_metrics(task.objective)) and "disable_default_eval_metric" not in given:
+        params["eval_metric"] = metrics
+    return {**params, **given}
+
+
+def _fit(
+    arguments: Namespace,
+    params: dict[str, Any],
+    learnt: DMatrix,
+    valid: DMatrix | None,
+    curves: bool,
+) -> tuple[Booster, TrainingCallback.EvalsLog]:
+    evals = [(learnt, "train")] if curves or valid is None else []
+    callbacks: list[TrainingCallback] = []
+    stops = valid is not None and arguments.early_stopping_rounds > 0
+    rounds = arguments.rounds or (_MOST_ROUNDS if stops else _ROUNDS_WITHOUT_STOPPING)
+    if valid is not None:
+        evals.append((valid, "valid"))
+    if not arguments.quiet:
+        period = None if is_interactive(sys.stderr) else _ROUNDS_IN_LINE
+        callbacks.append(ProgressBar(rounds, period, sys.stderr))
+    if stops:  # the file then predicts the same in any program
+        callbacks.append(EarlyStopping(rounds=arguments.early_stopping_rounds, save_best=True))
+    history: TrainingCallback.EvalsLog = {}
+    booster = training.train(
+        params,
+        learnt,
+        rounds,
+        evals=evals,
+        evals_result=history,
+        verbose_eval=False,
+        callbacks=callbacks,
+    )
+    return booster, history
+
+
+def _print_results(results: dict[str, Any]) -> None:
+    ((scored, scores),) = results["scores"].items()
+    run = max(map(len, results["history"].get(scored, {}).values()), default=0)
+    best = f" (the best of {run})" if run > results["rounds"] else ""
+    values = ", ".join(f"{name} {value:.6g}" for name, value in scores.items())
+    print_fields(
+        [
+            ("rounds", f"{results['rounds']}{best}"),
+            ("held out" if scored == "valid" else "training", values or "no metric"),
+            ("time", f"{results['seconds']:.2f} s to bin and train"),
+            *((name, results[name]) for name in ("model", "sha256", "plot") if name in results),
+        ]
+    )

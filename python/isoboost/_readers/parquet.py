@@ -1,0 +1,49 @@
+"""Parquet files, through pyarrow."""
+
+from typing import Any
+
+import numpy as np
+
+from .._arrow import read_arrow
+from .._columns import Column
+from .._errors import XGBoostError
+from .._optional import require
+from .options import Reading
+from .sheet import CATEGORY, DATE, NUMBER, Cells, Sheet, tidy
+
+_TICKS_IN_DAY = {"s": 86400, "ms": 86400e3, "us": 86400e6, "ns": 86400e9}
+
+
+def read_parquet(name: str, content: bytes, reading: Reading) -> Sheet:
+    arrow, parquet = (require(module, "Parquet") for module in ("pyarrow", "pyarrow.parquet"))
+    try:
+        table = parquet.ParquetFile(arrow.BufferReader(content)).read()
+        row_labels = (table.schema.pandas_metadata or {}).get("index_columns", [])
+        columns = [
+            _cells(arrow, tidy(title), values)
+            for title, values in zip(table.column_names, table.columns, strict=True)
+            if not (title in row_labels and title.startswith("__index_level_"))
+        ]
+    except (arrow.ArrowException, OSError, ValueError) as error:
+        raise XGBoostError(f"{name} cannot be read as Parquet: {error}") from None
+    return Sheet(name, reading, columns, table.num_rows)
+
+
+def _cells(arrow: Any, name: str, values: Any) -> Cells:
+    def read(array: Any) -> Column:
+        return read_arrow(f"Column {name!r}", array).columns[0]
+
+    types, kind = arrow.types, values.type
+    if types.is_dictionary(kind):
+        kind = kind.value_type
+        values = values.cast(kind)
+    if types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind):
+        return Cells(name, stored=read(values.dictionary_encode()), kind=CATEGORY)
+    if types.is_date(kind) or types.is_timestamp(kind) or types.is_time(kind):
+        ticks = read(values.cast(f"int{kind.bit_width}")).filled(np.float64)
+        unit = "ms" if types.is_date64(kind) else getattr(kind, "unit", "")
+        return Cells(name, stored=Column(ticks / _TICKS_IN_DAY.get(unit, 1)), kind=DATE)
+    try:
+        return Cells(name, stored=read(values), kind=NUMBER)
+    except XGBoostError:  # it matters only if the column is used
+        return Cells(name, unreadable=str(kind))
