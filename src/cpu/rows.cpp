@@ -83,13 +83,13 @@ T reduce_terms(int threads, const RowTerms& terms, Fold fold, Combine combine) {
 
 VECTORISED void predictions_of(Link link, ScoredRows scored, int64_t begin, int64_t end,
                                float* __restrict out) {
-  if (link == Link::kSigmoid && scored.outputs == 1) {
-    for (int64_t row = begin; row < end; ++row) out[row] = apply_link(link, scored.margin(row));
-    return;
-  }
-  if (link == Link::kExp && scored.outputs == 1) {
-    for (int64_t row = begin; row < end; ++row) out[row] = apply_link(link, scored.margin(row));
-    return;
+  const auto each = [&](Link known) {  // to the compiler, so that the loop vectorises
+    for (int64_t row = begin; row < end; ++row) out[row] = apply_link(known, scored.margin(row));
+  };
+  if (scored.outputs == 1) {
+    if (link == Link::kIdentity) return each(Link::kIdentity);
+    if (link == Link::kSigmoid) return each(Link::kSigmoid);
+    if (link == Link::kExp) return each(Link::kExp);
   }
   for (int64_t row = begin; row < end; ++row) write_prediction(link, scored, row, out);
 }
