@@ -30,7 +30,11 @@ VECTORISED void regression_gradients_of(RegressionLoss loss, ScoredRows scored, 
     for (int64_t row = begin; row < end; ++row) write(row);
   });
   if (!scored.weights && loss.positive_weight == 1) return;
-  for (int64_t row = begin; row < end; ++row) apply_weight(loss, scored, row, out);
+  for (int32_t k = 0; k < scored.outputs; ++k, out += scored.rows) {
+    for (int64_t row = begin; row < end; ++row) {
+      out[row] = weighted(out[row], row_weight(loss, scored.weight(row), scored.labels[row]));
+    }
+  }
 }
 
 constexpr int64_t kTermBlock = 512;

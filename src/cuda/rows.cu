@@ -20,7 +20,10 @@ __global__ void __launch_bounds__(kBlock)
   const int64_t row = first_item();
   if (row >= scored.rows) return;
   visit_regression(loss, scored, out, [&](auto write) { write(row); });
-  apply_weight(loss, scored, row, out);
+  const float weight = row_weight(loss, scored.weight(row), scored.labels[row]);
+  for (int32_t k = 0; k < scored.outputs; ++k, out += scored.rows) {
+    out[row] = weighted(out[row], weight);
+  }
 }
 
 // Mapping: the grid strides over the rows, and each block sums its masses in shared memory.

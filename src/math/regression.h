@@ -136,12 +136,8 @@ HOST_DEVICE void visit_regression(RegressionLoss loss, ScoredRows scored, Gradie
   }
 }
 
-HOST_DEVICE void apply_weight(const RegressionLoss& loss, const ScoredRows& scored, int64_t row,
-                              Gradient* out) {
-  const float weight = scored.weight(row) * (scored.labels[row] == 1 ? loss.positive_weight : 1.0f);
-  for (int32_t k = 0; k < scored.outputs; ++k) {
-    out[k * scored.rows + row] = weighted(out[k * scored.rows + row], weight);
-  }
+HOST_DEVICE float row_weight(const RegressionLoss& loss, float weight, float label) {
+  return weight * (label == 1 ? loss.positive_weight : 1.0f);
 }
 
 }  // namespace isoboost
