@@ -20,6 +20,7 @@ from ._frames import view_field
 from ._inspection import Inspectable
 from ._library import (
     PREDICT_MARGIN,
+    PREDICT_TRAINING_MARGIN,
     PREDICT_VALUE,
     BoosterHandle,
     call,
@@ -114,7 +115,8 @@ class Booster(Inspectable):
         """Predictions where a custom objective or metric wants them."""
         if not isinstance(function, OnDevice):
             return self.predict(matrix, output_margin=output_margin, training=training)
-        what = describe(PREDICT_MARGIN if output_margin else PREDICT_VALUE, (0, 0), True)
+        margin = PREDICT_TRAINING_MARGIN if training else PREDICT_MARGIN
+        what = describe(margin if output_margin else PREDICT_VALUE, (0, 0), True)
         shape = (matrix.num_row(), *row_shape(self._handle, what, strict=False))
         out = new_output(shape, like=function.like)
         call("booster_predict", self._handle, matrix._handle, what, view("out", out))

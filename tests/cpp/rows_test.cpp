@@ -1,6 +1,9 @@
 #include <array>
 
 #include "devices.h"
+#include "math/rare_terms.h"
+#include "math/regression.h"
+#include "math/selection.h"
 
 namespace isoboost {
 namespace {
@@ -130,6 +133,63 @@ TEST_ON_EACH_DEVICE(Rows, PredictionsAreRowMajorProbabilities) {
       }
     }
   }
+}
+
+// The Python tests check the values of these two; here a back end must give one row's bits.
+TEST_ON_EACH_DEVICE(Rows, RarerLossesAreThoseOfOneRowAtATime) {
+  constexpr int64_t kSize = 301;
+  Rows rows(backend, kSize, 1, true);
+  const std::vector<float> upper(kSize, 1), alphas = {0.25f};
+  const Buffer<float> upper_there = upload(backend, upper), alphas_there = upload(backend, alphas);
+  rows.host.upper_bounds = upper.data();
+  rows.there.upper_bounds = upper_there.data();
+  const Buffer<Gradient> out(backend, kSize);
+  for (int kind = 0; kind <= static_cast<int>(Regression::kSurvivalTime); ++kind) {
+    RegressionLoss loss = {static_cast<Regression>(kind), 1.25f, 0.5f, 2};
+    loss.alphas = alphas_there.data();
+    backend.regression_gradients(loss, rows.there, out.data());
+    loss.alphas = alphas.data();
+    std::vector<Gradient> plain(kSize);
+    for (int64_t row = 0; row < kSize; ++row) {
+      visit_regression(loss, rows.host, plain.data(), [&](auto write) { write(row); });
+      plain[row] = weighted(plain[row], row_weight(loss, rows.weights[row], rows.labels[row]));
+    }
+    EXPECT_TRUE(same_bits(download(out), plain)) << kind;
+  }
+}
+
+TEST_ON_EACH_DEVICE(Rows, RarerTermsAreThoseOfOneRowAtATime) {
+  constexpr int64_t kSize = 301;
+  std::vector<float> values = normal_floats(3 * kSize, 2);
+  for (float& value : values) value = 0.125f + std::abs(value);
+  for (int64_t row = 0; row < kSize; ++row) values[2 * kSize + row] += values[kSize + row];
+  const Buffer<float> copy = upload(backend, values);
+  const auto scored = [](const float* data) {
+    return ScoredRows{kSize, 1, data, data + kSize, nullptr, data + 2 * kSize};
+  };
+  for (auto term = static_cast<int>(Term::kRare); term <= static_cast<int>(Term::kInInterval);
+       ++term) {
+    RowTerms terms = {static_cast<Term>(term), scored(copy.data()), Link::kIdentity, 1.25f};
+    const double scale = unit_scale(backend.largest_term(terms));
+    const LongSum found = backend.sum_terms(terms, scale);
+    terms.scored = scored(values.data());
+    LongSum plain;
+    for (int64_t row = 0; row < kSize; ++row) {
+      visit_rare_term(terms, [&](auto value) { plain.add(value(row) * scale); });
+    }
+    EXPECT_EQ(std::pair(found.high, found.low), std::pair(plain.high, plain.low)) << term;
+  }
+}
+
+TEST_ON_EACH_DEVICE(Rows, DigitsAreCountedUnderTheirPrefix) {
+  const std::vector<float> labels = {1, 1.5f, -1, 1.5f, 1.503f, 2, 0},
+                           weights = {1, 2, 3, 4, 5, 6, 7};
+  const Buffer<float> copies[] = {upload(backend, labels), upload(backend, weights)};
+  const ScoredRows scored = {7, 1, nullptr, copies[0].data(), copies[1].data()};
+  std::vector<int64_t> expected(kDigits);
+  expected[0x80] = 2 * 1;            // the key of 1 is 0xbf800000
+  expected[0xc0] = 2 * (2 + 4 + 5);  // and that of 1.5 is 0xbfc00000
+  EXPECT_EQ(backend.count_digits({scored, 2, 0xbf000000U, 16}), expected);
 }
 
 TEST(FixedPoint, ConvertsIntegersAsACastDoes) {

@@ -32,6 +32,14 @@ def test_squared_error_by_hand_gives_the_built_in_trees(device, name):
     assert_array_equal(intercept_of(actual), intercept_of(expected))
 
 
+@pytest.mark.parametrize("objective", [squared, OnDevice(squared, like=None)])
+def test_margins_leave_out_the_dropped_trees(device, objective):
+    params = {"max_depth": 2, "rate_drop": 0.5, "one_drop": 1, "base_score": 0, "device": device}
+    expected, matrix = CASES["squared"].train(isoboost, 4, False, **params)
+
+    assert_same_model(isoboost.train(params, matrix, 4, obj=objective), expected)
+
+
 def test_num_class_alone_gives_a_custom_objective_its_outputs(device):
     def cross_entropy(margins, matrix):
         p = softmax(margins, axis=1)

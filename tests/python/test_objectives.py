@@ -10,7 +10,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 import isoboost
 from isoboost.core import XGBoostError
 from objective_cases import CASES, FIXTURE, outcome
-from samples import MANY_ROWS, assert_same_model, integers, intercept_of, learner_of, saved
+from samples import (
+    MANY_ROWS,
+    assert_same_model,
+    integers,
+    intercept_of,
+    learner_of,
+    saved,
+    trees_of,
+)
 
 X = np.arange(8.0)[:, None]
 
@@ -76,13 +84,18 @@ def test_one_model_for_any_device_threads_and_row_order(device, name):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_a_file_or_a_pickle_keeps_the_losss_parameters(name):
+def test_files_pickles_and_configurations_keep_the_losss_parameters(name):
     case = CASES[name]
     whole, matrix = case.train(isoboost, 2)
     half, _ = case.train(isoboost, 1)
 
     for start in (half.save_raw(), pickle.loads(pickle.dumps(half))):
         assert_same_model(isoboost.train({"max_depth": 2}, matrix, 1, xgb_model=start), whole)
+    configured = isoboost.Booster()
+    configured.load_config(half.save_config())
+    for index in range(2):
+        configured.update(matrix, index)
+    assert trees_of(configured) == trees_of(whole)
 
 
 @pytest.mark.parametrize("name", ["squared_targets", "absolute_targets", "logistic_labels"])
