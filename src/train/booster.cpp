@@ -8,6 +8,19 @@
 #include "train/ranking.h"
 
 namespace isoboost {
+namespace {
+
+// Those of a file's parameters that its objective keeps. Older releases saved others, and a file
+// must not choose a device, say.
+ParamList own_params(const ObjectiveRecord& own, const ObjectiveRecord& saved) {
+  ParamList list;
+  for (const auto& entry : saved.params) {
+    if (own.params.contains(entry.first)) list.emplace_back(entry);
+  }
+  return list;
+}
+
+}  // namespace
 
 Booster::Booster() { mirror_params_in_model(); }
 
@@ -88,11 +101,11 @@ const Model& Booster::model() {
 
 void Booster::set_model(Model model) {
   ParamList saved = {{"objective", model.objective.name}, {"num_class", concat(model.num_class)}};
-  // Older releases saved parameters that no longer exist.
-  std::ranges::copy_if(model.objective.params, std::back_inserter(saved),
-                       [](const auto& entry) { return main_param_name(entry.first).has_value(); });
   if (model.num_parallel_tree > 1) {
     saved.emplace_back("num_parallel_tree", concat(model.num_parallel_tree));
+  }
+  if (!model.trees.empty() && model.trees.back().width() > 1) {
+    saved.emplace_back("multi_strategy", "multi_output_tree");
   }
   // The file's intercept stands, and a later one that is given replaces it.
   Params params = params_;
@@ -104,6 +117,10 @@ void Booster::set_model(Model model) {
   params = with_params(std::move(params), saved);
   model.objective.name = params.objective;  // in place of a deprecated one
   const Objective& objective = find_objective(params.objective);
+  params = with_params(params, own_params(objective.record(params), model.objective));
+  ObjectiveRecord record = objective.record(params);
+  model.objective.group = std::move(record.group);
+  model.objective.params = std::move(record.params);
   if (std::max(params.num_class, 1) != std::max(model.num_class, 1)) {
     throw InvalidArgument("the model has ", model.outputs(), " outputs, but its objective has ",
                           params.num_class, " classes");

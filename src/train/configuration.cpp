@@ -52,11 +52,11 @@ class Settings {
  private:
   // For parameters that have no field, or whose field is empty until they are set.
   using Entry = std::pair<std::string_view, std::string_view>;
-  static constexpr Entry kUnset[] = {
-      {"booster", "gbtree"},       {"debug_synchronize", "0"},  {"device", "cpu"},
-      {"max_bin", "256"},          {"max_delta_step", "0"},     {"monotone_constraints", "()"},
-      {"seed_per_iteration", "0"}, {"sparse_threshold", "0.2"}, {"tree_method", "auto"},
-      {"updater", kUpdater},       {"validate_parameters", "1"}};
+  static constexpr Entry kUnset[] = {{"booster", "gbtree"},       {"debug_synchronize", "0"},
+                                     {"device", "cpu"},           {"max_bin", "256"},
+                                     {"max_delta_step", "0"},     {"seed_per_iteration", "0"},
+                                     {"sparse_threshold", "0.2"}, {"tree_method", "auto"},
+                                     {"updater", kUpdater},       {"validate_parameters", "1"}};
 
   const Params& params_;
   const Model& model_;
@@ -174,9 +174,14 @@ void Booster::load_config(std::string_view bytes) {
   const std::vector<std::string> metrics = read_metrics(learner);
 
   const Settings settings(params_, model_);
+  std::map<std::string, std::string> forced;  // a new objective may bring other defaults
+  if (const auto objective = learner.find("objective");
+      objective && objective->at("name").string() != params_.objective) {
+    collect_params(*objective, forced);
+  }
   ParamList changes;
   for (const auto& [name, text] : found) {
-    if (text != settings[name]) changes.emplace_back(name, text);
+    if (text != settings[name] || forced.contains(name)) changes.emplace_back(name, text);
   }
   set_params(changes);
 

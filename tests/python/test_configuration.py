@@ -54,6 +54,28 @@ def test_a_configuration_restores_every_parameter():
     assert pickle.loads(pickle.dumps(fresh)).save_config() == trained.save_config()
 
 
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"objective": "count:poisson"},
+        {"objective": "count:poisson", "max_delta_step": 0},
+        {"objective": "reg:quantileerror", "quantile_alpha": [0.2, 0.8]},
+        {"objective": "rank:ndcg", "lambdarank_pair_method": "mean"},
+        {"monotone_constraints": [1, 0, 0, 0, -1], "interaction_constraints": [[0, 1], [2, 4]]},
+        {"num_parallel_tree": 2, "subsample": 0.5, "one_drop": True, "boost_from_average": False},
+    ],
+    ids=str,
+)
+def test_a_configuration_trains_the_same_model(params):
+    data = sample("multiclass", 200, weighted=False)
+    trained = isoboost.train(params, data.matrix(), 2)
+    fresh = isoboost.Booster()
+
+    fresh.load_config(trained.save_config())
+
+    assert_same_model(isoboost.train({}, data.matrix(), 2, xgb_model=fresh), trained)
+
+
 def test_defaults_stay_defaults_and_the_model_stays_whole():
     data = sample(rows=300)
     model = data.train(1)

@@ -95,6 +95,28 @@ def test_five_rounds_and_five_more_equal_ten_on_any_device(device, task, params)
     assert_same_model(resumed, isoboost.train({**params, "nthread": 3}, data.matrix(), 10))
 
 
+def test_a_custom_objective_sees_the_margins_without_the_dropped_trees(device):
+    data = sample(rows=300, weighted=False)
+    params = {"rate_drop": 0.5, "base_score": 0.5, "max_depth": 3, "device": device}
+
+    def squared_error(margins, matrix):
+        return margins - matrix.get_label(), np.ones_like(margins)
+
+    custom = isoboost.train(params, data.matrix(), 6, obj=squared_error)
+
+    assert_same_model(custom, isoboost.train(params, data.matrix(), 6))
+    assert (weights_of(custom) != 1).any()
+
+
+def test_contributions_follow_the_weights():
+    matrix = sample(rows=100).matrix()
+    model = isoboost.Booster({"one_drop": 1, "max_depth": 2})
+    for round_ in range(3):
+        model.update(matrix, round_)
+        total = model.predict(matrix, pred_contribs=True).sum(axis=1)
+        assert_allclose(total, model.predict(matrix), atol=1e-5)
+
+
 def test_trees_are_dropped_at_their_rates():
     document = json.loads(saved(sample(rows=20).train(20, max_depth=1)))
     document["learner"]["gradient_booster"]["model"]["weight_drop"] = [0.25] * 10 + [0.75] * 10

@@ -18,7 +18,7 @@ from isoboost.core import XGBoostError
 from samples import sample, saved, trees_of
 
 MODELS = Path(__file__).parent / "fixtures" / "xgboost" / "3.4"
-KINDS = ["regression", "categorical", "pruned", "forest", "dart", "vector_classes"]
+KINDS = ["regression", "categorical", "pruned", "forest", "dart", "vector", "targets"]
 ODD_NAMES = ['say "a"', "back\\slash\\N", "two\nlines", "R&amp;D \x01 é", "{nid}"]
 
 
