@@ -38,7 +38,7 @@ endif()
 # Everything but the C ABI, so that tests can reach inside.
 add_library(isoboost_core STATIC ${core_sources} ${gpu_sources})
 target_include_directories(isoboost_core PUBLIC include src)
-target_link_libraries(isoboost_core PUBLIC Threads::Threads)
+target_link_libraries(isoboost_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 if(isoboost_has_cuda)
   target_link_libraries(isoboost_core PUBLIC CUDA::cudart_static)
 endif()

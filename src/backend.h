@@ -5,6 +5,7 @@
 // unless it returns a value to the host.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "base/memory.h"
@@ -132,6 +133,15 @@ class TreeBuilder {
 
 class Backend : public Memory {
  public:
+  // ---- shards ----
+  // Copies to the memory of a back end of the same kind, without waiting. The copy follows the work
+  // queued on both, and precedes their later work.
+  virtual void send(Backend& target, void* to, const void* from, size_t bytes) = 0;
+  virtual void add_integers(int64_t* totals, const int64_t* terms, int64_t count) = 0;
+  // For other libraries: makes this the thread's device during a call; gives its cudaStream_t.
+  virtual void while_current(const std::function<void()>& work) { work(); }
+  virtual uintptr_t stream() const { return 0; }
+
   // ---- input ----
   // Orders later work after what is now queued on a caller's stream (see IsoArray).
   virtual void follow_stream(uintptr_t stream) = 0;

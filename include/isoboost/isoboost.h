@@ -18,6 +18,7 @@ extern "C" {
 typedef struct IsoMatrix IsoMatrix;
 typedef struct IsoBuilder IsoBuilder;
 typedef struct IsoBooster IsoBooster;
+typedef struct IsoCollective IsoCollective;
 
 typedef enum IsoStatus {
   ISO_OK = 0,
@@ -25,7 +26,8 @@ typedef enum IsoStatus {
   ISO_NOT_IMPLEMENTED = 2,
   ISO_OUT_OF_MEMORY = 3,
   ISO_DEVICE_ERROR = 4,
-  ISO_INTERNAL_ERROR = 5
+  ISO_INTERNAL_ERROR = 5,
+  ISO_SHARD_FAILED = 6 /* a collective could not reach another shard */
 } IsoStatus;
 
 /* Element types, in the machine's byte order. A bool is ISO_UINT8. */
@@ -111,13 +113,14 @@ ISOBOOST_API const char* isoboost_last_error(void);
 /* Takes the calling thread's oldest unread warning, or returns NULL. */
 ISOBOOST_API const char* isoboost_next_warning(void);
 
-/* A JSON object: "version", "cuda" (whether the GPU part was built), "nccl" (likewise) and
- * "architectures" (such as "sm_90" for machine code and "compute_90" for PTX). Does not touch
- * CUDA. */
+/* A JSON object: "version", "cuda" (whether the GPU part was built), "nccl" (whether it can use
+ * NCCL) and "architectures" (such as "sm_90" for machine code and "compute_90" for PTX). Does not
+ * touch CUDA. */
 ISOBOOST_API const char* isoboost_build_info(void);
 
-/* A JSON object: "cpu_vectors"; "cuda_runtime" and "cuda_driver", each such as "12.9" or null; and
- * "cards", with each visible one's "name", "memory_bytes" and "compute_capability". */
+/* A JSON object: "cpu_vectors"; "cuda_runtime" and "cuda_driver", each such as "12.9" or null;
+ * "cards", with each visible one's "name", "memory_bytes" and "compute_capability"; and "nccl", the
+ * version that was found, or null without it or without a card. */
 ISOBOOST_API IsoStatus isoboost_hardware_info(const char** json);
 
 /* What a thread count of 0 means in the calling thread's later calls. 0 restores all cores. */
@@ -395,6 +398,48 @@ ISOBOOST_API IsoStatus isoboost_libsvm_parse(const char* text, int64_t size, int
                                              IsoLibsvm** out);
 
 ISOBOOST_API void isoboost_libsvm_free(IsoLibsvm* rows);
+
+/* ---- Shards in several processes. Each has a booster and its own rows, which may be none. ---- */
+
+typedef struct IsoBytes {
+  const void* data;
+  int64_t size;
+} IsoBytes;
+
+/* Sends outgoing[r] to the shard of rank r, and sets incoming[r] to what that shard sent to this
+ * one in its matching call, for every rank including its own. Returns NULL or, once any shard has
+ * failed, the cause. What it returns and sets must last until its next call. */
+typedef const char* (*IsoExchange)(void* context, const IsoBytes* outgoing, IsoBytes* incoming);
+
+/* Keeps `exchange` and `context`, and calls them from the thread that calls a booster. If all
+ * shards are on GPUs and have NCCL, that carries the histograms instead. */
+ISOBOOST_API IsoStatus isoboost_collective_create(int32_t rank, int32_t shards,
+                                                  IsoExchange exchange, void* context,
+                                                  IsoCollective** out);
+
+/* Makes later exchanges fail, and frees a GPU that waits for a lost shard. Any thread may call it.
+ * When one shard fails, the caller must do this on all and make their `exchange` return. */
+ISOBOOST_API IsoStatus isoboost_collective_abort(IsoCollective* collective);
+
+/* A booster that uses the collective keeps it alive. */
+ISOBOOST_API void isoboost_collective_free(IsoCollective* collective);
+
+/* From now on, updates and evaluations cover the rows of all shards. All must make those calls in
+ * the same order, with the same model, parameters and schema, and keep each query whole. NULL ends
+ * this. */
+ISOBOOST_API IsoStatus isoboost_booster_set_collective(IsoBooster* booster,
+                                                       IsoCollective* collective);
+
+/* Before its first pass ends: the matrix gets this shard's rows, with the categories and cuts of
+ * all. */
+ISOBOOST_API IsoStatus isoboost_builder_set_collective(IsoBuilder* builder,
+                                                       IsoCollective* collective);
+
+/* Random draws are keyed by a row's number among the rows of all shards, which by default follow
+ * each other in the order of rank. This numbers them from `first` or, unless it is NULL, by
+ * `numbers`. */
+ISOBOOST_API IsoStatus isoboost_matrix_number_rows(IsoMatrix* matrix, int64_t first,
+                                                   const IsoArray* numbers);
 
 /* ---- Metrics without a model. ---- */
 

@@ -3,7 +3,18 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from . import _library, callback, config, core, interpret, metrics, objective, plotting, training
+from . import (
+    _library,
+    callback,
+    collective,
+    config,
+    core,
+    interpret,
+    metrics,
+    objective,
+    plotting,
+    training,
+)
 from ._alias import install_as_xgboost
 from .config import config_context, get_config, set_config
 from .core import Booster, DataIter, DMatrix, ExtMemQuantileDMatrix, QuantileDMatrix, build_info
@@ -62,6 +73,7 @@ __all__ = [
     "XGBRegressor",
     "build_info",
     "callback",
+    "collective",
     "config",
     "config_context",
     "core",

@@ -11,6 +11,7 @@ from ._errors import XGBoostError
 from ._files import Path, checked_path
 from ._frames import view_integers
 from ._library import BuilderHandle, MatrixHandle, call
+from .collective import _handle
 
 KEEP_FLOATS, KEEP_BINS, KEEP_BINS_OUTSIDE, KEEP_BINS_IN_FILES = range(4)
 
@@ -96,6 +97,8 @@ def build_matrix(
     builder, matrix, again = BuilderHandle(), MatrixHandle(), c_int32(1)
     call("builder_create", keep, max_bin, ref, where, prefix, threads, builder)
     try:
+        if (shards := _handle()) is not None:
+            call("builder_set_collective", builder, shards)
         while again.value:
             for batch, qid in passes():
                 call(

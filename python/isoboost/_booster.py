@@ -29,6 +29,7 @@ from ._library import (
 from ._matrix import DMatrix, checked_matrix
 from ._params import Params, param_pairs
 from ._prediction import describe, kind_of, predict_few, predict_matrix, predict_table, row_shape
+from .collective import _enrol, _shared_scores
 from .config import config_context
 from .objective import OnDevice, _derivatives
 
@@ -65,6 +66,7 @@ class Booster(Inspectable):
                 self.load_model(model_file)
         if params is not None:
             self.set_param(param_pairs(params))  # set_param alone would take a str as a name
+        _enrol(self)
 
     # Training
 
@@ -159,7 +161,9 @@ class Booster(Inspectable):
         scores = [(names[i].decode(), values[i]) for i in range(count.value)]
         if custom is not None:
             predictions = self._predict_for(custom, matrix, output_margin)
-            scores += _custom_scores(custom(predictions, matrix))
+            scores += _shared_scores(
+                self, matrix.num_row(), lambda: _custom_scores(custom(predictions, matrix))
+            )
         return scores
 
     # Prediction

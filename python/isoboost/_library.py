@@ -93,6 +93,12 @@ class Scores(ctypes.Structure):
     )
 
 
+class Bytes(ctypes.Structure):
+    _fields_ = (("data", c_void_p), ("size", c_int64))
+
+
+EXCHANGE = ctypes.CFUNCTYPE(c_void_p, c_void_p, POINTER(Bytes), POINTER(Bytes))
+
 _HANDLE = c_void_p
 _TEXTS = POINTER(c_char_p)
 
@@ -127,6 +133,7 @@ _STATUS_FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "matrix_save": (_HANDLE, c_void_p, c_int64, POINTER(c_int64)),
     "matrix_load": (c_void_p, c_int64, c_int32, POINTER(_HANDLE)),
     "builder_create": (c_int32, c_int32, _HANDLE, c_char_p, c_char_p, c_int32, POINTER(_HANDLE)),
+    "builder_set_collective": (_HANDLE, _HANDLE),
     "builder_add": (_HANDLE, _HANDLE, POINTER(Array)),
     "builder_end_pass": (_HANDLE, POINTER(c_int32)),
     "builder_finish": (_HANDLE, POINTER(_HANDLE)),
@@ -175,6 +182,10 @@ _STATUS_FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "booster_set_schema": (_HANDLE, c_char_p),
     "booster_get_attributes": (_HANDLE, _TEXTS),
     "booster_set_attribute": (_HANDLE, c_char_p, c_char_p),
+    "booster_set_collective": (_HANDLE, _HANDLE),
+    "collective_create": (c_int32, c_int32, EXCHANGE, c_void_p, POINTER(_HANDLE)),
+    "collective_abort": (_HANDLE,),
+    "matrix_number_rows": (_HANDLE, c_int64, POINTER(Array)),
     "evaluate_scores": (
         POINTER(Scores),
         _TEXTS,
@@ -249,6 +260,10 @@ class BuilderHandle(_OwnedHandle):
 class BoosterHandle(_OwnedHandle):
     _free = _declare("booster_free", None, _HANDLE)
     last_prediction: tuple[Any, ...] = (None, None, None, 0)  # see predict_few
+
+
+class CollectiveHandle(_OwnedHandle):
+    _free = _declare("collective_free", None, _HANDLE)
 
 
 def call(name: str, *arguments: Any) -> None:

@@ -28,6 +28,7 @@ from ._library import MatrixHandle, call
 from ._matrix_file import is_matrix_file, load_matrix, save_matrix
 from ._schema import HasSchema
 from ._table import view_table
+from .collective import is_distributed
 
 
 class DMatrix(HasSchema):
@@ -327,6 +328,19 @@ class QuantileDMatrix(DMatrix):
             ids = saved.get_uint_info("qid")
             batch = (saved._handle, ids if ids.size else None)
             self._handle = build_matrix(lambda: iter([batch]), KEEP_BINS, threads, *cuts, device)
+        elif is_distributed():  # the cuts are those of all workers' rows
+            own = DMatrix(
+                data,
+                weight=shaping,
+                missing=missing,
+                feature_names=feature_names,
+                feature_types=feature_types,
+                nthread=nthread,
+                enable_categorical=enable_categorical,
+            )
+            self._handle = build_matrix(
+                lambda: iter([(own._handle, None)]), KEEP_BINS, threads, *cuts, device
+            )
         else:
             self._handle = MatrixHandle()
             call(

@@ -14,6 +14,7 @@ from ._files import Path, checked_path, write_file
 from ._folds import Folds
 from ._matrix import DMatrix
 from ._progress import Bar, is_interactive
+from .collective import _on_any_worker, get_rank
 
 __all__ = [
     "CallbackContainer",
@@ -93,7 +94,8 @@ class CallbackContainer:
     def before_iteration(
         self, model: Booster, epoch: int, dtrain: DMatrix | None, evals: Evals | None
     ) -> bool:
-        return any(c.before_iteration(model, epoch, self.history) for c in self.callbacks)
+        stop = any(c.before_iteration(model, epoch, self.history) for c in self.callbacks)
+        return _on_any_worker(model, stop)
 
     def after_iteration(
         self, model: Booster, epoch: int, dtrain: DMatrix | None, evals: Evals | None
@@ -109,7 +111,7 @@ class CallbackContainer:
             self.history.setdefault(name, {}).setdefault(metric, []).append(score)
         # Every callback sees the last round, whichever of them ends training.
         stops = [c.after_iteration(model, epoch, self.history) for c in self.callbacks]
-        return any(stops)
+        return _on_any_worker(model, any(stops))
 
 
 class LearningRateScheduler(TrainingCallback):
@@ -234,7 +236,7 @@ class EvaluationMonitor(TrainingCallback):
         return model
 
     def after_iteration(self, model: Booster, epoch: int, evals_log: _EvalsLog) -> bool:
-        if evals_log and self._rank == 0:
+        if evals_log and self._rank == get_rank():
             self._unreported = _line(epoch, evals_log, self.show_stdv)
             if epoch % self.period == 0:
                 self._report()
@@ -278,7 +280,7 @@ class ProgressBar(TrainingCallback):
     def before_training(self, model: Booster) -> Booster:
         self.close()
         stream = self.stream or sys.stdout
-        if is_interactive(stream):
+        if is_interactive(stream) and get_rank() == 0:
             self._bar = Bar(stream, self.rounds, self._may_stop_early)
         if self._bar is None or self.period is not None:
             self._monitor = EvaluationMonitor(0, self.period or 1, self.show_stdv, self._write)
@@ -323,6 +325,7 @@ class TrainingCheckPoint(TrainingCallback):
 
     The file is `<name>_<round>.ubj`, with rounds counted from 0 through any earlier training, or a
     pickle named `.pkl`, which keeps the parameters too. A file is either whole or absent.
+    Of several workers, only the first saves.
     """
 
     default_format = "ubj"
@@ -351,7 +354,7 @@ class TrainingCheckPoint(TrainingCallback):
         return model
 
     def after_iteration(self, model: Booster, epoch: int, evals_log: _EvalsLog) -> bool:
-        if epoch > 0 and epoch % self._interval == 0:
+        if epoch > 0 and epoch % self._interval == 0 and get_rank() == 0:
             stem = os.path.join(self._directory, f"{self._name}_{self._earlier_rounds + epoch}")
             if self._as_pickle:
                 write_file(f"{stem}.pkl", pickle.dumps(model))

@@ -100,6 +100,12 @@ IsoStatus isoboost_booster_boost(IsoBooster* booster, IsoMatrix* train, const Is
   });
 }
 
+IsoStatus isoboost_booster_set_collective(IsoBooster* booster, IsoCollective* collective) {
+  return with_booster(booster, [&](Booster& self) {
+    self.set_collective(collective ? collective->shards : nullptr);
+  });
+}
+
 IsoStatus isoboost_booster_reset(IsoBooster* booster) {
   return with_booster(booster, [](Booster& self) { self.reset(); });
 }

@@ -5,11 +5,16 @@
 
 #include "base/error.h"
 #include "base/float_mode.h"
+#include "collective/collective.h"
 #include "data/matrix.h"
 #include "train/params.h"
 
 struct IsoMatrix {
   std::shared_ptr<isoboost::Matrix> matrix;
+};
+
+struct IsoCollective {
+  std::shared_ptr<isoboost::Collective> shards;
 };
 
 namespace isoboost::capi {

@@ -1,6 +1,7 @@
 // What the library reports about itself and the machine.
 #include "base/gpu_faults.h"
 #include "capi/boundary.h"
+#include "collective/nccl.h"
 #include "cpu/thread_pool.h"
 #include "hardware.h"
 #include "model/json.h"
@@ -16,13 +17,15 @@ std::string describe_build() {
   std::istringstream names(ISOBOOST_ARCHITECTURES);
   for (std::string name; std::getline(names, name, ',');) architectures.emplace_back(name);
   return write_json(json_object("version", std::string(ISOBOOST_VERSION), "cuda", built_with_cuda(),
-                                "nccl", false, "architectures", std::move(architectures)));
+                                "nccl", built_with_cuda(), "architectures",
+                                std::move(architectures)));
 }
 
 Json version_or_null(int version) { return version ? Json(cuda_version_text(version)) : Json(); }
 
 std::string describe_hardware() {
   const GpuInventory gpus = list_gpus();
+  const std::string nccl = gpus.cards.empty() ? "" : nccl_version();
   Json::Array cards;
   for (const CardInfo& card : gpus.cards) {
     cards.emplace_back(json_object("name", card.name, "memory_bytes", card.memory_bytes,
@@ -30,7 +33,8 @@ std::string describe_hardware() {
   }
   return write_json(json_object("cpu_vectors", std::string(cpu_vector_level()), "cuda_runtime",
                                 version_or_null(cuda_version()), "cuda_driver",
-                                version_or_null(gpus.driver), "cards", std::move(cards)));
+                                version_or_null(gpus.driver), "cards", std::move(cards), "nccl",
+                                nccl.empty() ? Json() : Json(nccl)));
 }
 
 }  // namespace

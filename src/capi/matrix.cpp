@@ -61,10 +61,20 @@ IsoStatus isoboost_matrix_create_binned(const IsoTable* table, const IsoArray* w
     const auto weights = read_array(weight, "weight");
     const Params place = {.device = device ? parse_device(device) : DeviceChoice{},
                           .nthread = threads};
-    const auto backend = Placement().open(place, data.device);
-    *out =
-        new IsoMatrix{std::make_shared<Matrix>(data, *backend, pointer_to(weights), max_bin,
-                                               reference ? &unwrap(reference) : nullptr, threads)};
+    const auto bin_on = [&](Backend& backend) {
+      *out = new IsoMatrix{std::make_shared<Matrix>(data, backend, pointer_to(weights), max_bin,
+                                                    reference ? &unwrap(reference) : nullptr,
+                                                    threads)};
+    };
+    const bool stays = place.device.may_be_several() && data.device != kHost;
+    const auto backend = stays ? open_gpu(data.device) : Placement().open(place, data.device);
+    try {
+      bin_on(*backend);
+    } catch (const OutOfMemory&) {
+      // Data that is meant for several cards need not fit on one.
+      if (!place.device.may_be_several() || data.device != kHost) throw;
+      bin_on(*open_cpu(threads));
+    }
   });
 }
 
@@ -220,6 +230,12 @@ IsoStatus isoboost_builder_create(int32_t keep, int32_t max_bin, const IsoMatrix
         .threads = threads,
         .open = [place](int data_device) { return Placement().open(place, data_device); }};
     *out = new IsoBuilder{MatrixBuilder(std::move(plan))};
+  });
+}
+
+IsoStatus isoboost_builder_set_collective(IsoBuilder* builder, IsoCollective* collective) {
+  return guarded([&] {
+    required(builder, "builder")->builder.join(required(collective, "collective")->shards);
   });
 }
 

@@ -68,6 +68,17 @@ void Collective::sum(std::span<int64_t> values) {
 
 uint64_t Collective::max(uint64_t value) { return std::ranges::max(gather_each(*this, value)); }
 
+Buffer<float> Collective::deal(Memory& memory, std::span<const std::span<const float>> pieces) {
+  std::vector<Message> messages;
+  for (const auto piece : pieces) {
+    Message& message = messages.emplace_back(piece.size_bytes());
+    memory.transfer(message.data(), piece.data(), message.size());
+  }
+  std::vector<float> values;
+  for (const Message& message : exchange(std::move(messages))) append_message(message, values);
+  return upload(memory, values);
+}
+
 Collective& one_shard() {
   static OneShard shard;
   return shard;

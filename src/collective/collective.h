@@ -29,6 +29,8 @@ class Collective {
   // The same for values on the host.
   virtual void sum(std::span<int64_t> values);
   virtual uint64_t max(uint64_t value);
+  // Sends each shard its piece of the given memory, and returns those sent here, end to end.
+  virtual Buffer<float> deal(Memory& memory, std::span<const std::span<const float>> pieces);
 };
 
 class OneShard final : public Collective {

@@ -2,6 +2,7 @@
 // them.
 #pragma once
 
+#include "base/memory.h"
 #include "math/basics.h"
 
 namespace isoboost {
@@ -11,6 +12,11 @@ struct RowNumbers {
   const int64_t* listed = nullptr;  // one for each row, where they are not consecutive
 
   HOST_DEVICE int64_t operator[](int64_t row) const { return listed ? listed[row] : first + row; }
+
+  // The same for the host, where `listed` is in that memory.
+  int64_t read(Memory& memory, int64_t row) const {
+    return listed ? download(memory, listed + row, 1)[0] : first + row;
+  }
 };
 
 }  // namespace isoboost

@@ -41,6 +41,14 @@ void CpuBackend::wait() {}
 void CpuBackend::trim() noexcept {}
 void CpuBackend::follow_stream(uintptr_t /*stream*/) {}
 
+void CpuBackend::send(Backend& /*target*/, void* to, const void* from, size_t bytes) {
+  copy(to, from, bytes);
+}
+
+void CpuBackend::add_integers(int64_t* totals, const int64_t* terms, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) totals[i] += terms[i];
+}
+
 }  // namespace cpu
 
 std::shared_ptr<Backend> open_cpu(int threads) {

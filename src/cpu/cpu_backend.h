@@ -28,6 +28,8 @@ class CpuBackend final : public Backend {
   void wait() override;
   void trim() noexcept override;
   void follow_stream(uintptr_t stream) override;
+  void send(Backend& target, void* to, const void* from, size_t bytes) override;
+  void add_integers(int64_t* totals, const int64_t* terms, int64_t count) override;
 
   // input.cpp
   void to_float(const ArrayView& source, float missing, FloatSink out) override;

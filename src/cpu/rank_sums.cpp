@@ -1,4 +1,5 @@
 // Totals and sums along a ranking. Tiles are runs of positions, whatever queries they cut through.
+#include <functional>
 #include <numeric>
 
 #include "base/atomic.h"
@@ -126,12 +127,7 @@ QueryMean CpuBackend::average_queries(const QueryValues& queries, Scratch& /*scr
       mean.add(queries, static_cast<int32_t>(query));
     return mean;
   };
-  return parallel_reduce(
-      threads_, queries.count, kRowGrain, QueryMean{}, add_range,
-      [](const QueryMean& a, const QueryMean& b) {
-        return QueryMean{a.values + b.values, a.weights + b.weights, std::max(a.largest, b.largest),
-                         std::max(a.heaviest, b.heaviest), a.nan_scores + b.nan_scores};
-      });
+  return parallel_reduce(threads_, queries.count, kRowGrain, QueryMean{}, add_range, std::plus());
 }
 
 }  // namespace isoboost::cpu

@@ -1,3 +1,6 @@
+#include <cuda.h>
+#include <dlfcn.h>
+
 #include <cstdlib>
 #include <map>
 #include <mutex>
@@ -10,6 +13,27 @@ namespace gpu {
 namespace {
 
 __global__ void probe_kernel() {}
+
+// Null without a driver. Unlike the runtime's functions, the driver's never create a context.
+template <class Function>
+Function* driver_function(const char* name) {
+  void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
+  return driver ? reinterpret_cast<Function*>(dlsym(driver, name)) : nullptr;
+}
+
+// The card whose own memory holds this address, if the driver knows of one.
+std::optional<int> card_known_to_driver(const void* address) {
+  static const auto kGet =
+      driver_function<decltype(cuPointerGetAttribute)>("cuPointerGetAttribute");
+  const auto pointer = reinterpret_cast<CUdeviceptr>(address);
+  unsigned type = 0;
+  int ordinal = 0;
+  const bool known = kGet &&
+                     kGet(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, pointer) == CUDA_SUCCESS &&
+                     type == CU_MEMORYTYPE_DEVICE &&
+                     kGet(&ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, pointer) == CUDA_SUCCESS;
+  return known ? std::optional(ordinal) : std::nullopt;
+}
 
 int attribute(cudaDeviceAttr which, int ordinal) {
   int value = 0;
@@ -198,6 +222,67 @@ void CudaBackend::follow_stream(uintptr_t stream) {
   check(status, "waiting for the stream that made an array");
 }
 
+// An event belongs to the card of the stream that records it.
+void CudaBackend::follow(const CudaBackend& other) {
+  const OnCard theirs(other.card_);
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
+  cudaError_t status = cudaEventRecord(event, other.card_.stream);
+  if (status == cudaSuccess) {
+    const OnCard ours(card_);
+    status = cudaStreamWaitEvent(card_.stream, event);
+  }
+  cudaEventDestroy(event);
+  check(status, "ordering the work of two cards");
+}
+
+// Without this, or where it fails, peer copies pass through the host.
+void CudaBackend::open_pool_to(int ordinal) {
+  const uint64_t bit = uint64_t{1} << ordinal % 64;
+  if (!pool_ || ordinal == card_.ordinal || (pool_peers_.fetch_or(bit) & bit)) return;
+  int reachable = 0;
+  cudaDeviceCanAccessPeer(&reachable, ordinal, card_.ordinal);
+  cudaMemAccessDesc access = {};
+  access.location.type = cudaMemLocationTypeDevice;
+  access.location.id = ordinal;
+  access.flags = cudaMemAccessFlagsProtReadWrite;
+  if (reachable) cudaMemPoolSetAccess(pool_, &access, 1);
+  cudaGetLastError();
+}
+
+void CudaBackend::send(Backend& target, void* to, const void* from, size_t bytes) {
+  if (bytes == 0) return;
+  auto& peer = dynamic_cast<CudaBackend&>(target);
+  const OnCard current(card_);
+  peer.open_pool_to(card_.ordinal);
+  follow(peer);
+  check(cudaMemcpyPeerAsync(to, peer.card_.ordinal, from, card_.ordinal, bytes, card_.stream),
+        "copying to another card");
+  peer.follow(*this);
+}
+
+void CudaBackend::add_integers(int64_t* totals, const int64_t* terms, int64_t count) {
+  for_each(card_, count, [=] __device__(int64_t i) { totals[i] += terms[i]; });
+}
+
+void CudaBackend::while_current(const std::function<void()>& work) {
+  const OnCard current(card_);
+  work();
+}
+
+uintptr_t CudaBackend::stream() const { return reinterpret_cast<uintptr_t>(card_.stream); }
+
+void* current_context() {
+  CUcontext context = nullptr;
+  static const auto kGet = driver_function<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent");
+  return kGet && kGet(&context) == CUDA_SUCCESS ? context : nullptr;
+}
+
+void set_current_context(void* context) {
+  static const auto kSet = driver_function<decltype(cuCtxSetCurrent)>("cuCtxSetCurrent");
+  if (kSet) kSet(static_cast<CUcontext>(context));
+}
+
 }  // namespace gpu
 
 bool built_with_cuda() { return true; }
@@ -258,6 +343,10 @@ std::shared_ptr<Memory> open_pinned(int ordinal) {
 }
 
 int gpu_holding(const void* address) {
+  // In a thread without a context, the runtime would create one on card 0 to answer.
+  if (!gpu::current_context()) {
+    if (const auto ordinal = gpu::card_known_to_driver(address)) return *ordinal;
+  }
   cudaPointerAttributes where;
   if (cudaPointerGetAttributes(&where, address) != cudaSuccess) {
     cudaGetLastError();

@@ -23,6 +23,10 @@ class CudaBackend final : public Backend {
   void wait() override;
   void trim() noexcept override;
   void follow_stream(uintptr_t stream) override;
+  void send(Backend& target, void* to, const void* from, size_t bytes) override;
+  void add_integers(int64_t* totals, const int64_t* terms, int64_t count) override;
+  void while_current(const std::function<void()>& work) override;
+  uintptr_t stream() const override;
 
   // input.cu
   void to_float(const ArrayView& source, float missing, FloatSink out) override;
@@ -117,8 +121,12 @@ class CudaBackend final : public Backend {
   void explain(const ShapJob& job) override;
 
  private:
+  void follow(const CudaBackend& other);
+  void open_pool_to(int ordinal);
+
   Card card_;
-  cudaMemPool_t pool_ = nullptr;  // null where the card has no stream-ordered allocator
+  std::atomic<uint64_t> pool_peers_ = 0;  // a bit for each card that open_pool_to has seen
+  cudaMemPool_t pool_ = nullptr;          // null where the card has no stream-ordered allocator
 };
 
 }  // namespace isoboost::gpu

@@ -24,24 +24,31 @@ struct Card {
   int shared_bytes = 0;  // the most that one block can be given
 };
 
-// Makes a card current for a scope, then restores the caller's choice.
+// The thread's CUcontext, which is null until it has used a card.
+void* current_context();
+void set_current_context(void* context);
+
+// Makes a card current for a scope, then restores the caller's context. Restoring its ordinal
+// instead would create a context on card 0 for a caller that had none.
 class OnCard {
  public:
   explicit OnCard(const Card& card) {
     int current = 0;
-    if (cudaGetDevice(&current) == cudaSuccess && current != card.ordinal) {
-      previous_ = current;
-      cudaSetDevice(card.ordinal);
-    }
+    if (cudaGetDevice(&current) != cudaSuccess) return;
+    if (current == 0 && card.ordinal == 0) return;
+    previous_ = current_context();
+    switched_ = current != card.ordinal || !previous_;
+    if (switched_) cudaSetDevice(card.ordinal);
   }
   ~OnCard() {
-    if (previous_ >= 0) cudaSetDevice(previous_);
+    if (switched_) set_current_context(previous_);
   }
   OnCard(const OnCard&) = delete;
   OnCard& operator=(const OnCard&) = delete;
 
  private:
-  int previous_ = -1;
+  void* previous_ = nullptr;
+  bool switched_ = false;
 };
 
 struct Shape {

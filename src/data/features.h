@@ -6,6 +6,7 @@
 #include "collective/collective.h"
 #include "data/bins.h"
 #include "data/input.h"
+#include "data/row_choice.h"
 
 namespace isoboost {
 
@@ -21,7 +22,7 @@ class Features {
 
   RowSource source(Memory& memory) const;
   // These rows, on the same device.
-  std::shared_ptr<Features> slice(const std::vector<uint32_t>& rows, int threads) const;
+  std::shared_ptr<Features> slice(const RowChoice& rows, int threads) const;
 
   // Bins for training, made on `backend` if need be. Without `max_bin`, those of a binned matrix
   // or the default number. `weights` is in the back end's memory, or null. New cuts are those of

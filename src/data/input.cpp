@@ -163,14 +163,15 @@ Buffer<float> copy_array(const ArrayView& array, int threads) {
 }
 
 void require_values(const Buffer<float>& values, ValueRule rule, std::string_view name,
-                    std::string_view demand, int threads) {
+                    std::string_view demand, int threads,
+                    const std::function<int64_t(int64_t)>& shown_index) {
   if (values.empty()) return;
   const auto backend = open_backend(values.memory().device(), threads);
   const auto size = static_cast<int64_t>(values.size());
   const int64_t at = backend->find_invalid(values.data(), size, rule);
   if (at == size) return;
-  throw InvalidArgument(name, "[", at, "] is ", download(*backend, values.data() + at, 1)[0],
-                        ", but ", demand);
+  throw InvalidArgument(name, "[", shown_index(at), "] is ",
+                        download(*backend, values.data() + at, 1)[0], ", but ", demand);
 }
 
 }  // namespace isoboost

@@ -58,6 +58,7 @@ Buffer<float> copy_array(const ArrayView& array, int threads);
 
 // Throws unless all values keep the rule, which `demand` puts into words.
 void require_values(const Buffer<float>& values, ValueRule rule, std::string_view name,
-                    std::string_view demand, int threads);
+                    std::string_view demand, int threads,
+                    const std::function<int64_t(int64_t)>& shown_index = std::identity());
 
 }  // namespace isoboost

@@ -174,6 +174,32 @@ void Matrix::set_queries(Queries queries) {
   ++version_;
 }
 
+void Matrix::number_rows(int64_t first, const std::vector<int64_t>& listed) {
+  constexpr int64_t kEnd = int64_t{1} << 55;  // of the items that a draw can name
+  if (!listed.empty() && std::ssize(listed) != rows()) {
+    throw InvalidArgument("numbers has ", listed.size(), " values, but there are ", rows(),
+                          " rows");
+  }
+  const int64_t least = listed.empty() ? first : std::ranges::min(listed);
+  const int64_t most = listed.empty() ? first : std::ranges::max(listed);
+  if (least < 0 || most >= kEnd) {
+    throw InvalidArgument("a row's number is ", least < 0 ? least : most,
+                          ", but it must be at least 0 and below 2^55");
+  }
+  listed_rows_.emplace(upload(*open_cpu(1), listed));
+  first_row_ = first;
+  ++version_;
+}
+
+std::optional<RowNumbers> Matrix::row_numbers(Memory& memory) const {
+  if (!first_row_ || !listed_rows_) return std::nullopt;
+  return RowNumbers{*first_row_, listed_rows_->on(memory)};
+}
+
+int64_t Matrix::number_of(int64_t row) const {
+  return row_numbers(*open_cpu(1)).value_or(RowNumbers{})[row];
+}
+
 void Matrix::weigh_queries() {
   const size_t size = field_size(Field::kWeight);
   query_weights_by_row_.reset();
@@ -250,9 +276,9 @@ void Matrix::require_bounds(std::string_view user) const {
   }
   for (size_t row = 0; row < lower.size(); ++row) {
     if (lower[row] <= upper[row] && upper[row] >= 0 && lower[row] < math::infinity()) continue;
-    throw InvalidArgument("label_lower_bound[", row, "] is ", lower[row], " and label_upper_bound[",
-                          row, "] is ", upper[row], ", but '", user,
-                          "' needs a finite time of at least 0 between them");
+    throw InvalidArgument("label_lower_bound[", number_of(row), "] is ", lower[row],
+                          " and label_upper_bound[", number_of(row), "] is ", upper[row], ", but '",
+                          user, "' needs a finite time of at least 0 between them");
   }
   bounds_checked_ = true;
 }
@@ -264,7 +290,10 @@ void Matrix::require_labels(ValueRule rule, std::string_view user, std::string_v
   const std::lock_guard lock(mutex_);
   if (std::ranges::find(kept_label_rules_, rule) != kept_label_rules_.end()) return;
   require_values(labels->home(), rule, label_columns() > 1 ? "label.flat" : "label",
-                 concat("'", user, "' needs ", demand), threads_);
+                 concat("'", user, "' needs ", demand), threads_,
+                 [&, width = label_columns()](int64_t at) {
+                   return number_of(at / width) * width + at % width;
+                 });
   kept_label_rules_.push_back(rule);
 }
 

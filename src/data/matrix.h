@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "collective/row_numbers.h"
 #include "data/features.h"
 #include "data/queries.h"
 
@@ -33,6 +34,12 @@ class Matrix {
 
   // These rows, in this order, with their fields and queries. Bins keep their cuts.
   std::shared_ptr<Matrix> slice(std::span<const int64_t> rows) const;
+  std::shared_ptr<Matrix> slice(const RowChoice& rows) const;
+
+  // For a shard: the numbers of its rows among all, which run from `first` unless they are listed.
+  // Without this call, the shards' rows follow each other in the order of rank.
+  void number_rows(int64_t first, const std::vector<int64_t>& listed);
+  std::optional<RowNumbers> row_numbers(Memory& memory) const;
 
   int64_t rows() const { return features_->rows(); }
   int threads() const { return threads_; }
@@ -83,12 +90,15 @@ class Matrix {
   const Values& slot(Field field) const { return fields_[static_cast<size_t>(field)]; }
 
   void weigh_queries();
+  int64_t number_of(int64_t row) const;  // for messages
 
   int threads_;
   Schema schema_;
   std::shared_ptr<Features> features_;
   std::array<Values, kFieldNames.size()> fields_;
   std::vector<float> feature_weights_;
+  std::optional<int64_t> first_row_;
+  std::optional<Mirrored<int64_t>> listed_rows_;
   Queries queries_;
   Values query_weights_by_row_;
   uint64_t version_ = 0;

@@ -1,6 +1,7 @@
 // How rows are grouped into queries.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,10 @@ struct QueriesView {
   HOST_DEVICE uint32_t size(int32_t query) const { return starts[query + 1] - starts[query]; }
   HOST_DEVICE uint32_t row(uint32_t position) const { return rows ? rows[position] : position; }
   HOST_DEVICE float weight(int32_t query) const { return weights ? weights[query] : 1.0f; }
+
+  // These two give 0 if there is none, and the second is for a view on the host.
+  uint32_t longest() const { return count ? host_sorted_sizes[count - 1] : 0; }
+  float largest_weight() const { return weights ? *std::max_element(weights, weights + count) : 0; }
 };
 
 // A grouping of rows, which never changes. Copies share their arrays.

@@ -21,15 +21,6 @@ std::vector<uint32_t> checked_rows(std::span<const int64_t> rows, int64_t limit)
   return {rows.begin(), rows.end()};
 }
 
-// `job` lacks only its rows.
-void gather(Backend& backend, RowGather job, const std::vector<uint32_t>& rows) {
-  const Buffer<uint32_t> chosen = upload(backend, rows);
-  job.rows = chosen.data();
-  job.count = std::ssize(rows);
-  backend.gather_rows(job);
-  backend.wait();
-}
-
 // `bins` is null if the rows are floats.
 std::shared_ptr<Features> slice_sparse(Backend& backend, const RowSource& source, const Bins* bins,
                                        const std::vector<uint32_t>& rows) {
@@ -48,7 +39,8 @@ std::shared_ptr<Features> slice_sparse(Backend& backend, const RowSource& source
     backend.wait();
   };
   if (bins) {
-    auto part = std::make_shared<Bins>(backend, std::move(starts), sums.back(), bins->cuts(), bins->cache());
+    auto part = std::make_shared<Bins>(backend, std::move(starts), sums.back(), bins->cuts(),
+                                       bins->cache());
     take(source.bins.data, part->page(backend).data);
     return std::make_shared<Features>(std::move(part), count);
   }
@@ -60,13 +52,14 @@ std::shared_ptr<Features> slice_sparse(Backend& backend, const RowSource& source
 
 // The queries that keep a row keep their order. But consecutive ones are renumbered as they first
 // appear, so that whole groups, taken in any order, are consecutive groups again.
-void slice_queries(const Queries& queries, const std::vector<uint32_t>& rows, Matrix& part) {
+void slice_queries(const Queries& queries, const RowChoice& rows, Matrix& part) {
   const std::vector<int32_t> query_of = queries.query_of_each_row();
   std::vector<int32_t> kept;
   std::vector<bool> is_kept(queries.count());
-  for (const uint32_t row : rows) {
-    if (!is_kept[query_of[row]]) kept.push_back(query_of[row]);
-    is_kept[query_of[row]] = true;
+  for (int64_t i = 0; i < rows.size(); ++i) {
+    const int32_t query = query_of[rows[i]];
+    if (!is_kept[query]) kept.push_back(query);
+    is_kept[query] = true;
   }
   if (!queries.in_row_order()) std::sort(kept.begin(), kept.end());
 
@@ -78,7 +71,7 @@ void slice_queries(const Queries& queries, const std::vector<uint32_t>& rows, Ma
     if (old.weights) weights.push_back(old.weights[kept[i]]);
   }
   std::vector<int32_t> ids(rows.size());
-  for (size_t i = 0; i < rows.size(); ++i) ids[i] = renumbered[query_of[rows[i]]];
+  for (int64_t i = 0; i < rows.size(); ++i) ids[i] = renumbered[query_of[rows[i]]];
   part.set_queries(
       Queries::from_ids(dense_array(ids.data(), ISO_INT32, part.rows(), 1, kHost), part.rows()));
   const ArrayView values = dense_array(weights.data(), ISO_FLOAT32, std::ssize(weights), 1, kHost);
@@ -87,10 +80,10 @@ void slice_queries(const Queries& queries, const std::vector<uint32_t>& rows, Ma
 
 }  // namespace
 
-std::shared_ptr<Features> Features::slice(const std::vector<uint32_t>& rows, int threads) const {
+std::shared_ptr<Features> Features::slice(const RowChoice& rows, int threads) const {
   const auto backend = open_backend(device_, threads);
   if (const RowSource all = source(*backend); all.is_sparse()) {
-    return slice_sparse(*backend, all, floats_ ? nullptr : bins_.get(), rows);
+    return slice_sparse(*backend, all, floats_ ? nullptr : bins_.get(), rows.spelt_out());
   }
   const int64_t count = std::ssize(rows);
   if (!floats_) {
@@ -99,13 +92,11 @@ std::shared_ptr<Features> Features::slice(const std::vector<uint32_t>& rows, int
     const int64_t words = visit_bin_type(from.layout, [&](auto bin) {
       return static_cast<int64_t>(from.tile_width * sizeof(bin) / sizeof(uint32_t));
     });
-    gather(*backend,
-           {.from = from.data,
-            .from_rows = from.rows,
-            .layers = from.tiles(),
-            .width = words,
-            .to = bins->page(*backend).data},
-           rows);
+    rows.gather(*backend, {.from = from.data,
+                           .from_rows = from.rows,
+                           .layers = from.tiles(),
+                           .width = words,
+                           .to = bins->page(*backend).data});
     return std::make_shared<Features>(std::move(bins), count);
   }
   Buffer<float> values(*backend, count * columns());
@@ -120,17 +111,20 @@ std::shared_ptr<Features> Features::slice(const std::vector<uint32_t>& rows, int
     view.row_stride = 1;
     view.column_stride = count;
   }
-  gather(*backend, job, rows);
+  rows.gather(*backend, job);
   return std::make_shared<Features>(Floats{view, std::move(values)});
 }
 
 std::shared_ptr<Matrix> Matrix::slice(std::span<const int64_t> chosen) const {
-  const std::vector<uint32_t> taken = checked_rows(chosen, rows());
+  return slice(RowChoice(checked_rows(chosen, rows())));
+}
+
+std::shared_ptr<Matrix> Matrix::slice(const RowChoice& taken) const {
   const bool grouped = queries_.count() > 0;
   check_weights();
   auto part = std::make_shared<Matrix>(features_->slice(taken, threads_), schema_, threads_);
   part->feature_weights_ = feature_weights_;
-  if (taken.empty()) return part;
+  if (taken.size() == 0) return part;
   for (size_t i = 0; i < fields_.size(); ++i) {
     const Values& values = fields_[i];
     const auto which = static_cast<Field>(i);
@@ -138,13 +132,11 @@ std::shared_ptr<Matrix> Matrix::slice(std::span<const int64_t> chosen) const {
     const auto backend = open_backend(values->home().memory().device(), threads_);
     const int64_t width = static_cast<int64_t>(values->size()) / rows();
     const Buffer<float> kept(*backend, part->rows() * width);
-    gather(*backend,
-           {.from = values->home().data(),
-            .from_rows = rows(),
-            .layers = 1,
-            .width = width,
-            .to = kept.data()},
-           taken);
+    taken.gather(*backend, {.from = values->home().data(),
+                            .from_rows = rows(),
+                            .layers = 1,
+                            .width = width,
+                            .to = kept.data()});
     const ArrayView array =
         dense_array(kept.data(), ISO_FLOAT32, part->rows(), width, backend->device());
     part->set_field(which, &array);

@@ -36,13 +36,14 @@ struct RowGather {
   const void* from;
   int64_t from_rows;
   int64_t layers;
-  int64_t width;  // the words of a row in one layer
-  const uint32_t* rows;
+  int64_t width;         // the words of a row in one layer
+  const uint32_t* rows;  // null: those from `first` on
   int64_t count;
   void* to;
+  int64_t first = 0;
 
   HOST_DEVICE int64_t source(int64_t layer, int64_t i) const {
-    return (layer * from_rows + rows[i]) * width;
+    return (layer * from_rows + (rows ? rows[i] : first + i)) * width;
   }
 };
 

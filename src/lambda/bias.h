@@ -36,7 +36,7 @@ HOST_DEVICE Pair debias(const LambdaJob& job, const RankedQuery& query, Pair pai
   const float per_skip = inverse_bias(bias.values[skip]);
 
   // In the metric's units a cost is below 2^kGapBits, whether or not it is divided by the gap.
-  const double most_terms = static_cast<double>(job.queries.count) * bias.positions *
+  const double most_terms = static_cast<double>(job.all_queries) * bias.positions *
                             (job.settings.drawn ? job.settings.pairs : 1);
   const float unit = math::pow2f(term_bits(most_terms) - kGapBits - *bias.headroom);
   const float cost = pair_cost(pair) * query.step_value(job) * unit;

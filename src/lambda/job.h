@@ -2,6 +2,7 @@
 // back end's memory.
 #pragma once
 
+#include "collective/row_numbers.h"
 #include "data/queries.h"
 #include "math/fixed_point.h"
 #include "math/philox.h"
@@ -60,6 +61,8 @@ struct LambdaJob {
   const float* labels;
 
   // ---- Fixed for a data set ----
+  RowNumbers numbers;
+  int64_t all_queries;    // of all shards
   const RankTile* tiles;  // they cover every query, in order
   int64_t tile_count;
   const uint32_t* first_shared;  // each query's place in `shared`

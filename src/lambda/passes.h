@@ -92,10 +92,11 @@ struct DrawPairsPass : RankPass {
     if (peers.count == query.size) return 0;
     const uint32_t* rows = job.by_label + query.start;
     const uint32_t rank = job.ranks[rows[place]];
+    const int64_t number = job.numbers[rows[place]];
     Sums own = {0, 0};
     int64_t pull = 0;
     for (uint32_t draw = 0; draw < job.settings.pairs; ++draw) {
-      const uint32_t drawn = job.random.draw(rows[place], draw).below(query.size - peers.count);
+      const uint32_t drawn = job.random.draw(number, draw).below(query.size - peers.count);
       const uint32_t partner = job.ranks[rows[drawn < peers.first ? drawn : drawn + peers.count]];
       const uint32_t upper = math::min(rank, partner), lower = math::max(rank, partner);
       Pair pair = make_pair(query.document(job, upper), query.document(job, lower), query.rule);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "collective/totals.h"
+
 namespace isoboost {
 namespace {
 
@@ -15,13 +17,13 @@ T* take_zeroed(Backend& backend, Scratch& scratch, size_t count) {
   return data;
 }
 
-double inverse_mean_weight(const QueriesView& queries) {
-  if (!queries.weights) return 1;
-  const std::span weights(queries.weights, queries.count);
-  const double scale = unit_scale(std::ranges::max(weights));
-  LongSum total;
-  for (const float weight : weights) total.add(weight * scale);
-  return total.value() > 0 ? queries.count * scale / total.value() : 0;
+double inverse_mean_weight(Collective& shards, const QueriesView& queries, int64_t all_queries) {
+  if (!all_have(shards, queries.count, queries.weights != nullptr, "weight")) return 1;
+  const double scale = unit_scale(largest_of(shards, queries.largest_weight()));
+  LongSum own;
+  for (const float weight : std::span(queries.weights, queries.count)) own.add(weight * scale);
+  const double total = sum_of(shards, own).value();
+  return total > 0 ? static_cast<double>(all_queries) * scale / total : 0;
 }
 
 // New positions start without bias.
@@ -36,12 +38,15 @@ std::vector<float> with_positions(const std::vector<float>& biases, size_t posit
 }  // namespace
 
 LambdaPlan::LambdaPlan(Backend& backend, const LambdaSettings& settings, Queries queries,
-                       const float* labels, Scratch& scratch)
-    : queries_(std::move(queries)) {
+                       const float* labels, Scratch& scratch, Collective& shards,
+                       RowNumbers numbers)
+    : shards_(&shards), queries_(std::move(queries)) {
+  job_.numbers = numbers;
   job_.settings = settings;
   job_.queries = queries_.view(backend);
   job_.labels = labels;
   lay_out(backend);
+  if (rows_ == 0) return;
   if (settings.drawn || settings.weight != PairWeight::kEqual) survey_labels(backend, scratch);
 }
 
@@ -55,20 +60,21 @@ void LambdaPlan::lay_out(Backend& backend) {
     first_shared.push_back(shared_ranks_);
     shared_ranks_ += job_.settings.shared_ranks(size);
   }
-  rows_ = queries.starts[queries.count];
-  longest_ = queries.host_sorted_sizes[queries.count - 1];
+  rows_ = queries.count ? queries.starts[queries.count] : 0;
+  longest_ = static_cast<uint32_t>(shards_->max(queries.longest()));
   tiles_ = upload(backend, tiles);
   first_shared_ = upload(backend, first_shared);
   job_.tiles = tiles_.data();
   job_.tile_count = std::ssize(tiles);
   job_.first_shared = first_shared_.data();
-  job_.weight_scale = inverse_mean_weight(queries);
+  job_.all_queries = sum_of(*shards_, queries.count);
+  job_.weight_scale = inverse_mean_weight(*shards_, queries, job_.all_queries);
 }
 
 void LambdaPlan::survey_labels(Backend& backend, Scratch& scratch) {
   const LambdaSettings& settings = job_.settings;
   if (settings.weight == PairWeight::kNdcg) {
-    discounts_ = Buffer<float>(backend, longest_);
+    discounts_ = Buffer<float>(backend, job_.queries.longest());
     job_.discounts = discounts_.data();
     backend.run_lambda_pass(LambdaPass::kDiscounts, job_);
   }
@@ -105,19 +111,26 @@ PositionBias LambdaPlan::open_biases(Backend& backend, Buffer<float>& biases,
 void LambdaPlan::compute_gradients(Backend& backend, const float* scores, RandomSource random,
                                    Buffer<float>& biases, Scratch& scratch, Gradient* out) const {
   const Scratch::Frame frame(scratch);
-  const LambdaSettings& settings = job_.settings;
   LambdaJob job = job_;
   job.scores = scores;
   job.random = random;
   job.out = out;
-  auto* order = scratch.take<uint32_t>(rows_);
-  backend.sort_queries(job.queries, scores, order, scratch);
-  job.order = order;
-
-  if (settings.unbiased) {
+  if (job.settings.unbiased) {
     job.bias = open_biases(backend, biases, scratch);
     backend.run_lambda_pass(LambdaPass::kHeadroom, job);
   }
+  if (rows_ > 0) add_pairs(backend, job, scratch);
+  if (job.settings.unbiased) {
+    shards_->sum(backend, {job.bias.costs, biases.size() * job.bias.copies});
+    backend.run_lambda_pass(LambdaPass::kUpdateBias, job);
+  }
+}
+
+void LambdaPlan::add_pairs(Backend& backend, LambdaJob& job, Scratch& scratch) const {
+  const LambdaSettings& settings = job.settings;
+  auto* order = scratch.take<uint32_t>(rows_);
+  backend.sort_queries(job.queries, job.scores, order, scratch);
+  job.order = order;
   if (settings.weight == PairWeight::kMap) {
     job.hits = scratch.take<uint64_t>(rows_);
     backend.run_lambda_pass(LambdaPass::kMarkHits, job);
@@ -137,7 +150,6 @@ void LambdaPlan::compute_gradients(Backend& backend, const float* scores, Random
   job.factors = scratch.take<float>(job.queries.count);
   backend.run_lambda_pass(LambdaPass::kFactors, job);
   backend.run_lambda_pass(LambdaPass::kFinish, job);
-  if (settings.unbiased) backend.run_lambda_pass(LambdaPass::kUpdateBias, job);
 }
 
 }  // namespace isoboost

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend.h"
+#include "collective/collective.h"
 #include "lambda/job.h"
 
 namespace isoboost {
@@ -9,9 +10,9 @@ namespace isoboost {
 class LambdaPlan {
  public:
   // Works out what depends only on the labels, which must be valid for the settings and outlive the
-  // plan. There must be at least one query.
+  // plan. Some shard must have a query.
   LambdaPlan(Backend& backend, const LambdaSettings& settings, Queries queries, const float* labels,
-             Scratch& scratch);
+             Scratch& scratch, Collective& shards = one_shard(), RowNumbers numbers = {});
 
   const LambdaSettings& settings() const { return job_.settings; }
 
@@ -24,11 +25,13 @@ class LambdaPlan {
   void lay_out(Backend& backend);
   void survey_labels(Backend& backend, Scratch& scratch);
   PositionBias open_biases(Backend& backend, Buffer<float>& biases, Scratch& scratch) const;
+  void add_pairs(Backend& backend, LambdaJob& job, Scratch& scratch) const;
 
+  Collective* shards_;
   Queries queries_;
   LambdaJob job_ = {};  // the part that is fixed for the data set
   uint32_t rows_ = 0;
-  uint32_t longest_ = 0;
+  uint32_t longest_ = 0;  // of all shards
   uint32_t shared_ranks_ = 0;
   Buffer<RankTile> tiles_;
   Buffer<uint32_t> first_shared_;

@@ -43,4 +43,9 @@ struct QueryMean {
   }
 };
 
+inline QueryMean operator+(const QueryMean& a, const QueryMean& b) {
+  return {a.values + b.values, a.weights + b.weights, math::max(a.largest, b.largest),
+          math::max(a.heaviest, b.heaviest), a.nan_scores + b.nan_scores};
+}
+
 }  // namespace isoboost

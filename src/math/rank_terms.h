@@ -22,6 +22,26 @@ enum class RankTerm : uint8_t {
   kOrderedPairs,  // rightly ordered pairs whose labels' codes first differ in the rule's bit
 };
 
+// Masses along a curve: that of the positives, and that of all rows.
+struct CurveMass {
+  int64_t positive = 0;
+  int64_t all = 0;
+
+  bool operator==(const CurveMass&) const = default;
+
+  HOST_DEVICE CurveMass operator+(CurveMass other) const {
+    return {positive + other.positive, all + other.all};
+  }
+};
+
+// The rows of a curve that other shards hold. None ties with a row here.
+struct OtherRows {
+  CurveMass above;
+  CurveMass total;
+
+  bool operator==(const OtherRows&) const = default;
+};
+
 struct RankTerms {
   RankTerm term;
   RankedRows rows;
@@ -32,6 +52,7 @@ struct RankTerms {
   bool merge_ties = true;  // for the terms of ranks; those of ties always do
   // Set for exponential gains, whose masses are exact without a unit for each query.
   const uint32_t* top_grades = nullptr;
+  OtherRows others = {};
 
   // Brings the terms of a query's ranks below 1.
   HOST_DEVICE double rank_scale(int32_t query) const {
@@ -45,6 +66,10 @@ struct RankTerms {
   HOST_DEVICE int64_t weight(Stretch of) const {
     return weights ? static_cast<int64_t>(weight_before(of.end) - weight_before(of.begin))
                    : of.size() * static_cast<int64_t>(rule.scale);
+  }
+  HOST_DEVICE CurveMass curve_mass(Stretch of) const { return {rows.mass(of), weight(of)}; }
+  HOST_DEVICE CurveMass above(uint32_t first, Stretch tie) const {
+    return curve_mass({first, tie.begin}) + others.above;
   }
 };
 
@@ -129,11 +154,9 @@ HOST_DEVICE double term_of_rank(const RankTerms& terms, Stretch query, Stretch t
 }
 
 // The pairs that a tie's negatives make with the positives above them, and half of those within it.
-HOST_DEVICE double roc_step(const RankTerms& terms, uint32_t first, Stretch tie) {
-  const int64_t positive = terms.rows.mass(tie);
-  return static_cast<double>(terms.weight(tie) - positive) *
-         (static_cast<double>(terms.rows.mass({first, tie.begin})) +
-          static_cast<double>(positive) / 2);
+HOST_DEVICE double roc_step(CurveMass tie, CurveMass above) {
+  return static_cast<double>(tie.all - tie.positive) *
+         (static_cast<double>(above.positive) + static_cast<double>(tie.positive) / 2);
 }
 
 // A tie's weights, and those of the rows above it.
@@ -153,22 +176,31 @@ struct PrStep {
   }
 };
 
-HOST_DEVICE PrStep pr_step(const RankTerms& terms, uint32_t first, Stretch tie) {
-  return {static_cast<double>(terms.rows.mass(tie)), static_cast<double>(terms.weight(tie)),
-          static_cast<double>(terms.rows.mass({first, tie.begin})),
-          static_cast<double>(terms.weight({first, tie.begin}))};
+HOST_DEVICE PrStep pr_step(CurveMass tie, CurveMass above) {
+  return {static_cast<double>(tie.positive), static_cast<double>(tie.all),
+          static_cast<double>(above.positive), static_cast<double>(above.all)};
 }
 
-// A bound on the sum of a query's terms; for a curve, the sum under a perfect ranking.
+HOST_DEVICE PrStep pr_step(const RankTerms& terms, uint32_t first, Stretch tie) {
+  return pr_step(terms.curve_mass(tie), terms.above(first, tie));
+}
+
+// The sum of a curve's steps under a perfect ranking.
+HOST_DEVICE double best_area(RankTerm term, CurveMass total) {
+  const auto negative = static_cast<double>(total.all - total.positive);
+  if (negative == 0) return 0;
+  return static_cast<double>(total.positive) * (term == RankTerm::kRocStep ? negative : 1);
+}
+
+HOST_DEVICE double tie_scale(double best) { return unit_scale(2 * best); }
+
+// A bound on the sum of a query's terms.
 template <RankTerm kTerm>
 HOST_DEVICE double best_sum(const RankTerms& terms, Stretch query) {
   if constexpr (kTerm == RankTerm::kHit) {
     return math::min(query.size(), terms.cutoff);
   } else if constexpr (kTerm == RankTerm::kRocStep || kTerm == RankTerm::kPrStep) {
-    const int64_t positive = terms.rows.mass(query);
-    const auto negative = static_cast<double>(terms.weight(query) - positive);
-    if (negative == 0) return 0;
-    return static_cast<double>(positive) * (kTerm == RankTerm::kRocStep ? negative : 1);
+    return best_area(kTerm, terms.curve_mass(query) + terms.others.total);
   } else if constexpr (kTerm == RankTerm::kUnequalPairs || kTerm == RankTerm::kOrderedPairs) {
     return static_cast<double>(query.size()) * query.size();
   } else {
@@ -184,7 +216,7 @@ template <RankTerm kTerm>
 HOST_DEVICE double open_query(const RankTerms& terms, int32_t number, Stretch query, Stretch part,
                               QuerySum& out) {
   const double best = best_sum<kTerm>(terms, query);
-  const double scale = is_of_ranks(kTerm) ? terms.rank_scale(number) : unit_scale(2 * best);
+  const double scale = is_of_ranks(kTerm) ? terms.rank_scale(number) : tie_scale(best);
   if (part.begin == query.begin) {
     out.divisor = best * scale;
     if (terms.rows.ranking.keys[query.begin] == kNanKey) out.nan_scores = 1;
@@ -222,7 +254,7 @@ HOST_DEVICE LongSum sum_positions(const RankTerms& terms, Stretch query, Stretch
       } else if constexpr (kTerm == RankTerm::kPrStep) {
         if (terms.rows.mass(tie) > 0) sum.add(pr_step(terms, list.begin, tie).area() * scale);
       } else {
-        sum.add(roc_step(terms, list.begin, tie) * scale);
+        sum.add(roc_step(terms.curve_mass(tie), terms.above(list.begin, tie)) * scale);
       }
     }
   }

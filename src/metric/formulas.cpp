@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/error.h"
+#include "collective/totals.h"
 
 namespace isoboost {
 namespace {
@@ -12,12 +13,8 @@ constexpr ValueRule kBinary = {0, 1, true};
 // As fine as masses can be when no query's add up to more than `largest_total`.
 double mass_scale(double largest_total) { return 0x1p62 * unit_scale(largest_total); }
 
-double longest_query(const RankedLabels& labels) {
-  return labels.queries().host_sorted_sizes[labels.queries().count - 1];
-}
-
 MassRule label_masses(RankedLabels& labels) {
-  if (!labels.row_weights()) return {.scale = mass_scale(longest_query(labels))};
+  if (!labels.weighted()) return {.scale = mass_scale(static_cast<double>(labels.longest_query()))};
   return {.scale = mass_scale(labels.weight()),
           .labels = labels.labels(),
           .weights = labels.row_weights()};
@@ -28,7 +25,8 @@ void require_lists(const RankedLabels& labels, const Request& request) {
     throw InvalidArgument("'", request.name, "' needs one score for each row, but there are ",
                           request.outputs);
   }
-  if (labels.row_weights()) refuse_row_weights(request.name);
+  if (labels.weighted()) refuse_row_weights(request.name);
+  if (!labels.grouped() && labels.shards().shards() > 1) refuse_one_order(request.name);
 }
 
 double without_positives(const Request& request) { return request.minus ? 0 : 1; }

@@ -218,16 +218,16 @@ std::vector<double> rank_matrix(const ScoredMatrix& rows, Link link,
                                 const std::vector<RankedMetric>& metrics, RankSettings settings,
                                 std::vector<RankedLabels>& labels) {
   if (metrics.empty()) return {};
-  if (rows.shards.shards() > 1) {
-    throw NotImplemented("'", metrics[0].name, "' is not implemented for several shards");
-  }
   const ScoredRows& scored = rows.scored;
   rows.matrix.require_labels({}, metrics[0].name, "finite labels");
-  const int32_t columns = rows.matrix.label_columns();
+  // A shard without rows has no labels to count.
+  const auto columns = static_cast<int32_t>(
+      labels.empty() ? rows.shards.max(rows.matrix.label_columns()) : labels.size());
   if (columns > 1) require_labels(rows, LabelKind::kReal, metrics[0].name);
   while (std::ssize(labels) < columns) {
     const float* column = scored.labels + std::ssize(labels) * scored.rows;
-    labels.emplace_back(rows.backend, scored.rows, column, scored.weights, rows.matrix.queries());
+    labels.emplace_back(rows.backend, scored.rows, column, scored.weights, rows.matrix.queries(),
+                        rows.shards, rows.row_numbers());
   }
   const bool softmax = link == Link::kSoftmax || link == Link::kArgmax;
   return evaluate_ranked({labels, scored.margins, scored.outputs, softmax}, metrics, settings,

@@ -1,11 +1,15 @@
 #include "metric/ranked.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/error.h"
+#include "metric/shared_curve.h"
 
 namespace isoboost {
 namespace {
+
+const ValueRule kOrderable = {-math::infinity(), math::infinity()};
 
 // One metric on one output.
 struct Job {
@@ -17,23 +21,28 @@ struct Job {
 
 [[noreturn]] void refuse_nan(const RankedLabels& labels, const float* scores,
                              std::string_view metric) {
-  const int64_t row =
-      labels.backend().find_invalid(scores, labels.rows(), {-math::infinity(), math::infinity()});
-  throw InvalidArgument("the score of row ", row, " is NaN, but '", metric,
+  const int64_t row = labels.backend().find_invalid(scores, labels.rows(), kOrderable);
+  throw InvalidArgument("the score of row ", labels.number_of(row), " is NaN, but '", metric,
                         "' needs scores that can be put in order");
 }
 
 double mean_over_queries(const RankedLabels& labels, const float* scores, const Job& job,
-                         const QuerySum* sums, double* out, Scratch& scratch) {
-  QueryValues values = {labels.queries().count,
+                         const QuerySum* sums, int32_t count, double* out, Scratch& scratch) {
+  QueryValues values = {count,
                         sums,
                         job.ideal,
                         job.formula.undefined,
                         labels.queries().weights,
                         unit_scale(labels.largest_query_weight()) / 2,
                         out};
-  QueryMean mean = labels.backend().average_queries(values, scratch);
-  if (mean.nan_scores > 0) refuse_nan(labels, scores, job.name);
+  const auto average = [&] {
+    const QueryMean own = labels.backend().average_queries(values, scratch);
+    if (own.nan_scores > 0) refuse_nan(labels, scores, job.name);
+    // Without queries, every shard has the one sum of all rows.
+    const auto means = gather_each(labels.grouped() ? labels.shards() : one_shard(), own);
+    return std::accumulate(means.begin(), means.end(), QueryMean{});
+  };
+  QueryMean mean = average();
   // The heaviest queries may have been left out, and negative gains make values beyond 1.
   double scale = unit_scale(math::bit_cast<double>(mean.heaviest)) / 2;
   if (const auto largest = math::bit_cast<double>(mean.largest); largest > 1) {
@@ -41,7 +50,7 @@ double mean_over_queries(const RankedLabels& labels, const float* scores, const 
   }
   if (scale != values.scale) {
     values.scale = scale;
-    mean = labels.backend().average_queries(values, scratch);
+    mean = average();
   }
   return mean.weights.value() > 0 ? mean.values.value() / mean.weights.value() : math::nan();
 }
@@ -69,6 +78,11 @@ std::vector<Job> plan(RankedLabels& labels, std::span<const RankedMetric> metric
 struct Mean {
   double total = 0;
   double shares = 0;
+
+  void add(double value, double share) {
+    total += share * value;
+    shares += share;
+  }
 };
 
 void add_output(RankedLabels& labels, const float* scores, const std::vector<Job>& jobs,
@@ -77,16 +91,37 @@ void add_output(RankedLabels& labels, const float* scores, const std::vector<Job
   for (const Job& job : jobs) depth = std::max(depth, job.formula.sum.cutoff);
   const QueriesView& queries = labels.queries();
   const float* carried = labels.row_weights() ? nullptr : labels.labels();
-  Ranker ranker(labels.backend(), scratch, {queries, scores, carried}, labels.rows(), depth);
+  const Scratch::Frame frame(scratch);
+  std::optional<Ranker> ranker;
+  if (labels.rows() > 0) {
+    ranker.emplace(labels.backend(), scratch, RankInput{queries, scores, carried}, labels.rows(),
+                   depth);
+  }
   auto* sums = scratch.take<QuerySum>(queries.count);
   const RankSum* summed = nullptr;
   for (const Job& job : jobs) {
-    if (!summed || *summed != job.formula.sum) ranker.sum(job.formula.sum, merge_ties, sums);
+    if (ranker && (!summed || *summed != job.formula.sum)) {
+      ranker->sum(job.formula.sum, merge_ties, sums);
+    }
     summed = &job.formula.sum;
     double* out = per_query ? per_query + job.metric * queries.count : nullptr;
-    Mean& mean = means[job.metric];
-    mean.total += job.formula.share * mean_over_queries(labels, scores, job, sums, out, scratch);
-    mean.shares += job.formula.share;
+    means[job.metric].add(mean_over_queries(labels, scores, job, sums, queries.count, out, scratch),
+                          job.formula.share);
+  }
+}
+
+// The same for one curve through the rows of several shards. Its areas all have the same masses.
+void add_shared_output(RankedLabels& labels, const float* scores, const std::vector<Job>& jobs,
+                       Scratch& scratch, std::vector<Mean>& means) {
+  Backend& backend = labels.backend();
+  if (backend.find_invalid(scores, labels.rows(), kOrderable) < labels.rows()) {
+    refuse_nan(labels, scores, jobs[0].name);
+  }
+  SharedCurve curve(labels, scores, jobs[0].formula.sum.rule, scratch);
+  for (const Job& job : jobs) {
+    const Buffer<QuerySum> sum = upload(backend, std::vector{curve.sum(job.formula.sum.term)});
+    means[job.metric].add(mean_over_queries(labels, scores, job, sum.data(), 1, nullptr, scratch),
+                          job.formula.share);
   }
 }
 
@@ -125,7 +160,7 @@ constexpr const char* kLightRows = " (a weight below about 3e-19 of the total co
 
 std::string_view why_undefined(const RankedScores& scored) {
   const RankedLabels& labels = scored.labels[0];
-  if (labels.rows() == 0) return "there are no rows";
+  if (labels.all_rows() == 0) return "there are no rows";
   if (labels.grouped()) return "every query has a weight of 0 or labels of only one class";
   if (scored.outputs == 1) return "the labels, or their weights, leave only one class";
   return scored.labels.size() == 1 ? "a class has no rows, or none with any weight"
@@ -138,7 +173,7 @@ std::vector<double> evaluate_ranked(const RankedScores& scored,
                                     std::span<const RankedMetric> metrics, RankSettings settings,
                                     Scratch& scratch, double* per_query) {
   std::vector<Mean> means(metrics.size());
-  if (!metrics.empty() && scored.labels[0].rows() > 0) {
+  if (!metrics.empty() && scored.labels[0].all_rows() > 0) {
     const bool classes = scored.outputs > 1 && scored.labels.size() == 1;
     OutputScores scores(scored, scratch);
     for (int32_t output = 0; output < scored.outputs; ++output) {
@@ -146,7 +181,11 @@ std::vector<double> evaluate_ranked(const RankedScores& scored,
       Request request = {.exponential_gain = settings.exponential_gain, .outputs = scored.outputs};
       if (classes) request.of_class = output;
       const std::vector<Job> jobs = plan(labels, metrics, request, scratch);
-      add_output(labels, scores[output], jobs, settings.merge_ties, scratch, per_query, means);
+      if (labels.grouped() || labels.shards().shards() == 1) {
+        add_output(labels, scores[output], jobs, settings.merge_ties, scratch, per_query, means);
+      } else {
+        add_shared_output(labels, scores[output], jobs, scratch, means);
+      }
     }
   }
 
@@ -155,7 +194,7 @@ std::vector<double> evaluate_ranked(const RankedScores& scored,
     const bool defined = mean.shares > 0 && !math::is_nan(mean.total);
     if (!defined) {
       warn(concat("'", metrics[values.size()].name, "' is NaN, because ", why_undefined(scored),
-                  scored.labels[0].row_weights() ? kLightRows : ""));
+                  scored.labels[0].weighted() ? kLightRows : ""));
     }
     values.push_back(defined ? mean.total / mean.shares : math::nan());
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "collective/totals.h"
 
 namespace isoboost {
 namespace {
@@ -18,15 +19,28 @@ const Value& remembered(std::vector<std::pair<Key, Value>>& known, const Key& ke
 }  // namespace
 
 RankedLabels::RankedLabels(Backend& backend, int64_t rows, const float* labels,
-                           const float* row_weights, const Queries& queries)
+                           const float* row_weights, const Queries& queries, Collective& shards,
+                           RowNumbers numbers)
     : backend_(&backend),
+      shards_(&shards),
+      numbers_(numbers),
       scored_{rows, 1, nullptr, labels, queries.count() > 0 ? nullptr : row_weights},
-      grouped_(queries.count() > 0),
+      all_rows_(sum_of(shards, rows)),
+      grouped_(all_have(shards, rows, queries.count() > 0, "qid")),
+      weighted_(all_have(shards, rows, scored_.weights != nullptr, "weight")),
       queries_(grouped_ ? queries : Queries::whole(rows)),
-      view_(queries_.view(backend)) {
-  if (const QueriesView host = queries_.host_view(); host.weights) {
-    largest_query_weight_ = *std::max_element(host.weights, host.weights + host.count);
+      view_(queries_.view(backend)),
+      longest_query_(all_rows_) {
+  if (!grouped_) return;
+  const QueriesView host = queries_.host_view();
+  longest_query_ = static_cast<int64_t>(shards.max(host.longest()));
+  if (all_have(shards, rows, host.weights != nullptr, "weight")) {
+    largest_query_weight_ = static_cast<float>(largest_of(shards, host.largest_weight()));
   }
+}
+
+bool RankedLabels::keep(ValueRule rule) {
+  return remembered(kept_, rule, [&] { return shards_->max(first_invalid(rule) < rows()) == 0; });
 }
 
 int64_t RankedLabels::first_invalid(ValueRule rule) {
@@ -37,14 +51,16 @@ int64_t RankedLabels::first_invalid(ValueRule rule) {
 void RankedLabels::require(ValueRule rule, std::string_view metric, std::string_view demand) {
   const int64_t row = first_invalid(rule);
   if (row == scored_.rows) return;
-  throw InvalidArgument("label[", row, "] is ", download(*backend_, labels() + row, 1)[0],
-                        ", but '", metric, "' needs ", demand);
+  throw InvalidArgument("label[", number_of(row), "] is ",
+                        download(*backend_, labels() + row, 1)[0], ", but '", metric, "' needs ",
+                        demand);
 }
 
 double RankedLabels::largest_magnitude() {
   if (!largest_magnitude_) {
-    largest_magnitude_ =
-        backend_->largest_term({Term::kLabel, {scored_.rows, 1, nullptr, labels(), nullptr}});
+    largest_magnitude_ = largest_of(
+        *shards_,
+        backend_->largest_term({Term::kLabel, {scored_.rows, 1, nullptr, labels(), nullptr}}));
   }
   return *largest_magnitude_;
 }
@@ -52,24 +68,25 @@ double RankedLabels::largest_magnitude() {
 const uint32_t* RankedLabels::tops() {
   if (tops_.empty()) {
     Buffer<uint32_t> tops = zeroed<uint32_t>(*backend_, view_.count);
-    backend_->find_tops(view_, labels(), rows(), tops.data());
+    if (rows() > 0) backend_->find_tops(view_, labels(), rows(), tops.data());
     tops_ = std::move(tops);
   }
   return tops_.data();
 }
 
 double RankedLabels::weight(std::optional<int32_t> of_class) {
-  if (!of_class && !row_weights()) return rows();
+  if (!of_class && !weighted_) return static_cast<double>(all_rows_);
   return remembered(weights_, of_class, [&] {
     const RowTerms terms = {.term = of_class ? Term::kIsClass : Term::kOne,
                             .scored = scored_,
                             .parameter = static_cast<float>(of_class.value_or(0))};
-    const double scale = unit_scale(backend_->largest_term(terms));
-    return backend_->sum_terms(terms, scale).value() / scale;
+    const double scale = unit_scale(largest_of(*shards_, backend_->largest_term(terms)));
+    return sum_of(*shards_, backend_->sum_terms(terms, scale)).value() / scale;
   });
 }
 
 const double* RankedLabels::ideal(const RankSum& wanted, Scratch& scratch) {
+  if (rows() == 0) return nullptr;
   const auto compute = [&] {
     Ranker ranker(*backend_, scratch, {view_, labels(), labels()}, rows(), wanted.cutoff);
     auto* sums = scratch.take<QuerySum>(view_.count);

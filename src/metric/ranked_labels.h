@@ -1,9 +1,11 @@
 // A column of labels, and all that ranking metrics can know of it without scores. Each fact is
-// worked out on first use and kept.
+// worked out on first use and kept. Those that are not of one query hold for all shards together.
 #pragma once
 
 #include <string_view>
 
+#include "collective/collective.h"
+#include "collective/row_numbers.h"
 #include "metric/ranker.h"
 
 namespace isoboost {
@@ -12,18 +14,25 @@ class RankedLabels {
  public:
   // The arrays must outlive this object. `row_weights` may be null, and grouped rows ignore it.
   RankedLabels(Backend& backend, int64_t rows, const float* labels, const float* row_weights,
-               const Queries& queries);
+               const Queries& queries, Collective& shards = one_shard(), RowNumbers numbers = {});
 
   Backend& backend() const { return *backend_; }
+  Collective& shards() const { return *shards_; }
+  int64_t all_rows() const { return all_rows_; }
+  // The number that a row of this shard has among all.
+  int64_t number_of(int64_t row) const { return numbers_.read(*backend_, row); }
   uint32_t rows() const { return static_cast<uint32_t>(scored_.rows); }
   const float* labels() const { return scored_.labels; }
   const float* row_weights() const { return scored_.weights; }
+  // A shard without rows has no weights or queries, whatever these two say.
+  bool weighted() const { return weighted_; }
   bool grouped() const { return grouped_; }
   // Rows that are not grouped form one query.
   const QueriesView& queries() const { return view_; }
   float largest_query_weight() const { return largest_query_weight_; }
+  int64_t longest_query() const { return longest_query_; }
 
-  bool keep(ValueRule rule) { return first_invalid(rule) == scored_.rows; }
+  bool keep(ValueRule rule);
   // Throws unless they keep the rule, which `demand` puts into words.
   void require(ValueRule rule, std::string_view metric, std::string_view demand);
 
@@ -39,13 +48,19 @@ class RankedLabels {
   int64_t first_invalid(ValueRule rule);
 
   Backend* backend_;
+  Collective* shards_;
+  RowNumbers numbers_;
   ScoredRows scored_;
+  int64_t all_rows_;
   bool grouped_;
+  bool weighted_;
   Queries queries_;
   QueriesView view_;
   float largest_query_weight_ = 1;
+  int64_t longest_query_;
 
   std::vector<std::pair<ValueRule, int64_t>> first_invalid_;
+  std::vector<std::pair<ValueRule, bool>> kept_;
   std::optional<double> largest_magnitude_;
   Buffer<uint32_t> tops_;
   std::vector<std::pair<std::optional<int32_t>, double>> weights_;

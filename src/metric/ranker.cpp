@@ -55,9 +55,9 @@ void Ranker::add_terms(const RankSum& wanted, bool merge_ties, QuerySum* out) {
     }
     totalled_ = wanted.rule;
   }
-  backend_.sum_rank_terms(
-      {wanted.term, rows_, wanted.rule, weights_, wanted.cutoff, merge_ties, wanted.top_grades},
-      out);
+  backend_.sum_rank_terms({wanted.term, rows_, wanted.rule, weights_, wanted.cutoff, merge_ties,
+                           wanted.top_grades, wanted.others},
+                          out);
 }
 
 // Two unequal labels first differ in exactly one bit of their codes. From the highest bit down, the

@@ -14,6 +14,7 @@ struct RankSum {
   MassRule rule;
   uint32_t cutoff = kWholeList;
   const uint32_t* top_grades = nullptr;  // as in RankTerms
+  OtherRows others = {};
 
   bool operator==(const RankSum&) const = default;
 };

@@ -1,6 +1,7 @@
 #include "metric/row_sums.h"
 
 #include "base/error.h"
+#include "collective/totals.h"
 
 namespace isoboost {
 
@@ -23,14 +24,10 @@ double weighted_sum(const ScoredMatrix& rows, Term term, Link link, float parame
 }
 
 double weighted_sum(const ScoredMatrix& rows, const RowTerms& terms) {
-  const auto largest =
-      math::bit_cast<double>(rows.shards.max(magnitude_bits(rows.backend.largest_term(terms))));
+  const double largest = largest_of(rows.shards, rows.backend.largest_term(terms));
   if (largest == 0 || !std::isfinite(largest)) return largest;
   const double scale = unit_scale(largest);
-  const LongSum own = rows.backend.sum_terms(terms, scale);
-  std::array<int64_t, 2> parts = {own.high, own.low};
-  rows.shards.sum(parts);
-  return LongSum{parts[0], parts[1]}.value() / scale;
+  return sum_of(rows.shards, rows.backend.sum_terms(terms, scale)).value() / scale;
 }
 
 double plain_sum(const ScoredMatrix& rows, const float* values) {

@@ -75,9 +75,11 @@ void Booster::set_params(const ParamList& list) {
   if (!is_fitted() || basis(params) != basis(params_)) reset();
   params_ = std::move(params);
   mirror_params_in_model();
+  tell_crew_params();
 }
 
 void Booster::settle() {
+  fetch_from_crew();
   if (pending_.size() == 0) return;
   try {
     pending_.move_into(model_);
@@ -92,6 +94,7 @@ void Booster::reset() {
   settle();
   forest_ = {};
   workspace_ = nullptr;
+  crew_ = nullptr;
 }
 
 const Model& Booster::model() {
@@ -129,6 +132,7 @@ void Booster::set_model(Model model) {
   if (model.base_score.empty()) model.base_score.assign(model.outputs(), kDefaultBaseScore);
 
   pending_ = {};
+  crew_is_ahead_ = false;
   reset();
   params_ = std::move(params);
   model_ = std::move(model);

@@ -17,6 +17,11 @@ struct MetricValues {
   std::vector<double> values;
 };
 
+class Booster;
+class Crew;
+struct Part;
+using ShardWork = std::function<void(Booster& member, const Part& part)>;
+
 class Booster {
  public:
   Booster();
@@ -35,7 +40,7 @@ class Booster {
   Booster slice(int32_t begin, int32_t end, int32_t step);
 
   // These do not wait.
-  int32_t rounds() const { return model_.rounds() + pending_.size(); }
+  int32_t rounds() const { return crew_ ? crew_rounds() : model_.rounds() + pending_.size(); }
   int32_t features() const { return model_.features; }
   const Schema& schema() const { return model_.schema; }
   void set_schema(Schema schema);
@@ -48,6 +53,8 @@ class Booster {
   MetricValues evaluate(const std::shared_ptr<const Matrix>& matrix);
   // Frees all that is not the model or its parameters.
   void reset();
+  // Makes this one of several boosters that train one model, each on its own rows. Null ends that.
+  void set_collective(std::shared_ptr<Collective> shards);
 
   PredictionShape prediction_shape(const IsoPrediction& what);
   // These unlock the caller's `lock`, if any, once they need no more of the booster. `background`
@@ -83,6 +90,23 @@ class Booster {
   Alignment alignment_for(const Schema& schema, int32_t columns, const IsoPrediction& what) const;
   bool leaves_trees_out(int32_t kind);
   PredictionJob plan_prediction(const IsoPrediction& what, int data_device, int64_t rows);
+
+  // In crew.cpp. If `device` names several shards, this booster only leads a crew of others.
+  friend class Crew;
+  Crew* crew();
+  Crew* crew_to_predict(const Matrix& matrix, const IsoPrediction& what);
+  Crew* crew_to_predict(const Table& table, const IsoPrediction& what);
+  void update_crew(const std::shared_ptr<const Matrix>& matrix, const GivenGradients* given);
+  int32_t crew_rounds() const;
+  void tell_crew_params();
+  void fetch_from_crew();
+  // False if there is no crew, and the work is this booster's own.
+  bool share_out(const std::shared_ptr<const Matrix>& matrix, const ShardWork& work);
+  Collective& shards() const { return shards_ ? *shards_ : one_shard(); }
+
+  std::shared_ptr<Collective> shards_;
+  std::shared_ptr<Crew> crew_;
+  bool crew_is_ahead_ = false;  // of model_
 
   Params params_;
   Model model_;

@@ -1,8 +1,11 @@
 // The booster's rounds and their evaluation.
+#include <algorithm>
+
 #include "base/error.h"
 #include "data/alignment.h"
 #include "metric/metric.h"
-#include "train/booster.h"
+#include "model/schema_json.h"
+#include "train/crew.h"
 #include "train/round.h"
 
 namespace isoboost {
@@ -10,12 +13,37 @@ namespace {
 
 constexpr size_t kMostPendingBytes = size_t{16} << 20;
 
+// The first shard whose bytes differ from those of shard 0; 0 if there is none.
+int64_t odd_shard(Collective& shards, Message own) {
+  const std::vector<Message> all = shards.gather(std::move(own));
+  const auto before = std::adjacent_find(all.begin(), all.end(), std::not_equal_to());
+  return before == all.end() ? 0 : before - all.begin() + 1;
+}
+
+void require_same_columns(Collective& shards, const Matrix& matrix) {
+  if (shards.shards() == 1) return;
+  const std::string own = concat(matrix.columns(), schema_to_json(matrix.schema()));
+  if (const int64_t odd = odd_shard(shards, to_message(own.data(), own.size()))) {
+    throw InvalidArgument("the columns of shard ", odd,
+                          " differ from those of shard 0 in number, names, types or categories");
+  }
+}
+
+void require_same_cuts(Collective& shards, const Cuts& cuts) {
+  if (shards.shards() == 1) return;
+  if (const int64_t odd = odd_shard(shards, to_message(cuts.edges.data(), cuts.edges.size()))) {
+    throw InvalidArgument("the cuts of shard ", odd, " differ from those of shard 0; ",
+                          "make each worker's matrix after it has joined the collective");
+  }
+}
+
 }  // namespace
 
 // The first matrix after a reset decides where work is done, unless a parameter does.
 Workspace& Booster::workspace_for(const Matrix& matrix) {
   if (!workspace_) {
-    workspace_ = std::make_unique<Workspace>(placement_.open(params_, matrix.features()->device()));
+    workspace_ = std::make_unique<Workspace>(placement_.open(params_, matrix.features()->device()),
+                                             shards());
   }
   return *workspace_;
 }
@@ -23,12 +51,13 @@ Workspace& Booster::workspace_for(const Matrix& matrix) {
 void Booster::expect(const Matrix& matrix) {
   if (is_fitted()) return;
   workspace_ = nullptr;  // any margins there have the default intercept and number of outputs
-  Collective& shards = workspace_for(matrix).score(matrix, nullptr, 1).shards;
-  mirror_params_in_model(static_cast<int32_t>(shards.max(matrix.label_columns())));
+  crew_ = nullptr;
+  mirror_params_in_model(static_cast<int32_t>(shards().max(matrix.label_columns())));
 }
 
 // Takes the model's outputs, columns and intercept from its first training matrix.
 void Booster::begin_model(const Matrix& matrix, bool estimate) {
+  require_same_columns(shards(), matrix);
   expect(matrix);
   const Objective& objective = checked_objective();
   if (estimate && model_.boost_from_average) {
@@ -63,7 +92,8 @@ void Booster::grow(const Matrix& matrix, Dataset& data, const GivenGradients* gi
     const Schema& schema = data.features == matrix.features() ? matrix.schema() : model_.schema;
     data.training = std::make_unique<TrainingSet>(
         rows.backend, data.features->bins(rows.backend, schema, matrix.cut_weights(rows.backend),
-                                          params_.max_bin));
+                                          params_.max_bin, rows.shards));
+    require_same_cuts(rows.shards, data.training->bins()->cuts());
   }
 
   const Scratch::Frame frame(rows.scratch);
@@ -81,7 +111,9 @@ void Booster::grow(const Matrix& matrix, Dataset& data, const GivenGradients* gi
 
 void Booster::update(const std::shared_ptr<const Matrix>& matrix, const GivenGradients* given) {
   if (is_fitted()) checked_objective();
-  if (matrix->rows() == 0) throw InvalidArgument("dtrain has 0 rows, but training needs some");
+  if (crew()) return update_crew(matrix, given);
+  if (sum_of(shards(), matrix->rows()) == 0)
+    throw InvalidArgument("dtrain has 0 rows, but training needs some");
   const std::optional<Model> blank = is_fitted() ? std::nullopt : std::optional(model_);
   try {
     if (blank) begin_model(*matrix, !given);
@@ -104,6 +136,11 @@ void Booster::update(const std::shared_ptr<const Matrix>& matrix, const GivenGra
 MetricValues Booster::evaluate(const std::shared_ptr<const Matrix>& matrix) {
   const Objective& objective = checked_objective();
   MetricValues result = {.names = params_.eval_metric};
+  const auto on_shard = [&](Booster& member, const Part& part) {
+    MetricValues values = member.evaluate(part.matrix);
+    if (member.shards().rank() == 0) result = std::move(values);
+  };
+  if (share_out(matrix, on_shard)) return result;
   if (result.names.empty() && !params_.disable_default_eval_metric) {
     result.names.push_back(default_metric(objective, params_));
   }

@@ -128,11 +128,14 @@ void survival_time_gradients(const ScoredMatrix& rows, const Params& params,
       out);
 }
 
+GivenGradients shaped(const GivenGradients& given, const ScoredRows& scored) {
+  return {as_rows(given.grad, "grad", scored), as_rows(given.hess, "hess", scored)};
+}
+
 void read_gradients(const GivenGradients& given, const ScoredMatrix& rows, int threads,
                     Gradient* out) {
   const ScoredRows& scored = rows.scored;
-  const ArrayView grad = as_rows(given.grad, "grad", scored);
-  const ArrayView hess = as_rows(given.hess, "hess", scored);
+  const auto [grad, hess] = shaped(given, scored);
   if (scored.rows == 0) return;
   auto* values = reinterpret_cast<float*>(out);
   copy_values(rows.backend, grad, threads, {values, 2, 2 * scored.rows});
@@ -140,10 +143,10 @@ void read_gradients(const GivenGradients& given, const ScoredMatrix& rows, int t
   const int64_t size = 2 * scored.rows * scored.outputs;
   const int64_t at = rows.backend.find_invalid(values, size, {});
   if (at == size) return;
-  throw InvalidArgument(at % 2 == 0 ? "grad[" : "hess[", at / 2 % scored.rows,
-                        scored.outputs > 1 ? concat(", ", at / 2 / scored.rows) : "", "] is ",
-                        download(rows.backend, values + at, 1)[0],
-                        ", but it must be finite as a float32");
+  throw InvalidArgument(
+      at % 2 == 0 ? "grad[" : "hess[", rows.row_numbers().read(rows.backend, at / 2 % scored.rows),
+      scored.outputs > 1 ? concat(", ", at / 2 / scored.rows) : "", "] is ",
+      download(rows.backend, values + at, 1)[0], ", but it must be finite as a float32");
 }
 
 }  // namespace isoboost

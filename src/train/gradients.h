@@ -17,6 +17,9 @@ struct GivenGradients {
   ArrayView hess;
 };
 
+// The same with a row for each row and a column for each output. Throws if they do not fit.
+GivenGradients shaped(const GivenGradients& given, const ScoredRows& scored);
+
 // Checks and copies them, and is done with the caller's memory on return.
 void read_gradients(const GivenGradients& given, const ScoredMatrix& rows, int threads,
                     Gradient* out);

@@ -462,6 +462,22 @@ void apply_old_spellings(Params& params, const ParamList& list) {
   record(params.given, "tree_method", {"hist"});
 }
 
+constexpr size_t kMostShards = 256;
+
+// Empty unless the text is whole numbers with commas between them.
+std::vector<int> parse_ordinals(const std::string& text) {
+  if (text.find_first_not_of("0123456789,") != std::string::npos) return {};
+  std::vector<int> ordinals;
+  for (size_t begin = 0; begin <= text.size();) {
+    const size_t end = std::min(text.find(',', begin), text.size());
+    const auto ordinal = parse_integer(text.substr(begin, end - begin));
+    if (!ordinal || !std::in_range<int>(*ordinal) || ordinals.size() == kMostShards) return {};
+    ordinals.push_back(static_cast<int>(*ordinal));
+    begin = end + 1;
+  }
+  return ordinals;
+}
+
 }  // namespace
 
 std::vector<std::string_view> param_names() {
@@ -523,21 +539,20 @@ DeviceChoice parse_device(const std::string& text) {
   if (text == "cpu") return {DeviceChoice::kCpu};
   if (text == "auto") return {DeviceChoice::kAuto};
   if (text == "cuda" || text == "gpu") return {DeviceChoice::kCuda};
+  const std::string list = text.substr(text.find(':') + 1);
+  const std::vector<int> ordinals = parse_ordinals(list);
   if (text.starts_with("cuda:") || text.starts_with("gpu:")) {
-    const std::string cards = text.substr(text.find(':') + 1);
-    const bool numeric = cards.find_first_not_of("0123456789,") == std::string::npos;
-    const auto ordinal = parse_integer(cards);
-    if (numeric && ordinal && std::in_range<int>(*ordinal)) {
-      return {DeviceChoice::kCuda, static_cast<int>(*ordinal)};
-    }
-    const auto several = parse_floats('[' + cards + ']');
-    if (cards == "all" || (numeric && several && several->size() > 1)) {
-      throw NotImplemented("Parameter 'device' is ", in_quotes(text),
-                           ", but using several GPUs is not implemented.");
-    }
+    if (list == "all") return {.kind = DeviceChoice::kCuda, .all_cards = true};
+    if (ordinals.size() == 1) return {DeviceChoice::kCuda, ordinals[0]};
+    if (ordinals.size() > 1) return {DeviceChoice::kCuda, ordinals[0], ordinals};
+  }
+  if (text.starts_with("cpu:") && ordinals.size() > 1 && std::ranges::max(ordinals) == 0) {
+    return {.kind = DeviceChoice::kCpu, .shards = ordinals};
   }
   throw InvalidArgument("Parameter 'device' is ", in_quotes(text),
-                        ", but must be 'cpu', 'auto', 'cuda', or 'cuda:N' for GPU number N.");
+                        ", but must be 'cpu', 'auto', 'cuda', 'cuda:N' for GPU number N, "
+                        "'cuda:all', or a list of up to ",
+                        kMostShards, " shards such as 'cuda:0,1' or 'cpu:0,0'.");
 }
 
 Params with_params(Params params, const ParamList& list) {

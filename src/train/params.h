@@ -14,12 +14,15 @@ using ParamList = std::vector<std::pair<std::string, std::string>>;
 
 struct DeviceChoice {
   enum Kind { kWhereDataLives, kCpu, kCuda, kAuto } kind = kWhereDataLives;
-  int ordinal = -1;  // -1: the card that holds the data, else the first
+  int ordinal = -1;         // -1: the card that holds the data, else the first
+  std::vector<int> shards;  // the ordinal of each, if several are listed
+  bool all_cards = false;
 
+  bool may_be_several() const { return all_cards || !shards.empty(); }
   bool operator==(const DeviceChoice&) const = default;
 };
 
-// "cpu", "auto", "cuda", "cuda:N", or the same with "gpu".
+// "cpu", "auto", "cuda", "cuda:N", "cuda:N,M", "cuda:all", the same with "gpu", or "cpu:0,0".
 DeviceChoice parse_device(const std::string& text);
 
 // How XGBoost's files say that the number of pairs is the pair method's default.

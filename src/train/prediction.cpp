@@ -1,7 +1,7 @@
 // What the booster decides about a prediction. The work is in prediction_job.cpp.
 #include "base/error.h"
 #include "data/alignment.h"
-#include "train/booster.h"
+#include "train/crew.h"
 
 namespace isoboost {
 namespace {
@@ -111,6 +111,8 @@ void Booster::predict(const Matrix& matrix, const IsoPrediction& what, const Arr
   check_output(out, matrix.rows(), prediction_shape(what).width());
   if (is_fitted() && what.match_names) require_names(model_.schema, matrix.schema());
   if (background) check_background(*background, what, model_.schema);
+  if (Crew* crew = crew_to_predict(matrix, what))
+    return crew->predict(matrix, what, out, background);
   const bool whole = what.kind != ISO_PREDICT_LEAF && !is_explanation(what.kind) &&
                      !leaves_trees_out(what.kind) && what.begin_round == 0 &&
                      (what.end_round == 0 || what.end_round == rounds());
@@ -134,6 +136,8 @@ void Booster::predict(const Matrix& matrix, const IsoPrediction& what, const Arr
 void Booster::predict(const Table& table, const ArrayView* base_margin, const IsoPrediction& what,
                       const ArrayView& out, Lock* lock) {
   check_output(out, table.rows, prediction_shape(what).width());
+  if (Crew* crew = crew_to_predict(table, what))
+    return crew->predict(table, base_margin, what, out);
   PredictionJob job = plan_prediction(what, table.device, table.rows);
   job.alignment = alignment_for(table.schema, table.columns, what);
   if (lock) lock->unlock();

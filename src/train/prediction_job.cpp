@@ -1,7 +1,5 @@
 #include "train/prediction_job.h"
 
-#include <numeric>
-
 #include "data/sparse.h"
 
 namespace isoboost {
@@ -178,9 +176,7 @@ void run_prediction(const PredictionJob& job, const Matrix& matrix, const ArrayV
   for_each_batch(job, matrix.rows(), step,
                  {matrix.field(Field::kBaseMargin, *open_cpu(1)), base_size},
                  [&](int64_t first, int64_t count, BaseMargins base) {
-                   std::vector<uint32_t> rows(count);
-                   std::iota(rows.begin(), rows.end(), static_cast<uint32_t>(first));
-                   const auto batch = features.slice(rows, job.threads);
+                   const auto batch = features.slice(RowChoice(first, count), job.threads);
                    predict_rows(job, batch->source(backend), base, rows_of(out, first, count));
                  });
 }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "collective/totals.h"
 #include "math/ndcg.h"
 
 namespace isoboost {
@@ -47,7 +48,8 @@ void require_relevance(const Matrix& matrix, const LambdaSettings& settings,
 
 Queries training_queries(const ScoredMatrix& rows, std::string_view name) {
   const Matrix& matrix = rows.matrix;
-  if (matrix.queries().count() == 0) {
+  if (!all_have(rows.shards, matrix.rows(), matrix.queries().count() > 0, "qid")) {
+    if (rows.shards.shards() > 1) refuse_one_order(name);
     if (rows.scored.weights) refuse_row_weights(name);
     return Queries::whole(matrix.rows());
   }
@@ -81,7 +83,7 @@ void ranking_gradients(PairWeight weight, const ScoredMatrix& rows, const Params
   if (!state.plan || state.plan->settings() != settings) {
     require_relevance(rows.matrix, settings, params.objective);
     state.plan.emplace(rows.backend, settings, training_queries(rows, params.objective),
-                       rows.scored.labels, rows.scratch);
+                       rows.scored.labels, rows.scratch, rows.shards, rows.row_numbers());
   }
   if (settings.unbiased && state.biases.empty()) {
     state.biases = upload(rows.backend, recorded_biases(state.record));

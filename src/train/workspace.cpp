@@ -1,5 +1,7 @@
 #include "train/workspace.h"
 
+#include <numeric>
+
 #include "data/alignment.h"
 #include "data/sparse.h"
 
@@ -17,10 +19,16 @@ std::shared_ptr<Features> aligned_features(Backend& backend, const Matrix& matri
       aligned_rows(backend, matrix.features()->source(backend), alignment));
 }
 
+RowNumbers number_rows(Backend& backend, Collective& shards, const Matrix& matrix) {
+  const std::vector<int64_t> rows = gather_each(shards, matrix.rows());
+  const int64_t before = std::accumulate(rows.begin(), rows.begin() + shards.rank(), int64_t{0});
+  return matrix.row_numbers(backend).value_or(RowNumbers{before});
+}
+
 }  // namespace
 
-Workspace::Workspace(std::shared_ptr<Backend> backend)
-    : backend_(std::move(backend)), scratch_(*backend_) {}
+Workspace::Workspace(std::shared_ptr<Backend> backend, Collective& shards)
+    : backend_(std::move(backend)), shards_(shards), scratch_(*backend_) {}
 
 Workspace::~Workspace() {
   datasets_.clear();
@@ -46,6 +54,7 @@ Dataset& Workspace::open(const std::shared_ptr<const Matrix>& matrix, const Mode
                   .features = aligned_features(*backend_, *matrix, model),
                   .margins = Buffer<float>(*backend_, matrix->rows() * model.outputs())};
   restart(data, model);
+  data.numbers = number_rows(*backend_, shards_, *matrix);
   return datasets_.emplace_back(std::move(data));
 }
 
@@ -73,12 +82,16 @@ void Workspace::catch_up(Dataset& data, const Model& model) {
 }
 
 ScoredMatrix Workspace::score(const Matrix& matrix, const float* margins, int32_t outputs) {
+  const Dataset* data = find(matrix);
+  const RowNumbers numbers = data ? data->numbers : RowNumbers{};
   return {*backend_,
           shards_,
           scratch_,
           matrix,
           {matrix.rows(), outputs, margins, matrix.labels_by_column(*backend_),
-           matrix.row_weights(*backend_)}};
+           matrix.row_weights(*backend_)},
+          numbers.first,
+          numbers.listed};
 }
 
 }  // namespace isoboost

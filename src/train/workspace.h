@@ -20,6 +20,7 @@ struct Dataset {
   std::shared_ptr<Features> features;  // in the model's column order and category codes
   Buffer<float> margins;               // output-major
   int32_t rounds = 0;                  // that the margins include
+  RowNumbers numbers;
   std::unique_ptr<TrainingSet> training;
   std::optional<Constraints> constraints;
   std::optional<LambdaPlan> ranking;
@@ -28,7 +29,7 @@ struct Dataset {
 
 class Workspace {
  public:
-  explicit Workspace(std::shared_ptr<Backend> backend);
+  Workspace(std::shared_ptr<Backend> backend, Collective& shards);
   ~Workspace();
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
@@ -53,7 +54,7 @@ class Workspace {
 
  private:
   std::shared_ptr<Backend> backend_;
-  OneShard shards_;
+  Collective& shards_;
   Scratch scratch_;
   std::list<Dataset> datasets_;
   ForestCache newest_trees_;

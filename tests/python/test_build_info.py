@@ -32,7 +32,8 @@ def test_architectures_and_a_runtime_come_with_cuda():
 
     assert info["USE_CUDA"] == bool(info["architectures"]) == bool(info["cuda_runtime"])
     assert all(re.fullmatch(r"(sm|compute)_\d+", name) for name in info["architectures"])
-    assert info["USE_NCCL"] is False
+    assert info["USE_NCCL"] == info["USE_CUDA"]
+    assert info["nccl"] is None or re.fullmatch(r"2\.\d+\.\d+", info["nccl"])
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64" or sys.platform != "linux", reason="not x86-64")

@@ -1,0 +1,54 @@
+// NCCL, which is loaded on first use and may be absent.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <mutex>
+
+#include "backend.h"
+
+namespace isoboost {
+
+// Such as "2.27.5"; empty if NCCL cannot be loaded.
+std::string nccl_version();
+
+// Whether to sum by NCCL among so many cards. ISOBOOST_NCCL=0 says never. ISOBOOST_NCCL=1 says
+// always, even for one card, and then it is an error if NCCL is absent.
+bool wants_nccl(int cards);
+bool nccl_is_forced();
+
+// Values that are to be summed, in one back end's memory.
+struct Share {
+  Backend* backend;
+  std::span<int64_t> values;
+};
+
+// The ranks of one communicator that live in this process.
+class Nccl {
+ public:
+  using Id = std::array<char, 128>;
+
+  // For these cards, which must differ. Starting takes seconds, so it lasts as long as the process.
+  static Nccl& of_cards(const std::vector<int>& cards);
+
+  // One process makes an id, and all use it to join.
+  static Id make_id();
+  Nccl(Backend& card, const Id& id, int rank, int ranks);
+  ~Nccl() { abort(); }
+  Nccl(const Nccl&) = delete;
+  Nccl& operator=(const Nccl&) = delete;
+
+  // Queues the sum. There is a share for each of this process's ranks, in their order.
+  void sum(std::span<const Share> shares);
+  // Frees the cards from waiting for a rank that will never come. Any thread may call it.
+  void abort();
+
+ private:
+  explicit Nccl(const std::vector<int>& cards);
+
+  std::timed_mutex in_call_;
+  std::vector<void*> ranks_;
+  std::atomic<bool> aborted_ = false;
+};
+
+}  // namespace isoboost

@@ -1,0 +1,57 @@
+// Shards that are threads of this process, each with a device.
+//
+// The threads meet for every sum, and the last to arrive queues all of its copies and additions. So
+// the host never waits for a card, and a failure never leaves half of a sum queued.
+#pragma once
+
+#include <condition_variable>
+#include <exception>
+#include <functional>
+#include <map>
+
+#include "collective/collective.h"
+#include "collective/nccl.h"
+
+namespace isoboost {
+
+class ThreadShards {
+ public:
+  // All are GPUs, which may repeat, or all the CPU.
+  explicit ThreadShards(std::vector<std::shared_ptr<Backend>> backends);
+  ~ThreadShards();
+  ThreadShards(const ThreadShards&) = delete;
+  ThreadShards& operator=(const ThreadShards&) = delete;
+
+  int size() const { return static_cast<int>(members_.size()); }
+  // To be used only within `run`, by that rank's work.
+  Collective& member(int rank);
+
+  // Calls work(rank) for all ranks at once, and passes on their warnings. If one fails the others
+  // stop at their next meeting, and this throws the first cause.
+  void run(const std::function<void(int rank)>& work);
+
+ private:
+  class Member;
+
+  // Waits for all members, and has the last call `combine`. All must give the same topic.
+  void meet(Member& member, uint64_t topic, const std::function<void()>& combine);
+  void sum_shares();
+  void fail(std::exception_ptr cause);
+
+  std::vector<std::unique_ptr<Member>> members_;
+  // Shards on one card take turns. Their one stream would order their work anyway, and profilers
+  // and sanitizers cope badly with launches that several threads make at once.
+  std::map<int, std::mutex> turns_;
+  bool chose_transport_ = false;
+  Nccl* nccl_ = nullptr;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::atomic<uint64_t> meetings_ = 0;
+  uint64_t topic_ = 0;
+  int arrived_ = 0;
+  int finished_ = 0;
+  std::exception_ptr failure_;
+};
+
+}  // namespace isoboost

@@ -1,0 +1,87 @@
+"""Workers that are threads here, with a transport of the test's own."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import isoboost
+from isoboost import collective
+from isoboost.core import XGBoostError
+from samples import assert_same_model, sample
+
+
+def on_workers(size, work):
+    """The future of work(rank) for each."""
+    barrier, posted = threading.Barrier(size, timeout=120), [None] * size
+
+    def worker(rank):
+        def exchange(messages):
+            posted[rank] = messages
+            barrier.wait()
+            received = [each[rank] for each in posted]
+            barrier.wait()
+            return received
+
+        try:
+            with collective.CommunicatorContext(rank=rank, world_size=size, exchange=exchange):
+                return work(rank)
+        except XGBoostError:
+            barrier.abort()
+            raise
+
+    with ThreadPoolExecutor(size) as pool:
+        return [pool.submit(worker, rank) for rank in range(size)]
+
+
+def test_a_lone_process_is_worker_zero_of_one():
+    assert (collective.get_rank(), collective.get_world_size()) == (0, 1)
+    assert not collective.is_distributed()
+    assert collective.broadcast("text", 0) == "text"
+    with pytest.raises(XGBoostError, match="no tracker"):
+        collective.init(dmlc_tracker_port=1)
+
+
+def test_broadcast_and_allreduce():
+    def work(rank):
+        values = np.array([[rank + 1, 4]], np.int8)
+        reduced = {op.name: collective.allreduce(values, op).tolist() for op in collective.Op}
+        return collective.get_rank(), collective.broadcast({"from": rank}, 2), reduced
+
+    expected = {"MAX": [[3, 4]], "MIN": [[1, 4]], "SUM": [[6, 12]]}
+    expected |= {"BITWISE_AND": [[0, 4]], "BITWISE_OR": [[3, 4]], "BITWISE_XOR": [[0, 4]]}
+    results = [future.result() for future in on_workers(3, work)]
+    assert results == [(rank, {"from": 2}, expected) for rank in range(3)]
+
+
+@pytest.mark.parametrize("kind", [isoboost.DMatrix, isoboost.QuantileDMatrix])
+def test_uneven_and_empty_workers_train_the_model_of_one(device, kind):
+    data = sample("binary", categories=(9,))
+    cuts = [0, 0, 100, 1500, len(data.y)]
+
+    def train(part, where):
+        log, matrix = {}, part.matrix(kind)
+        params = {**data.params, "eval_metric": ["auc", "aucpr", "logloss"], "device": where}
+        params["subsample"] = 0.7
+        evals = [(matrix, "train")]
+        return isoboost.train(params, matrix, 3, evals=evals, evals_result=log, verbose_eval=0), log
+
+    expected, expected_log = train(data, "cpu")
+    # Only every other worker is on the device.
+    futures = on_workers(
+        4, lambda rank: train(data.rows(slice(*cuts[rank : rank + 2])), ["cpu", device][rank % 2])
+    )
+    for model, log in (future.result() for future in futures):
+        assert_same_model(model, expected)
+        assert log == expected_log
+    assert model.eval(data.matrix()) == expected.eval(data.matrix())  # alone again
+
+
+def test_workers_must_have_the_same_columns():
+    futures = on_workers(2, lambda rank: sample(features=5 + rank).train())
+
+    with pytest.raises(XGBoostError, match="the columns of shard 1 differ"):
+        futures[1].result()
+    with pytest.raises(XGBoostError):
+        futures[0].result()
