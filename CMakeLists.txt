@@ -5,6 +5,7 @@ set(ISOBOOST_CUDA AUTO CACHE STRING "Build the GPU part: ON, OFF, or AUTO (if nv
 option(ISOBOOST_TESTS "Build the C++ tests" OFF)
 option(ISOBOOST_SANITIZE "Check host code with ASan and UBSan" OFF)
 option(ISOBOOST_WERROR "Treat warnings as errors" OFF)
+option(ISOBOOST_UNITY "Compile each folder as one file, which makes a whole build far quicker" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -24,6 +25,7 @@ if(CCACHE)
 endif()
 
 include(cmake/cuda.cmake)
+include(cmake/unity.cmake)
 find_package(Threads REQUIRED)
 
 file(GLOB core_sources CONFIGURE_DEPENDS
@@ -37,6 +39,7 @@ endif()
 
 # Everything but the C ABI, so that tests can reach inside.
 add_library(isoboost_core STATIC ${core_sources} ${gpu_sources})
+compile_by_folder(isoboost_core)
 target_include_directories(isoboost_core PUBLIC include src)
 target_link_libraries(isoboost_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 if(isoboost_has_cuda)
@@ -64,11 +67,12 @@ endif()
 # Objects, so that the test program is one file that can be copied to another machine.
 file(GLOB capi_sources CONFIGURE_DEPENDS src/capi/*.cpp)
 add_library(isoboost_capi OBJECT ${capi_sources})
+compile_by_folder(isoboost_capi)
 target_link_libraries(isoboost_capi PUBLIC isoboost_core)
 # GCC 13 takes what lend() returns for a reference to its argument.
 target_compile_options(isoboost_capi PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-dangling-reference>)
-set_source_files_properties(src/capi/info.cpp PROPERTIES COMPILE_DEFINITIONS
-  "ISOBOOST_VERSION=\"${PROJECT_VERSION}\";ISOBOOST_ARCHITECTURES=\"${isoboost_architectures}\"")
+target_compile_definitions(isoboost_capi PRIVATE
+  ISOBOOST_VERSION="${PROJECT_VERSION}" ISOBOOST_ARCHITECTURES="${isoboost_architectures}")
 
 add_library(isoboost SHARED)
 add_library(isoboost::isoboost ALIAS isoboost)

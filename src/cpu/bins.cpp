@@ -3,15 +3,16 @@
 namespace isoboost::cpu {
 namespace {
 
-constexpr int64_t kBlockRows = 256;  // a tile of this many rows stays in the first-level cache
+constexpr int64_t kBinningRows = 256;  // a tile of this many rows stays in the first-level cache
 
 // Calls work(first feature, first row, end row) for each block of each tile.
 template <class Work>
 void for_each_block(int threads, const BinPage& page, Work work) {
-  parallel_ranges(threads, page.rows, kBlockRows, [&](int64_t begin, int64_t end, int /*thread*/) {
-    for (int32_t first = 0; first < page.features; first += page.tile_width)
-      work(first, begin, end);
-  });
+  parallel_ranges(threads, page.rows, kBinningRows,
+                  [&](int64_t begin, int64_t end, int /*thread*/) {
+                    for (int32_t first = 0; first < page.features; first += page.tile_width)
+                      work(first, begin, end);
+                  });
 }
 
 template <class Bin>

@@ -9,13 +9,13 @@
 namespace isoboost::cpu {
 namespace {
 
-constexpr int64_t kLeastBlockRows = 4096;
-constexpr int64_t kMostBlockRows = 32768;
+constexpr int64_t kLeastPartitionRows = 4096;
+constexpr int64_t kMostPartitionRows = 32768;
 
 // Stable and branch-free: every offset is written to both sides, and one side's end moves on.
 template <class GoesRight>
 uint32_t split_offsets(uint16_t* offsets, uint32_t size, GoesRight goes_right) {
-  uint16_t right[kMostBlockRows];
+  uint16_t right[kMostPartitionRows];
   size_t right_count = 0;
 #pragma GCC unroll 4
   for (size_t i = 0; i < size; ++i) {
@@ -45,8 +45,8 @@ Partition::Partition(const TreeJob& job, Scratch& scratch, int threads)
     : job_(job), threads_(threads) {
   const int64_t rows = job.bins.page.rows;
   const int64_t block_rows =
-      std::clamp(math::ceil_div<int64_t>(rows * job.trees, 4 * int64_t{threads}), kLeastBlockRows,
-                 kMostBlockRows);
+      std::clamp(math::ceil_div<int64_t>(rows * job.trees, 4 * int64_t{threads}),
+                 kLeastPartitionRows, kMostPartitionRows);
   auto* offsets = scratch.take<uint16_t>(rows * job.trees);
   for (int32_t tree = 0; tree < job.trees; ++tree) {
     for (int64_t first = 0; first < rows; first += block_rows) {
@@ -67,7 +67,7 @@ template <class Work>
 void Partition::for_each_split(Block& block, const GrowingNode* nodes, const uint32_t* right_bins,
                                Work work) {
   const TrainingBins& bins = job_.bins;
-  uint16_t spread[kMostBlockRows];
+  uint16_t spread[kMostPartitionRows];
   for (const Segment segment : std::exchange(block.segments, {})) {
     const GrowingNode& node = nodes[segment.node];
     if (node.left == 0) {

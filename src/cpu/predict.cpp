@@ -5,8 +5,8 @@
 namespace isoboost::cpu {
 namespace {
 
-constexpr int64_t kBlockRows = 128;  // they stay in the cache while every tree passes over them
-constexpr int kTogether = 8;         // walks in flight
+constexpr int64_t kWalkedRows = 128;  // they stay in the cache while every tree passes over them
+constexpr int kWalksTogether = 8;     // walks in flight
 
 // Walks kCount consecutive rows down one tree, a level at a time.
 template <int kCount, bool kCategories, class Rows>
@@ -32,8 +32,8 @@ void walk(const ForestView& forest, const PackedTree& tree, const Rows& rows, in
 template <bool kCategories, class Rows>
 void walk_block(const ForestView& forest, const PackedTree& tree, const Rows& rows, int64_t begin,
                 int64_t end, int64_t row_count, float* margins) {
-  for (; begin + kTogether <= end; begin += kTogether) {
-    walk<kTogether, kCategories>(forest, tree, rows, begin, row_count, margins);
+  for (; begin + kWalksTogether <= end; begin += kWalksTogether) {
+    walk<kWalksTogether, kCategories>(forest, tree, rows, begin, row_count, margins);
   }
   for (; begin < end; ++begin) walk<1, kCategories>(forest, tree, rows, begin, row_count, margins);
 }
@@ -67,7 +67,7 @@ void CpuBackend::add_leaves(const ForestView& forest, const RowSource& rows, flo
   }
   const FloatView& floats = rows.floats;
   const bool plain = !rows.bins.data && floats.column_stride == 1 && math::is_nan(floats.missing);
-  parallel_ranges(threads_, floats.rows, forest.tree_count < 8 ? 8 * kBlockRows : kBlockRows,
+  parallel_ranges(threads_, floats.rows, forest.tree_count < 8 ? 8 * kWalkedRows : kWalkedRows,
                   [&](int64_t begin, int64_t end, int /*thread*/) {
                     if (plain) {
                       add_block(forest, PlainRows{floats.data, floats.row_stride}, begin, end,
@@ -80,7 +80,7 @@ void CpuBackend::add_leaves(const ForestView& forest, const RowSource& rows, flo
 
 void CpuBackend::find_leaves(const ForestView& forest, const RowSource& rows, int64_t first,
                              int64_t count, float* out) {
-  parallel_ranges(threads_, count, kBlockRows, [&](int64_t begin, int64_t end, int /*thread*/) {
+  parallel_ranges(threads_, count, kWalkedRows, [&](int64_t begin, int64_t end, int /*thread*/) {
     for (int32_t t = 0; t < forest.tree_count; ++t) {
       for (int64_t i = begin; i < end; ++i) {
         const uint32_t leaf = find_leaf(forest, forest.trees[t], rows, first + i);

@@ -45,7 +45,7 @@ Sums add_run(const BinPage& page, TreeGradients gradients, RowRun run, typename 
   return Tier::widen(total);
 }
 
-struct Task {
+struct EntryTask {
   size_t request;
   std::span<const RowRun> runs;
   bool packed;  // its cells are the narrow tier's
@@ -69,7 +69,7 @@ class SparsePass {
   }
 
   // For tasks that have their histogram to themselves.
-  void add_directly(std::span<const Task> tasks) {
+  void add_directly(std::span<const EntryTask> tasks) {
     parallel_for(threads_, std::ssize(tasks), [&](int64_t i, int /*thread*/) {
       const HistogramRequest& request = requests_[tasks[i].request];
       for (const RowRun run : tasks[i].runs) {
@@ -79,7 +79,7 @@ class SparsePass {
     });
   }
 
-  void add_through_cells(std::span<const Task> tasks, Scratch& scratch) {
+  void add_through_cells(std::span<const EntryTask> tasks, Scratch& scratch) {
     const Scratch::Frame frame(scratch);
     std::vector<void*> cells(std::min<size_t>(threads_, tasks.size()));
     for (void*& own : cells) own = scratch.take<Sums>(bins_.total_bins);
@@ -117,7 +117,7 @@ class SparsePass {
   }
 
   template <class Tier>
-  void run_task(const Task& task, void* memory, int64_t rows_per_flush, int thread) {
+  void run_task(const EntryTask& task, void* memory, int64_t rows_per_flush, int thread) {
     const HistogramRequest& request = requests_[task.request];
     auto* cells = static_cast<typename Tier::Cell*>(memory);
     Sums total = {0, 0};
@@ -161,7 +161,7 @@ void build_sparse_histograms(const TrainingBins& bins, std::span<const Histogram
   const int64_t task_rows =
       threads == 1 ? INT64_MAX : std::max(worthwhile, work / (threads * kTasksPerThread));
 
-  std::vector<Task> direct, through_cells;
+  std::vector<EntryTask> direct, through_cells;
   for (size_t i = 0; i < requests.size(); ++i) {
     const auto parts = cut_runs(requests[i].runs, task_rows);
     const bool packed = requests[i].gradients.scale.narrow &&

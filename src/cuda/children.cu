@@ -6,7 +6,7 @@
 namespace isoboost::gpu {
 namespace {
 
-constexpr int kThreads = 512;
+constexpr int kOpeningThreads = 512;
 
 // The best candidate of node `index`, by `lanes` neighbouring threads; all of them get it.
 __device__ Split best_candidate(Candidates candidates, const NodeBatch& batch, int32_t index,
@@ -48,16 +48,16 @@ __device__ void write_route(const Growth& growth, int32_t id, const GrowingNode&
 
 // Mapping: one block; `lanes` threads search a node's candidates, and the first of them commits.
 // Result:  children are numbered in their parents' order, the same on every device.
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kOpeningThreads)
     open_children_kernel(Growth growth, NodeBatch batch, Candidates candidates, int lanes) {
-  using Scan = cub::BlockScan<int32_t, kThreads, cub::BLOCK_SCAN_WARP_SCANS>;
+  using Scan = cub::BlockScan<int32_t, kOpeningThreads, cub::BLOCK_SCAN_WARP_SCANS>;
   __shared__ typename Scan::TempStorage scan_storage;
   const SplitRule& rule = growth.job.rule;
   LevelStarts& levels = *growth.levels;
   int32_t next = levels[batch.depth + (batch.first == 0 ? 1 : 2)];
   const int32_t copies = growth.job.copies();
 
-  for (int32_t first = 0; growth.node_at(batch, first) >= 0; first += kThreads / lanes) {
+  for (int32_t first = 0; growth.node_at(batch, first) >= 0; first += kOpeningThreads / lanes) {
     const int32_t index = batch.index_at(first + threadIdx.x / lanes, copies);
     const int32_t id = growth.node_at(batch, index);
     const bool commits = id >= 0 && threadIdx.x % lanes == 0;
@@ -119,14 +119,14 @@ __global__ void reopen_children_kernel(Growth growth, int32_t depth, int32_t end
 }  // namespace
 
 void reopen_children(const Card& card, const Growth& growth, int32_t depth, int32_t end) {
-  launch(card, reopen_children_kernel, {dim3(1), kThreads}, growth, depth, end);
+  launch(card, reopen_children_kernel, {dim3(1), kOpeningThreads}, growth, depth, end);
 }
 
 void open_children(const Card& card, const Growth& growth, const NodeBatch& batch,
                    Candidates candidates) {
   int lanes = kWarp;
-  while (lanes > 1 && lanes * batch.count > kThreads) lanes /= 2;
-  launch(card, open_children_kernel, {dim3(1), kThreads}, growth, batch, candidates, lanes);
+  while (lanes > 1 && lanes * batch.count > kOpeningThreads) lanes /= 2;
+  launch(card, open_children_kernel, {dim3(1), kOpeningThreads}, growth, batch, candidates, lanes);
   write_right_bins(card, growth, batch);
 }
 

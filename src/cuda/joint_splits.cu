@@ -4,8 +4,8 @@
 namespace isoboost::gpu {
 namespace {
 
-constexpr int kWarps = kBlock / kWarp;
-constexpr int32_t kMostBlocksPerNode = 128;
+constexpr int kBlockWarps = kBlock / kWarp;
+constexpr int32_t kMostJointParts = 128;
 
 // A batch, with the copies of each node counted as one.
 struct JointBatch {
@@ -65,7 +65,7 @@ __global__ void __launch_bounds__(kBlock) prepare_kernel(JointBatch joint) {
 // Mapping: `parts` blocks for each node, whose threads stride over all its bins.
 // Result:  each block's best threshold.
 __global__ void __launch_bounds__(kBlock)
-    threshold_kernel(JointBatch joint, int32_t parts, Split* out) {
+    joint_threshold_kernel(JointBatch joint, int32_t parts, Split* out) {
   const int32_t i = blockIdx.x / parts, part = blockIdx.x % parts;
   const TrainingBins& data = joint.growth.job.bins;
   const double parent = joint.parents[i];
@@ -85,7 +85,7 @@ __global__ void __launch_bounds__(kBlock)
       keep_better(best, node.threshold(feature, bins, cut, missing_left, parent));
     }
   }
-  best = block_best<kWarps>(best);
+  best = block_best<kBlockWarps>(best);
   if (threadIdx.x == 0) out[int64_t{part} * joint.count + i] = best;
 }
 
@@ -104,7 +104,7 @@ __device__ int32_t find_lead(const JointNode& node, FeatureBins bins) {
 
 // Mapping: blocks stride over the categorical features of all nodes; a thread for each candidate.
 __global__ void __launch_bounds__(kBlock)
-    category_kernel(JointBatch joint, KeyRoom room, Split* out) {
+    joint_category_kernel(JointBatch joint, KeyRoom room, Split* out) {
   const TrainingBins& data = joint.growth.job.bins;
   const int64_t tasks = int64_t{joint.count} * data.categorical_count;
   for (int64_t task = blockIdx.x; task < tasks; task += gridDim.x) {
@@ -127,7 +127,7 @@ __global__ void __launch_bounds__(kBlock)
         keep_better(best, node.categories(feature, bins, keys, lead, at, parent));
       }
     }
-    best = block_best<kWarps>(best);
+    best = block_best<kBlockWarps>(best);
     if (threadIdx.x == 0) out[task] = best;
     __syncthreads();
   }
@@ -160,17 +160,18 @@ Candidates find_joint_splits(const Card& card, const Growth& growth, const NodeB
   const int32_t count = batch.count / growth.job.trees;
   const JointBatch joint = {growth, batch, allowed, count, scratch.take<double>(count)};
   const auto parts = static_cast<int32_t>(
-      std::min<int64_t>(math::ceil_div<int64_t>(data.total_bins, kBlock), kMostBlocksPerNode));
+      std::min<int64_t>(math::ceil_div<int64_t>(data.total_bins, kBlock), kMostJointParts));
   const int32_t per_node = parts + data.categorical_count;
   auto* found = scratch.take<Split>(int64_t{per_node} * count);
   auto* shared = scratch.take<Split>(batch.count);
 
   launch(card, prepare_kernel, strided(card, int64_t{data.page.features} * batch.builds() * kWarp),
          joint);
-  launch(card, threshold_kernel, {dim3(parts * count), kBlock}, joint, parts, found);
+  launch(card, joint_threshold_kernel, {dim3(parts * count), kBlock}, joint, parts, found);
   if (data.categorical_count > 0) {
     const CategoryLaunch plan = plan_categories(card, data, count, scratch);
-    launch(card, category_kernel, plan.shape, joint, plan.room, found + int64_t{parts} * count);
+    launch(card, joint_category_kernel, plan.shape, joint, plan.room,
+           found + int64_t{parts} * count);
   }
   launch(card, share_kernel, {dim3(count), kWarp}, joint, Candidates{found, per_node}, shared);
   return {shared, 1};

@@ -12,7 +12,7 @@ namespace isoboost::gpu {
 namespace {
 
 constexpr uint32_t kTile = 512;
-constexpr int kTileBlock = 128;
+constexpr int kRankTileBlock = 128;
 constexpr uint32_t kTopRun = 32;  // positions for which a thread makes one search for the query
 
 // The mass of the item before, so that an inclusive scan starts from 0.
@@ -27,7 +27,7 @@ struct MassBefore {
 // Mapping: one warp for each tile. It takes the tile's queries in turn, a position for each lane.
 // Result:  integer sums, equal to the CPU's.
 template <RankTerm kTerm>
-__global__ void __launch_bounds__(kTileBlock) sum_tiles(RankTerms terms, QuerySum* sums) {
+__global__ void __launch_bounds__(kRankTileBlock) sum_tiles(RankTerms terms, QuerySum* sums) {
   const int64_t begin = first_item() / kWarp * kTile;
   if (begin >= terms.rows.positions) return;
   const Stretch tile = {static_cast<uint32_t>(begin),
@@ -84,8 +84,8 @@ void CudaBackend::total_masses(const MassItems& items, uint32_t size, uint64_t* 
 }
 
 void CudaBackend::sum_rank_terms(const RankTerms& terms, QuerySum* sums) {
-  const Shape shape = {dim3(math::ceil_div(terms.rows.positions, kTile * (kTileBlock / kWarp))),
-                       kTileBlock};
+  const Shape shape = {dim3(math::ceil_div(terms.rows.positions, kTile * (kRankTileBlock / kWarp))),
+                       kRankTileBlock};
   visit_rank_term(terms.term, [&](auto term) {
     launch(card_, sum_tiles<decltype(term)::value>, shape, terms, sums);
   });

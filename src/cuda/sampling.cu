@@ -5,14 +5,14 @@ namespace isoboost::gpu {
 namespace {
 
 // So that a block's sum of fractions fits 32 bits.
-constexpr int64_t kBlockRows = 16384;
+constexpr int64_t kPullRows = 16384;
 
 // Mapping: a block for each run of rows, counting in shared memory.
 __global__ void __launch_bounds__(kBlock) count_pulls_kernel(GradientColumns gradients, Sums* out) {
   __shared__ uint32_t counts[kPullBuckets], fractions[kPullBuckets];
   for (int i = threadIdx.x; i < kPullBuckets; i += kBlock) counts[i] = fractions[i] = 0;
   __syncthreads();
-  const int64_t begin = blockIdx.x * kBlockRows, end = min(begin + kBlockRows, gradients.rows);
+  const int64_t begin = blockIdx.x * kPullRows, end = min(begin + kPullRows, gradients.rows);
   for (int64_t row = begin + threadIdx.x; row < end; row += kBlock) {
     const PullEntry entry = pull_entry(row_pull(gradients, row));
     atomicAdd(counts + entry.bucket, 1);
@@ -32,7 +32,7 @@ __global__ void sketch_kernel(Sketch sketch) {
 }  // namespace
 
 void CudaBackend::count_pulls(const GradientColumns& gradients, Sums* buckets) {
-  launch(card_, count_pulls_kernel, {dim3(math::ceil_div(gradients.rows, kBlockRows)), kBlock},
+  launch(card_, count_pulls_kernel, {dim3(math::ceil_div(gradients.rows, kPullRows)), kBlock},
          gradients, buckets);
 }
 

@@ -8,7 +8,7 @@
 namespace isoboost::gpu {
 namespace {
 
-constexpr int64_t kBatchKeys = 1 << 23;
+constexpr int64_t kSparseBatchKeys = 1 << 23;
 constexpr uint32_t kNoPlace = 0xffffffffU;
 
 // Some consecutive requests.
@@ -156,7 +156,7 @@ std::vector<ColumnSummary> CudaBackend::summarise_entries(const SparseView& view
   std::vector<ColumnSummary> summaries;
   for (uint32_t first = 0, end = 0; first < requests.size(); first = end) {
     int64_t size = counts[end++];
-    while (end < requests.size() && size + counts[end] <= kBatchKeys) size += counts[end++];
+    while (end < requests.size() && size + counts[end] <= kSparseBatchKeys) size += counts[end++];
     const uint32_t count = end - first;
     summarise_batch(*this, view, weights, places.data(), {on_card.data() + first, first, count},
                     requests.subspan(first, count), counts.subspan(first, count), summaries);

@@ -12,7 +12,7 @@
 namespace isoboost::gpu {
 namespace {
 
-constexpr int kThreads = 512;
+constexpr int kEntryThreads = 512;
 constexpr int32_t kMostBuilds = 32768;  // of one launch
 
 // Mapping:  layer y of the grid takes one node, and its blocks equal runs of that node's rows, of
@@ -20,7 +20,7 @@ constexpr int32_t kMostBuilds = 32768;  // of one launch
 // Memory:   shared memory has no native 64-bit add, so a hot sum is two words with a carry.
 // Requires: the nodes' slots and `totals` are zero.
 // Result:   the bins of present values, and for each node the total of its rows.
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kEntryThreads)
     add_entries_kernel(Growth growth, NodeBatch batch, int32_t first_build, uint32_t least_share,
                        uint32_t row_lanes, Sums* totals) {
   __shared__ uint2 buckets[HotBins::kBuckets];
@@ -41,10 +41,11 @@ __global__ void __launch_bounds__(kThreads)
   if (begin >= end) return;
 
   const auto* hot = static_cast<const HotBins*>(growth.job.bins.columns);
-  for (uint32_t i = threadIdx.x; i < HotBins::kBuckets; i += kThreads) {
+  for (uint32_t i = threadIdx.x; i < HotBins::kBuckets; i += kEntryThreads) {
     buckets[i] = {hot->bins[2 * i], hot->bins[2 * i + 1]};
   }
-  for (uint32_t i = threadIdx.x; i < 2 * HotBins::kPlaces; i += kThreads) lows[i] = highs[i] = 0;
+  for (uint32_t i = threadIdx.x; i < 2 * HotBins::kPlaces; i += kEntryThreads)
+    lows[i] = highs[i] = 0;
   __syncthreads();
 
   const BinPage& page = growth.job.bins.page;
@@ -54,7 +55,7 @@ __global__ void __launch_bounds__(kThreads)
   int64_t* out = reinterpret_cast<int64_t*>(growth.histogram(batch.built_slot(index))) + half;
   int64_t total = 0;
   for (int64_t place = begin + threadIdx.x / row_lanes; place < end;
-       place += kThreads / row_lanes) {
+       place += kEntryThreads / row_lanes) {
     // A root has no list: its places are [tree][row].
     const int64_t row = batch.depth > 0 ? growth.lists[place].row : place - tree_start;
     Sums sums;
@@ -85,7 +86,7 @@ __global__ void __launch_bounds__(kThreads)
   }
   __syncthreads();
 
-  for (uint32_t cell = threadIdx.x; cell < 2 * HotBins::kPlaces; cell += kThreads) {
+  for (uint32_t cell = threadIdx.x; cell < 2 * HotBins::kPlaces; cell += kEntryThreads) {
     const auto sum = static_cast<int64_t>(uint64_t{highs[cell]} << 32 | lows[cell]);
     if (sum != 0) atomic_add(out + 2 * int64_t{hot->bins[cell / 2]}, sum);
   }
@@ -144,7 +145,7 @@ void build_sparse_histograms(CudaBackend& backend, const Growth& growth, const N
   backend.zero(totals, sizeof(Sums) * batch.builds());
   for (int32_t first = 0; first < batch.builds(); first += kMostBuilds) {
     const auto layers = static_cast<unsigned>(std::min(kMostBuilds, batch.builds() - first));
-    launch(card, add_entries_kernel, {dim3(static_cast<unsigned>(blocks), layers), kThreads},
+    launch(card, add_entries_kernel, {dim3(static_cast<unsigned>(blocks), layers), kEntryThreads},
            growth, batch, first, static_cast<uint32_t>(least_share), lanes_for(row_entries / 2, 2),
            totals);
     launch(card, fill_missing_kernel, {dim3(feature_blocks, layers), kBlock}, growth, batch, first,

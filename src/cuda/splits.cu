@@ -3,8 +3,8 @@
 namespace isoboost::gpu {
 namespace {
 
-constexpr int kWarps = 4;  // and features, for each block of the threshold scan
-constexpr int kThreads = kWarps * kWarp;
+constexpr int kScanWarps = 4;  // and features, for each block of the threshold scan
+constexpr int kScanThreads = kScanWarps * kWarp;
 constexpr uint32_t kChunkBins = 256;
 constexpr int32_t kMostBlocksPerNode = 512;
 
@@ -70,11 +70,11 @@ struct FeatureRange {
 // Result:  the best threshold of each block's features, and the histograms of the nodes that were
 //          not built, categorical features included.
 template <bool kFewValued, bool kLimited>
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kScanThreads)
     threshold_kernel(Growth growth, NodeBatch batch, FeatureRange range, AllowedFeatures allowed,
                      Split* out) {
-  constexpr int kLanes = kFewValued ? 1 : kWarp, kFeatures = kThreads / kLanes;
-  __shared__ Sums tiles[kWarps][kFewValued ? 1 : kChunkBins + kChunkBins / 8];
+  constexpr int kLanes = kFewValued ? 1 : kWarp, kFeatures = kScanThreads / kLanes;
+  __shared__ Sums tiles[kScanWarps][kFewValued ? 1 : kChunkBins + kChunkBins / 8];
   const int32_t index = blockIdx.x / range.blocks_per_node;
   const int32_t part = blockIdx.x % range.blocks_per_node;
   const int32_t id = growth.node_at(batch, index);
@@ -111,7 +111,7 @@ __global__ void __launch_bounds__(kThreads)
     }
     if (bins.has_missing && threadIdx.x % kLanes == 0) cells.keep(bins.values, missing);
   }
-  best = block_best<kWarps>(best);
+  best = block_best<kScanWarps>(best);
   if (threadIdx.x == 0) out[int64_t{part} * batch.count + index] = best;
 }
 
@@ -175,14 +175,14 @@ Candidates find_splits(const Card& card, const Growth& growth, const NodeBatch& 
                        AllowedFeatures allowed, Scratch& scratch) {
   const TrainingBins& data = growth.job.bins;
   const bool limited = growth.job.rule.bounded();
-  const FeatureRange few = range_of(0, data.few_valued_count, 4 * kThreads);
-  const FeatureRange rest = range_of(data.few_valued_count, data.page.features, kWarps);
+  const FeatureRange few = range_of(0, data.few_valued_count, 4 * kScanThreads);
+  const FeatureRange rest = range_of(data.few_valued_count, data.page.features, kScanWarps);
   const int32_t per_node = few.blocks_per_node + rest.blocks_per_node + data.categorical_count;
   auto* splits = scratch.take<Split>(int64_t{per_node} * batch.count);
   Split* out = splits;
   const auto search = [&](auto kernel, FeatureRange range) {
     const int64_t blocks = int64_t{range.blocks_per_node} * batch.count;
-    launch(card, kernel, {dim3(blocks), kThreads}, growth, batch, range, allowed, out);
+    launch(card, kernel, {dim3(blocks), kScanThreads}, growth, batch, range, allowed, out);
     out += blocks;
   };
   search(limited ? threshold_kernel<true, true> : threshold_kernel<true, false>, few);

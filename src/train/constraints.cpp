@@ -21,7 +21,7 @@ struct Mention {
 
 struct Direction {
   Mention feature;
-  float sign;
+  float sign = 0;
 };
 
 bool is_blank(std::string_view text) { return text.find_first_not_of(' ') == std::string::npos; }
@@ -30,12 +30,17 @@ std::vector<Direction> parse_directions(const std::string& text) {
   std::vector<Direction> directions;
   bool valid = true;
   if (const auto signs = parse_floats(text)) {
-    for (const float sign : *signs) directions.push_back({{std::ssize(directions)}, sign});
+    directions.resize(signs->size());
+    for (int64_t i = 0; i < std::ssize(directions); ++i) {
+      directions[i].feature.number = i;
+      directions[i].sign = (*signs)[i];
+    }
   } else if (!is_blank(text)) {
     try {
       const Json json = read_json(text);
       for (const auto& [name, sign] : JsonField(json, "").members()) {
-        directions.push_back({{.name = name}, static_cast<float>(sign.integer())});
+        directions.emplace_back().feature.name = name;
+        directions.back().sign = static_cast<float>(sign.integer());
       }
     } catch (const InvalidArgument&) {
       valid = false;

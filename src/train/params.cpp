@@ -76,20 +76,20 @@ void store(Params& params, const Value& value) {
 
 // Empty for a field that is unset, or of a type that only the text given describes.
 template <class Field>
-std::optional<std::string> spell(const Field& field) {
+std::optional<std::string> field_text(const Field& field) {
   if constexpr (std::is_integral_v<Field>) return std::to_string(field);
   if constexpr (std::is_same_v<Field, float>) return nine_digits(field);
   if constexpr (std::is_same_v<Field, std::string>) return field;
   return std::nullopt;
 }
 template <class Field>
-std::optional<std::string> spell(const std::optional<Field>& field) {
-  return field ? spell(*field) : std::nullopt;
+std::optional<std::string> field_text(const std::optional<Field>& field) {
+  return field ? field_text(*field) : std::nullopt;
 }
 
 template <auto kField>
 std::optional<std::string> show(const Params& params) {
-  return spell(params.*kField);
+  return field_text(params.*kField);
 }
 
 template <auto kField>
@@ -527,7 +527,7 @@ std::optional<std::string> param_text(const Params& params, std::string_view nam
   if (!param) return std::nullopt;
   if (auto text = param->effect.show ? param->effect.show(params) : std::nullopt) return text;
   if (const std::string* text = find_value(params.given, param->names.main)) {
-    return param->rule.type == Rule::kFlag ? spell(parse_value(kFlag, *text) == Value(true))
+    return param->rule.type == Rule::kFlag ? field_text(parse_value(kFlag, *text) == Value(true))
                                            : *text;
   }
   if (param->rule.type == Rule::kText || param->rule.type == Rule::kReals) return std::nullopt;

@@ -69,7 +69,7 @@ float find_sure_pull(const ScoredMatrix& rows, const GradientColumns& gradients,
     pull_through[i] = total;
     wanted += count * share;
   }
-  for (uint32_t i = kPullBuckets; i-- > 0 && pull_through[i] > 0;) {
+  for (int i = kPullBuckets - 1; i >= 0 && pull_through[i] > 0; --i) {
     if (buckets[i].h == 0) continue;
     const double sure = wanted > 0 ? pull_through[i] / wanted : FLT_MAX;
     if (mean_pull(i, buckets[i]) <= sure) {

@@ -17,7 +17,7 @@ namespace {
 
 using namespace std::string_literals;
 
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
+constexpr float kInfiniteFloat = std::numeric_limits<float>::infinity();
 
 float random_finite_float(std::mt19937_64& random) {
   const auto value = std::bit_cast<float>(static_cast<uint32_t>(random()));
@@ -77,14 +77,14 @@ TEST(Text, FloatsReadBackExactlyThroughLibc) {
 }
 
 TEST(Text, FloatsAreShortestAndNeverIntegerLiterals) {
-  EXPECT_EQ(format_floats({3, 0.1f, -0.0f, 1.5e10f, 1e-45f, kInfinity, -kInfinity, NAN}),
+  EXPECT_EQ(format_floats({3, 0.1f, -0.0f, 1.5e10f, 1e-45f, kInfiniteFloat, -kInfiniteFloat, NAN}),
             "[3E0,1E-1,-0E0,1.5E10,1E-45,Infinity,-Infinity,NaN]");
 }
 
 TEST(Text, FloatsAreRoundedOnce) {
   // Just above the midpoint of two floats, where float64 would land on it and then round down.
   EXPECT_EQ(parse_float("1.00000005960464477539062500001"), 1.0f + 0x1p-23f);
-  EXPECT_EQ(parse_float("1e60"), kInfinity);
+  EXPECT_EQ(parse_float("1e60"), kInfiniteFloat);
   EXPECT_EQ(parse_float("1e-60"), 0.0f);
 }
 
@@ -113,8 +113,9 @@ TEST(Text, MalformedUtf8IsRecognisedAndKeptOutOfMessages) {
 
 TEST(Json, ReadsEveryKindOfValue) {
   const Json expected = json_object(
-      "a", Json::Array{nullptr, true, false, -7, 2.5f, -kInfinity, kInfinity, Json::Object()}, "b",
-      Json::Integers{{1, 2}}, "c", Json::Floats{100, 0.5f}, "d", Json::Array{1, 1.5f}, "e",
+      "a",
+      Json::Array{nullptr, true, false, -7, 2.5f, -kInfiniteFloat, kInfiniteFloat, Json::Object()},
+      "b", Json::Integers{{1, 2}}, "c", Json::Floats{100, 0.5f}, "d", Json::Array{1, 1.5f}, "e",
       std::numeric_limits<uint64_t>::max());
   EXPECT_EQ(read_json(R"( {"a": [null, true, false, -7, 2.5, -Infinity, Infinity, { }],
       "b" : [ 1 , 2 ], "c": [1e+2, 5E-1], "d": [1, 1.5], "e": 18446744073709551615} )"),

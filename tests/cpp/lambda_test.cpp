@@ -14,7 +14,7 @@ using Sizes = std::vector<int64_t>;
 
 constexpr uint32_t kRounds = 3;
 
-struct Problem {
+struct RankingProblem {
   LambdaSettings settings;
   Queries queries;
   std::vector<float> labels;
@@ -22,7 +22,7 @@ struct Problem {
 };
 
 // Scores start equal, then have many ties, then none. Queries 1 and 2 have one label each.
-Problem make_problem(const LambdaSettings& settings, const Sizes& sizes, bool scattered) {
+RankingProblem make_problem(const LambdaSettings& settings, const Sizes& sizes, bool scattered) {
   std::mt19937 random(7);
   std::vector<int32_t> ids;
   std::vector<float> weights;
@@ -33,7 +33,7 @@ Problem make_problem(const LambdaSettings& settings, const Sizes& sizes, bool sc
   if (scattered) std::ranges::shuffle(ids, random);
   const int64_t rows = std::ssize(ids);
   const ArrayView view = {ids.data(), ISO_INT32, kHost, rows, 1, 4, 4, 0};
-  Problem problem = {settings, Queries::from_ids(view, rows).with_weights(weights)};
+  RankingProblem problem = {settings, Queries::from_ids(view, rows).with_weights(weights)};
   problem.scores.resize(kRounds);
   const float label_step = settings.exponential_gain ? 1 : 0.3f;
   std::normal_distribution<float> normal;
@@ -56,7 +56,7 @@ struct Round {
   std::vector<float> biases;
 };
 
-std::vector<Round> run(Backend& backend, const Problem& problem) {
+std::vector<Round> run(Backend& backend, const RankingProblem& problem) {
   Scratch scratch(backend);
   const Buffer<float> labels = upload(backend, problem.labels);
   const LambdaPlan plan(backend, problem.settings, problem.queries, labels.data(), scratch);
@@ -102,8 +102,8 @@ void for_each_problem(const Sizes& sizes, Check check) {
 // A failure counts the rows for which matches(row) is false, and shows the first few beside
 // expected(row).
 template <class Matches, class Expected>
-testing::AssertionResult all_rows(const Problem& problem, const Round& found, Matches matches,
-                                  Expected expected) {
+testing::AssertionResult all_rows(const RankingProblem& problem, const Round& found,
+                                  Matches matches, Expected expected) {
   const QueriesView queries = problem.queries.host_view();
   size_t wrong = 0;
   std::string shown;
@@ -120,7 +120,7 @@ testing::AssertionResult all_rows(const Problem& problem, const Round& found, Ma
   return testing::AssertionResult(wrong == 0) << wrong << " rows are wrong" << shown;
 }
 
-void expect_reference(const Problem& problem) {
+void expect_reference(const RankingProblem& problem) {
   const std::vector<Round> rounds = run(*open_cpu(1), problem);
   // The weight of two close ranks is a difference of floats that are nearer the lower they lie.
   const QueriesView queries = problem.queries.host_view();
@@ -144,7 +144,7 @@ void expect_reference(const Problem& problem) {
   }
 }
 
-void expect_same_bits(Backend& backend, const Problem& problem) {
+void expect_same_bits(Backend& backend, const RankingProblem& problem) {
   const std::vector<Round> expected = run(*open_cpu(1), problem), found = run(backend, problem);
   for (uint32_t round = 0; round < kRounds; ++round) {
     SCOPED_TRACE(concat("round ", round));
@@ -172,11 +172,11 @@ TEST(LambdaMart, AgreesWithTheDefinitionOnLongQueries) {
 }
 
 TEST(LambdaMart, GivesTheSameBitsOnManyThreads) {
-  for_each_problem(kMixedSizes, [](const Problem& p) { expect_same_bits(*open_cpu(3), p); });
+  for_each_problem(kMixedSizes, [](const RankingProblem& p) { expect_same_bits(*open_cpu(3), p); });
 }
 
 TEST(LambdaMart, StaysFiniteAtExtremeScoresAndLabels) {
-  Problem problem = {{.unbiased = true}, Queries::whole(4), {31, 0, 1, 30}};
+  RankingProblem problem = {{.unbiased = true}, Queries::whole(4), {31, 0, 1, 30}};
   problem.scores = {{-3e38f, 3e38f, 0, 1e-40f}, {math::infinity(), math::infinity(), 0, -200}};
   for (const Round& round : run(*open_cpu(1), problem)) {
     EXPECT_LE(round.gradients[0].g, 0);
@@ -188,7 +188,7 @@ TEST(LambdaMart, StaysFiniteAtExtremeScoresAndLabels) {
 }
 
 TEST(LambdaMart, DoesNotDependOnTheUnitOfLinearGains) {
-  Problem problem = make_problem({.exponential_gain = false}, kSmallSizes, false);
+  RankingProblem problem = make_problem({.exponential_gain = false}, kSmallSizes, false);
   const std::vector<Gradient> expected = run(*open_cpu(1), problem).back().gradients;
   for (const float unit : {0x1p90f, 0x1p-100f, 0x1p-90f}) {
     for (float& label : problem.labels) label *= unit;

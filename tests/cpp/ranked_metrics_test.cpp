@@ -34,22 +34,22 @@ std::vector<float> draw_weights(size_t size) {
   return weights;
 }
 
-struct Case {
+struct MetricCase {
   Labels labels;
   std::vector<std::string> metrics;
   RankSettings settings;
 };
 
-const Case kWholeLists = {Labels::kBinary,
-                          {"ndcg", "map-", "pre", "mrr", "recall@700", "auc", "aucpr"}};
-const Case kGrades = {Labels::kGraded, {"auc", "ndcg@10"}};
-const Case kRealLabels = {Labels::kReal, {"auc", "ndcg@5"}, {.exponential_gain = false}};
+const MetricCase kWholeLists = {Labels::kBinary,
+                                {"ndcg", "map-", "pre", "mrr", "recall@700", "auc", "aucpr"}};
+const MetricCase kGrades = {Labels::kGraded, {"auc", "ndcg@10"}};
+const MetricCase kRealLabels = {Labels::kReal, {"auc", "ndcg@5"}, {.exponential_gain = false}};
 // Where all metrics have small cut-offs, long queries are selected from rather than sorted.
-const Case kTopHits = {Labels::kBinary, {"map@32", "pre@10", "mrr@3", "recall@40"}};
-const Case kTopGrades = {Labels::kGraded, {"ndcg@32"}, {.merge_ties = false}};
-const Case kTopRealLabels = {Labels::kReal, {"ndcg@5"}, {.exponential_gain = false}};
-const std::vector<Case> kCases = {kWholeLists, kGrades,    kRealLabels,
-                                  kTopHits,    kTopGrades, kTopRealLabels};
+const MetricCase kTopHits = {Labels::kBinary, {"map@32", "pre@10", "mrr@3", "recall@40"}};
+const MetricCase kTopGrades = {Labels::kGraded, {"ndcg@32"}, {.merge_ties = false}};
+const MetricCase kTopRealLabels = {Labels::kReal, {"ndcg@5"}, {.exponential_gain = false}};
+const std::vector<MetricCase> kCases = {kWholeLists, kGrades,    kRealLabels,
+                                        kTopHits,    kTopGrades, kTopRealLabels};
 
 struct Outcome {
   std::vector<double> means;
@@ -57,7 +57,7 @@ struct Outcome {
   size_t scratch_bytes;
 };
 
-Outcome evaluate(Backend& backend, const Case& wanted, const Queries& queries,
+Outcome evaluate(Backend& backend, const MetricCase& wanted, const Queries& queries,
                  const std::vector<float>& scores, const std::vector<float>& row_weights = {}) {
   const auto labels = upload(backend, draw_labels(scores.size(), wanted.labels));
   const auto their_scores = upload(backend, scores), weights = upload(backend, row_weights);
@@ -80,7 +80,7 @@ testing::AssertionResult same_value(double got, double expected) {
   return testing::AssertionFailure() << got << " is off by " << got - expected;
 }
 
-void expect_same(const Case& wanted, const Outcome& got, const Outcome& expected) {
+void expect_same(const MetricCase& wanted, const Outcome& got, const Outcome& expected) {
   const size_t queries = got.per_query.size() / got.means.size();
   for (size_t i = 0; i < got.per_query.size(); ++i) {
     ASSERT_TRUE(same_value(got.per_query[i], expected.per_query[i]))
@@ -91,7 +91,7 @@ void expect_same(const Case& wanted, const Outcome& got, const Outcome& expected
   }
 }
 
-void expect_one_threads(Backend& backend, const Case& wanted, const Queries& plain) {
+void expect_one_threads(Backend& backend, const MetricCase& wanted, const Queries& plain) {
   SCOPED_TRACE(concat(wanted.metrics[0], " and the rest, in ", plain.count(), " queries"));
   const Queries queries = plain.with_weights(draw_weights(plain.count()));
   const std::vector<float> scores = tied_scores(plain.host_view().starts[plain.count()]);
@@ -101,7 +101,7 @@ void expect_one_threads(Backend& backend, const Case& wanted, const Queries& pla
 
 TEST(RankedMetrics, EqualOneThreadsInEveryLayout) {
   for_each_layout([&](const Queries& queries, uint32_t rows) {
-    for (const Case& wanted : kCases) {
+    for (const MetricCase& wanted : kCases) {
       // Its 32 passes are slow, and the same code as the graded labels' three.
       if (wanted.labels == Labels::kReal && wanted.metrics[0] == "auc" && rows > 10000) continue;
       expect_one_threads(*open_cpu(3), wanted, queries);
@@ -141,7 +141,7 @@ TEST_ON_EACH_DEVICE(RankedMetrics, EqualOneThreadsOnWeightedRows) {
   // The CPU's totals of pairs need the larger size to span several tasks.
   for (const size_t rows : {1, 2, 513, backend.device() == kHost ? 100001 : 9001}) {
     SCOPED_TRACE(concat(rows, " rows"));
-    const Case areas = {Labels::kBinary, {"auc", "aucpr"}};
+    const MetricCase areas = {Labels::kBinary, {"auc", "aucpr"}};
     const std::vector<float> scores = tied_scores(rows), weights = draw_weights(rows);
     expect_same(areas, evaluate(backend, areas, {}, scores, weights),
                 evaluate(*open_cpu(1), areas, {}, scores, weights));
@@ -229,11 +229,11 @@ TEST_ON_EACH_DEVICE(RankedMetrics, NeedNoMoreScratchThanTraining) {
   constexpr size_t kMostBytes = 22 * kRows;
   const std::vector<float> all_tied(kRows);
   const Queries two = Queries::from_sizes(std::vector<int64_t>{1, kRows - 1}, kRows);
-  for (const Case& wanted : kCases) {
+  for (const MetricCase& wanted : kCases) {
     EXPECT_LE(evaluate(backend, wanted, two, all_tied).scratch_bytes, kMostBytes)
         << wanted.metrics[0];
   }
-  const Case areas = {Labels::kBinary, {"auc", "aucpr"}};
+  const MetricCase areas = {Labels::kBinary, {"auc", "aucpr"}};
   EXPECT_LE(evaluate(backend, areas, {}, all_tied, draw_weights(kRows)).scratch_bytes, kMostBytes);
 }
 
