@@ -48,6 +48,7 @@ Result fetch(Function function, Args... args) {
 struct Free {
   void operator()(IsoLibsvm* rows) const noexcept { isoboost_libsvm_free(rows); }
   void operator()(IsoMatrix* matrix) const noexcept { isoboost_matrix_free(matrix); }
+  void operator()(IsoBuilder* builder) const noexcept { isoboost_builder_free(builder); }
   void operator()(IsoBooster* booster) const noexcept { isoboost_booster_free(booster); }
 };
 
@@ -132,6 +133,34 @@ class Matrix {
     return Matrix(detail::fetch<IsoMatrix*>(isoboost_matrix_create_binned, &table, weight, max_bin,
                                             reference ? reference->get() : nullptr, device,
                                             threads));
+  }
+
+  // Calls pass(add) for each pass, which must call add(batch, qid) for each of the same batches.
+  // `qid` is a pointer, and may be null.
+  template <class Pass>
+  static Matrix from_batches(Pass pass, int32_t keep = ISO_KEEP_BINS, int32_t max_bin = 0,
+                             const Matrix* reference = nullptr, const char* device = nullptr,
+                             const char* cache_prefix = nullptr, int32_t threads = 0) {
+    const std::unique_ptr<IsoBuilder, detail::Free> builder(detail::fetch<IsoBuilder*>(
+        isoboost_builder_create, keep, max_bin, reference ? reference->get() : nullptr, device,
+        cache_prefix, threads));
+    do {
+      pass([&](const Matrix& batch, const IsoArray* qid) {
+        check(isoboost_builder_add(builder.get(), batch.get(), qid));
+      });
+    } while (detail::fetch<int32_t>(isoboost_builder_end_pass, builder.get()) != 0);
+    return Matrix(detail::fetch<IsoMatrix*>(isoboost_builder_finish, builder.get()));
+  }
+
+  static Matrix load(const std::vector<char>& bytes, int32_t threads = 0) {
+    return Matrix(detail::fetch<IsoMatrix*>(isoboost_matrix_load, bytes.data(),
+                                            static_cast<int64_t>(bytes.size()), threads));
+  }
+  std::vector<char> save() const {
+    const auto size = detail::fetch<int64_t>(isoboost_matrix_save, get(), nullptr, 0);
+    std::vector<char> bytes(static_cast<size_t>(size));
+    detail::fetch<int64_t>(isoboost_matrix_save, get(), bytes.data(), size);
+    return bytes;
   }
 
   Matrix slice(const std::vector<int64_t>& rows) const {

@@ -60,12 +60,12 @@ class DataIter(ABC):
         """Goes back to the first batch."""
 
 
-def read_pass(iterator: DataIter, make: Callable[..., MatrixHandle]) -> Iterator[Batch]:
+def read_pass(iterator: DataIter, make: Callable[..., Batch]) -> Iterator[Batch]:
     """One pass. `make` copies a batch, so the iterator is free to reuse its arrays."""
     given: list[Batch] = []
 
     def input_data(*, data: Any, **fields: Any) -> None:
-        given.append((make(data, **fields), fields.get("qid")))
+        given.append(make(data, **fields))
 
     iterator.reset()
     while (more := iterator.next(input_data)) or given:

@@ -1,6 +1,5 @@
 """DMatrix, QuantileDMatrix and ExtMemQuantileDMatrix."""
 
-import importlib
 import os
 from collections.abc import Callable, Iterator, Sequence
 from ctypes import POINTER, c_float, c_int32, c_int64
@@ -26,6 +25,7 @@ from ._files import Path
 from ._frames import view_field, view_integers
 from ._library import MatrixHandle, call
 from ._matrix_file import is_matrix_file, load_matrix, save_matrix
+from ._optional import require
 from ._schema import HasSchema
 from ._table import view_table
 from .collective import is_distributed
@@ -219,10 +219,7 @@ class DMatrix(HasSchema):
 
     def get_data(self) -> Any:
         """The present values as a SciPy CSR matrix. A bin stands as its least value."""
-        try:
-            sparse = importlib.import_module("scipy.sparse")
-        except ImportError as error:
-            raise ImportError("get_data needs SciPy: pip install scipy") from error
+        sparse = require("scipy.sparse", "get_data")
         count = self.num_nonmissing()
         offsets = np.empty(self.num_row() + 1, np.int64)
         columns, values = np.empty(count, np.int32), np.empty(count, np.float32)
@@ -423,9 +420,11 @@ def _passes(
     described = {"feature_names": names, "feature_types": types}
     given = {key: value for key, value in described.items() if value is not None}
 
-    def make(data: Any, **fields: Any) -> MatrixHandle:
+    def make(data: Any, **fields: Any) -> Batch:
+        own = (fields.get(name) for name in ("label", "weight", "qid", "group"))
+        data, fields["label"], fields["weight"], fields["qid"] = _with_file(data, *own)
         options = {"missing": missing, "nthread": nthread, "enable_categorical": categorical}
-        return DMatrix(data, **{**options, **fields, **given})._handle
+        return DMatrix(data, **{**options, **fields, **given})._handle, fields["qid"]
 
     return lambda: read_pass(iterator, make)
 

@@ -5,6 +5,7 @@ The cap is RLIMIT_DATA, which counts the heap, stacks and private mappings, but 
 It is set to CAP_MIB above what Python and NumPy have reserved by then, most of it never touched.
 """
 
+import contextlib
 import hashlib
 import json
 import resource
@@ -45,7 +46,10 @@ def main(kind, cap_mib, batches, cache_prefix, smooth="0"):
     np.random.default_rng()  # loads its module
     at_start = status_mib("VmData")
     if int(cap_mib):
-        resource.setrlimit(resource.RLIMIT_DATA, (at_start + int(cap_mib) << 20,) * 2)
+        resource.setrlimit(resource.RLIMIT_DATA, ((at_start + int(cap_mib)) << 20,) * 2)
+        with contextlib.suppress(MemoryError):
+            np.empty((int(cap_mib) + 8) << 20, np.uint8)
+            return {"unenforced": True}
     data = Generated(int(batches), cache_prefix, int(smooth))
     try:
         matrix = getattr(xgb, kind)(data, nthread=2)

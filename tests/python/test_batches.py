@@ -309,3 +309,28 @@ def test_sparse_batches_may_mix_with_full_ones(device, tmp_path, kind, full_rows
         matrix.save_binary(tmp_path / "m")
         assert_array_equal(xgb.DMatrix(tmp_path / "m").get_data().toarray(), x[order])
         assert ((tmp_path / "m").stat().st_size < x.nbytes / 2) == (full_rows == 20)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_field_passes_through_batches_slices_and_files(tmp_path, kind):
+    rng = np.random.default_rng(4)
+    fields = {
+        "label": rng.random((9, 3), np.float32),
+        "label_lower_bound": rng.random(9, np.float32),
+        "label_upper_bound": np.float32([np.inf, 2, 3] * 3),
+    }
+    matrix = kind(Batches(split([0, 1, 4, 9], data=rng.random((9, 2)), **fields)))
+    if kind is xgb.DMatrix:
+        matrix.save_binary(tmp_path / "m")
+        matrix = xgb.DMatrix(tmp_path / "m")
+    for rows in ([8, 0, 3], [5]):
+        for name, values in fields.items():
+            assert_array_equal(matrix.slice(rows).get_float_info(name), values[rows], strict=True)
+
+
+def test_a_query_may_straddle_files(tmp_path):
+    paths = [tmp_path / "a.libsvm", tmp_path / "b.libsvm"]
+    paths[0].write_text("1 qid:1 0:1 1:2\n0 qid:2 0:2 1:1\n")
+    paths[1].write_text("1 qid:2 0:3 1:1\n0 qid:3 0:4 1:5\n")
+    matrix = xgb.QuantileDMatrix(Batches([{"data": f"{path}?format=libsvm"} for path in paths]))
+    assert (matrix.get_group().tolist(), matrix.get_label().tolist()) == ([1, 2, 1], [1, 0, 1, 0])

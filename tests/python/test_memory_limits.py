@@ -36,6 +36,8 @@ def test_floats_of_four_times_a_memory_cap_train_under_it(tmp_path, child_enviro
     printed = subprocess.check_output([sys.executable, script, *arguments], env=environment)
 
     report = json.loads(printed)
+    if "unenforced" in report:
+        pytest.skip("this kernel does not enforce RLIMIT_DATA")
     assert report.get("floats_mib") == 4 * cap, report
     assert report["score"] < 0.8 * 2.68  # of the labels' standard deviation
 
