@@ -77,6 +77,8 @@ def test_metrics_are_xgboosts(name, metrics):
     theirs, their_matrix = CASES[name].train(xgboost, 3)
     ours = isoboost.Booster(model_file=theirs.save_raw())
     matrix = isoboost.DMatrix(**CASES[name].arguments())
+    if not xgboost.__version__.startswith("3.4."):  # its areas take one column of labels
+        metrics = metrics.removesuffix(" auc aucpr")
 
     for metric in metrics.split():
         expected = score(theirs, their_matrix, metric)
