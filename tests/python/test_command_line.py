@@ -166,6 +166,14 @@ def test_useless_columns_and_unlabelled_rows_are_left_out_aloud(run):
         assert words in done.err
 
 
+def test_a_lone_class_and_an_emptied_column_are_reported(run):
+    FRAME.assign(kind=FRAME["kind"].mask(FRAME.index == 2, "<b>")).to_csv("a.csv", index=False)
+    FRAME.assign(price=None).to_csv("b.csv", index=False)
+
+    assert "line 4: no other row has the class '<b>'" in run(f"train a.csv -t kind {QUICK}").err
+    assert "'price' has no value that the model" in run("predict model.json b.csv").err
+
+
 def test_a_file_without_a_header_goes_by_position(run):
     numbers = FRAME[["size [cm]", "price", "sign"]]
     numbers.to_csv("bare.csv", header=False, index=False)

@@ -178,6 +178,7 @@ def test_a_refusal_names_the_option_that_settles_it(read, content, message, opti
         (gzip.compress(CLEAN.encode())[:-9], "cannot be unpacked"),
         (b"PK\x03\x04", "workbook"),
         (CLEAN.encode("utf-16-le"), "UTF-16 without a byte-order mark"),
+        ("1 1:2\nno 1:3\n0 2:1\n", r"\(read as LIBSVM\), line 2: the label is 'no'"),
         ("1 1:2\n0 2:x\n", r"\(read as LIBSVM\), line 2: the value is 'x'"),
     ],
 )

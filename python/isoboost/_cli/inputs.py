@@ -4,6 +4,8 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from .._booster import Booster
 from .._columns import Column, Frame
 from .._errors import XGBoostError, warn
@@ -18,6 +20,8 @@ from .._readers.sheet import CATEGORY, NUMBER, Cells, Sheet, quoted
 from .._readers.source import read_source, source_name
 from .output import counted
 from .recipe import Feature, Recipe, load_recipe
+
+_MANY_ROWS = 20
 
 
 @dataclass
@@ -96,7 +100,15 @@ def read_matrix(
         else read_values(sheet, cells, feature.kind, feature.dates).as_feature(cells.name)
         for cells, feature, dictionary in zip(found, features, dictionaries, strict=True)
     ]
+    for cells, column in zip(found, columns, strict=True):
+        if sheet.rows >= _MANY_ROWS and count_present(column) == 0:
+            warn(f"{sheet.source}: column {cells.name!r} has no value that the model can use.")
     return DMatrix(Frame(columns, names), feature_types=types)
+
+
+def count_present(column: Column) -> int:
+    values = column.values
+    return int((~np.isnan(values) if column.categories is None else values >= 0).sum())
 
 
 def sparse_marker(words: list[str]) -> float | None:

@@ -18,6 +18,7 @@ from .output import counted
 from .recipe import Recipe
 
 _MOST_NUMBERED_CLASSES = 10
+_MANY_ROWS = 10
 _CENSORED = "survival:aft"
 
 
@@ -136,6 +137,7 @@ def _task_of_column(sheet: Sheet, cells: Cells, reason: str | None, objective: s
                 f"rows, such as {listed(classes, 2)}. For classes, use --task classification."
             )
         reason = reason or f"{target} is text"
+        _warn_of_lone_class(sheet, found.column.values, classes)
     else:
         numbers = found.column.values.astype(np.float64)
         distinct = np.unique(numbers[~np.isnan(numbers)])
@@ -157,6 +159,15 @@ def _task_of_column(sheet: Sheet, cells: Cells, reason: str | None, objective: s
         raise XGBoostError(f"{objective} needs 2 classes, but {target} has {len(classes)}.")
     default = "binary:logistic" if len(classes) == 2 else "multi:softprob"
     return Task(CLASSIFICATION, objective or default, reason, classes)
+
+
+def _warn_of_lone_class(sheet: Sheet, codes: np.ndarray, classes: list[str]) -> None:
+    """Beside classes of many rows, it is probably a slip of the pen."""
+    counts = np.bincount(codes[codes >= 0], minlength=1)
+    if counts.max() >= _MANY_ROWS and (counts == 1).any():
+        lone = int(np.argmax(counts == 1))
+        place = sheet.place(int(np.argmax(codes == lone)))
+        warn(f"{sheet.source}, {place}: no other row has the class {quoted(classes[lone])}.")
 
 
 def usual_metrics(objective: str) -> list[str] | None:

@@ -8,8 +8,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from .. import training
 from .._booster import Booster
 from .._errors import warn
@@ -24,7 +22,7 @@ from ..callback import EarlyStopping, ProgressBar, TrainingCallback
 from .arguments import UsageError
 from .explain import importances
 from .holdout import hold_out
-from .inputs import Data, Model, open_data, read_matrix, sparse_marker
+from .inputs import Data, Model, count_present, open_data, read_matrix, sparse_marker
 from .output import check_outputs, counted, print_fields, tell, to_json
 from .plots import draw, plot_path
 from .recipe import Feature, Recipe, save_recipe
@@ -147,9 +145,7 @@ def _read_features(data: Data, roles: Roles, recipe: Recipe) -> DMatrix:
 
 def _is_useful(sheet: Sheet, name: str, values: Values) -> bool:
     column = values.column
-    present = int(
-        (column.values >= 0 if values.kind == CATEGORY else ~np.isnan(column.values)).sum()
-    )
+    present = count_present(column)
     if present == 0:
         warn(f"{sheet.source}: column {name!r} has no values, so it is left out.")
         return False

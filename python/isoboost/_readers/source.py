@@ -109,4 +109,5 @@ def _is_libsvm(path: str, text: bytes) -> bool:
         return True
     lines = [line.partition(b"#")[0].strip()[:200] for line in text[:_SNIFFED_BYTES].splitlines()]
     starts = [b" ".join(line.split()[:2]) for line in lines if line][:20]
-    return all(map(_LIBSVM_START.fullmatch, starts)) and any(b" " in start for start in starts)
+    fitting = [start for start in starts if _LIBSVM_START.fullmatch(start)]
+    return 2 * len(fitting) > len(starts) and any(b" " in start for start in fitting)
