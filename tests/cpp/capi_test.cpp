@@ -47,6 +47,20 @@ testing::AssertionResult fails_with(IsoStatus status, std::string_view cause) {
   return testing::AssertionFailure() << "status " << status << ": " << message;
 }
 
+TEST(CAbi, DescribesTreesAndParameters) {
+  const iso::Booster booster = Sample().train({{"max_depth", "1"}});
+  iso::Booster other;
+  other.load_config(booster.save_config());
+
+  EXPECT_EQ(booster.importances(), (std::vector<std::pair<int32_t, double>>{{0, 4}}));
+  EXPECT_EQ(booster.dump().size(), 4U);
+  EXPECT_TRUE(booster.dump("text", true).back().starts_with("0:[f0<"));
+  EXPECT_NE(other.params().find(R"(["max_depth","1"])"), std::string::npos);
+  EXPECT_TRUE(
+      fails_with(isoboost_booster_dump(booster.get(), nullptr, 0, nullptr, nullptr, nullptr),
+                 "format is null"));
+}
+
 // Each cell comes as two halves, backwards, in the device's own memory.
 TEST_ON_EACH_DEVICE(CAbi, SparseTablesGiveTheModelOfTheirDenseTwins) {
   constexpr int64_t kHeight = 200, kWidth = 12;
