@@ -129,8 +129,9 @@ def test_the_layout_and_values_are_xgboosts():
     differing = {key.split("/")[-1] for key in expected if expected[key] != actual.get(key)}
 
     assert differing <= {"rng_state", "sparse_threshold", "max_cached_hist_node", "cache_opt"}
-    theirs.load_config(isoboost.Booster({**params, "max_depth": 9}).save_config())
-    assert tree_params(theirs)["max_depth"] == "9"
+    if xgboost.__version__ == "3.4.2":  # XGBoost ignores another version's configuration
+        theirs.load_config(isoboost.Booster({**params, "max_depth": 9}).save_config())
+        assert tree_params(theirs)["max_depth"] == "9"
 
 
 def test_xgboosts_pickled_state_loads():
