@@ -17,8 +17,12 @@ from sklearn.utils.estimator_checks import check_estimator  # noqa: E402
 
 DATA = sample("binary", rows=200)
 
-# docs/estimators.md gives the reason, and the next test checks what does hold.
-EXCEPTIONS = {f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")}
+# docs/estimators.md gives the reasons, and other tests here check what does hold.
+EXCEPTIONS = {
+    "check_regressor_multioutput",
+    "check_sample_weight_equivalence_on_dense_data",
+    "check_sample_weight_equivalence_on_sparse_data",
+}
 
 
 class RankerOfSingleRows(isoboost.XGBRanker):
@@ -60,6 +64,15 @@ def test_whole_weights_are_repeated_rows_but_for_rounding():
 
     repeated = clone(model).fit(data.x.repeat(counts, 0), data.y.repeat(counts))
     assert_allclose(weighted.predict(data.x), repeated.predict(data.x), atol=1e-6)
+
+
+def test_several_targets_are_predicted_in_float32():
+    y = np.column_stack([DATA.y, 5 - 2 * DATA.y])
+
+    predicted = isoboost.XGBRegressor(n_estimators=3, n_jobs=1).fit(DATA.x, y).predict(DATA.x)
+
+    assert predicted.dtype == np.float32
+    assert_allclose(predicted[:, 1], 5 - 2 * predicted[:, 0], atol=1e-5)
 
 
 def test_a_search_reaches_kwargs_and_stops_early_within_a_pipeline():
