@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from ._errors import XGBoostError, not_implemented, warn, wrong_type
+from ._errors import XGBoostError, warn, wrong_type
 
 INT32_MAX = 2**31 - 1
 
@@ -33,13 +33,6 @@ def c_text(name: str, value: object) -> bytes:
         return value.encode()
     except UnicodeEncodeError:
         raise XGBoostError(f"{name} is {value!r}, but must be valid Unicode.") from None
-
-
-def refuse_unimplemented(**arguments: object) -> None:
-    """Refuses any of these arguments of XGBoost's that is neither None nor False."""
-    for name, value in arguments.items():
-        if value is not None and value is not False:
-            raise not_implemented(f"The argument {name}")
 
 
 def keywords_by_position(function: _Function) -> _Function:

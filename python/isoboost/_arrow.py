@@ -1,6 +1,9 @@
 """Reads the Arrow C data interface, so that no frame needs pyarrow or pandas to be converted."""
 
 import ctypes
+import functools
+import operator
+from collections.abc import Callable
 from ctypes import POINTER, PYFUNCTYPE, c_char_p, c_int, c_int64, c_void_p, py_object
 from itertools import pairwise
 from typing import Any
@@ -64,10 +67,10 @@ class _Received:
     def __init__(self, kind: type[ctypes.Structure]) -> None:
         self.struct = kind()
         self.address = ctypes.addressof(self.struct)
+        self.release: Callable[[], object] = int  # does nothing
 
-    def __del__(self) -> None:
-        if self.struct.release:
-            self.struct.release(self.address)
+    # Runs no Python code, which could receive a Ctrl-C and would lose it.
+    __del__ = property(operator.attrgetter("release"))
 
 
 def is_arrow(data: object) -> bool:
@@ -117,7 +120,10 @@ def _drain(name: str, capsule: object, owners: list[Any]) -> tuple[Any, list[Any
         if function(address, owners[-1].address):
             cause = (stream.get_last_error(address) or b"no cause given").decode(errors="replace")
             raise XGBoostError(f"{name} failed while it was read as an Arrow stream: {cause}")
-        return owners[-1].struct
+        received = owners[-1]
+        if received.struct.release:
+            received.release = functools.partial(received.struct.release, received.address)
+        return received.struct
 
     schema, chunks = receive(stream.get_schema, _Schema), []
     while (chunk := receive(stream.get_next, _Array)).release:

@@ -11,6 +11,7 @@ _PACKAGE = os.path.dirname(__file__) + os.sep
 
 class _ThreadState(threading.local):
     silent = False  # whether the global verbosity is 0
+    interrupt: BaseException | None = None  # a Ctrl-C, caught in a function that the core called
 
 
 thread_state = _ThreadState()

@@ -7,7 +7,7 @@ import os
 from ctypes import POINTER, c_char_p, c_double, c_float, c_int32, c_int64, c_size_t, c_void_p
 from typing import Any
 
-from ._errors import XGBoostError, warn
+from ._errors import XGBoostError, thread_state, warn
 
 HOST_MEMORY, CUDA_MEMORY = 0, 1
 SPARSE_FORMATS = {"csr": 0, "csc": 1, "coo": 2}
@@ -272,6 +272,9 @@ def call(name: str, *arguments: Any) -> None:
     ctypes passes an object by reference where the function takes a pointer to its type.
     """
     error = _last_error() if _functions[name](*arguments) else None
+    if error is not None and (interrupt := thread_state.interrupt) is not None:
+        thread_state.interrupt = None
+        raise interrupt
     if (first := _next_warning()) is not None:
         # Take them all first: a filter may turn one into an exception.
         for message in [first, *iter(_next_warning, None)]:

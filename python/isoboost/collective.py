@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arguments import integer
-from ._errors import XGBoostError, wrong_type
+from ._errors import XGBoostError, thread_state, wrong_type
 from ._library import EXCHANGE, CollectiveHandle, call
 
 if TYPE_CHECKING:
@@ -124,6 +124,7 @@ class _Group:
                 incoming[rank].data = cast(c_char_p(message), c_void_p)
                 incoming[rank].size = len(message)
         except BaseException as error:  # none may cross the core
+            thread_state.interrupt = None if isinstance(error, Exception) else error
             text = str(error) if isinstance(error, XGBoostError) else repr(error)
             self._lent = cause = create_string_buffer(text.encode(errors="replace"))
             return addressof(cause)

@@ -19,6 +19,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import isoboost
+import isoboost._arrow
 from isoboost.callback import LearningRateScheduler, TrainingCallback
 from samples import assert_same_model, integers, judged, sample, saved
 
@@ -187,6 +188,27 @@ def test_ctrl_c_while_memory_is_freed_is_not_lost(ctrl_c, make):
         back_to_back(_thread.interrupt_main, holder.clear)
 
     assert handle() is None
+
+
+def test_ctrl_c_while_an_arrow_stream_is_released_is_not_lost(ctrl_c):
+    arrow = pytest.importorskip("pyarrow")
+    before = arrow.total_allocated_bytes()
+    holder = [isoboost._arrow.read_arrow("data", arrow.table({"a": [0.5] * 999}))]
+    assert arrow.total_allocated_bytes() > before
+
+    with pytest.raises(KeyboardInterrupt):
+        back_to_back(_thread.interrupt_main, holder.clear)
+
+    assert arrow.total_allocated_bytes() == before
+
+
+def test_ctrl_c_while_a_worker_waits_for_another_is_no_mere_error(ctrl_c):
+    matrix = DATA.matrix()
+
+    with isoboost.collective.CommunicatorContext(rank=0, world_size=2, exchange=ctrl_c):
+        model = isoboost.Booster()
+        with pytest.raises(KeyboardInterrupt):
+            model.update(matrix, 0)
 
 
 # Leaks
