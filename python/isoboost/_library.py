@@ -289,11 +289,17 @@ def call_for_json(name: str, *arguments: Any) -> Any:
     return json.loads((text.value or b"").decode(errors="replace"))
 
 
+def gpu_count() -> tuple[int, str]:
+    """The usable GPUs and, if there is none, the reason. Asking starts the CUDA driver."""
+    count, reason = c_int32(), c_char_p()
+    call("gpu_count", count, reason)
+    return count.value, (reason.value or b"").decode(errors="replace")
+
+
 def build_info() -> dict[str, Any]:
     """Describes this build and this machine. Asking starts the CUDA driver."""
-    count, reason = c_int32(), c_char_p()
     hardware = call_for_json("hardware_info")
-    call("gpu_count", count, reason)  # last, since the next call would take `reason` back
+    count, reason = gpu_count()
     return {
         "version": VERSION,
         "USE_CUDA": bool(_BUILD["cuda"]),
@@ -301,6 +307,6 @@ def build_info() -> dict[str, Any]:
         "libisoboost": _PATH,
         "architectures": _BUILD["architectures"],
         **hardware,
-        "gpus": count.value,
-        "no_gpu_reason": None if count.value else (reason.value or b"").decode(errors="replace"),
+        "gpus": count,
+        "no_gpu_reason": None if count else reason,
     }

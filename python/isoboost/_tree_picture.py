@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from ._arguments import integer
 from ._booster import Booster
 from ._errors import XGBoostError
@@ -63,7 +65,8 @@ def _condition(node: dict[str, Any], names: dict[str, list[Any]]) -> str:
     if condition is None:  # an indicator
         return feature
     if not isinstance(condition, list):
-        return f"{feature}<{condition}"
+        shortest = str(np.float32(condition)) if isinstance(condition, float) else condition
+        return f"{feature}<{shortest}"
     known = names.get(feature, [])
     shown = [str(known[code] if code < len(known) else code) for code in condition]
     if len(shown) > _MOST_CATEGORIES:
@@ -147,9 +150,11 @@ def draw(
 def extent(boxes: list[Box], rankdir: str) -> tuple[float, float]:
     """The width and height, in font sizes, at which no two boxes touch."""
     texts = [box.text.split("\n") for box in boxes]
-    width = 0.62 * max(len(line) for lines in texts for line in lines) + 1.5
+    widths = [0.62 * max(map(len, lines)) + 1.5 for lines in texts]
     height = 1.2 * max(map(len, texts)) + 1.2
     leaves, levels = sum(not box.arrows for box in boxes), max(box.depth for box in boxes) + 1
     if rankdir in ("TB", "BT"):
-        return leaves * width, levels * (height + 3)
-    return levels * (width + 6), leaves * height
+        # A split has at least two lanes to itself.
+        lane = max(w / 2 if box.arrows else w for w, box in zip(widths, boxes, strict=True))
+        return leaves * lane, levels * (height + 3)
+    return levels * (max(widths) + 6), leaves * height

@@ -65,12 +65,13 @@ def plot_importance(
         for place, value in enumerate(values):
             short = value if values_format != "{v}" else float(f"{value:.6g}")
             ax.annotate(values_format.format(v=short), (value, place), **beside)
-    ax.set_xlim((0, 1.15 * max(values) or 1) if xlim is None else xlim)
+    ax.set_xlim((0, 1.2 * max(values) or 1) if xlim is None else xlim)
     ax.set_ylim((-1, len(names)) if ylim is None else ylim)
     for label, text in ((ax.set_title, title), (ax.set_xlabel, xlabel), (ax.set_ylabel, ylabel)):
         if text is not None:
             label(text)
     ax.grid(grid)
+    ax.set_axisbelow(True)
     return ax
 
 

@@ -163,6 +163,19 @@ def test_a_failed_fit_or_load_leaves_the_model(tmp_path):
     assert np.isnan(model.missing)
 
 
+def test_a_missing_gpu_is_reported_once(monkeypatch):
+    if isoboost.build_info()["gpus"]:
+        pytest.skip("there is a GPU")
+    monkeypatch.delenv("ISOBOOST_REQUIRE_GPU", raising=False)
+
+    with pytest.warns(UserWarning, match="device is 'cuda'") as caught:
+        XGBRegressor(device="cuda", validation_fraction=0.2, **SMALL).fit(X, Y, verbose=0).predict(
+            X
+        )
+
+    assert len(caught) == 1
+
+
 def test_num_class_may_name_classes_that_y_lacks():
     model = XGBClassifier(num_class=4, **SMALL).fit(X, TWO * 2)
 

@@ -15,7 +15,7 @@ from .._arguments import integer, keywords_by_position
 from .._booster import Booster, ModelSource
 from .._errors import WrongTypeError, XGBoostError, warn, wrong_type
 from .._files import Path
-from .._library import call_for_json
+from .._library import call_for_json, gpu_count
 from .._matrix import DMatrix, QuantileDMatrix
 from .._splits import held_out
 from ..callback import TrainingCallback
@@ -187,7 +187,10 @@ class XGBModel(Parameters):
             arguments["feature_weights"] = plan.feature_weights
         if plan.earlier is not None:  # bins would put rows on the wrong side of its thresholds
             return DMatrix(**arguments)
-        return QuantileDMatrix(**arguments, ref=ref, max_bin=self.max_bin, device=self.device)
+        device = self.device
+        if str(device).startswith(("cuda", "gpu")) and gpu_count()[0] == 0:
+            device = None  # the booster reports it, and once is enough
+        return QuantileDMatrix(**arguments, ref=ref, max_bin=self.max_bin, device=device)
 
     def _matrix_options(self) -> dict[str, Any]:
         return {
