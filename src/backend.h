@@ -81,7 +81,8 @@ struct TreeJob {
   int32_t max_slots;          // histograms that may be in memory at once
   int64_t max_nodes;          // of all the trees together
   bool only_shard;
-  bool sampled;  // many gradients are zero
+  Gradient* spent;  // the same gradients, if nothing needs them after this job; else null
+  bool sampled;     // many gradients are zero
   FeatureChoice choice;
   uint32_t first_tree;  // its number within the round, which keys its draws
   bool joint;           // the trees are copies of one

@@ -28,7 +28,7 @@ class Memory : public std::enable_shared_from_this<Memory> {
   virtual void transfer(void* to, const void* from, size_t bytes) = 0;
   // Returns when all queued work is done.
   virtual void wait() = 0;
-  // Gives cached free memory back to the system if there is much of it, and then waits.
+  // If much free memory is cached, waits for queued work and gives that memory back to the system.
   virtual void trim() noexcept = 0;
 };
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 
+#include "base/atomic.h"
 #include "math/magnitudes.h"
 
 namespace isoboost::cpu {
@@ -37,9 +37,7 @@ void add_magnitudes(const float* values, int64_t size, std::array<Magnitudes*, k
   }
   for (int table = 0; table < kTables; ++table) {
     for (int c = 0; c < kMagnitudeClasses; ++c) {
-      if (counts[table][c] == 0) continue;
-      std::atomic_ref(totals[table % kKinds]->count[c])
-          .fetch_add(counts[table][c], std::memory_order_relaxed);
+      add_shared(&totals[table % kKinds]->count[c], counts[table][c]);
     }
   }
 }

@@ -28,7 +28,8 @@ class CudaTreeBuilder final : public TreeBuilder {
                .scales = scratch.take<TreeScale>(job.trees),
                .levels = scratch.take<LevelStarts>(1),
                .narrow = scratch.take<NarrowGradient>(cells),
-               .lists = scratch.take<ListedRow>(cells),
+               .lists = job.spent ? reinterpret_cast<ListedRow*>(job.spent)
+                                  : scratch.take<ListedRow>(cells),
                .positions = scratch.take<std::byte>(cells * position_bytes(job)),
                .position_bytes = position_bytes(job),
                .histograms = sums + counts};

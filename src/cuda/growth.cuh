@@ -51,9 +51,12 @@ struct Growth {
   GradientMagnitudes* magnitudes;  // [tree]
   TreeScale* scales;               // [tree]
   LevelStarts* levels;
-  NarrowGradient* narrow;  // [tree][row]
-  ListedRow* lists;        // [tree][row]; a root has no list, as it holds every row
-  void* positions;         // [tree][row]: each row's node, as an integer of position_bytes
+  // Both are [tree][row]. A root has no list, as it holds every row. Each tier keeps its lists
+  // where the other has its gradients: the narrow one's may overwrite the floats, and the wide
+  // one's are bare row numbers in `narrow`.
+  NarrowGradient* narrow;
+  ListedRow* lists;
+  void* positions;  // [tree][row]: each row's node, as an integer of position_bytes
   int position_bytes;
   Sums* histograms;    // [slot][bin]
   GrowingNode* nodes;  // these four by node

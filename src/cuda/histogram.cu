@@ -115,7 +115,7 @@ __device__ void add_rows(const Target& target, const SharedLayout& layout, const
   // Places past the end repeat the last row, so that the loads need no test.
   const auto read = [&](uint32_t place) -> ListedRow {
     place = min(place, range.end - 1);
-    if (rows.list) return rows.list[place];
+    if (rows.list) return Tier::kListsGradients ? rows.list[place] : ListedRow{rows.narrow[place]};
     return {place - rows.tree_start, Tier::kListsGradients ? rows.narrow[place] : 0};
   };
   uint32_t first = range.begin + threadIdx.x / row_lanes;
@@ -154,8 +154,8 @@ __device__ void add_rows(const Target& target, const SharedLayout& layout, const
           tier.add(cells + bin * layout.columns + place, row);
         } else {
           Sums* cell = target.histogram + target.page.feature_bins[feature + place].first + bin;
-          atomic_add(&cell->g, row.g);
-          atomic_add(&cell->h, row.h);
+          add_shared(&cell->g, row.g);
+          add_shared(&cell->h, row.h);
         }
       }
     }
@@ -183,7 +183,7 @@ __device__ void flush(const Target& target, const SharedLayout& layout, const Ti
     const uint32_t bin = first + pass * step;
     if (bin >= size) continue;
     const int64_t sum = tier.take(cells + bin * layout.columns + column, half);
-    if (sum != 0 && !is_padding) atomic_add(out + 2 * bin, sum);
+    if (!is_padding) add_shared(out + 2 * bin, sum);
   }
 }
 

@@ -30,11 +30,11 @@ __global__ void count_magnitudes_kernel(const FloatTuple<kKinds>* tuples, int64_
     negative |= kKinds == 2 && tuple.values[kKinds - 1] < 0;
   }
   if (__syncthreads_or(negative) && threadIdx.x == 0) {
-    atomic_add(&totals[blockIdx.y * kKinds + kKinds - 1].negative, 1);
+    add_shared(&totals[blockIdx.y * kKinds + kKinds - 1].negative, 1);
   }
   for (int i = threadIdx.x; i < kKinds * kMagnitudeClasses; i += blockDim.x) {
     Magnitudes& total = totals[blockIdx.y * kKinds + i / kMagnitudeClasses];
-    if (counts[i]) atomic_add(&total.count[i % kMagnitudeClasses], counts[i]);
+    add_shared(&total.count[i % kMagnitudeClasses], counts[i]);
   }
 }
 

@@ -70,7 +70,8 @@ __device__ uint32_t reserve(const Growth& growth, int32_t node, uint32_t count) 
 // Memory:  a block counts its rows by node in shared memory and reserves each node's places at
 // once.
 //          In a level too wide for that, few rows share a node, so each reserves its own.
-template <class Bin, class Position>
+// Result:  if kSampled, rows without a gradient are not listed, at the cost of waiting for it.
+template <class Bin, class Position, bool kSampled>
 __global__ void __launch_bounds__(2 * kBlock)
     move_rows_kernel(Growth growth, int32_t depth, bool subtract) {
   __shared__ uint32_t cursors[kSharedCursors];
@@ -92,12 +93,15 @@ __global__ void __launch_bounds__(2 * kBlock)
     listed[i] = steps.moved[i] && (steps.into_built[i] || !subtract);
     gradients[i] = listed[i] && narrow ? __ldg(growth.narrow + tree_start + steps.row(i)) : 0;
   }
+  if (kSampled && narrow) {
+#pragma unroll
+    for (int i = 0; i < kRowsPerThread; ++i) listed[i] &= gradients[i] != 0;
+  }
 #pragma unroll
   for (int i = 0; i < kRowsPerThread; ++i) {
     if (steps.row(i) < growth.rows()) {
       static_cast<Position*>(growth.positions)[tree_start + steps.row(i)] = steps.nodes[i];
     }
-    listed[i] &= gradients[i] != 0 || !narrow;  // such as a row that sampling left out
     if (!listed[i]) continue;
     places[i] = batched ? atomicAdd(&cursors[steps.nodes[i] - first_child], 1)
                         : reserve(growth, steps.nodes[i], 1);
@@ -111,7 +115,11 @@ __global__ void __launch_bounds__(2 * kBlock)
   for (int i = 0; i < kRowsPerThread; ++i) {
     if (!listed[i]) continue;
     const uint32_t base = batched ? cursors[steps.nodes[i] - first_child] : 0;
-    growth.lists[base + places[i]] = {steps.row(i), gradients[i]};
+    if (narrow) {
+      growth.lists[base + places[i]] = {steps.row(i), gradients[i]};
+    } else {
+      growth.narrow[base + places[i]] = steps.row(i);
+    }
   }
 }
 
@@ -162,8 +170,12 @@ void visit_types(const Growth& growth, Visit visit) {
 
 void move_rows_down(const Card& card, const Growth& growth, int32_t depth, bool subtract) {
   visit_types(growth, [&](auto bin, auto position) {
-    launch(card, move_rows_kernel<decltype(bin), decltype(position)>, shape_for(card, growth),
-           growth, depth, subtract);
+    using Bin = decltype(bin);
+    using Position = decltype(position);
+    launch(card,
+           growth.job.sampled ? move_rows_kernel<Bin, Position, true>
+                              : move_rows_kernel<Bin, Position, false>,
+           shape_for(card, growth), growth, depth, subtract);
   });
 }
 

@@ -33,11 +33,11 @@ __global__ void count_digits_kernel(DigitCount count, int64_t* totals) {
   __syncthreads();
   for (int64_t row = first_item(); row < count.scored.rows; row += item_stride()) {
     const uint32_t digit = count.digit(row);
-    if (digit < kDigits) atomic_add(masses + digit, count.mass(row));
+    if (digit < kDigits) add_shared(masses + digit, count.mass(row));
   }
   __syncthreads();
   for (int digit = threadIdx.x; digit < kDigits; digit += blockDim.x) {
-    if (masses[digit] != 0) atomic_add(totals + digit, masses[digit]);
+    add_shared(totals + digit, masses[digit]);
   }
 }
 

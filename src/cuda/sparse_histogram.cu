@@ -17,7 +17,7 @@ constexpr int32_t kMostBuilds = 32768;  // of one launch
 
 // Mapping:  layer y of the grid takes one node, and its blocks equal runs of that node's rows, of
 //           at least `least_share`. `row_lanes` neighbouring threads, at least two, share a row.
-// Memory:   shared memory has no native 64-bit add, so a hot sum is two words with a carry.
+// Memory:   the sums of the hot bins are in shared memory.
 // Requires: the nodes' slots and `totals` are zero.
 // Result:   the bins of present values, and for each node the total of its rows.
 __global__ void __launch_bounds__(kEntryThreads)
@@ -57,7 +57,9 @@ __global__ void __launch_bounds__(kEntryThreads)
   for (int64_t place = begin + threadIdx.x / row_lanes; place < end;
        place += kEntryThreads / row_lanes) {
     // A root has no list: its places are [tree][row].
-    const int64_t row = batch.depth > 0 ? growth.lists[place].row : place - tree_start;
+    const int64_t row = batch.depth == 0 ? place - tree_start
+                        : scale.narrow   ? growth.lists[place].row
+                                         : growth.narrow[place];
     Sums sums;
     if (scale.narrow) {
       const NarrowGradient packed = growth.narrow[tree_start + row];
@@ -74,21 +76,18 @@ __global__ void __launch_bounds__(kEntryThreads)
       const uint32_t first = HotBins::first_place(bin);
       const uint2 bucket = buckets[first / 2];
       if (bucket.x != bin && bucket.y != bin) {
-        atomic_add(out + 2 * int64_t{bin}, value);
+        add_shared(out + 2 * int64_t{bin}, value);
         continue;
       }
       const uint32_t cell = 2 * (first + (bucket.y == bin)) + half;
-      const auto low = static_cast<uint32_t>(value);
-      const bool carry = atomicAdd(lows + cell, low) + low < low;
-      const uint32_t high = static_cast<uint32_t>(value >> 32) + carry;
-      if (high != 0) atomicAdd(highs + cell, high);
+      add_in_halves(lows + cell, highs + cell, value);
     }
   }
   __syncthreads();
 
   for (uint32_t cell = threadIdx.x; cell < 2 * HotBins::kPlaces; cell += kEntryThreads) {
-    const auto sum = static_cast<int64_t>(uint64_t{highs[cell]} << 32 | lows[cell]);
-    if (sum != 0) atomic_add(out + 2 * int64_t{hot->bins[cell / 2]}, sum);
+    const int64_t sum = joined_halves(lows[cell], highs[cell]);
+    add_shared(out + 2 * int64_t{hot->bins[cell / 2]}, sum);
   }
   block_add(&totals[build].g, half == 0 ? total : 0);
   block_add(&totals[build].h, half == 1 ? total : 0);

@@ -8,10 +8,6 @@ namespace isoboost::gpu {
 
 __device__ inline int lane_id() { return static_cast<int>(threadIdx.x % kWarp); }
 
-__device__ inline void atomic_add(int64_t* to, int64_t value) {
-  atomicAdd(reinterpret_cast<unsigned long long*>(to), static_cast<unsigned long long>(value));
-}
-
 __device__ inline void atomic_max(uint64_t* to, uint64_t value) {
   atomicMax(reinterpret_cast<unsigned long long*>(to), value);
 }
@@ -20,7 +16,8 @@ __device__ inline void atomic_max(uint64_t* to, uint64_t value) {
 __device__ inline void add_in_halves(uint32_t* low_word, uint32_t* high_word, int64_t value) {
   const auto low = static_cast<uint32_t>(value);
   const bool carry = atomicAdd(low_word, low) + low < low;
-  atomicAdd(high_word, static_cast<uint32_t>(value >> 32) + carry);
+  const uint32_t high = static_cast<uint32_t>(value >> 32) + carry;
+  if (high != 0) atomicAdd(high_word, high);
 }
 
 __device__ inline int64_t joined_halves(uint32_t low_word, uint32_t high_word) {
@@ -73,7 +70,7 @@ __device__ inline void block_add(int64_t* to, int64_t value) {
   __syncthreads();
   if (threadIdx.x >= kWarp) return;
   value = warp_sum(threadIdx.x < blockDim.x / kWarp ? partial[threadIdx.x] : int64_t{0});
-  if (threadIdx.x == 0 && value != 0) atomic_add(to, value);
+  if (threadIdx.x == 0) add_shared(to, value);
 }
 
 }  // namespace isoboost::gpu

@@ -45,13 +45,17 @@ struct Quantile {
   float successor;
 };
 
+// The weight that lies below quantile `index` of `parts`.
+HOST_DEVICE int64_t quantile_target(int64_t total, int64_t index, int64_t parts) {
+  return total / parts * index + total % parts * index / parts;
+}
+
 // Quantile `index` of `parts` among `size` sorted keys. through(i) is the weight of keys 0 to i.
 // The value is the least one with more than index / parts of the weight at or below it.
 template <class KeyAt, class WeightThrough>
 HOST_DEVICE Quantile pick_quantile(int64_t size, KeyAt key, WeightThrough through, int64_t index,
                                    int64_t parts) {
-  const int64_t total = through(size - 1);
-  const int64_t target = total / parts * index + total % parts * index / parts;
+  const int64_t target = quantile_target(through(size - 1), index, parts);
   const auto before = [&](int64_t i) { return through(i) <= target; };
   // Quantile 0 is the least value even if it weighs nothing.
   const uint32_t found = key(index == 0 ? 0 : math::partition_point(size - 1, before));

@@ -99,7 +99,8 @@ GrownGroup grow_trees(const Grower& grower, const TreeJob& job, int32_t first_ou
 
 }  // namespace
 
-std::vector<GrownGroup> Grower::grow_each(const GradientColumns& gradients, float* margins) const {
+std::vector<GrownGroup> Grower::grow_each(const GradientColumns& gradients, float* margins,
+                                          Gradient* spent) const {
   const Needs needs = needs_of(*this);
   const auto rows_at_once = static_cast<int64_t>(~shards.max(~backend.rows_at_once()));
   const auto together = static_cast<int32_t>(std::clamp<int64_t>(
@@ -111,6 +112,7 @@ std::vector<GrownGroup> Grower::grow_each(const GradientColumns& gradients, floa
     TreeJob job = job_for(*this, needs, gradients.data + first * gradients.rows,
                           std::min(together, gradients.columns - first));
     job.margins = margins + first * gradients.rows;
+    job.spent = spent ? spent + first * gradients.rows : nullptr;
     job.first_tree += first;
     groups.push_back(grow_trees(*this, job, first));
   }

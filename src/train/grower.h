@@ -43,7 +43,9 @@ struct Grower {
   const GrowthPlan& plan;
 
   // Grows a tree for each column and adds its leaves to the margins, which are output-major.
-  std::vector<GrownGroup> grow_each(const GradientColumns& gradients, float* margins) const;
+  // `spent` is the gradients' own array, if it may be overwritten.
+  std::vector<GrownGroup> grow_each(const GradientColumns& gradients, float* margins,
+                                    Gradient* spent = nullptr) const;
   // Grows one tree on all the columns, and writes each row's leaf_number.
   GrownGroup grow_joint(const GradientColumns& gradients, int32_t* leaves) const;
 };

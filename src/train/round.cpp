@@ -172,7 +172,9 @@ std::vector<GrownGroup> grow_round(const ScoredMatrix& rows, const RoundSetting&
     if (vector_leaves) {
       groups.push_back(grow_vector_tree(rows, setting, grower, columns, margins));
     } else {
-      std::ranges::move(grower.grow_each(columns, margins), std::back_inserter(groups));
+      const bool needed = sampled == gradients && parallel + 1 < params.num_parallel_tree;
+      std::ranges::move(grower.grow_each(columns, margins, needed ? nullptr : sampled),
+                        std::back_inserter(groups));
     }
   }
   return groups;

@@ -86,6 +86,21 @@ TEST_ON_EACH_DEVICE(Cuts, EqualThoseOfASortedMap) {
   expect_cuts(backend, 9, 4100, 4, true);  // more columns than one batch
 }
 
+// The CPU sorts only parts of a long column.
+TEST(Cuts, EqualThoseOfASortedMapOnLongColumns) {
+  for (const int32_t max_bin : {2, 16, 256}) expect_cuts(*open_cpu(2), 80001, 4, max_bin, false);
+  // Neighbouring floats, which share cells: as many as there are bins, one more, and far more.
+  for (const int32_t distinct : {16, 17, 30011}) {
+    std::vector<float> values(40000);
+    std::map<float, int64_t> counts;
+    for (size_t i = 0; i < values.size(); ++i) {
+      ++counts[values[i] = -1 - static_cast<float>(i * 7919 % distinct) * 0x1p-23f];
+    }
+    const Cuts cuts = make_cuts(*open_cpu(1), row_major(values.data(), 40000, 1), {}, nullptr, 16);
+    EXPECT_EQ(cuts.edges, naive_edges(counts, 16));
+  }
+}
+
 TEST_ON_EACH_DEVICE(Cuts, AreNotAllClaimedByOneHeavyRow) {
   const std::vector<float> values = normal_floats(20000, 1);
   std::vector<float> weights(values.size(), 1);

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "backend.h"
+#include "devices.h"
 #include "refusal.h"
 
 namespace isoboost {
@@ -65,7 +65,7 @@ TEST(Queries, RefuseBadSizesAndIds) {
 }
 
 TEST(GPU_Queries, ReadIdsWithAnyStride) {
-  if (count_gpus().count == 0) GTEST_SKIP() << count_gpus().reason;
+  SKIP_WITHOUT_GPU();
   const Buffer<int64_t> ids = upload(*open_gpu(0), Sizes{4, -1, 9, -1, 9, -1, 2});
   EXPECT_EQ(rows_of(Queries::from_ids({ids.data(), ISO_INT64, 0, 4, 1, 16, 0, 0}, 4)),
             (Groups{{3}, {0}, {1, 2}}));

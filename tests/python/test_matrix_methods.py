@@ -146,7 +146,13 @@ def test_a_file_of_format_1_still_loads():
     assert (categories["x"], categories["größe"].to_pylist()) == (None, ["S", "M", "L"])
 
 
-@pytest.mark.parametrize(("order", "rows"), [("C", 60), ("F", 60), ("C", 1), ("F", 0)])
+def test_a_matrix_without_rows_can_be_saved(tmp_path):
+    xgb.DMatrix(np.empty((0, 5), order="F")).save_binary(tmp_path / "m")
+    loaded = xgb.DMatrix(tmp_path / "m")
+    assert (loaded.num_row(), loaded.num_col()) == (0, 5)
+
+
+@pytest.mark.parametrize(("order", "rows"), [("C", 60), ("F", 60), ("C", 1)])
 def test_a_saved_matrix_loads_as_it_was(device, tmp_path, order, rows):
     x, y, rng = sample(rows, 5)
     matrix = xgb.DMatrix(
