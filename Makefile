@@ -71,7 +71,7 @@ artefacts: $(VENV)/has-build $(VENV)/has-wheel
 sdist: $(VENV)/has-wheel
 	$(BIN)/python -m build --sdist --no-isolation
 
-bench: build $(VENV)/has-test
+bench: build $(VENV)/has-bench
 	$(BIN)/python bench/run.py $(BENCH_FLAGS)
 
 docs: build
@@ -89,7 +89,10 @@ lint-cpp: $(VENV)/has-build
 	@echo clang-format; clang-format --dry-run --Werror $(CXX_FILES)
 	ci/get-googletest $(VENV)/googletest
 	$(BIN)/cmake --preset cpu $(CMAKE_FLAGS)
-	find src tests/cpp -name '*.cpp' | xargs -n 1 -P $(LINT_JOBS) clang-tidy --quiet -p build/cpu
+	@# Following every path through GoogleTest's macros takes minutes and finds nothing of ours.
+	{ ls -S build/cpu/CMakeFiles/*/Unity/*.cxx; \
+	  echo build/cpu/tests/cpp/CMakeFiles/*/Unity/*.cxx '--checks=-clang-analyzer-*'; } | \
+		xargs -L 1 -P $(LINT_JOBS) clang-tidy --quiet -p build/cpu
 
 format: $(VENV)/has-lint
 	@clang-format -i $(CXX_FILES)

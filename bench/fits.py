@@ -68,14 +68,17 @@ class Fit:
     depth: int
     params: dict = field(default_factory=dict)
     from_host: bool = False  # the input is a NumPy array even for a GPU
+    types: list | None = None
+    watched_share: float = 0  # rows for an evaluation set with early stopping, as a share of `rows`
 
     def make_data(self, machine, rows):
         return features_and_signal(machine, rows, self.features)
 
     def measure(self, library, machine):
-        """Seconds for a fit, and the held-out loss."""
+        """Seconds for a fit, the held-out loss, and the peak megabytes."""
         rows, thresholds = machine.scaled(self.rows), self.task.thresholds
-        x, signal = self.make_data(machine, rows + self.task.held_out_rows)
+        held_out_rows = max(self.task.held_out_rows, int(rows * self.watched_share))
+        x, signal = self.make_data(machine, rows + held_out_rows)
         y = grades(signal, thresholds) if thresholds else signal
         if self.from_host:
             x, y = machine.to_host(x), machine.to_host(y)
@@ -88,16 +91,25 @@ class Fit:
         }
 
         def fit(features, rounds):
-            rows = features.shape[0]
-            group = query_sizes(machine, rows, QUERY_ROWS) if self.task.has_queries else None
-            matrix = library.QuantileDMatrix(features, y[:rows], group=group)
-            return library.train(params, matrix, rounds)
+            count = features.shape[0]
+            group = query_sizes(machine, count, QUERY_ROWS) if self.task.has_queries else None
+            matrix = library.QuantileDMatrix(
+                features, y[:count], group=group, feature_types=self.types
+            )
+            if not self.watched_share:
+                return library.train(params, matrix, rounds)
+            evals = [(library.QuantileDMatrix(x[rows:], y[rows:], ref=matrix), "held")]
+            return library.train(
+                params, matrix, rounds, evals=evals, early_stopping_rounds=10, verbose_eval=False
+            )
 
-        fit(x[:WARM_UP_ROWS], 2)
+        fit(x[: min(rows, WARM_UP_ROWS)], 2)
         training = x[:rows]  # untimed, since slicing a sparse matrix copies it
-        seconds, model = machine.median_seconds(lambda: fit(training, self.rounds))
+        with machine.watching_memory() as megabytes:
+            seconds, model = machine.median_seconds(lambda: fit(training, self.rounds))
         predictions = machine.to_host(model.inplace_predict(x[rows:])).astype(np.float64)
-        return seconds, float(self.task.loss(machine.to_host(y[rows:]), predictions))
+        loss = self.task.loss(machine.to_host(y[rows:]), predictions)
+        return seconds, float(loss), max(megabytes)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,9 @@ import os
 import platform
 import re
 import statistics
+import threading
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,7 +30,7 @@ class Machine:
         return array if isinstance(array, np.ndarray) else self.arrays.asnumpy(array)
 
     def scaled(self, rows):
-        return max(int(rows * self.scale), 5_000)
+        return max(int(rows * self.scale), min(rows, 5_000))
 
     def clock(self):
         """The time once the device has finished all that it was given."""
@@ -45,6 +47,31 @@ class Machine:
             result = work()
             seconds.append(self.clock() - start)
         return statistics.median(seconds), result
+
+    def used_bytes(self):
+        """All that is in use on the card, or this process's resident memory."""
+        if self.device == "cuda":
+            free, total = self.arrays.cuda.runtime.memGetInfo()
+            return total - free
+        statm = Path("/proc/self/statm")
+        return int(statm.read_text().split()[1]) * os.sysconf("SC_PAGESIZE") if statm.exists() else 0
+
+    @contextmanager
+    def watching_memory(self):
+        """Gives a list that gets the megabytes in use above the level at entry, every 10 ms."""
+        base, samples, done = self.used_bytes(), [0.0], threading.Event()
+
+        def watch():
+            while not done.wait(0.01):
+                samples.append((self.used_bytes() - base) / 1e6)
+
+        watcher = threading.Thread(target=watch)
+        watcher.start()
+        try:
+            yield samples
+        finally:
+            done.set()
+            watcher.join()
 
     def hardware(self):
         if self.device == "cuda":

@@ -20,18 +20,25 @@ from evaluations import EVALUATIONS
 from fits import FITS
 from machine import Machine
 
-# A workload is any object whose measure(library, machine) gives (seconds, quality).
+# A workload is any object whose measure(library, machine) gives (seconds, quality), and perhaps
+# its peak megabytes.
 WORKLOADS = {**FITS, **EVALUATIONS}
+
+WORKLOADS |= VARIANTS
+GROUPS = {"fits": FITS, "metrics": EVALUATIONS, "variants": VARIANTS}
+# Libraries that only take part in fits, and their adapters.
+PEERS = {"lightgbm": "lightgbm_peer"}
 
 
 def measure(workload, library_name, machine):
-    library = importlib.import_module(library_name)
+    library = importlib.import_module(PEERS.get(library_name, library_name))
     info = library.build_info()
     # Both libraries would fall back to the CPU, and the figure would mislead.
     if machine.device == "cuda" and not (info["USE_CUDA"] and info.get("gpus", True)):
         raise RuntimeError(f"this build of {library_name} cannot use the GPU")
-    seconds, quality = WORKLOADS[workload].measure(library, machine)
-    return {"seconds": seconds, "quality": quality, "version": library.__version__}
+    figures = WORKLOADS[workload].measure(library, machine)
+    named = dict(zip(("seconds", "quality", "megabytes"), figures, strict=False))
+    return {**named, "version": library.__version__}
 
 
 def in_new_process(function, *arguments):
@@ -43,21 +50,22 @@ def parse_arguments():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("workloads", nargs="*", help=f"any of {', '.join(WORKLOADS)}; default: all")
+    names = ", ".join([*GROUPS, *WORKLOADS])
+    parser.add_argument("workloads", nargs="*", help=f"any of {names}; default: all")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--scale", type=float, default=1, help="factor on the rows; default: 1")
     parser.add_argument("--repeats", type=int, default=3, help="default: 3")
     parser.add_argument("--seed", type=int, default=0, help="of the data; default: 0")
     parser.add_argument(
         "--libraries",
-        default="xgboost,isoboost",
-        help="the first is the baseline; default: %(default)s",
+        help="the first is the baseline; default: xgboost,isoboost and, on the CPU, lightgbm",
     )
     parser.add_argument("--json", type=Path, help="also write the figures to this file")
     arguments = parser.parse_args()
+    arguments.workloads = [one for name in arguments.workloads for one in GROUPS.get(name, [name])]
     for name in arguments.workloads:
         if name not in WORKLOADS:
-            parser.error(f"{name} is not a workload; choose from {', '.join(WORKLOADS)}")
+            parser.error(f"{name} is not a workload; choose from {names}")
     if arguments.repeats < 1 or not arguments.scale > 0:
         parser.error("--repeats and --scale must be positive")
     return arguments
@@ -66,26 +74,30 @@ def parse_arguments():
 def main():
     arguments = parse_arguments()
     machine = Machine(arguments.device, arguments.scale, arguments.repeats, arguments.seed)
-    libraries = arguments.libraries.split(",")
+    usual = "xgboost,isoboost" + (",lightgbm" if machine.device == "cpu" else "")
+    libraries = (arguments.libraries or usual).split(",")
     try:
         hardware = in_new_process(machine.hardware)
     except (ImportError, RuntimeError) as error:
         sys.exit(f"--device {machine.device} is not usable: {error}")
     print(f"{hardware}; scale {machine.scale:g}; median of {machine.repeats}")
-    print(f"{'workload':<14}{'library':<18}{'seconds':>9}{'quality':>10}{'speed-up':>10}")
+    print(f"{'workload':<16}{'library':<18}{'seconds':>9}{'quality':>10}{'MB':>7}{'speed-up':>10}")
 
     results, failures = {}, 0
     for workload in arguments.workloads or WORKLOADS:
         figures = results[workload] = {}
         for library in libraries:
+            if library in PEERS and workload not in FITS | VARIANTS:
+                continue
             try:
                 result = figures[library] = in_new_process(measure, workload, library, machine)
             except Exception as error:  # one failure must not cost the other figures
                 failures += 1
-                print(f"{workload:<14}{library:<18}failed: {error!r:.200}", flush=True)
+                print(f"{workload:<16}{library:<18}failed: {error!r:.200}", flush=True)
                 continue
             name, seconds = f"{library} {result['version']}", result["seconds"]
-            line = f"{workload:<14}{name:<18}{seconds:9.4f}{result['quality']:10.5f}"
+            line = f"{workload:<16}{name:<18}{seconds:9.4f}{result['quality']:10.5f}"
+            line += f"{result['megabytes']:7.0f}" if "megabytes" in result else " " * 7
             if baseline := figures.get(libraries[0]):
                 line += f"{baseline['seconds'] / seconds:9.2f}x"
             print(line, flush=True)
