@@ -32,7 +32,7 @@ void add_magnitudes(const float* values, int64_t size, std::array<Magnitudes*, k
   for (; i < size; ++i) ++counts[i % kTables][magnitude_class(values[i])];
   if constexpr (kKinds == 2) {
     if (any_second_negative(values, size / 2)) {
-      std::atomic_ref(totals[1]->negative).store(1, std::memory_order_relaxed);
+      add_shared(&totals[1]->negative, 1);
     }
   }
   for (int table = 0; table < kTables; ++table) {
