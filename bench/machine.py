@@ -54,7 +54,9 @@ class Machine:
             free, total = self.arrays.cuda.runtime.memGetInfo()
             return total - free
         statm = Path("/proc/self/statm")
-        return int(statm.read_text().split()[1]) * os.sysconf("SC_PAGESIZE") if statm.exists() else 0
+        return (
+            int(statm.read_text().split()[1]) * os.sysconf("SC_PAGESIZE") if statm.exists() else 0
+        )
 
     @contextmanager
     def watching_memory(self):

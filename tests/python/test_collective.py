@@ -1,7 +1,7 @@
 """Workers that are threads here, with a transport of the test's own."""
 
-import threading
 from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
 
 import numpy as np
 import pytest
@@ -14,21 +14,23 @@ from samples import assert_same_model, sample
 
 def on_workers(size, work):
     """The future of work(rank) for each."""
-    barrier, posted = threading.Barrier(size, timeout=120), [None] * size
+    wires = [[SimpleQueue() for _ in range(size)] for _ in range(size)]  # [from][to]
 
     def worker(rank):
         def exchange(messages):
-            posted[rank] = messages
-            barrier.wait()
-            received = [each[rank] for each in posted]
-            barrier.wait()
+            for wire, message in zip(wires[rank], messages, strict=True):
+                wire.put(message)
+            received = [sender[rank].get(timeout=120) for sender in wires]
+            if None in received:
+                raise ConnectionError("another worker has stopped")
             return received
 
         try:
             with collective.CommunicatorContext(rank=rank, world_size=size, exchange=exchange):
                 return work(rank)
         except XGBoostError:
-            barrier.abort()
+            for wire in wires[rank]:
+                wire.put(None)
             raise
 
     with ThreadPoolExecutor(size) as pool:
