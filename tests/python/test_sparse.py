@@ -118,6 +118,23 @@ def test_enough_rows_for_narrow_gradients_and_several_blocks(device, params):
     assert_trains_as_twin(QuantileDMatrix, device, from_twin(twin), twin, y, params)
 
 
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"subsample": 0.5, "colsample_bynode": 0.5},
+        {"subsample": 0.3, "sampling_method": "gradient_based"},
+        {"grow_policy": "lossguide", "max_leaves": 12, "max_depth": 0},
+        {"objective": "multi:softprob", "num_class": 3, "multi_strategy": "multi_output_tree"},
+    ],
+    ids=["uniform", "gradient_based", "lossguide", "vector"],
+)
+@pytest.mark.parametrize("rows", [900, 33_000])
+def test_other_ways_to_grow(device, params, rows):
+    twin = sample(rows, 12)
+    y = np.digitize(labels(twin), np.quantile(labels(twin), [0.3, 0.7]))
+    assert_trains_as_twin(QuantileDMatrix, device, from_twin(twin), twin, y, params)
+
+
 @both_kinds
 def test_weights_categories_and_classes(device, kind):
     rng = np.random.default_rng(4)
