@@ -33,8 +33,8 @@ class Matrix {
       : threads_(threads), schema_(std::move(schema)), features_(std::move(features)) {}
 
   // These rows, in this order, with their fields and queries. Bins keep their cuts.
-  std::shared_ptr<Matrix> slice(std::span<const int64_t> rows) const;
-  std::shared_ptr<Matrix> slice(const RowChoice& rows) const;
+  std::shared_ptr<Matrix> slice(std::span<const int64_t> chosen) const;
+  std::shared_ptr<Matrix> slice(const RowChoice& taken) const;
 
   // For a shard: the numbers of its rows among all, which run from `first` unless they are listed.
   // Without this call, the shards' rows follow each other in the order of rank.

@@ -60,8 +60,8 @@ Tree extract_tree(const NodeTable& table, int32_t root, int32_t output, std::vec
 
 // Replaces the first copy's weights by those of all outputs. `sums` has only the leaves' so far.
 void add_vectors(Tree& tree, std::span<const int32_t> ids, const GrownGroup& group, Sums* sums,
-                 const TreeScale* scales) {
-  const size_t outputs = group.vectors.scales.size(), stride = group.vectors.sums.size() / outputs;
+                 std::span<const TreeScale> scales) {
+  const size_t outputs = scales.size(), stride = group.most_nodes / group.trees;
   const SplitRule& rule = group.vectors.rule;
   const auto number = [&](size_t i) { return shared_number(ids[i], group.trees); };
   tree.vectors.resize(tree.nodes.size() * outputs);
@@ -113,7 +113,7 @@ bool extract_group(const GrownGroup& group, const GroupArrays& arrays, const Nod
   std::vector<int32_t> ids;
   for (int32_t root = 0; root < (scales.empty() ? group.trees : 1); ++root) {
     Tree& tree = trees.emplace_back(extract_tree(table, root, group.first_output + root, ids));
-    if (!scales.empty()) add_vectors(tree, ids, group, arrays.sums, arrays.scales);
+    if (!scales.empty()) add_vectors(tree, ids, group, arrays.sums, scales);
     finite = finite && is_finite(tree);
   }
   return finite;

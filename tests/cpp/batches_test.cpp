@@ -90,7 +90,7 @@ TEST(Batches, ShardsGetTheCutsAndCategoriesOfAllRows) {
   for (int64_t row = 0; row < kRows; ++row) {
     own[3 * row + 1] = row == 5 ? math::nan() : std::max(own[3 * row + 1], 0.5f);
     own[3 * row + 2] = static_cast<float>(row % 2);
-    weights[row] = static_cast<float>(1 + row / 100);
+    weights[row] = 1 + std::floor(static_cast<float>(row) / 100);
   }
   std::vector<float> all = own;
   for (int64_t row = 0; row < kRows; ++row)
