@@ -23,7 +23,7 @@ from variants import VARIANTS
 
 # A workload is any object whose measure(library, machine) gives (seconds, quality), and perhaps
 # its peak megabytes.
-WORKLOADS = {**FITS, **EVALUATIONS}
+WORKLOADS = {**FITS, **EVALUATIONS, **PREDICTIONS}
 
 WORKLOADS |= VARIANTS
 GROUPS = {"fits": FITS, "metrics": EVALUATIONS, "variants": VARIANTS}

@@ -20,7 +20,6 @@ from ._frames import view_field
 from ._inspection import Inspectable
 from ._library import (
     PREDICT_MARGIN,
-    PREDICT_TRAINING_MARGIN,
     PREDICT_VALUE,
     BoosterHandle,
     call,
@@ -117,8 +116,7 @@ class Booster(Inspectable):
         """Predictions where a custom objective or metric wants them."""
         if not isinstance(function, OnDevice):
             return self.predict(matrix, output_margin=output_margin, training=training)
-        margin = PREDICT_TRAINING_MARGIN if training else PREDICT_MARGIN
-        what = describe(margin if output_margin else PREDICT_VALUE, (0, 0), True)
+        what = describe(kind_of(output_margin, training), (0, 0), True)
         shape = (matrix.num_row(), *row_shape(self._handle, what, strict=False))
         out = new_output(shape, like=function.like)
         call("booster_predict", self._handle, matrix._handle, what, view("out", out))
@@ -196,7 +194,7 @@ class Booster(Inspectable):
         if not isinstance(data, DMatrix):
             raise wrong_type("data", data, "an isoboost DMatrix; inplace_predict takes arrays")
         kind = kind_of(
-            output_margin, pred_leaf, pred_contribs, approx_contribs, pred_interactions, training
+            output_margin, training, pred_leaf, pred_contribs, approx_contribs, pred_interactions
         )
         what = describe(kind, iteration_range, validate_features)
         return predict_matrix(self._handle, data, what, strict_shape)

@@ -36,11 +36,11 @@ _first_byte: Any = c_char.from_buffer
 
 def kind_of(
     margin: bool,
-    leaf: bool,
-    contributions: bool,
-    approximate: bool,
-    interactions: bool,
     training: bool,
+    leaf: bool = False,
+    contributions: bool = False,
+    approximate: bool = False,
+    interactions: bool = False,
 ) -> int:
     given = {"pred_leaf": leaf, "pred_contribs": contributions, "pred_interactions": interactions}
     if len(chosen := [name for name, value in given.items() if value]) > 1:

@@ -37,20 +37,18 @@ def shap_values(
         raise wrong_type("model", model, "a Booster or an estimator with get_booster()")
     if missing is not None and isinstance(X, DMatrix):
         raise XGBoostError(f"missing is {missing!r}, but must be None when X is a DMatrix.")
-    if iteration_range is None:
-        best = None if booster is model else booster.attr("best_iteration")
-        iteration_range = (0, 0 if best is None else int(best) + 1)
+    estimator: Any = model if hasattr(model, "_matrix_options") else None
+    options = {} if estimator is None else estimator._matrix_options()
+    if missing is not None:
+        options["missing"] = missing
+    rounds = iteration_range if estimator is None else estimator._rounds(iteration_range)
 
     def as_matrix(data: Any) -> DMatrix:
         if isinstance(data, DMatrix):
             return data
-        return DMatrix(
-            data,
-            missing=getattr(model, "missing", None) if missing is None else missing,
-            nthread=getattr(model, "n_jobs", None),
-        )
+        return DMatrix(data if estimator is None else estimator._features(data), **options)
 
     background = None if X_background is None else as_matrix(X_background)
-    what = describe(PREDICT_CONTRIBUTIONS, iteration_range, validate_features)
+    what = describe(PREDICT_CONTRIBUTIONS, (0, 0) if rounds is None else rounds, validate_features)
     result = predict_matrix(booster._handle, as_matrix(X), what, False, background)
     return result[..., :-1], result[..., -1]

@@ -56,6 +56,8 @@ HOST_DEVICE void sweep_top(const CompactNode* nodes, uint32_t size, const uint32
                            uint32_t* __restrict at) {
   for (uint32_t n = 0; n < std::min(size, (1U << kSweptLevels) - 1); ++n) {
     const uint32_t bound = nodes[n].bound, left = nodes[n].left;
+    // Besides saving work, this keeps GCC from fusing two passes into one that is not vectorised.
+    if (left == n) continue;
     const uint32_t* column = keys + size_t{nodes[n].slot} * kBlockRows;
 #pragma omp simd
     for (int i = 0; i < kBlockRows; ++i) {
@@ -65,9 +67,9 @@ HOST_DEVICE void sweep_top(const CompactNode* nodes, uint32_t size, const uint32
   }
 }
 
-// Takes kTogether rows from `level` to their leaves.
+// Takes kTogether rows from `level` to their leaves. Inlined, it would not have the registers.
 template <bool kCategories>
-HOST_DEVICE void walk_rows(const ForestView& forest, const PackedTree& tree, int32_t level,
+[[gnu::noinline]] void walk_rows(const ForestView& forest, const PackedTree& tree, int32_t level,
                            const uint32_t* keys, uint32_t* places) {
   const CompactNode* nodes = forest.compact + tree.root;
   uint32_t at[kTogether];
@@ -92,7 +94,7 @@ VECTORISED void add_block(ForestView forest, RowSource rows, int64_t first, int 
                           uint32_t* keys, float* margins) {
   const int64_t stride = rows.floats.rows;
   stage_keys(forest, rows, first, count, kBlockRows, keys);
-  for (const PackedTree tree : std::span(forest.trees, forest.tree_count)) {
+  for (const PackedTree& tree : std::span(forest.trees, forest.tree_count)) {
     const CompactNode* nodes = forest.compact + tree.root;
     alignas(64) uint32_t at[kBlockRows] = {};
     if (tree.has_categories) {
@@ -118,7 +120,7 @@ void add_row(const ForestView& forest, const RowSource& rows, int64_t row, uint3
     add_leaf(forest, tree, leaf_bits, margins + row, rows.floats.rows);
   };
   for (int32_t first = 0; first < forest.tree_count; first += kTogether) {
-    walk_trees<kTogether, kCategories>(forest, first, forest.compact, 0, keys, 1, add);
+    walk_trees<kTogether, kCategories>(forest, first, keys, 1, add);
   }
 }
 

@@ -8,17 +8,15 @@ constexpr int kShapThreads = 64;  // small blocks spread few rows over many mult
 
 // Mapping: a thread for each of `count` (output, row) pairs from `first` on. Every row takes the
 //          same way through a tree, so a warp stays together.
-// Memory:  `cells` is [cell][thread]. The path is in shared memory, laid out alike, or with the
-//          other cells. No thread reads another's.
+// Memory:  `cells` is [cell][thread], and no thread reads another's. Shared memory measured no
+//          faster than the cache.
 __global__ void __launch_bounds__(kShapThreads)
-    explain_kernel(ShapJob job, int64_t first, int64_t count, float* cells, bool shared_path) {
-  extern __shared__ float path[];
+    explain_kernel(ShapJob job, int64_t first, int64_t count, float* cells) {
   const int64_t i = first_item(), item = first + i;
   if (i >= count) return;
   const Cells<float> own = {cells + i, item_stride()};
-  explain_rows(
-      job, job.first + item % job.count, static_cast<int32_t>(item / job.count), own,
-      shared_path ? Cells<float>{path + threadIdx.x, kShapThreads} : own.from(row_cells(job)));
+  explain_rows(job, job.first + item % job.count, static_cast<int32_t>(item / job.count), own,
+               own.from(row_cells(job)));
 }
 
 }  // namespace
@@ -31,18 +29,13 @@ void CudaBackend::explain(const ShapJob& job) {
       approximate_row(job, job.first + i % job.count, static_cast<int32_t>(i / job.count));
     });
   }
-  const size_t path_bytes = sizeof(float) * kShapThreads * path_cells(job);
-  bool shared_path = path_bytes <= kDefaultSharedBytes;
-  if (std::getenv("ISOBOOST_TUNE_GLOBAL")) shared_path = false;  // TUNE
-  const int64_t block_cells =
-      kShapThreads * std::max<int64_t>(row_cells(job) + (shared_path ? 0 : path_cells(job)), 1);
+  const int64_t block_cells = kShapThreads * std::max<int64_t>(row_cells(job) + path_cells(job), 1);
   const int64_t blocks = std::min(math::ceil_div<int64_t>(items, kShapThreads),
                                   std::max<int64_t>(kMostCells / block_cells, 1));
   const Buffer<float> cells(*this, blocks * block_cells);
-  const Shape shape = {dim3(static_cast<unsigned>(blocks)), kShapThreads,
-                       shared_path ? path_bytes : 0};
+  const Shape shape = {dim3(static_cast<unsigned>(blocks)), kShapThreads};
   for (int64_t first = 0; first < items; first += blocks * kShapThreads) {
-    launch(card_, explain_kernel, shape, job, first, items - first, cells.data(), shared_path);
+    launch(card_, explain_kernel, shape, job, first, items - first, cells.data());
   }
 }
 

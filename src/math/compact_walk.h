@@ -26,7 +26,7 @@ HOST_DEVICE int32_t feature_of(uint32_t slot) {
 // The node after `at`, both counted from the tree's root. The row's keys lie `stride` apart.
 template <bool kCategories>
 HOST_DEVICE uint32_t next_compact(const ForestView& forest, uint32_t root, uint32_t at,
-                                  const CompactNode& node, const uint32_t* keys, size_t stride) {
+                                  const CompactNode& node, const uint32_t* keys, uint32_t stride) {
   if (kCategories && (node.slot & CompactNode::kCategorical)) {
     const uint32_t key = keys[(node.slot ^ CompactNode::kCategorical) * stride];
     const bool held =
@@ -40,10 +40,10 @@ HOST_DEVICE uint32_t next_compact(const ForestView& forest, uint32_t root, uint3
 HOST_DEVICE bool is_checkpoint(int32_t level) { return level >= 8 && level % 4 == 0; }
 
 // Adds the leaves of one row in trees `first` to first + kCount, or as many as there are, whose
-// walks overlap. nodes[0] is node `origin` of the forest. add(tree, leaf_bits) is called in order.
+// walks overlap. add(tree, leaf_bits) is called in order.
 template <int kCount, bool kCategories, class Add>
-HOST_DEVICE void walk_trees(const ForestView& forest, int32_t first, const CompactNode* nodes,
-                            uint32_t origin, const uint32_t* keys, size_t stride, Add add) {
+HOST_DEVICE void walk_trees(const ForestView& forest, int32_t first, const uint32_t* keys,
+                            uint32_t stride, Add add) {
   const int32_t count = math::min(kCount, forest.tree_count - first);
   uint32_t roots[kCount];
   const CompactNode* tops[kCount];
@@ -53,7 +53,7 @@ HOST_DEVICE void walk_trees(const ForestView& forest, int32_t first, const Compa
   for (int i = 0; i < kCount; ++i) {
     const PackedTree& tree = forest.trees[first + math::min(i, count - 1)];
     roots[i] = tree.root;
-    tops[i] = nodes + (tree.root - origin);
+    tops[i] = forest.compact + tree.root;
     now[i] = *tops[i];
     at[i] = 0;
     depth = math::max(depth, tree.depth);

@@ -1,9 +1,11 @@
 #include <bit>
+#include <numeric>
 #include <set>
 
 #include "data/bins.h"
 #include "devices.h"
 #include "model/packed_forest.h"
+#include "model/shap_forest.h"
 
 namespace isoboost {
 namespace {
@@ -121,6 +123,40 @@ TEST_ON_EACH_DEVICE(Predict, WalksATreeTooLargeToBeCompact) {
   backend.add_leaves(forest.view(), {row_major(there.data(), std::ssize(values), 1)},
                      margins.data());
   EXPECT_EQ(download(margins), values);
+}
+
+// Python's tests check the values themselves. This one is small enough for the GPU's sanitizers.
+TEST_ON_EACH_DEVICE(Predict, ExplanationsAddUpToTheMargin) {
+  constexpr int32_t kRows = 67, kFeatures = 4, kSide = kFeatures + 1;
+  std::mt19937 random(1);
+  const std::vector<float> values = normal_floats(size_t{kRows} * kFeatures, 3, 0.1f);
+  const auto there = upload(backend, values);
+  const auto zeros = zeroed<float>(backend, kRows);
+  for (const int32_t splits : {4, 40}) {
+    std::vector<Tree> trees = {random_tree(random, kFeatures, splits, 0)};
+    trees[0].nodes[0].hessian = 1;
+    const PackedForest forest(backend, trees);
+    const ShapForest shap(backend, trees, PackedForest(*open_cpu(1), trees).view());
+    const auto means = upload(backend, shap.means(0, 1, 1));
+    for (const int32_t width : {kSide, kSide * kSide}) {
+      const auto out = zeroed<float>(backend, size_t{kRows} * width);
+      backend.explain({.forest = forest.view(),
+                       .shap = shap.view(0),
+                       .rows = {row_major(there.data(), kRows, kFeatures)},
+                       .features = kFeatures,
+                       .outputs = 1,
+                       .interactions = width > kSide,
+                       .start = zeros.data(),
+                       .means = means.data(),
+                       .count = kRows,
+                       .out = out.data()});
+      const std::vector<float> terms = download(out);
+      for (int64_t row = 0; row < kRows; ++row) {
+        EXPECT_NEAR(std::accumulate(&terms[row * width], terms.data() + (row + 1) * width, 0.0),
+                    trees[0].nodes[naive_leaf(trees[0], &values[row * kFeatures])].value, 1e-5);
+      }
+    }
+  }
 }
 
 }  // namespace

@@ -1,5 +1,9 @@
 """SHAP values against their definition, and against XGBoost on the same file."""
 
+import importlib.util
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -113,6 +117,42 @@ def test_columns_of_rows_and_background_are_matched_by_name():
     expected, _ = shap_values(model, frame, X_background=frame[:9])
     actual, _ = shap_values(model, frame[list("edcba")], X_background=frame[list("badce")][:9])
     assert_array_equal(actual, expected)
+
+
+def test_an_estimator_lends_its_missing_marker_and_best_iteration():
+    pytest.importorskip("sklearn")
+    data = sample(rows=200)
+    x = np.nan_to_num(data.x, nan=-9)
+    model = isoboost.XGBRegressor(n_estimators=4, missing=-9).fit(x, data.y)
+    model.get_booster().best_iteration = 1
+    values, bias = shap_values(model, x)
+    margins = model.get_booster().inplace_predict(data.x, iteration_range=(0, 2))
+    assert_allclose(values.sum(axis=1) + bias, margins, atol=1e-5)
+
+
+TREE_EXPLAINER = """
+import numpy as np
+import isoboost
+isoboost.install_as_xgboost()
+import shap
+
+x = np.random.default_rng(0).normal(size=(300, 4)).astype(np.float32)
+y = x[:, 0] + x[:, 1] * x[:, 2]
+classes = isoboost.XGBClassifier(n_estimators=3).fit(x, np.digitize(y, [-1, 1]))
+for model in isoboost.train({}, isoboost.DMatrix(x, y), 3), classes:
+    for background in None, x[100:120]:
+        explainer = shap.TreeExplainer(model, background)
+        theirs = explainer.shap_values(x[:9])
+        values, bias = isoboost.interpret.shap_values(model, x[:9], X_background=background)
+        np.testing.assert_allclose(np.moveaxis(theirs, 1, -1), values, atol=1e-5)
+        np.testing.assert_allclose(explainer.expected_value, bias[0], atol=1e-5)
+"""
+
+
+def test_the_shap_package_explains_our_models(child_environment):
+    if importlib.util.find_spec("shap") is None:
+        pytest.skip("shap is not installed")
+    subprocess.run([sys.executable, "-c", TREE_EXPLAINER], env=child_environment, check=True)
 
 
 def test_trees_without_covers_need_a_background():
