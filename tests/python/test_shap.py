@@ -145,7 +145,13 @@ for model in isoboost.train({}, isoboost.DMatrix(x, y), 3), classes:
         theirs = explainer.shap_values(x[:9])
         values, bias = isoboost.interpret.shap_values(model, x[:9], X_background=background)
         np.testing.assert_allclose(np.moveaxis(theirs, 1, -1), values, atol=1e-5)
-        np.testing.assert_allclose(explainer.expected_value, bias[0], atol=1e-5)
+        # Given a background, shap's own expected value is right for the first class only.
+        outputs = slice(None if background is None else 1)
+        expected = np.atleast_1d(explainer.expected_value)[outputs]
+        np.testing.assert_allclose(expected, np.atleast_1d(bias[0])[outputs], atol=1e-5)
+        margins = model.get_booster() if model is classes else model
+        margins = margins.inplace_predict(x[:9], predict_type="margin")
+        np.testing.assert_allclose(values.sum(axis=-1) + bias, margins, atol=1e-5)
 """
 
 
