@@ -70,7 +70,7 @@ HOST_DEVICE void sweep_top(const CompactNode* nodes, uint32_t size, const uint32
 // Takes kTogether rows from `level` to their leaves. Inlined, it would not have the registers.
 template <bool kCategories>
 [[gnu::noinline]] void walk_rows(const ForestView& forest, const PackedTree& tree, int32_t level,
-                           const uint32_t* keys, uint32_t* places) {
+                                 const uint32_t* keys, uint32_t* places) {
   const CompactNode* nodes = forest.compact + tree.root;
   uint32_t at[kTogether];
   for (int i = 0; i < kTogether; ++i) at[i] = places[i];
