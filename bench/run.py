@@ -19,6 +19,7 @@ from pathlib import Path
 from evaluations import EVALUATIONS
 from fits import FITS
 from machine import Machine
+from predictions import PREDICTIONS
 from variants import VARIANTS
 
 # A workload is any object whose measure(library, machine) gives (seconds, quality), and perhaps
