@@ -407,9 +407,10 @@ typedef struct IsoBytes {
 } IsoBytes;
 
 /* Sends outgoing[r] to the shard of rank r, and sets incoming[r] to what that shard sent to this
- * one in its matching call, for every rank including its own. Returns NULL or, once any shard has
- * failed, the cause. What it returns and sets must last until its next call. */
-typedef const char* (*IsoExchange)(void* context, const IsoBytes* outgoing, IsoBytes* incoming);
+ * one in its matching call, for every rank including its own. Returns 0 or, once any shard has
+ * failed, anything else, with the cause as text in incoming[0] if it is known. What it sets must
+ * last until its next call. */
+typedef int32_t (*IsoExchange)(void* context, const IsoBytes* outgoing, IsoBytes* incoming);
 
 /* Keeps `exchange` and `context`, and calls them from the thread that calls a booster. If all
  * shards are on GPUs and have NCCL, that carries the histograms instead. */

@@ -46,6 +46,9 @@ Result fetch(Function function, Args... args) {
 }
 
 struct Free {
+  void operator()(IsoCollective* collective) const noexcept {
+    isoboost_collective_free(collective);
+  }
   void operator()(IsoLibsvm* rows) const noexcept { isoboost_libsvm_free(rows); }
   void operator()(IsoMatrix* matrix) const noexcept { isoboost_matrix_free(matrix); }
   void operator()(IsoBuilder* builder) const noexcept { isoboost_builder_free(builder); }
@@ -168,6 +171,10 @@ class Matrix {
     return Matrix(detail::fetch<IsoMatrix*>(isoboost_matrix_slice, get(), &chosen));
   }
 
+  void number_rows(int64_t first, const IsoArray* numbers = nullptr) {
+    check(isoboost_matrix_number_rows(get(), first, numbers));
+  }
+
   IsoMatrix* get() const noexcept { return handle_.get(); }
 
   int64_t rows() const { return shape().first; }
@@ -226,6 +233,20 @@ inline constexpr IsoPrediction kLeaves = {ISO_PREDICT_LEAF, 0, 0, 1};
 inline constexpr IsoPrediction kContributions = {ISO_PREDICT_CONTRIBUTIONS, 0, 0, 1};
 inline constexpr IsoPrediction kInteractions = {ISO_PREDICT_INTERACTIONS, 0, 0, 1};
 
+// One shard's link to the others. See isoboost_collective_create.
+class Collective {
+ public:
+  Collective(int32_t rank, int32_t shards, IsoExchange exchange, void* context)
+      : handle_(detail::fetch<IsoCollective*>(isoboost_collective_create, rank, shards, exchange,
+                                              context)) {}
+
+  IsoCollective* get() const noexcept { return handle_.get(); }
+  void abort() { check(isoboost_collective_abort(get())); }
+
+ private:
+  std::unique_ptr<IsoCollective, detail::Free> handle_;
+};
+
 class Booster {
  public:
   Booster() : Booster(detail::fetch<IsoBooster*>(isoboost_booster_create)) {}
@@ -252,6 +273,10 @@ class Booster {
   void expect(const Matrix& train) { check(isoboost_booster_expect(get(), train.get())); }
   void boost(const Matrix& train, const IsoArray& grad, const IsoArray& hess) {
     check(isoboost_booster_boost(get(), train.get(), &grad, &hess));
+  }
+  // Null ends it.
+  void set_collective(const Collective* shards) {
+    check(isoboost_booster_set_collective(get(), shards ? shards->get() : nullptr));
   }
   void reset() { check(isoboost_booster_reset(get())); }
   void wait() { check(isoboost_booster_wait(get())); }

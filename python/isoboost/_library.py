@@ -97,7 +97,7 @@ class Bytes(ctypes.Structure):
     _fields_ = (("data", c_void_p), ("size", c_int64))
 
 
-EXCHANGE = ctypes.CFUNCTYPE(c_void_p, c_void_p, POINTER(Bytes), POINTER(Bytes))
+EXCHANGE = ctypes.CFUNCTYPE(c_int32, c_void_p, POINTER(Bytes), POINTER(Bytes))
 
 _HANDLE = c_void_p
 _TEXTS = POINTER(c_char_p)

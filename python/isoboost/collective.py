@@ -12,7 +12,7 @@ import socket
 import threading
 import weakref
 from collections.abc import Callable, Sequence
-from ctypes import addressof, c_char, c_char_p, c_void_p, cast, create_string_buffer
+from ctypes import c_char, c_char_p, c_void_p, cast
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
@@ -112,23 +112,26 @@ class _Group:
         self._failure = self._failure or cause
         call("collective_abort", self.handle)
 
-    def _carry(self, _: int, outgoing: Any, incoming: Any) -> int | None:
+    def _carry(self, _: int, outgoing: Any, incoming: Any) -> int:
         try:
             places = [(each.data, each.size) for each in outgoing[: self.size]]
             # A gather sends the same bytes to all.
             copies = {
                 (at, size): bytes((c_char * size).from_address(at or 0)) for at, size in {*places}
             }
-            self._lent = received = self.exchange([copies[place] for place in places])
-            for rank, message in enumerate(received):
-                incoming[rank].data = cast(c_char_p(message), c_void_p)
-                incoming[rank].size = len(message)
+            self._lend(self.exchange([copies[place] for place in places]), incoming)
         except BaseException as error:  # none may cross the core
             thread_state.interrupt = None if isinstance(error, Exception) else error
             text = str(error) if isinstance(error, XGBoostError) else repr(error)
-            self._lent = cause = create_string_buffer(text.encode(errors="replace"))
-            return addressof(cause)
-        return None
+            self._lend([text.encode(errors="replace")], incoming)
+            return 1
+        return 0
+
+    def _lend(self, messages: list[bytes], incoming: Any) -> None:
+        self._lent = messages
+        for rank, message in enumerate(messages):
+            incoming[rank].data = cast(c_char_p(message), c_void_p)
+            incoming[rank].size = len(message)
 
 
 class _PerThread(threading.local):

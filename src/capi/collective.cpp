@@ -1,4 +1,6 @@
 // A collective whose messages the caller carries.
+#include <algorithm>
+
 #include "capi/boundary.h"
 #include "collective/nccl.h"
 
@@ -49,9 +51,14 @@ class CallerCollective final : public Collective {
  private:
   std::vector<Message> carry(const std::vector<IsoBytes>& outgoing) {
     if (aborted_) throw InvalidArgument("the collective has ended, so no shard can be reached");
-    std::vector<IsoBytes> incoming(shards_);
-    if (const char* failure = carry_(context_, outgoing.data(), incoming.data())) {
-      throw Error(ISO_SHARD_FAILED, failure);
+    // A function in another language that is interrupted may return anything, and set nothing.
+    std::vector<IsoBytes> incoming(shards_, {nullptr, -1});
+    const bool failed = carry_(context_, outgoing.data(), incoming.data()) != 0;
+    if (const IsoBytes cause = incoming[0]; failed && cause.size > 0) {
+      throw Error(ISO_SHARD_FAILED, std::string(static_cast<const char*>(cause.data), cause.size));
+    }
+    if (failed || std::ranges::any_of(incoming, [](IsoBytes each) { return each.size < 0; })) {
+      throw Error(ISO_SHARD_FAILED, "the exchange with the other shards failed or was interrupted");
     }
     std::vector<Message> messages;
     messages.reserve(incoming.size());

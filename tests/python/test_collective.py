@@ -80,6 +80,17 @@ def test_uneven_and_empty_workers_train_the_model_of_one(device, kind):
     assert model.eval(data.matrix()) == expected.eval(data.matrix())  # alone again
 
 
+def test_a_failed_exchange_gives_its_cause():
+    def exchange(_):
+        raise ConnectionError("the line is down")
+
+    with (
+        collective.CommunicatorContext(rank=0, world_size=2, exchange=exchange),
+        pytest.raises(XGBoostError, match="the line is down"),
+    ):
+        isoboost.Booster().update(sample(rows=33).matrix(), 0)
+
+
 def test_workers_must_have_the_same_columns():
     futures = on_workers(2, lambda rank: sample(features=5 + rank).train())
 

@@ -81,7 +81,12 @@ class XGBRanker(XGBModel):
         data, qid = _without_qid(rows.data)
         if qid is not None and (rows.qid is not None or rows.group is not None):
             raise XGBoostError("X has a column 'qid', so neither qid nor group may be given.")
-        return replace(rows, data=data, qid=_numbered(rows.qid if qid is None else qid))
+        return replace(
+            rows, data=data, qid=self._numbered_queries(rows.qid if qid is None else qid)
+        )
+
+    def _numbered_queries(self, qid: Any) -> Any:
+        return _numbered(qid)
 
     def _hold_out(self, rows: Rows, fraction: float, seed: int) -> tuple[Rows, Rows]:
         # The core checks the queries and numbers them.

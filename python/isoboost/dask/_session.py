@@ -1,0 +1,155 @@
+"""Runs one job on all the workers that hold rows, and stops them all if one fails."""
+
+import contextlib
+import threading
+import time
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from .. import collective
+from .._errors import XGBoostError, warn, wrong_type
+from ..config import config_context, get_config
+from ._link import find_link, lost, open_link, stop_link
+from ._matrix import DaskDMatrix
+from ._modules import distributed
+from ._pieces import Piece
+
+# Takes this worker's pieces of each matrix, and its number of threads.
+Job = Callable[[list[list[Piece]], int], Any]
+
+_GLANCE_SECONDS = 0.5  # between looks at which workers are alive
+_GRACE_SECONDS = 10  # for workers to stop, one of which may yet tell the first cause
+
+
+@dataclass
+class _Stopped:
+    """The result of a worker that stopped because of another."""
+
+    cause: str
+
+
+def run_together(client: Any, matrices: Sequence[DaskDMatrix], job: Job, config: Any) -> Any:
+    """The first worker's result."""
+    config = _checked_config(config)
+    shares = _shares_by_worker(client, matrices)
+    session, addresses = f"isoboost-{uuid.uuid4().hex}", list(shares)
+    futures: list[Any] = []
+    cause: str | None = "The client interrupted training."
+    try:
+        client.run(open_link, session, addresses, config, workers=addresses)
+        for rank, address in enumerate(addresses):
+            arguments = (session, job, get_config(), shares[address])
+            place = {"key": f"{session}-{rank}", "workers": [address], "allow_other_workers": False}
+            futures.append(client.submit(_work, *arguments, retries=0, **place))
+        cause = _watch(client, futures, addresses)
+        if cause is None:
+            return futures[0].result()
+    finally:
+        if cause is not None:
+            _stop_all(client, session, addresses, cause)
+    raise _first_cause(client, futures, addresses, cause)
+
+
+def _checked_config(config: Any) -> collective.Config:
+    if config is None:
+        return collective.Config()
+    if not isinstance(config, collective.Config):
+        raise wrong_type("coll_cfg", config, "an isoboost.collective.Config")
+    for name in ("tracker_host_ip", "tracker_port", "tracker_timeout", "worker_port"):
+        if getattr(config, name) is not None:
+            warn(f"coll_cfg.{name} has no use: isoboost has no tracker and no port of its own.")
+    return replace(config, worker_port=None)
+
+
+def _shares_by_worker(client: Any, matrices: Sequence[DaskDMatrix]) -> dict[str, list[list[Any]]]:
+    """For each matrix, (first row, partition) for each one with rows that the worker holds."""
+    shares: dict[str, list[list[Any]]] = {}
+    load: dict[str, int] = {}
+    for index, matrix in enumerate(matrices):
+        first, sizes = 0, matrix._partition_rows(client)
+        holders = client.who_has(matrix._partitions)
+        for partition, rows in zip(matrix._partitions, sizes, strict=True):
+            if rows == 0:
+                continue
+            if not holders.get(partition.key):
+                raise XGBoostError("A worker was lost as training began. Try again.")
+            address = min(holders[partition.key], key=lambda each: (load.get(each, 0), each))
+            load[address] = load.get(address, 0) + rows
+            shares.setdefault(address, [[] for _ in matrices])[index].append((first, partition))
+            first += rows
+        if first == 0:
+            raise XGBoostError(f"{'A matrix of evals' if index else 'dtrain'} has 0 rows.")
+    return shares
+
+
+def _watch(client: Any, futures: list[Any], addresses: list[str]) -> str | None:
+    """Waits until all have finished, or until there is a cause to stop them."""
+    changed = threading.Event()
+    for future in futures:
+        future.add_done_callback(lambda _: changed.set())
+    waiting = dict(zip(addresses, futures, strict=True))
+    while waiting:
+        changed.wait(_GLANCE_SECONDS)
+        changed.clear()
+        alive = client.nthreads()
+        for address, future in list(waiting.items()):
+            if address not in alive:
+                return lost(address)
+            if not future.done():
+                continue
+            if future.status != "finished":
+                return f"The task on worker {address} ended with the status {future.status!r}."
+            if isinstance(result := future.result(), _Stopped):
+                return result.cause
+            del waiting[address]
+    return None
+
+
+def _stop_all(client: Any, session: str, addresses: list[str], cause: str) -> None:
+    with contextlib.suppress(OSError):
+        if alive := list(set(addresses) & set(client.nthreads())):
+            client.run(stop_link, session, cause, workers=alive, on_error="ignore")
+
+
+def _first_cause(client: Any, futures: list[Any], addresses: list[str], cause: str) -> Any:
+    """A worker's own exception, if any has one. Those that others stopped have none."""
+    deadline = time.monotonic() + _GRACE_SECONDS
+    try:
+        while True:
+            for future in futures:
+                if future.status == "error":
+                    return future.exception().with_traceback(future.traceback())
+            alive = client.nthreads()
+            busy = any(future.status == "pending" for future in futures)
+            if not busy or not set(addresses) <= set(alive) or time.monotonic() > deadline:
+                return XGBoostError(cause)
+            time.sleep(0.05)
+    finally:
+        client.cancel(futures)
+
+
+def _work(session: str, job: Job, config: dict[str, Any], shares: list[list[Any]]) -> Any:
+    worker = distributed.get_worker()
+    if (link := find_link(session, worker.address)) is None:
+        return _Stopped(lost(worker.address))
+    # Two trainings that each held one worker's only thread would wait for each other for ever.
+    distributed.secede()
+    failure = None
+    try:
+        link.connect()
+        place = {"rank": link.rank, "world_size": link.size, "exchange": link.exchange}
+        with config_context(**config), collective.CommunicatorContext(**place):
+            link.on_stop = collective._group().abort
+            pieces = [[Piece.whole(first, fields) for first, fields in share] for share in shares]
+            result = job(pieces, worker.state.nthreads)
+            collective._gather(None)  # so that none leaves while another's GPU still needs it
+        return result if link.rank == 0 else None
+    except BaseException as error:
+        if (failure := link.stopped) is not None:
+            return _Stopped(failure)
+        failure = f"Worker {worker.address} failed: {error!r}"
+        raise
+    finally:
+        link.close(failure)

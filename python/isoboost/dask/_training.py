@@ -1,0 +1,115 @@
+"""Training on a cluster. Each worker runs the ordinary `train` on its own rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+from .. import collective, training
+from .._arguments import keywords_by_position
+from .._booster import Booster, Metric, ModelSource
+from .._errors import XGBoostError, wrong_type
+from .._matrix import DMatrix
+from .._params import Params, param_pairs
+from ..callback import TrainingCallback
+from ._matrix import DaskDMatrix, Recipe
+from ._modules import blocking, checked_client
+from ._pieces import Piece
+from ._session import run_together
+
+
+class TrainReturnT(TypedDict):
+    booster: Booster
+    history: TrainingCallback.EvalsLog
+
+
+@keywords_by_position
+def train(
+    client: Any,
+    params: Params,
+    dtrain: DaskDMatrix,
+    num_boost_round: int = 10,
+    *,
+    evals: Sequence[tuple[DaskDMatrix, str]] | None = None,
+    obj: Any = None,
+    early_stopping_rounds: int | None = None,
+    xgb_model: Booster | ModelSource | None = None,
+    verbose_eval: bool | int | None = True,
+    callbacks: Sequence[TrainingCallback] | None = None,
+    custom_metric: Metric | None = None,
+    coll_cfg: collective.Config | None = None,
+    maximize: bool | None = None,
+) -> Any:
+    """`isoboost.train` on the workers that hold rows: {"booster": ..., "history": ...}.
+
+    Both equal those of the same rows on one machine. Callbacks, `obj` and `custom_metric` run on
+    every worker, and a custom metric's value is their mean, weighted by rows.
+    """
+    client = checked_client(client)
+    matrices = [_checked_matrix("dtrain", dtrain)]
+    watched = []
+    for index, pair in enumerate(evals or ()):
+        if not isinstance(pair, (tuple, list)) or len(pair) != 2:
+            raise wrong_type(f"evals[{index}]", pair, "a (DaskDMatrix, name) pair")
+        if pair[0] not in matrices:
+            matrices.append(_checked_matrix(f"evals[{index}][0]", pair[0]))
+        watched.append((matrices.index(pair[0]), pair[1]))
+    refs = [getattr(matrix, "_ref", None) for matrix in matrices]
+    if refs[0] is not None or any(ref not in (None, dtrain) for ref in refs):
+        raise XGBoostError("Only the matrices of evals may have a ref, and it must be dtrain.")
+    if isinstance(callbacks, TrainingCallback):
+        raise wrong_type("callbacks", callbacks, "a list")
+    pairs = param_pairs(params)
+    # Here its warnings reach the caller, and a path is one on this machine.
+    start = Booster(pairs, model_file=xgb_model)
+    options = {
+        "num_boost_round": num_boost_round,
+        "obj": obj,
+        "early_stopping_rounds": early_stopping_rounds,
+        "xgb_model": None if xgb_model is None else start,
+        "verbose_eval": verbose_eval,
+        "custom_metric": custom_metric,
+        "maximize": maximize,
+    }
+
+    def run() -> TrainReturnT:
+        recipes = [(m._recipe(), ref is not None) for m, ref in zip(matrices, refs, strict=True)]
+        job = _Training(pairs, recipes, watched, list(callbacks or ()), options)
+        result: TrainReturnT = run_together(client, matrices, job, coll_cfg)
+        return result
+
+    return blocking(client, run)
+
+
+def _checked_matrix(name: str, matrix: Any) -> DaskDMatrix:
+    if not isinstance(matrix, DaskDMatrix):
+        raise wrong_type(name, matrix, "a DaskDMatrix")
+    return matrix
+
+
+@dataclass
+class _Training:
+    params: list[tuple[str, str]]
+    recipes: list[tuple[Recipe, bool]]  # with whether it takes the cuts of the first
+    watched: list[tuple[int, str]]
+    callbacks: list[TrainingCallback]
+    options: dict[str, Any]
+
+    def __call__(self, pieces: list[list[Piece]], threads: int) -> TrainReturnT:
+        given = dict(self.params)
+        asked = int(given.get("nthread", given.get("n_jobs", 0)))
+        threads = asked if asked > 0 else threads
+        matrices: list[DMatrix] = []
+        for (recipe, has_ref), own in zip(self.recipes, pieces, strict=True):
+            ref = matrices[0] if has_ref else None
+            matrices.append(recipe.make(own, threads, given.get("device"), ref))
+        history: TrainingCallback.EvalsLog = {}
+        booster = training.train(
+            [*self.params, ("nthread", threads)],
+            matrices[0],
+            evals=[(matrices[index], name) for index, name in self.watched],
+            evals_result=history,
+            callbacks=self.callbacks,
+            **self.options,
+        )
+        booster.set_param("nthread", asked)
+        return {"booster": booster, "history": history}

@@ -1,0 +1,348 @@
+"""isoboost.dask on worker processes of this machine, against training without Dask."""
+
+import asyncio
+import os
+import pickle
+import shutil
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+
+import isoboost
+from isoboost.core import XGBoostError
+from samples import assert_same_model, integers, judged, sample
+
+pd = pytest.importorskip("pandas")
+distributed = pytest.importorskip("distributed", reason="Dask is not installed")
+dask = pytest.importorskip("dask")
+da = pytest.importorskip("dask.array")
+dd = pytest.importorskip("dask.dataframe")
+idask = pytest.importorskip("isoboost.dask")
+
+LOOPBACK = {
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+}
+NO_STEALING = {"distributed.scheduler.work-stealing": False}  # the tests place the rows
+PATIENCE = 300  # seconds, for what would otherwise wait for ever
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    package = os.path.dirname(isoboost.__path__[0])
+    options = {"threads_per_worker": 1, "memory_limit": None, "env": {"PYTHONPATH": package}}
+    with (
+        dask.config.set(NO_STEALING),
+        distributed.LocalCluster(n_workers=3, silence_logs=50, **LOOPBACK, **options) as cluster,
+    ):
+        yield cluster
+
+
+@pytest.fixture
+def client(cluster):
+    with distributed.Client(cluster) as client:
+        client.wait_for_workers(3, timeout=PATIENCE)
+        yield client
+
+
+def spread(client, values, cuts, places):
+    """A collection whose partition i holds the rows from cuts[i], on the worker places[i]."""
+    workers = sorted(client.nthreads())
+    frame = hasattr(values, "iloc")
+    bounds = zip(cuts, [*cuts[1:], len(values)], strict=True)
+    parts = [(values.iloc if frame else values)[begin:end] for begin, end in bounds]
+    return collection_of(client, parts, [workers[place] for place in places])
+
+
+def collection_of(client, parts, workers):
+    futures = [
+        client.scatter([part], workers=[worker], hash=False)[0]
+        for part, worker in zip(parts, workers, strict=True)
+    ]
+    if hasattr(parts[0], "iloc"):
+        return dd.from_delayed(futures, meta=dd.utils.clear_known_categories(parts[0].iloc[:0]))
+    pairs = zip(futures, parts, strict=True)
+    return da.concatenate([da.from_delayed(each, part.shape, part.dtype) for each, part in pairs])
+
+
+def local(params, matrix, rounds=3, evals=(), **options):
+    history = {}
+    evals = [(matrix, "train"), *evals]
+    model = isoboost.train(
+        params, matrix, rounds, evals=evals, evals_result=history, verbose_eval=False, **options
+    )
+    return {"booster": model, "history": history}
+
+
+def remote(client, params, matrix, rounds=3, evals=(), **options):
+    evals = [(matrix, "train"), *evals]
+    return idask.train(client, params, matrix, rounds, evals=evals, verbose_eval=False, **options)
+
+
+def assert_same(result, expected):
+    assert_same_model(result["booster"], expected["booster"])
+    assert result["history"] == expected["history"]
+
+
+def count_workers():
+    class CountWorkers(isoboost.callback.TrainingCallback):
+        def after_training(self, model):
+            model.set_attr(workers=isoboost.collective.get_world_size())
+            return model
+
+    return CountWorkers()
+
+
+@pytest.mark.parametrize(
+    ("places", "binned"), [([0, 0, 0, 0], False), ([1, 0, 0, 1], True), ([2, 0, 1, 0], False)]
+)
+def test_any_workers_give_the_local_bytes(client, places, binned):
+    data = sample("binary", categories=(9,))
+    params = {**data.params, "subsample": 0.7, "colsample_bynode": 0.7, "max_depth": 4}
+    params["eval_metric"] = ["auc", "aucpr", "logloss"]
+    arrays = [
+        spread(client, each, [0, 7, 900, 1000], places) for each in (data.x, data.y, data.weight)
+    ]
+    kind = idask.DaskQuantileDMatrix if binned else idask.DaskDMatrix
+
+    matrix = kind(client, *arrays[:2], weight=arrays[2], feature_types=data.types)
+    result = remote(client, params, matrix, callbacks=[count_workers()])
+
+    assert result["booster"].attr("workers") == str(len(set(places)))
+    result["booster"].set_attr(workers=None)
+    assert_same(result, local(params, data.matrix()))
+
+
+def test_empty_partitions_other_categories_and_a_worker_with_only_evaluation_rows(client):
+    data = sample("multiclass", rows=600)
+    frame = pd.DataFrame(data.x).add_prefix("f")
+    words = np.array(["pear", "fig", "plum", "date"])[(data.y + integers(1, 600, 2)).astype(int)]
+    words[:100] = "plum"
+
+    def part(begin, end):  # with only the categories that occur in it
+        return frame.assign(word=words).iloc[begin:end].astype({"word": "category"})
+
+    workers = sorted(client.nthreads())
+    places = [workers[index] for index in (0, 1, 1)]
+    x = collection_of(client, [part(0, 100), part(100, 100), part(100, 500)], places)
+    y = spread(client, pd.Series(data.y[:500]), [0, 100, 100], [0, 1, 1])
+    dtrain = idask.DaskQuantileDMatrix(client, x, y)
+    held = spread(client, part(500, 600), [0], [2]), spread(client, data.y[500:], [0], [2])
+    dvalid = idask.DaskQuantileDMatrix(client, *held, ref=dtrain)
+    params = {**data.params, "max_depth": 3, "eval_metric": ["auc", "mlogloss"]}
+
+    result = remote(client, params, dtrain, 2, [(dvalid, "valid")])
+
+    valid = isoboost.DMatrix(part(500, 600), data.y[500:])
+    expected = local(params, isoboost.DMatrix(part(0, 500), data.y[:500]), 2, [(valid, "valid")])
+    assert_same(result, expected)
+    predicted = idask.inplace_predict(client, result, x).compute()
+    np.testing.assert_array_equal(predicted, expected["booster"].inplace_predict(part(0, 500)))
+    assert list(predicted.index) == list(range(500))
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_queries_may_straddle_partitions(client, shuffled):
+    data = judged("rank:ndcg", rows=900, queries=12)
+    if shuffled:
+        data["qid"] = data["qid"][np.argsort(integers(7, 900, 2**30))]
+    params = {"objective": "rank:ndcg", "lambdarank_pair_method": "mean", "subsample": 0.8}
+    params |= {"lambdarank_unbiased": True, "max_depth": 3, "eval_metric": ["ndcg@5", "auc"]}
+    by_row = {**data, "weight": data["weight"][data["qid"]]}
+    arrays = {k: spread(client, v, [0, 100, 110, 500], [0, 2, 1, 0]) for k, v in by_row.items()}
+
+    result = remote(client, params, idask.DaskQuantileDMatrix(client, **arrays))
+
+    assert_same(result, local(params, isoboost.DMatrix(**data)))
+
+
+def test_custom_functions_and_early_stopping(client):
+    data = sample(rows=300, weighted=False)
+    x, y = (spread(client, each, [0, 50], [0, 1]) for each in (data.x, data.y))
+
+    def squared(margins, matrix):
+        return margins - matrix.get_label(), np.ones_like(margins)
+
+    def drift(margins, _):
+        return "drift", float(np.abs(margins - 0.5).mean(dtype=np.float64))
+
+    options = {"obj": squared, "custom_metric": drift, "early_stopping_rounds": 2}
+    result = remote(client, {"max_depth": 2}, idask.DaskDMatrix(client, x, y), 9, **options)
+
+    expected = local({"max_depth": 2}, data.matrix(), 9, **options)
+    assert result["booster"].get_dump() == expected["booster"].get_dump()
+    assert result["booster"].num_boosted_rounds() == 3
+    assert result["history"]["train"]["drift"] == pytest.approx(
+        expected["history"]["train"]["drift"]
+    )
+
+
+def test_predictions_have_the_local_values_and_shapes(client):
+    data = sample("multiclass", rows=200, weighted=False)
+    model = data.train(2, max_depth=2)
+    x = da.from_array(data.x, chunks=(70, 2))
+    margin = integers(1, (200, 3), 9) / 8
+    matrix = idask.DaskDMatrix(client, x, base_margin=da.from_array(margin, chunks=50))
+
+    for options in ({}, {"pred_leaf": True}, {"pred_contribs": True}):
+        lazy, expected = (
+            idask.predict(client, model, x, **options),
+            model.predict(data.matrix(), **options),
+        )
+        assert lazy.shape == expected.shape
+        np.testing.assert_array_equal(lazy.compute(), expected)
+    expected = model.inplace_predict(data.x, base_margin=margin)
+    np.testing.assert_array_equal(idask.predict(client, model, matrix).compute(), expected)
+    lazy = idask.inplace_predict(
+        client, client.scatter([model])[0], x, base_margin=da.from_array(margin)
+    )
+    np.testing.assert_array_equal(lazy.compute(), expected)
+
+
+@pytest.mark.parametrize("name", ["Regressor", "Classifier", "Ranker", "RFClassifier"])
+def test_estimators_equal_the_local_ones(client, name):
+    pytest.importorskip("sklearn")
+    data = sample("multiclass", rows=300)
+    x, y = pd.DataFrame(data.x).add_prefix("f"), pd.Series(data.y)
+    if name == "Ranker":
+        x["qid"] = np.arange(300) // 40
+    elif name != "Regressor":
+        y = y.map({0: "low", 1: "middle", 2: "high"})
+    dx, dy = (spread(client, each, [0, 130], [0, 1]) for each in (x, y))
+    options = {"n_estimators": 2, "max_depth": 2}
+
+    model = getattr(idask, f"DaskXGB{name}")(**options)
+    model.client = client
+    model.fit(dx, dy, eval_set=[(dx, dy)], verbose=False)
+
+    expected = getattr(isoboost, f"XGB{name}")(**options).fit(
+        x, y, eval_set=[(x, y)], verbose=False
+    )
+    assert_same_model(model.get_booster(), expected.get_booster())
+    assert model.evals_result() == expected.evals_result()
+    model = pickle.loads(pickle.dumps(model))
+    assert list(model.predict(dx).compute()) == list(expected.predict(x))
+    assert model.score(dx, dy) == expected.score(x, y)
+    np.testing.assert_array_equal(model.apply(dx).compute(), expected.apply(x))
+    if "Classifier" in name:
+        np.testing.assert_array_equal(model.predict_proba(dx).compute(), expected.predict_proba(x))
+
+
+def test_bad_input_gives_its_first_cause_and_the_cluster_goes_on(client):
+    data = sample("binary", rows=300, weighted=False)
+    bad = np.where(np.arange(300) == 250, 7, data.y)
+    x, y, bad = (spread(client, each, [0, 100, 200], [0, 1, 2]) for each in (data.x, data.y, bad))
+
+    with pytest.raises(XGBoostError, match=r"^label\[250\] is 7"):
+        remote(client, data.params, idask.DaskDMatrix(client, x, bad))
+    with pytest.raises(XGBoostError, match="label has 1 partitions, but data has 3"):
+        idask.DaskDMatrix(client, x, dd.from_pandas(pd.Series(data.y), 1))
+    with pytest.raises(XGBoostError, match="must be a Dask array"):
+        idask.DaskDMatrix(client, data.x)
+
+    result = remote(client, data.params, idask.DaskDMatrix(client, x, y), 1)
+    assert_same(result, local(data.params, data.matrix(), 1))
+
+
+def test_a_callback_on_one_worker_can_stop_or_fail_all(client):
+    data = sample(rows=100, weighted=False)
+    matrix = idask.DaskDMatrix(
+        client, *(spread(client, v, [0, 50], [0, 1]) for v in (data.x, data.y))
+    )
+
+    class OnSecond(isoboost.callback.TrainingCallback):
+        def __init__(self, action):
+            self.action = action
+
+        def after_iteration(self, model, epoch, evals_log):
+            return isoboost.collective.get_rank() == 1 and self.action()
+
+    with pytest.raises(ZeroDivisionError):
+        remote(client, {}, matrix, callbacks=[OnSecond(lambda: 1 / 0)])
+    result = remote(client, {}, matrix, callbacks=[OnSecond(lambda: True)])
+    assert result["booster"].num_boosted_rounds() == 1
+
+
+def test_after_a_worker_is_killed_the_rest_resume_from_the_checkpoint(client, tmp_path):
+    data = sample(rows=300, weighted=False)
+    params = {"subsample": 0.7, "max_depth": 3}
+
+    def matrix_on(places):
+        cuts = [100 * index for index in range(len(places))]
+        return idask.DaskDMatrix(
+            client, *(spread(client, v, cuts, places) for v in (data.x, data.y))
+        )
+
+    class Die(isoboost.callback.TrainingCallback):
+        def before_iteration(self, model, epoch, evals_log):
+            if epoch == 3 and isoboost.collective.get_rank() == 1:
+                os.kill(os.getpid(), signal.SIGKILL)
+            return False
+
+    saver = isoboost.callback.TrainingCheckPoint(tmp_path, interval=2)
+    with pytest.raises(XGBoostError, match="was lost"):
+        remote(client, params, matrix_on([0, 1, 2]), 5, callbacks=[saver, Die()])
+    deadline = time.monotonic() + PATIENCE
+    while any(client.processing().values()) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert not any(client.processing().values())
+
+    client.wait_for_workers(3, timeout=PATIENCE)  # its nanny starts another
+    saved = isoboost.Booster(model_file=max(tmp_path.iterdir()))
+    assert 0 < saved.num_boosted_rounds() <= 3
+    left = 5 - saved.num_boosted_rounds()
+    result = remote(client, params, matrix_on([0, 1]), left, xgb_model=saved)
+    assert_same_model(result["booster"], data.train(5, **params))
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
+def test_an_asynchronous_client_with_tls(tmp_path):
+    key, certificate = str(tmp_path / "key.pem"), str(tmp_path / "certificate.pem")
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 1"
+    files = ["-subj", "/CN=localhost", "-keyout", key, "-out", certificate]
+    subprocess.run([*request.split(), *files], check=True, capture_output=True)
+    roles = ("client", "scheduler", "worker")
+    security = distributed.Security(
+        require_encryption=True,
+        tls_ca_file=certificate,
+        **{f"tls_{role}_cert": certificate for role in roles},
+        **{f"tls_{role}_key": key for role in roles},
+    )
+    # Workers enough that messages are forwarded, and bins enough that some are large.
+    data, cuts = sample(rows=3000, features=100, weighted=False), [0, 10, 1000, 1500, 2500]
+    params = {"max_bin": 3000, "max_depth": 3}
+
+    async def train():
+        options = {"n_workers": 5, "processes": False, "protocol": "tls://", **LOOPBACK}
+        async with (
+            distributed.LocalCluster(security=security, asynchronous=True, **options) as cluster,
+            distributed.Client(cluster, security=security, asynchronous=True) as client,
+        ):
+            assert all(address.startswith("tls://") for address in await client.nthreads())
+            x, y = await asyncio.to_thread(
+                lambda: [spread(client, each, cuts, range(5)) for each in (data.x, data.y)]
+            )
+            matrix = await idask.DaskDMatrix(client, x, y)
+            return await remote(client, params, matrix, 1, callbacks=[count_workers()])
+
+    with dask.config.set(NO_STEALING):
+        result = asyncio.run(train())
+
+    assert result["booster"].attr("workers") == "5"
+    result["booster"].set_attr(workers=None)
+    assert_same(result, local(params, data.matrix(), 1))
+
+
+@pytest.mark.gpu
+def test_gpu_workers(client):
+    data = sample("binary", weighted=False)
+    params = {**data.params, "device": "cuda", "fail_on_invalid_gpu_id": True, "eval_metric": "auc"}
+    x, y = (spread(client, each, [0, 700], [0, 1]) for each in (data.x, data.y))
+
+    result = remote(client, params, idask.DaskQuantileDMatrix(client, x, y))
+
+    assert_same(result, local(params, data.matrix()))
