@@ -24,10 +24,9 @@ from variants import VARIANTS
 
 # A workload is any object whose measure(library, machine) gives (seconds, quality), and perhaps
 # its peak megabytes.
-WORKLOADS = {**FITS, **EVALUATIONS, **PREDICTIONS}
+WORKLOADS = {**FITS, **EVALUATIONS, **PREDICTIONS, **VARIANTS}
 
-WORKLOADS |= VARIANTS
-GROUPS = {"fits": FITS, "metrics": EVALUATIONS, "variants": VARIANTS}
+GROUPS = {"fits": FITS, "metrics": EVALUATIONS, "predictions": PREDICTIONS, "variants": VARIANTS}
 # Libraries that only take part in fits, and their adapters.
 PEERS = {"lightgbm": "lightgbm_peer"}
 
