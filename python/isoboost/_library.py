@@ -5,9 +5,9 @@ import functools
 import json
 import os
 from ctypes import POINTER, c_char_p, c_double, c_float, c_int32, c_int64, c_size_t, c_void_p
-from typing import Any
+from typing import Any, NoReturn
 
-from ._errors import XGBoostError, thread_state, warn
+from ._errors import WrongTypeError, XGBoostError, thread_state, warn
 
 HOST_MEMORY, CUDA_MEMORY = 0, 1
 SPARSE_FORMATS = {"csr": 0, "csc": 1, "coo": 2}
@@ -239,6 +239,13 @@ class _OwnedHandle(c_void_p):
         # receive a Ctrl-C that came during the call, and an exception in __del__ is only printed.
         finaliser = property(functools.partial(functools.partial, cls._free))
         setattr(cls, "__del__", finaliser)  # noqa: B010
+
+    def __reduce__(self) -> NoReturn:
+        # ctypes would copy the address: freed twice here, and meaningless in another process.
+        raise WrongTypeError(
+            "A DMatrix, or another handle to the library's memory, cannot be pickled or "
+            "deep-copied. Use save_binary or slice, or make the matrix in the process that uses it."
+        )
 
 
 class LibsvmHandle(_OwnedHandle):

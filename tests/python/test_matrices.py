@@ -1,5 +1,8 @@
 """What a matrix tells about itself."""
 
+import copy
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -129,3 +132,16 @@ def test_an_evaluation_set_with_cuts_of_its_own_is_refused(kind):
 
 def test_a_label_may_be_one_row():
     assert_array_equal(isoboost.DMatrix(np.eye(3), np.array([[1, 2, 3]])).get_label(), [1, 2, 3])
+
+
+@both_kinds
+@pytest.mark.parametrize("duplicate", [pickle.dumps, copy.deepcopy])
+def test_a_matrix_never_gives_away_its_address(kind, duplicate):
+    matrix = kind(np.eye(3, 2))
+
+    with pytest.raises(isoboost.core.XGBoostError, match="cannot be pickled or deep-copied"):
+        duplicate(matrix)
+
+    shallow = copy.copy(matrix)
+    del matrix
+    assert shallow.num_row() == 3
