@@ -1,7 +1,7 @@
 """Cross-validation."""
 
 import functools
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,7 @@ def cv(
     nfold: int = 3,
     stratified: bool = False,
     folds: Any = None,
-    metrics: str | Sequence[str] = (),
+    metrics: str | Collection[str] = (),
     obj: Any = None,
     maximize: bool | None = None,
     early_stopping_rounds: int | None = None,

@@ -21,6 +21,12 @@ class CVPack:
         self.watchlist = [(dtrain, "train"), (dtest, "test")]
         self.bst = Booster(param)
 
+    def update(self, iteration: int, fobj: Any) -> None:
+        self.bst.update(self.dtrain, iteration, fobj)
+
+    def eval(self, iteration: int, feval: Metric | None, output_margin: bool) -> str:
+        return self.bst.eval_set(self.watchlist, iteration, feval, output_margin)
+
 
 class Folds:
     """Writes go to the booster of every fold in `cvfolds`, and reads to the first."""
@@ -30,7 +36,7 @@ class Folds:
 
     def update(self, iteration: int, obj: Any = None) -> None:
         for fold in self.cvfolds:
-            fold.bst.update(fold.dtrain, iteration, obj)
+            fold.update(iteration, obj)
 
     def set_param(self, params: Params | str, value: Any = None) -> None:
         for fold in self.cvfolds:

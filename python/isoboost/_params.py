@@ -1,7 +1,7 @@
 """Spells parameters as the text that the core parses."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,8 +20,7 @@ def param_pairs(params: Params) -> list[tuple[str, str]]:
         if not isinstance(item, (tuple, list)) or len(item) != 2:
             raise XGBoostError(f"params holds {item!r}, but must hold (name, value) pairs.")
         name, value = item
-        several = name == "eval_metric" and isinstance(value, (list, tuple, np.ndarray))
-        for one in value if several else [value]:
+        for one in metric_list(value) if name == "eval_metric" else [value]:
             if callable(one):
                 raise XGBoostError(
                     f"{name} is {one!r}, but a parameter cannot be a function. "
@@ -30,6 +29,15 @@ def param_pairs(params: Params) -> list[tuple[str, str]]:
             if one is not None:
                 pairs.append((name, _spell(one)))
     return pairs
+
+
+def metric_list(value: Any) -> list[Any]:
+    """`eval_metric` as a list. A set is sorted, so that the last metric is the same in each run."""
+    if isinstance(value, Set):
+        return sorted(value, key=lambda metric: getattr(metric, "__name__", str(metric)))
+    if isinstance(value, (list, tuple, np.ndarray)):
+        return list(value)
+    return [] if value is None else [value]
 
 
 def _spell(value: Any) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._arrays import is_instance, view, warn_if_rounded
+from ._categories import Categories
 from ._errors import XGBoostError, wrong_type
 from ._frames import is_frame, view_frame
 from ._library import Array, Table
@@ -19,7 +20,7 @@ def view_table(
     data: Any,
     missing: float | None,
     feature_names: Sequence[str] | None = None,
-    feature_types: Sequence[str] | None = None,
+    feature_types: Sequence[str] | Categories | None = None,
     enable_categorical: bool = True,
     allow_vector: bool = False,
 ) -> Table:
@@ -31,6 +32,8 @@ def view_table(
 
     if type(data) is not np.ndarray and is_frame(data):
         arrays, schema = view_frame(data, marker, enable_categorical)
+        if isinstance(feature_types, Categories):
+            feature_types = None  # XGBoost's way to match a model's categories, as we always do
     elif type(data) is not np.ndarray and is_sparse(data):
         arrays, schema = [], {}
     else:

@@ -170,6 +170,9 @@ class EarlyStopping(TrainingCallback):
         self._earlier_rounds = earlier_rounds
         self._best_epoch: int | None = None
         self._best_score = math.nan
+        self.current_rounds = 0  # since the best
+        self.stopping_history: _EvalsLog = {}  # the watched score of every round
+        self.best_scores: _EvalsLog = {}  # and of each that was the best so far
 
     def before_training(self, model: Booster) -> Booster:
         self._restart(model.num_boosted_rounds())
@@ -178,11 +181,16 @@ class EarlyStopping(TrainingCallback):
     def after_iteration(self, model: Booster, epoch: int, evals_log: _EvalsLog) -> bool:
         if not evals_log:
             raise XGBoostError("Early stopping needs at least one matrix in evals, and a metric.")
-        metrics = evals_log[_named_or_last("data_name", self.data, evals_log)]
-        metric = _named_or_last("metric_name", self.metric_name, metrics)
-        score = _mean(metrics[metric][-1])
+        data = _named_or_last("data_name", self.data, evals_log)
+        metric = _named_or_last("metric_name", self.metric_name, evals_log[data])
+        entry = evals_log[data][metric][-1]
+        self.stopping_history.setdefault(data, {}).setdefault(metric, []).append(entry)
+        score = _mean(entry)
         if self._best_epoch is not None and not self._improves(metric, score):
-            return epoch - self._best_epoch >= self.rounds
+            self.current_rounds = epoch - self._best_epoch
+            return self.current_rounds >= self.rounds
+        self.current_rounds = 0
+        self.best_scores.setdefault(data, {}).setdefault(metric, []).append(entry)
         self._best_epoch, self._best_score = epoch, score
         model.set_attr(best_iteration=self._earlier_rounds + epoch, best_score=score)
         return False

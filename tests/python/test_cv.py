@@ -157,3 +157,20 @@ def test_lines_show_means_and_deviations(capsys, show):
 def test_bad_use_is_refused(options, fields, words):
     with pytest.raises(XGBoostError, match=words):
         isoboost.cv(PARAMS, isoboost.DMatrix(DATA.x, DATA.y, **fields), 1, **options)
+
+
+def test_a_set_of_metrics_counts_in_sorted_order():
+    def run(metrics):
+        return isoboost.cv(PARAMS, DATA.matrix(), 2, metrics=metrics, as_pandas=False)
+
+    assert list(run({"rmse", "mphe", "mae"}).items()) == list(run(["mae", "mphe", "rmse"]).items())
+
+
+def test_a_fold_can_be_driven_by_hand():
+    matrix = DATA.matrix()
+    fold = isoboost.training.CVPack(matrix, matrix, PARAMS)
+
+    fold.update(0, None)
+
+    expected = isoboost.train(PARAMS, matrix, 1).eval_set([(matrix, "train"), (matrix, "test")])
+    assert fold.eval(0, None, False) == expected

@@ -375,3 +375,13 @@ def test_gpu_arrays_go_in_and_come_out(library, y):
         assert result.device == to_gpu(X).device
         assert result.tolist() == getattr(expected, method)(X).tolist()
     assert model.score(to_gpu(X), to_gpu(y)) == expected.score(X, y)
+
+
+def test_a_classifier_can_wrap_a_booster():
+    fitted, wrapper = XGBClassifier(**SMALL).fit(X, THREE), XGBClassifier()
+
+    wrapper._Booster, wrapper.n_classes_ = fitted.get_booster(), 3
+
+    assert_array_equal(wrapper.predict_proba(X), fitted.predict_proba(X))
+    with pytest.raises(XGBoostError, match="n_classes_ is set to 2, but the model has 3"):
+        wrapper.n_classes_ = 2

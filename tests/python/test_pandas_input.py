@@ -198,3 +198,15 @@ def test_a_matrix_without_names_does_not_fit_a_model_with_them():
         with pytest.raises(XGBoostError, match="feature_names mismatch"):
             use(codes)
     assert_allclose(model.predict(codes, validate_features=False), [EFFECTS["ash"]])
+
+
+def test_a_models_categories_serve_as_feature_types():
+    trees = pd.DataFrame({"tree": pd.Categorical(["oak", "ash", "yew"] * 4)})
+    turned = pd.DataFrame({"tree": trees["tree"].cat.reorder_categories(["yew", "oak", "ash"])})
+    y = [0, 1, 5] * 4
+    start = isoboost.train({}, isoboost.DMatrix(trees, y), 1)
+
+    matrix = isoboost.DMatrix(turned, y, feature_types=start.get_categories())
+    model = isoboost.train({}, matrix, 1, xgb_model=start)
+
+    assert trees_of(model) == trees_of(isoboost.train({}, isoboost.DMatrix(trees, y), 2))

@@ -207,3 +207,23 @@ def test_keyword_arguments_work_by_position_with_a_warning(capsys):
         isoboost.train({}, matrix, 1, [(matrix, "watched")])
 
     assert "watched-rmse" in capsys.readouterr().out
+
+
+def test_early_stopping_keeps_the_scores_that_it_watched():
+    stopper = EarlyStopping(rounds=2, metric_name="told", data_name="rows")
+    matrix = DATA.matrix()
+    for _ in range(2):  # the second fit starts afresh
+        told = iter([5, 6, 3, 4, 3, 0])
+        isoboost.train(
+            {},
+            matrix,
+            6,
+            evals=[(matrix, "rows")],
+            custom_metric=lambda *_, told=told: ("told", next(told)),
+            callbacks=[stopper],
+            verbose_eval=False,
+        )
+
+    assert stopper.stopping_history == {"rows": {"told": [5, 6, 3, 4, 3]}}
+    assert stopper.best_scores == {"rows": {"told": [5, 3]}}
+    assert stopper.current_rounds == 2

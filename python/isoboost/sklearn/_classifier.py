@@ -99,6 +99,14 @@ class XGBClassifier(ClassifierMixin, XGBModel):  # type: ignore[misc]
     def n_classes_(self) -> int:
         return len(self.classes_)
 
+    @n_classes_.setter
+    def n_classes_(self, count: int) -> None:
+        """XGBoost needs this set to wrap a booster in a classifier. Here it is only checked."""
+        if self.__sklearn_is_fitted__() and count != self.n_classes_:
+            raise XGBoostError(
+                f"n_classes_ is set to {count}, but the model has {self.n_classes_}."
+            )
+
     def _check_loaded(self, booster: Booster) -> None:
         super()._check_loaded(booster)
         _classes_of(booster)

@@ -17,6 +17,7 @@ from .._errors import WrongTypeError, XGBoostError, warn, wrong_type
 from .._files import Path
 from .._library import call_for_json, gpu_count
 from .._matrix import DMatrix, QuantileDMatrix
+from .._params import metric_list
 from .._splits import held_out
 from ..callback import TrainingCallback
 from ..config import config_context
@@ -228,9 +229,7 @@ class XGBModel(Parameters):
         return train(params, dtrain, evals_result=history, **options), history
 
     def _metrics(self) -> list[Any]:
-        if isinstance(self.eval_metric, (list, tuple, np.ndarray)):
-            return list(self.eval_metric)
-        return [] if self.eval_metric is None else [self.eval_metric]
+        return metric_list(self.eval_metric)
 
     def _marker(self) -> str:
         try:
