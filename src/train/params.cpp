@@ -579,6 +579,10 @@ Params with_params(Params params, const ParamList& list) {
 
   // Nothing fails from here on, so a refused list leaves no warning behind.
   apply_old_spellings(params, list);
+  if (params.num_class > 1 && !find_value(params.given, "objective")) {  // as in XGBoost
+    params.objective = "multi:softmax";
+    record(params.given, "objective", {params.objective});
+  }
   const std::string* validate = find_value(params.given, "validate_parameters");
   if (!validate || parse_value(kFlag, *validate) == Value(true)) {
     std::ranges::for_each(unknown, warn_unknown);

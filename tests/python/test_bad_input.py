@@ -177,7 +177,7 @@ def test_a_bad_evaluation_set_is_refused(device, bad, words):
         ({"device": "cuda:x"}, ["device", "cuda:x"]),
         ({"objective": "reg:nothing"}, ["objective", "reg:nothing"]),
         ({"objective": "multi:softprob"}, ["num_class"]),
-        ({"num_class": 3}, ["num_class", "3"]),
+        ({"num_class": 3, "objective": "reg:squarederror"}, ["num_class", "3"]),
         ({"eval_metric": "nothing"}, ["metric", "nothing"]),
         ({"eval_metric": "mlogloss"}, ["mlogloss"]),
         ({**MULTI, "eval_metric": "logloss"}, ["logloss"]),

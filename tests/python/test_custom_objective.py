@@ -50,7 +50,9 @@ def test_num_class_alone_gives_a_custom_objective_its_outputs(device):
     model = isoboost.train({**params, "num_class": 3}, matrix, 3, obj=cross_entropy)
 
     loaded = isoboost.Booster(model_file=model.save_raw())
-    assert_allclose(softmax(loaded.predict(matrix), axis=1), expected.predict(matrix), atol=1e-6)
+    margins = loaded.predict(matrix, output_margin=True)
+    assert_allclose(softmax(margins, axis=1), expected.predict(matrix), atol=1e-6)
+    assert_array_equal(loaded.predict(matrix), margins.argmax(axis=1))
 
 
 @pytest.mark.parametrize(

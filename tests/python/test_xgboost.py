@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import isoboost
-from samples import TASKS, sample
+from samples import TASKS, learner_of, sample
 
 xgboost = pytest.importorskip("xgboost", reason="XGBoost is not installed")
 
@@ -66,24 +66,83 @@ def test_training_agrees_where_both_keep_every_value(task):
     assert_allclose(ours.inplace_predict(data.x), theirs.inplace_predict(data.x), atol=1e-5)
 
 
-def public_functions():
-    yield isoboost.train, xgboost.train
-    for module in ("core", "callback"):
-        for name in getattr(isoboost, module).__all__:
-            ours = getattr(getattr(isoboost, module), name)
-            theirs = getattr(getattr(xgboost, module), name)
-            for member, function in vars(ours).items():
-                if inspect.isfunction(function) and (member == "__init__" or member[0] != "_"):
-                    yield function, getattr(theirs, member)
+def test_num_class_alone_means_softmax():
+    data = sample("multiclass", 300)
+    ours, theirs = (
+        library.train({"num_class": 3, "nthread": 1}, library.DMatrix(data.x, data.y), 1)
+        for library in (isoboost, xgboost)
+    )
+
+    assert learner_of(ours)["objective"] == learner_of(theirs)["objective"]
+
+
+MODULES = ("callback", "collective", "config", "core", "interpret", "objective", "training")
+# Another transport, so other arguments.
+UNLIKE = {"RabitTracker", "collective.init"}
+# XGBoost's plumbing, which lacks a leading underscore.
+ABSENT = {
+    "DataIter": {"get_callbacks", "proxy", "reraise"},
+    "QuantileDMatrix": {"ref"},
+    "ExtMemQuantileDMatrix": {"ref"},
+    "collective.Config": {"get_comm_config", "update_worker_args"},
+}
+# Keyword-only arguments that only we have.
+ADDED = {"device", "group", "qid", "metric_ties", "sketch_outputs", "validation_fraction"}
+
+
+def shared_objects():
+    """(name, ours, theirs) for all that XGBoost exports, and for what both have in submodules."""
+    for name in set(xgboost.__all__) - UNLIKE:
+        yield name, getattr(isoboost, name), getattr(xgboost, name)
+    for module in MODULES:
+        ours, theirs = (getattr(library, module) for library in (isoboost, xgboost))
+        for name in set(ours.__all__) & set(dir(theirs)) - set(xgboost.__all__):
+            if f"{module}.{name}" not in UNLIKE:
+                yield f"{module}.{name}", getattr(ours, name), getattr(theirs, name)
+
+
+def public_members(cls):
+    return {name for name in dir(cls) if name[0] != "_"}
 
 
 def parameters_of(function):
-    parameters = inspect.signature(function).parameters.values()
-    return [(p.name, p.kind, callable(p.default) or repr(p.default)) for p in parameters]
+    """The name, kind and default of each. A subclass's **kwargs stand for its base's parameters."""
+    parameters = list(inspect.signature(function).parameters.values())
+    if inspect.isclass(function) and issubclass(function, xgboost.XGBModel):
+        for base in function.__mro__[1 : function.__mro__.index(xgboost.XGBModel) + 1]:
+            parameters += inspect.signature(base.__init__).parameters.values()
+        # Reversed, so that the nearest default wins. Mixins add only object's (self, *args).
+        parameters = [p for p in parameters[::-1] if p.name not in ("self", "args")]
+    return {p.name: (p.kind, callable(p.default) or repr(p.default)) for p in parameters}
+
+
+def assert_same_signature(name, ours, theirs):
+    ours, theirs = parameters_of(ours), parameters_of(theirs)
+    for added in ADDED & (set(ours) - set(theirs)):
+        assert ours.pop(added)[0] is inspect.Parameter.KEYWORD_ONLY, name
+    assert ours == theirs, name
+    by_position = [
+        [key for key, (kind, _) in each.items() if kind is inspect.Parameter.POSITIONAL_OR_KEYWORD]
+        for each in (ours, theirs)
+    ]
+    assert by_position[0] == by_position[1], name
+    if name in ("train", "cv", "DMatrix") or "." in name:  # their keywords work by position too
+        assert list(ours) == list(theirs), name
 
 
 @pytest.mark.skipif(not xgboost.__version__.startswith("3.4."), reason="XGBoost is not 3.4")
 def test_signatures_are_xgboosts():
-    for ours, theirs in public_functions():
-        shared = [p for p in parameters_of(ours) if p[0] != "device"]  # our one addition
-        assert shared == parameters_of(theirs), ours.__qualname__
+    pytest.importorskip("sklearn")
+    compared = set()
+    for name, ours, theirs in shared_objects():
+        if inspect.isfunction(theirs) or inspect.isfunction(getattr(theirs, "__init__", None)):
+            assert_same_signature(name, ours, theirs)
+            compared.add(name)
+        if inspect.isclass(theirs):
+            assert public_members(theirs) - public_members(ours) == ABSENT.get(name, set()), name
+            for member in public_members(theirs) & public_members(ours):
+                if inspect.isfunction(function := getattr(theirs, member)):
+                    assert_same_signature(f"{name}.{member}", getattr(ours, member), function)
+                    compared.add(f"{name}.{member}")
+
+    assert compared >= {"cv", "XGBRFRegressor", "XGBRanker.fit", "callback.EarlyStopping"}
