@@ -68,7 +68,9 @@ void scan_thresholds(const FeatureSplits& splits, const Sums* histogram, uint32_
   }
   if (!splits.has_missing()) return;
 
-  // Missing values go left; the cut precedes a filled bin.
+  // Missing values go left; the cut precedes a filled bin, or is the one that no constraint
+  // forbids.
+  if (splits.direction != 0) keep_better(best, splits.threshold({0, 0}, 0, true));
   highest = score_all(splits, splits.missing, g, h, size, scores);
   if (may_win(highest)) {
     uint32_t i = size - 1;

@@ -127,9 +127,11 @@ HOST_DEVICE GrowingNode make_child(const GrowingNode& parent, int32_t parent_id,
   child.bounds = parent.bounds;
   if (const int direction = rule.direction(parent.feature)) {
     // All that grows below one child stays on its side of the weight between the two.
-    const double both = scorer.weight(left, parent.bounds) + scorer.weight(right, parent.bounds);
-    const bool is_lower = (direction > 0) == (side == 0);
-    (is_lower ? child.bounds.upper : child.bounds.lower) = static_cast<float>(both / 2);
+    const double left_w = scorer.weight(left, parent.bounds);
+    const double right_w = scorer.weight(right, parent.bounds);
+    const bool rises = parent.pivot == 0 ? left_w < right_w : direction > 0;
+    (rises == (side == 0) ? child.bounds.upper : child.bounds.lower) =
+        static_cast<float>((left_w + right_w) / 2);
   }
   child.parent = parent_id;
   child.tree = parent.tree;

@@ -212,7 +212,7 @@ struct FeatureSplits {
 
   HOST_DEVICE bool has_missing() const { return !(missing == Sums{0, 0}); }
 
-  HOST_DEVICE double limited_gain(Sums left) const {
+  HOST_DEVICE double limited_gain(Sums left, bool in_any_order = false) const {
     const Sums right = total - left;
     const double left_w = scorer.weight(left, limits.bounds);
     const double right_w = scorer.weight(right, limits.bounds);
@@ -220,14 +220,16 @@ struct FeatureSplits {
     const double right_score = scorer.score_at(right, right_w);
     const double gain = left_score + right_score - limits.parent_score;
     const bool heavy = scorer.heavy_enough(left, right);
-    const bool ordered = direction * (right_w - left_w) >= 0;
+    const bool ordered = in_any_order | (direction * (right_w - left_w) >= 0);
     const bool real = exceeds_rounding(gain, math::abs(left_score) + math::abs(right_score));
     return (heavy & ordered & real) ? gain : Scorer::kInvalid;
   }
 
+  // Cut 0 parts missing from present values, between which a constraint knows no order.
   HOST_DEVICE Split scored(Split split, Sums left) const {
     split.left = left;
-    split.score = limits.active ? limited_gain(left) : scorer.children_score(left, total - left);
+    split.score = limits.active ? limited_gain(left, split.pivot == 0)
+                                : scorer.children_score(left, total - left);
     return split;
   }
 
@@ -238,11 +240,12 @@ struct FeatureSplits {
   }
 
   // Tries the cuts on either side of a bin, and adds it to `below`. Cuts around an empty bin tie,
-  // so only those next to a filled one are tried.
+  // so only those next to a filled one are tried, and cut 0 if a constraint may forbid its peers.
   HOST_DEVICE void pass_bin(Sums cell, uint32_t bin, uint32_t values, Sums& below,
                             Split& best) const {
-    if ((cell.g | cell.h) == 0) return;
+    if ((cell.g | cell.h) == 0 && (bin > 0 || direction == 0)) return;
     if (has_missing()) keep_better(best, threshold(below, bin, true));
+    if ((cell.g | cell.h) == 0) return;
     below += cell;
     if (bin + 1 < values) keep_better(best, threshold(below, bin + 1, false));
   }

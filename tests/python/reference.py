@@ -107,10 +107,12 @@ def find_split(rule, x, codes, g, h, node):
             bounds = [node.bounds, node.bounds]
             if direction:
                 low, high = (rule.weight(g[part], h[part], node.bounds)[0] for part in sides)
-                if direction * (high - low) < 0:
+                only_missing = np.array_equal(side, np.isnan(x[node.rows, feature]))
+                if direction * (high - low) < 0 and not only_missing:
                     continue
                 middle = (low + high) / 2
-                bounds = [(node.bounds[0], middle), (middle, node.bounds[1])][::direction]
+                bounds = [(node.bounds[0], middle), (middle, node.bounds[1])]
+                bounds = bounds if low < high else bounds[::-1]
             node.gain, path = gain, (*node.path, feature)
             node.children = [Node(node.rows[sides[i]], bounds[i], path) for i in (0, 1)]
     if node.gain < rule.gamma:

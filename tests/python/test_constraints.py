@@ -28,6 +28,22 @@ def test_predictions_follow_monotone_constraints_exactly(device, params):
         assert steps.sum(axis=1).mean() > 0.1
 
 
+@pytest.mark.parametrize("direction", [1, -1])
+@pytest.mark.parametrize("step", [5, -5])
+@pytest.mark.parametrize("values", [1, 3, 40])
+def test_missing_values_part_from_all_others_in_either_direction(device, direction, step, values):
+    """Also below the root, in a node that lacks the feature's lowest value."""
+    column = np.r_[-1, np.arange(values), np.nan]
+    x = np.column_stack([column, column == -1])
+    y = np.r_[-100 * direction, np.zeros(values), step]
+    params = {"monotone_constraints": (direction,), "eta": 1, "lambda": 0, "device": device}
+
+    for rows, depth in [(slice(1, None), 1), (slice(None), 2)]:
+        matrix = isoboost.DMatrix(x[rows], y[rows])
+        model = isoboost.train({**params, "max_depth": depth}, matrix, 1)
+        assert_allclose(model.predict(matrix), y[rows], atol=1e-4)
+
+
 def test_constraints_may_name_their_features(device):
     data = sample()
     matrix = isoboost.DMatrix(pd.DataFrame(data.x, columns=['a"', "é", "c", "d", "e"]), data.y)
@@ -80,6 +96,7 @@ def test_a_bad_constraint_is_refused(params, message):
     ("task", "params"),
     [
         ("regression", {"monotone_constraints": "(1,-1,0,1,0)"}),
+        ("regression", {"monotone_constraints": "(-1,1,1,0,-1)"}),
         ("regression", {"interaction_constraints": "[[0,1],[2,4],[0,3]]"}),
         ("regression", {"max_delta_step": 0.8, "max_depth": 2}),
         ("binary", {"grow_policy": "lossguide", "max_leaves": 23, "max_depth": 0}),
@@ -88,9 +105,10 @@ def test_a_bad_constraint_is_refused(params, message):
         ("multiclass", {"multi_strategy": "multi_output_tree", "min_child_weight": 0}),
     ],
 )
-def test_trees_equal_xgboosts(task, params):
+@pytest.mark.parametrize("gaps", [False, True])
+def test_trees_equal_xgboosts(task, params, gaps):
     xgboost = pytest.importorskip("xgboost", reason="XGBoost is not installed")
-    data = sample(task, 3000, gaps=False)
+    data = sample(task, 3000, gaps=gaps)
     x = np.round(data.x * 4)
     params = {**data.params, "max_depth": 4, "base_score": 0.5, "nthread": 1, **params}
 
