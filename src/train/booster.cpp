@@ -20,6 +20,20 @@ ParamList own_params(const ObjectiveRecord& own, const ObjectiveRecord& saved) {
   return list;
 }
 
+// A file sets the field where its trees call for `value`. That does not count as given, so that it
+// ends when another file is loaded.
+template <class Field, class Value>
+void follow_file(Params& params, Field Params::*field, std::string_view name, bool called_for,
+                 const Value& value) {
+  const auto named = [&](const auto& entry) { return entry.first == name; };
+  if (called_for) {
+    std::erase_if(params.given, named);
+    params.*field = value;
+  } else if (std::ranges::none_of(params.given, named)) {
+    params.*field = Params().*field;
+  }
+}
+
 }  // namespace
 
 Booster::Booster() { mirror_params_in_model(); }
@@ -104,12 +118,6 @@ const Model& Booster::model() {
 
 void Booster::set_model(Model model) {
   ParamList saved = {{"objective", model.objective.name}, {"num_class", concat(model.num_class)}};
-  if (model.num_parallel_tree > 1) {
-    saved.emplace_back("num_parallel_tree", concat(model.num_parallel_tree));
-  }
-  if (!model.trees.empty() && model.trees.back().width() > 1) {
-    saved.emplace_back("multi_strategy", "multi_output_tree");
-  }
   // The file's intercept stands, and a later one that is given replaces it.
   Params params = params_;
   params.base_score.clear();
@@ -118,6 +126,10 @@ void Booster::set_model(Model model) {
     return entry.first == "base_score" || entry.first == "num_target";
   });
   params = with_params(std::move(params), saved);
+  follow_file(params, &Params::num_parallel_tree, "num_parallel_tree", model.num_parallel_tree > 1,
+              model.num_parallel_tree);
+  follow_file(params, &Params::multi_strategy, "multi_strategy",
+              !model.trees.empty() && model.trees.back().width() > 1, "multi_output_tree");
   model.objective.name = params.objective;  // in place of a deprecated one
   const Objective& objective = find_objective(params.objective);
   params = with_params(params, own_params(objective.record(params), model.objective));

@@ -92,6 +92,18 @@ def test_training_goes_on_with_the_same_kind_of_round(kind):
     assert ("leaf=[" in longer[2].get_dump()[0]) == kind.startswith("vector")
 
 
+@pytest.mark.parametrize("given", [{}, {"num_parallel_tree": 3}])
+def test_a_files_kind_of_round_ends_when_another_is_loaded(given):
+    data = sample("multiclass", 100)
+    earlier = data.train(1, multi_strategy="multi_output_tree", num_parallel_tree=2)
+    model = isoboost.Booster(given, model_file=saved(earlier))
+
+    model.load_model(saved(data.train(1)))
+    model.update(data.matrix(), 1)
+
+    assert len(model[1].get_dump()) == 3 * given.get("num_parallel_tree", 1)
+
+
 @pytest.mark.parametrize(
     "params",
     [
