@@ -10,7 +10,6 @@
 
 #include "base/memory.h"
 #include "base/scratch.h"
-#include "data/views.h"
 #include "grow/feature_choice.h"
 #include "grow/leaf_fit.h"
 #include "grow/row_sample.h"
@@ -25,6 +24,7 @@
 #include "math/shap_job.h"
 #include "math/terms.h"
 #include "math/value_rule.h"
+#include "math/views.h"
 
 namespace isoboost {
 

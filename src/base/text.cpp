@@ -107,6 +107,16 @@ std::string format_floats(const std::vector<float>& values) {
   return text + ']';
 }
 
+std::vector<std::string_view> split_at(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (size_t start = 0; !text.empty() && start <= text.size();) {
+    const size_t end = std::min(text.find(separator, start), text.size());
+    parts.push_back(text.substr(start, end - start));
+    start = end + 1;
+  }
+  return parts;
+}
+
 bool is_utf8(std::string_view text) {
   while (!text.empty()) {
     const size_t length = character_length(text);

@@ -28,6 +28,9 @@ std::string nine_digits(float value);
 // "[a,b]".
 std::string format_floats(const std::vector<float>& values);
 
+// The parts between separators, which may be empty. An empty text has none.
+std::vector<std::string_view> split_at(std::string_view text, char separator);
+
 bool is_utf8(std::string_view text);
 
 // For messages: in quotes, cut short if long, and with unprintable bytes replaced.

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "base/atomic.h"
+#include "math/atomic.h"
 #include "math/magnitudes.h"
 
 namespace isoboost::cpu {

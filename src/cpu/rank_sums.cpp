@@ -2,8 +2,8 @@
 #include <functional>
 #include <numeric>
 
-#include "base/atomic.h"
 #include "cpu/cpu_backend.h"
+#include "math/atomic.h"
 
 namespace isoboost::cpu {
 namespace {

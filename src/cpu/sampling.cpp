@@ -1,5 +1,5 @@
-#include "base/atomic.h"
 #include "cpu/cpu_backend.h"
+#include "math/atomic.h"
 
 namespace isoboost::cpu {
 namespace {

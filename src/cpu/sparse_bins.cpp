@@ -5,7 +5,7 @@
 #include "cpu/cuts.h"
 #include "cpu/sparse.h"
 #include "cpu/sparse_groups.h"
-#include "data/sparse_entries.h"
+#include "math/sparse_entries.h"
 
 namespace isoboost::cpu {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "cpu/cpu_backend.h"
 #include "cpu/sparse_groups.h"
-#include "data/sparse_entries.h"
+#include "math/sparse_entries.h"
 
 namespace isoboost::cpu {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <cub/device/device_scan.cuh>
 
-#include "base/atomic.h"
 #include "cuda/cuda_backend.cuh"
 #include "cuda/warp.cuh"
+#include "math/atomic.h"
 
 namespace isoboost::gpu {
 namespace {

@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "cuda/sparse.cuh"
-#include "data/sparse_entries.h"
+#include "math/sparse_entries.h"
 
 namespace isoboost::gpu {
 namespace {

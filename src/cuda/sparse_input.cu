@@ -2,7 +2,7 @@
 #include <cub/device/device_radix_sort.cuh>
 
 #include "cuda/sparse.cuh"
-#include "data/sparse_entries.h"
+#include "math/sparse_entries.h"
 
 namespace isoboost::gpu {
 namespace {

@@ -1,8 +1,8 @@
 // Integer sums within a warp and into global memory. All lanes of the warp must take part.
 #pragma once
 
-#include "base/atomic.h"
 #include "cuda/launch.cuh"
+#include "math/atomic.h"
 
 namespace isoboost::gpu {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend.h"
-#include "data/schema.h"
+#include "model/schema.h"
 
 namespace isoboost {
 

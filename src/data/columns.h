@@ -2,8 +2,8 @@
 #pragma once
 
 #include "backend.h"
-#include "data/schema.h"
-#include "data/sparse_entries.h"
+#include "math/sparse_entries.h"
+#include "model/schema.h"
 
 namespace isoboost {
 

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "backend.h"
-#include "data/schema.h"
+#include "model/schema.h"
 
 namespace isoboost {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "backend.h"
-#include "data/schema.h"
+#include "model/schema.h"
 
 namespace isoboost {
 

@@ -4,9 +4,9 @@
 
 #include <array>
 
-#include "collective/row_numbers.h"
 #include "data/features.h"
 #include "data/queries.h"
+#include "math/row_numbers.h"
 
 namespace isoboost {
 

@@ -1,36 +1,15 @@
 // How rows are grouped into queries.
 #pragma once
 
-#include <algorithm>
 #include <memory>
 #include <string_view>
 #include <vector>
 
 #include "base/mirrored.h"
-#include "data/views.h"
+#include "math/queries_view.h"
+#include "math/views.h"
 
 namespace isoboost {
-
-// In one back end's memory. Positions number the rows query by query, keeping the rows of a query
-// in their input order. No query is empty.
-struct QueriesView {
-  int32_t count = 0;                 // 0: the rows are not grouped
-  const uint32_t* starts = nullptr;  // each query's first position, then the number of rows
-  const uint32_t* rows = nullptr;    // the row at each position; null if that is the position
-  const float* weights = nullptr;    // one for each query; null: all 1
-  // The queries' numbers from the shortest to the longest, so that a back end can treat ranges of
-  // sizes differently. The sizes themselves, in that order, are on the host.
-  const int32_t* by_size = nullptr;
-  const uint32_t* host_sorted_sizes = nullptr;
-
-  HOST_DEVICE uint32_t size(int32_t query) const { return starts[query + 1] - starts[query]; }
-  HOST_DEVICE uint32_t row(uint32_t position) const { return rows ? rows[position] : position; }
-  HOST_DEVICE float weight(int32_t query) const { return weights ? weights[query] : 1.0f; }
-
-  // These two give 0 if there is none, and the second is for a view on the host.
-  uint32_t longest() const { return count ? host_sorted_sizes[count - 1] : 0; }
-  float largest_weight() const { return weights ? *std::max_element(weights, weights + count) : 0; }
-};
 
 // A grouping of rows, which never changes. Copies share their arrays.
 class Queries {

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/integer_type.h"
 #include "base/limits.h"
-#include "data/integer_type.h"
 
 namespace isoboost {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "data/alignment.h"
 #include "data/input.h"
-#include "data/sparse_entries.h"
+#include "math/sparse_entries.h"
 
 namespace isoboost {
 

@@ -4,8 +4,8 @@
 // the histogram of a numeric feature holds running sums, which subtract just as well.
 #pragma once
 
-#include "data/views.h"
 #include "math/node.h"
+#include "math/views.h"
 
 namespace isoboost {
 

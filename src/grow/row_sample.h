@@ -1,9 +1,9 @@
 // Row sampling. A row that is left out gets a zero gradient, so it still follows the tree down.
 #pragma once
 
-#include "collective/row_numbers.h"
 #include "math/fixed_point.h"
 #include "math/philox.h"
+#include "math/row_numbers.h"
 
 namespace isoboost {
 

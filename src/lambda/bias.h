@@ -2,8 +2,8 @@
 // place among its query's rows in the input.
 #pragma once
 
-#include "base/atomic.h"
 #include "lambda/query.h"
+#include "math/atomic.h"
 
 namespace isoboost {
 

@@ -2,10 +2,10 @@
 // back end's memory.
 #pragma once
 
-#include "collective/row_numbers.h"
-#include "data/queries.h"
 #include "math/fixed_point.h"
 #include "math/philox.h"
+#include "math/queries_view.h"
+#include "math/row_numbers.h"
 
 namespace isoboost {
 

@@ -2,7 +2,7 @@
 // totals give any tie's share, and everything ranked above it, in two subtractions.
 #pragma once
 
-#include "base/atomic.h"
+#include "math/atomic.h"
 #include "math/ndcg.h"
 #include "math/ranking.h"
 

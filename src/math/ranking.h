@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "data/queries.h"
+#include "math/queries_view.h"
 
 namespace isoboost {
 

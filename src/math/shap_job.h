@@ -1,8 +1,8 @@
 // What a back end is given to explain predictions.
 #pragma once
 
-#include "data/views.h"
 #include "math/forest_walk.h"
+#include "math/views.h"
 
 namespace isoboost {
 

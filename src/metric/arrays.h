@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend.h"
-#include "train/params.h"
+#include "params.h"
 
 namespace isoboost {
 

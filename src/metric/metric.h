@@ -3,7 +3,7 @@
 
 #include "metric/label_cache.h"
 #include "metric/ranked.h"
-#include "train/params.h"
+#include "params.h"
 
 namespace isoboost {
 

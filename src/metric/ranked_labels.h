@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "collective/collective.h"
-#include "collective/row_numbers.h"
+#include "math/row_numbers.h"
 #include "metric/ranker.h"
 
 namespace isoboost {

@@ -3,8 +3,8 @@
 
 #include "backend.h"
 #include "collective/collective.h"
-#include "collective/row_numbers.h"
 #include "data/matrix.h"
+#include "math/row_numbers.h"
 
 namespace isoboost {
 

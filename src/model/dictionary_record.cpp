@@ -3,8 +3,8 @@
 #include <iterator>
 #include <numeric>
 
+#include "base/integer_type.h"
 #include "base/text.h"
-#include "data/integer_type.h"
 #include "model/file_parts.h"
 
 namespace isoboost {

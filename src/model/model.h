@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "data/schema.h"
+#include "model/schema.h"
 
 namespace isoboost {
 

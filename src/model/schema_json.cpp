@@ -1,6 +1,6 @@
 #include "model/schema_json.h"
 
-#include "data/integer_type.h"
+#include "base/integer_type.h"
 #include "model/json_field.h"
 
 namespace isoboost {

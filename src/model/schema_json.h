@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "data/schema.h"
+#include "model/schema.h"
 
 namespace isoboost {
 

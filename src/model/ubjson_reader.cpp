@@ -2,8 +2,8 @@
 #include <optional>
 
 #include "base/error.h"
+#include "base/integer_type.h"
 #include "base/text.h"
-#include "data/integer_type.h"
 #include "model/json.h"
 
 namespace isoboost {

@@ -1,6 +1,6 @@
 #include <bit>
 
-#include "data/integer_type.h"
+#include "base/integer_type.h"
 #include "model/json.h"
 
 namespace isoboost {

@@ -1,9 +1,9 @@
 // Objectives by name: their links, intercepts and gradients.
 #pragma once
 
-#include "lambda/plan.h"
 #include "metric/ordered.h"
 #include "model/model.h"
+#include "train/lambda_plan.h"
 #include "train/params.h"
 
 namespace isoboost {

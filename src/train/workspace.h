@@ -3,10 +3,10 @@
 
 #include <list>
 
-#include "lambda/plan.h"
 #include "metric/label_cache.h"
 #include "metric/row_sums.h"
 #include "train/constraints.h"
+#include "train/lambda_plan.h"
 #include "train/predictor.h"
 
 namespace isoboost {

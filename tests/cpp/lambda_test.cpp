@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "devices.h"
-#include "lambda/plan.h"
 #include "lambda_reference.h"
+#include "train/lambda_plan.h"
 
 namespace isoboost {
 namespace {

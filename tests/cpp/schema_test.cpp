@@ -1,4 +1,4 @@
-#include "data/schema.h"
+#include "model/schema.h"
 
 #include <gtest/gtest.h>
 

@@ -4,8 +4,8 @@
 #include <type_traits>
 
 #include "base/memory.h"
-#include "data/views.h"
 #include "math/quantile.h"
+#include "math/views.h"
 
 namespace isoboost {
 

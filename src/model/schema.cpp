@@ -1,13 +1,13 @@
-#include "data/schema.h"
+#include "model/schema.h"
 
 #include <algorithm>
 #include <optional>
 #include <string_view>
 
 #include "base/error.h"
+#include "base/integer_type.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "data/integer_type.h"
 
 namespace isoboost {
 namespace {

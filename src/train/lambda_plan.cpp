@@ -1,4 +1,4 @@
-#include "lambda/plan.h"
+#include "train/lambda_plan.h"
 
 #include <algorithm>
 
