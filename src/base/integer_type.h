@@ -16,6 +16,11 @@ constexpr int integer_size_log2(int32_t type) {
   return (type - ISO_INT8) & 3;
 }
 
+// Sorts as the number does whose bits these are.
+constexpr uint64_t integer_key(int64_t bits, bool is_unsigned) {
+  return static_cast<uint64_t>(bits) ^ (is_unsigned ? 0 : uint64_t{1} << 63);
+}
+
 // The low bits of `bits`, read as that type. ISO_UINT64 keeps them as they are.
 constexpr int64_t wrap_integer(int64_t bits, int32_t type) {
   const int spare = 64 - (8 << integer_size_log2(type));

@@ -29,6 +29,13 @@ class Scratch {
     return static_cast<T*>(take_bytes(count * sizeof(T)));
   }
 
+  template <class T>
+  T* take_zeroed(size_t count) {
+    T* values = take<T>(count);
+    memory_->zero(values, count * sizeof(T));
+    return values;
+  }
+
   // The most that was ever in use at once.
   size_t peak_bytes() const { return peak_; }
 

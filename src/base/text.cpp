@@ -92,6 +92,12 @@ void append_float(std::string& out, float value) {
   out.append(buffer, static_cast<size_t>(end - buffer));
 }
 
+std::string format_float(float value) {
+  std::string text;
+  append_float(text, value);
+  return text;
+}
+
 std::string nine_digits(float value) {
   char buffer[24];
   return {buffer,
@@ -115,6 +121,11 @@ std::vector<std::string_view> split_at(std::string_view text, char separator) {
     start = end + 1;
   }
   return parts;
+}
+
+std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view kMark = "\xef\xbb\xbf";
+  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
 }
 
 bool is_utf8(std::string_view text) {

@@ -22,6 +22,7 @@ std::optional<std::vector<float>> parse_floats(std::string_view text);
 // which XGBoost refuses among floats. Otherwise "NaN", "Infinity" or "-Infinity".
 void append_float(std::string& out, float value);
 
+std::string format_float(float value);
 // As printf's "%.9g", which also reads back exactly.
 std::string nine_digits(float value);
 
@@ -30,6 +31,9 @@ std::string format_floats(const std::vector<float>& values);
 
 // The parts between separators, which may be empty. An empty text has none.
 std::vector<std::string_view> split_at(std::string_view text, char separator);
+
+// Some editors start a file with one.
+std::string_view without_byte_order_mark(std::string_view text);
 
 bool is_utf8(std::string_view text);
 

@@ -14,6 +14,8 @@ struct IsoBooster {
   std::mutex mutex;
 };
 
+#include <mutex>
+
 namespace {
 
 // Calls work(booster) under the booster's lock.
@@ -35,6 +37,14 @@ IsoStatus with_prediction(IsoBooster* handle, Work work) noexcept {
     work(handle->booster, &lock);
     if (quiet) discard_warnings();
   });
+}
+
+// The texts must themselves be lent.
+const char* const* lend_pointers(const std::vector<std::string>& texts) {
+  std::vector<const char*> pointers;
+  pointers.reserve(texts.size());
+  for (const std::string& text : texts) pointers.push_back(text.c_str());
+  return lend(std::move(pointers)).data();
 }
 
 FileFormat parse_format(std::string_view name) {
@@ -119,10 +129,7 @@ IsoStatus isoboost_booster_evaluate(IsoBooster* booster, IsoMatrix* matrix,
                                     int64_t* count) {
   return with_booster(booster, [&](Booster& self) {
     const MetricValues& result = lend(self.evaluate(required(matrix, "matrix")->matrix));
-    std::vector<const char*> texts;
-    texts.reserve(result.names.size());
-    for (const std::string& name : result.names) texts.push_back(name.c_str());
-    *required(names, "names") = lend(std::move(texts)).data();
+    *required(names, "names") = lend_pointers(result.names);
     *required(values, "values") = result.values.data();
     *required(count, "count") = static_cast<int64_t>(result.values.size());
   });
@@ -165,8 +172,7 @@ IsoStatus isoboost_booster_predict_rows(IsoBooster* booster, const void* values,
                                         int32_t rows, int32_t columns, const IsoPrediction* what,
                                         float* out, int32_t width) {
   const auto row_major = [&](const void* data, int32_t element, int64_t count) {
-    const int64_t size =
-        visit_element_type(element, [](auto one) -> int64_t { return sizeof(one); });
+    const int64_t size = element_bytes(element);
     return IsoArray{
         const_cast<void*>(data), element, ISO_HOST_MEMORY, rows, count, count * size, size, 0};
   };
@@ -226,10 +232,7 @@ IsoStatus isoboost_booster_dump(IsoBooster* booster, const char* format, int32_t
   return with_booster(booster, [&](Booster& self) {
     const auto& dumps = lend(dump_trees(self.model(), required(format, "format"), with_stats != 0,
                                         labels ? schema_from_json(labels) : self.schema()));
-    std::vector<const char*> texts;
-    texts.reserve(dumps.size());
-    for (const std::string& dump : dumps) texts.push_back(dump.c_str());
-    *required(trees, "trees") = lend(std::move(texts)).data();
+    *required(trees, "trees") = lend_pointers(dumps);
     *required(count, "count") = std::ssize(dumps);
   });
 }

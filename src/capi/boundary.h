@@ -1,8 +1,6 @@
 // What all functions of the C ABI share: handles, argument checks and the catch-all.
 #pragma once
 
-#include <mutex>
-
 #include "base/error.h"
 #include "base/float_mode.h"
 #include "collective/collective.h"

@@ -7,6 +7,8 @@
 using namespace isoboost;
 using namespace isoboost::capi;
 
+#include <mutex>
+
 namespace isoboost::capi {
 
 class CallerCollective final : public Collective {

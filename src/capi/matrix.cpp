@@ -17,6 +17,11 @@ namespace {
 
 Matrix& unwrap(const IsoMatrix* handle) { return *required(handle, "matrix")->matrix; }
 
+// `device` may be null.
+Params placement_params(const char* device, int32_t threads) {
+  return {.device = device ? parse_device(device) : DeviceChoice{}, .nthread = threads};
+}
+
 struct OwnedLibsvm : IsoLibsvm {
   LibsvmRows owner;
 };
@@ -59,8 +64,7 @@ IsoStatus isoboost_matrix_create_binned(const IsoTable* table, const IsoArray* w
     required(out, "out");
     const Table data = read_table(table);
     const auto weights = read_array(weight, "weight");
-    const Params place = {.device = device ? parse_device(device) : DeviceChoice{},
-                          .nthread = threads};
+    const Params place = placement_params(device, threads);
     const auto bin_on = [&](Backend& backend) {
       *out = new IsoMatrix{std::make_shared<Matrix>(data, backend, pointer_to(weights), max_bin,
                                                     reference ? &unwrap(reference) : nullptr,
@@ -220,8 +224,7 @@ IsoStatus isoboost_builder_create(int32_t keep, int32_t max_bin, const IsoMatrix
                                   IsoBuilder** out) {
   return guarded([&] {
     required(out, "out");
-    const Params place = {.device = device ? parse_device(device) : DeviceChoice{},
-                          .nthread = threads};
+    const Params place = placement_params(device, threads);
     BuildPlan plan = {
         .keep = keep,
         .max_bin = max_bin,

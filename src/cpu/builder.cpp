@@ -3,6 +3,8 @@
 #include "cpu/magnitudes.h"
 #include "cpu/splits.h"
 
+#include <mutex>
+
 namespace isoboost::cpu {
 namespace {
 

@@ -1,6 +1,7 @@
 #include "cpu/histogram.h"
 
 #include <array>
+#include <mutex>
 
 #include "cpu/parallel.h"
 #include "cpu/sparse.h"

@@ -1,6 +1,7 @@
 // Each entry of a row adds to its bin. A feature's missing bin is then what its other bins lack of
 // the total of the rows visited, which keeps it right under sums over shards and subtraction.
 #include <array>
+#include <mutex>
 
 #include "cpu/parallel.h"
 #include "cpu/sparse.h"

@@ -68,8 +68,7 @@ __device__ uint32_t reserve(const Growth& growth, int32_t node, uint32_t count) 
 
 // Mapping: layer y of the grid takes tree y, and a block takes a run of its rows.
 // Memory:  a block counts its rows by node in shared memory and reserves each node's places at
-// once.
-//          In a level too wide for that, few rows share a node, so each reserves its own.
+//          once. In a level too wide for that, few rows share a node, so each reserves its own.
 // Result:  if kSampled, rows without a gradient are not listed, at the cost of waiting for it.
 template <class Bin, class Position, bool kSampled>
 __global__ void __launch_bounds__(2 * kBlock)

@@ -53,7 +53,7 @@ ArrayView view_array(const IsoArray& array, std::string_view name) {
                     array.stream};
   if (array.rows == 0 || array.columns == 0) return view;
   if (!array.data) throw InvalidArgument(name, " has elements, but its data pointer is null");
-  const auto size = visit_element_type(array.type, [](auto element) { return sizeof(element); });
+  const int64_t size = element_bytes(array.type);
   if ((reinterpret_cast<uintptr_t>(array.data) | view.row_stride | view.column_stride) % size) {
     throw InvalidArgument(name, " must have its address and strides aligned to its element size, ",
                           size, " bytes");

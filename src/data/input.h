@@ -60,5 +60,8 @@ Buffer<float> copy_array(const ArrayView& array, int threads);
 void require_values(const Buffer<float>& values, ValueRule rule, std::string_view name,
                     std::string_view demand, int threads,
                     const std::function<int64_t(int64_t)>& shown_index = std::identity());
+inline void require_weight_values(const Buffer<float>& values, std::string_view name, int threads) {
+  require_values(values, {.low = 0}, name, "weights must be finite and not negative", threads);
+}
 
 }  // namespace isoboost

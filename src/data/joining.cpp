@@ -1,18 +1,13 @@
 #include "data/joining.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/error.h"
+#include "base/integer_type.h"
 #include "data/alignment.h"
 
 namespace isoboost {
 namespace {
-
-// Sorts as the number does whose bits these are.
-uint64_t integer_key(int64_t bits, bool is_unsigned) {
-  return static_cast<uint64_t>(bits) ^ uint64_t { !is_unsigned } << 63;
-}
 
 template <class T, class Less>
 void unite(std::vector<T>& all, const std::vector<T>& more, Less less) {

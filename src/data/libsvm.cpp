@@ -12,7 +12,6 @@
 namespace isoboost {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 constexpr size_t kNowhere = std::string_view::npos;
 
 bool is_blank(char c) { return c == ' ' || c == '\t'; }
@@ -163,8 +162,7 @@ LibsvmRows parse_libsvm(std::string_view text, int32_t indexing_mode) {
   if (indexing_mode < -1 || indexing_mode > 1) {
     throw InvalidArgument("indexing_mode is ", indexing_mode, ", but must be 0, 1 or -1.");
   }
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  return Parser(text, indexing_mode).parse();
+  return Parser(without_byte_order_mark(text), indexing_mode).parse();
 }
 
 }  // namespace isoboost

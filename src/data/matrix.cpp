@@ -72,7 +72,7 @@ Buffer<float> read_field(Field field, ArrayView values, int64_t rows, int thread
   }
   Buffer<float> copy = copy_array(values, threads);
   if (field == Field::kWeight) {
-    require_values(copy, {.low = 0}, name, "weights must be finite and not negative", threads);
+    require_weight_values(copy, name, threads);
   } else if (field == Field::kLowerBound || field == Field::kUpperBound) {
     require_values(copy, {-math::infinity(), math::infinity()}, name,
                    "it must be a number or infinite", threads);
@@ -156,8 +156,7 @@ void Matrix::set_feature_weights(const ArrayView* values) {
                             " columns of data");
     }
     const Buffer<float> copy = copy_array(*values, threads_);
-    require_values(copy, {.low = 0}, "feature_weights", "weights must be finite and not negative",
-                   threads_);
+    require_weight_values(copy, "feature_weights", threads_);
     weights = download(copy);
     if (std::ranges::max(weights) == 0) {
       throw InvalidArgument("feature_weights are all 0, but at least one must be positive");
@@ -253,13 +252,11 @@ const float* Matrix::labels_by_column(Memory& memory) const {
   if (width == 1) return field(Field::kLabel, memory);
   const std::lock_guard lock(mutex_);
   if (!label_transpose_) {
-    constexpr int64_t kBytes = sizeof(float);
     const Buffer<float>& labels = slot(Field::kLabel)->home();
     const auto home = open_backend(labels.memory().device(), threads_);
     Buffer<float> columns(*home, labels.size());
-    home->to_float(
-        {labels.data(), ISO_FLOAT32, home->device(), rows(), width, width * kBytes, kBytes},
-        math::nan(), {columns.data(), 1, rows()});
+    home->to_float(dense_array(labels.data(), ISO_FLOAT32, rows(), width, home->device()),
+                   math::nan(), {columns.data(), 1, rows()});
     label_transpose_.emplace(std::move(columns));
   }
   return label_transpose_->on(memory);

@@ -6,6 +6,7 @@
 
 #include "backend.h"
 #include "base/error.h"
+#include "base/integer_type.h"
 
 namespace isoboost {
 namespace {
@@ -23,11 +24,10 @@ ArrayView readable(ArrayView vector, const char* name, std::vector<char>& storag
   if (vector.device == kHost || vector.rows == 0) return vector;
   const int64_t to_last = (vector.rows - 1) * vector.row_stride;
   const int64_t to_lowest = std::min<int64_t>(to_last, 0);
-  const size_t element = visit_element_type(vector.type, [](auto zero) { return sizeof(zero); });
   const auto gpu = open_gpu(vector.device);
   gpu->follow_stream(vector.stream);
   storage = download(*gpu, static_cast<const char*>(vector.data) + to_lowest,
-                     static_cast<size_t>(std::abs(to_last)) + element);
+                     std::abs(to_last) + element_bytes(vector.type));
   vector.data = storage.data() - to_lowest;
   vector.device = kHost;
   return vector;
@@ -67,7 +67,7 @@ std::vector<Run> find_runs(const ArrayView& ids) {
   std::vector<Run> runs;
   uint64_t previous = 0;
   for_each_integer(ids, "qid", [&]<class Id>(int64_t index, Id id) {
-    const uint64_t key = static_cast<uint64_t>(id) ^ uint64_t { std::is_signed_v<Id> } << 63;
+    const uint64_t key = integer_key(static_cast<int64_t>(id), std::is_unsigned_v<Id>);
     if (index > 0 && key == previous) return;
     const auto row = static_cast<uint32_t>(index);
     if (index > 0) runs.back().end = row;

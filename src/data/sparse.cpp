@@ -30,11 +30,6 @@ ArrayView view_vector(const IsoArray& array, std::string_view name, bool integer
   return view;
 }
 
-ArrayView first_elements(ArrayView array, int64_t count) {
-  array.rows = count;
-  return array;
-}
-
 bool is_contiguous_32_bits(const ArrayView& array, int32_t type) {
   return array.type == type && array.row_stride == 4;
 }
@@ -104,9 +99,9 @@ Floats read_sparse(const Table& table, Backend& backend, bool borrow) {
   const int64_t size =
       coordinates ? held : check_offsets(download(backend, major.data, source.major.rows));
   Indices minor =
-      read_indices(backend, first_elements(source.minor, size), names.minor,
+      read_indices(backend, rows_of(source.minor, 0, size), names.minor,
                    by_column ? table.rows : table.columns, by_column ? rows : columns, borrow);
-  const ArrayView values = first_elements(source.values, size);
+  const ArrayView values = rows_of(source.values, 0, size);
   backend.follow_stream(values.stream);
 
   SparseView view = {major.data, minor.data,    nullptr,

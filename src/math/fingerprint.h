@@ -5,7 +5,8 @@
 
 namespace isoboost {
 
-// One value's term of the sum, which is taken modulo 2^64.
+// One value's term of the sum, which is taken modulo 2^64. Saved matrices hold such a sum, so this
+// must not change.
 HOST_DEVICE uint64_t fingerprint_term(uint64_t place, uint64_t bits) {
   uint64_t mixed = (place + 1) * 0x9e3779b97f4a7c15U + bits;
   mixed = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93U;

@@ -1,5 +1,4 @@
-// The numbers that a shard's rows have among the rows of all shards. Random draws are keyed by
-// them.
+// The numbers of a shard's rows among the rows of all shards, which key random draws.
 #pragma once
 
 #include "base/memory.h"

@@ -43,6 +43,11 @@ struct RowTerms {
   Noise noise = Noise::kNormal;
 };
 
+// Any values as terms, without weights.
+inline RowTerms plain_terms(const float* values, int64_t size) {
+  return {Term::kLabel, {size, 1, nullptr, values, nullptr}};
+}
+
 constexpr float kLargestLogLoss = 36.841361f;  // -log(1e-16), where XGBoost clips too
 
 // From the margin where the link allows, since a probability rounds to 1 long before its loss is 0.

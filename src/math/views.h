@@ -31,6 +31,12 @@ ArrayView dense_array(const T* data, int32_t type, int64_t rows, int64_t columns
   return {data, type, device, rows, columns, columns * kSize, kSize, 0};
 }
 
+inline ArrayView rows_of(ArrayView array, int64_t first, int64_t count) {
+  array.data = static_cast<const char*>(array.data) + first * array.row_stride;
+  array.rows = count;
+  return array;
+}
+
 // Copies chosen rows from each of some row-major layers of four-byte words.
 struct RowGather {
   const void* from;
@@ -84,6 +90,10 @@ auto visit_element_type(int32_t type, Visit visit) {
     case ISO_BFLOAT16: return visit(BFloat16{});
     default: return visit(float{});
   }  // clang-format on
+}
+
+inline int64_t element_bytes(int32_t type) {
+  return visit_element_type(type, [](auto element) -> int64_t { return sizeof(element); });
 }
 
 HOST_DEVICE float nan_if_missing(float value, float missing) {

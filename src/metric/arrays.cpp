@@ -61,8 +61,7 @@ ArrayMetrics evaluate_arrays(Backend& backend, const ScoreArrays& arrays, const 
   Buffer<float> weights;
   if (arrays.weight) {
     weights = read_columns(backend, *arrays.weight, params.nthread);
-    require_values(weights, {.low = 0}, "weight", "weights must be finite and not negative",
-                   params.nthread);
+    require_weight_values(weights, "weight", params.nthread);
     if (queries.count() > 0) {
       if (weights.empty()) throw InvalidArgument("weight is empty, but each query needs one");
       queries = queries.with_weights(download(weights));

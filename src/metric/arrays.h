@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend.h"
-#include "params.h"
+#include "base/params.h"
 
 namespace isoboost {
 

@@ -31,11 +31,9 @@ ScoredMatrix predicted(Evaluation& evaluation) {
     const Scratch::Frame frame(rows.scratch);
     auto* by_row = outputs > 1 ? rows.scratch.take<float>(size * outputs) : out;
     rows.backend.write_predictions(link, rows.scored, by_row);
-    constexpr int64_t kBytes = sizeof(float);
     if (outputs > 1) {
-      rows.backend.to_float(
-          {by_row, ISO_FLOAT32, rows.backend.device(), size, outputs, outputs * kBytes, kBytes},
-          math::nan(), {out, 1, size});
+      rows.backend.to_float(dense_array(by_row, ISO_FLOAT32, size, outputs, rows.backend.device()),
+                            math::nan(), {out, 1, size});
     }
     evaluation.predictions = out;
   }

@@ -63,7 +63,7 @@ const double* running_sums(const ScoredMatrix& rows, OrderedJob job, Summand sum
 }
 
 double largest_value(const ScoredMatrix& rows, const float* values) {
-  return rows.backend.largest_term({Term::kLabel, {rows.scored.rows, 1, nullptr, values}});
+  return rows.backend.largest_term(plain_terms(values, rows.scored.rows));
 }
 
 Exponents risk_exponents(const ScoredMatrix& rows) {

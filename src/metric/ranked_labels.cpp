@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "collective/totals.h"
+#include "metric/row_sums.h"
 
 namespace isoboost {
 namespace {
@@ -58,9 +59,8 @@ void RankedLabels::require(ValueRule rule, std::string_view metric, std::string_
 
 double RankedLabels::largest_magnitude() {
   if (!largest_magnitude_) {
-    largest_magnitude_ = largest_of(
-        *shards_,
-        backend_->largest_term({Term::kLabel, {scored_.rows, 1, nullptr, labels(), nullptr}}));
+    largest_magnitude_ =
+        largest_of(*shards_, backend_->largest_term(plain_terms(labels(), scored_.rows)));
   }
   return *largest_magnitude_;
 }
@@ -80,8 +80,7 @@ double RankedLabels::weight(std::optional<int32_t> of_class) {
     const RowTerms terms = {.term = of_class ? Term::kIsClass : Term::kOne,
                             .scored = scored_,
                             .parameter = static_cast<float>(of_class.value_or(0))};
-    const double scale = unit_scale(largest_of(*shards_, backend_->largest_term(terms)));
-    return sum_of(*shards_, backend_->sum_terms(terms, scale)).value() / scale;
+    return weighted_sum(*backend_, *shards_, terms);
   });
 }
 

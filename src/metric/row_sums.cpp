@@ -24,21 +24,23 @@ double weighted_sum(const ScoredMatrix& rows, Term term, Link link, float parame
 }
 
 double weighted_sum(const ScoredMatrix& rows, const RowTerms& terms) {
-  const double largest = largest_of(rows.shards, rows.backend.largest_term(terms));
+  return weighted_sum(rows.backend, rows.shards, terms);
+}
+
+double weighted_sum(Backend& backend, Collective& shards, const RowTerms& terms) {
+  const double largest = largest_of(shards, backend.largest_term(terms));
   if (largest == 0 || !std::isfinite(largest)) return largest;
   const double scale = unit_scale(largest);
-  return sum_of(rows.shards, rows.backend.sum_terms(terms, scale)).value() / scale;
+  return sum_of(shards, backend.sum_terms(terms, scale)).value() / scale;
 }
 
 double plain_sum(const ScoredMatrix& rows, const float* values) {
-  return weighted_sum(rows, {Term::kLabel, {rows.scored.rows, 1, nullptr, values}});
+  return weighted_sum(rows, plain_terms(values, rows.scored.rows));
 }
 
 double total_weight(const ScoredMatrix& rows) {
   if (rows.shards.max(rows.scored.weights != nullptr)) return weighted_sum(rows, Term::kOne);
-  int64_t count = rows.scored.rows;
-  rows.shards.sum({&count, 1});
-  return static_cast<double>(count);
+  return static_cast<double>(sum_of(rows.shards, rows.scored.rows));
 }
 
 void require_one_output(const ScoredMatrix& rows, std::string_view user) {

@@ -31,6 +31,7 @@ double weighted_sum(const ScoredMatrix& rows, Term term, Link link = Link::kIden
                     float parameter = 0);
 
 double weighted_sum(const ScoredMatrix& rows, const RowTerms& terms);
+double weighted_sum(Backend& backend, Collective& shards, const RowTerms& terms);
 
 // Of one value for each row, without weights.
 double plain_sum(const ScoredMatrix& rows, const float* values);

@@ -25,10 +25,9 @@ std::vector<int64_t> sorted_codes(const Dictionary& dictionary) {
           dictionary.strings[a], dictionary.strings[b],
           [](char x, char y) { return static_cast<int8_t>(x) < static_cast<int8_t>(y); });
     }
-    const int64_t x = dictionary.integers[a];
-    const int64_t y = dictionary.integers[b];
-    if (dictionary.integer_type != ISO_UINT64) return x < y;
-    return static_cast<uint64_t>(x) < static_cast<uint64_t>(y);
+    const bool is_unsigned = dictionary.integer_type == ISO_UINT64;
+    return integer_key(dictionary.integers[a], is_unsigned) <
+           integer_key(dictionary.integers[b], is_unsigned);
   });
   return codes;
 }

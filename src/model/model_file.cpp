@@ -220,12 +220,11 @@ Json write_shape(const Model& model) {
 Json write_version() { return Json::Array{3, 4, 2}; }
 
 Json read_document(std::string_view bytes, std::string_view what) {
-  if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);  // an editor's byte-order mark
+  bytes = without_byte_order_mark(bytes);
   if (bytes.empty()) throw InvalidArgument("The ", what, " is empty.");
   if (bytes.starts_with("binf") || bytes.starts_with("CONFIG-offset:")) {
-    throw NotImplemented(
-        "The ", what, " is in XGBoost's old binary format, which is not ",
-        "implemented. Load it with XGBoost 2.1 and save it as '.json'.");
+    throw NotImplemented("The ", what, " is in XGBoost's old binary format, which is not ",
+                         "implemented. Load it with XGBoost 2.1 and save it as '.json'.");
   }
   const size_t start = bytes.find_first_not_of(" \t\r\n");
   if (start == std::string_view::npos || bytes[start] != '{') {

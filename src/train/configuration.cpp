@@ -3,7 +3,6 @@
 #include <initializer_list>
 #include <set>
 
-#include "base/text.h"
 #include "metric/metric.h"
 #include "model/file_parts.h"
 #include "train/booster.h"

@@ -50,12 +50,7 @@ struct ArrayPart {
 };
 
 ArrayPart part_of(const ArrayView& array, const RowChoice& rows) {
-  if (rows.listed().empty()) {
-    ArrayView view = array;
-    view.data = static_cast<const char*>(array.data) + rows.first() * array.row_stride;
-    view.rows = rows.size();
-    return {view, {}};
-  }
+  if (rows.listed().empty()) return {rows_of(array, rows.first(), rows.size()), {}};
   const auto backend = open_backend(array.device, 1);
   const Buffer<float> whole = copy_array(array, 1);
   Buffer<float> chosen(*backend, rows.size() * array.columns);

@@ -42,10 +42,9 @@ void copy_values(Backend& backend, const ArrayView& values, int threads, FloatSi
     return;
   }
   const Buffer<float> here = copy_to(backend, copy_array(values, threads));
-  constexpr int64_t kBytes = sizeof(float);
-  backend.to_float({here.data(), ISO_FLOAT32, backend.device(), values.rows, values.columns,
-                    values.columns * kBytes, kBytes, 0},
-                   math::nan(), out);
+  backend.to_float(
+      dense_array(here.data(), ISO_FLOAT32, values.rows, values.columns, backend.device()),
+      math::nan(), out);
 }
 
 }  // namespace

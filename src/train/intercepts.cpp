@@ -159,7 +159,7 @@ std::vector<float> squared_log_intercept(const ScoredMatrix& rows, const Params&
 std::vector<float> pseudo_huber_intercept(const ScoredMatrix& rows, const Params& params) {
   const float step = newton_step(rows, params, pseudo_huber_gradients);
   const double largest =
-      rows.backend.largest_term({Term::kLabel, {rows.scored.rows, 1, nullptr, rows.scored.labels}});
+      rows.backend.largest_term(plain_terms(rows.scored.labels, rows.scored.rows));
   if (step != 0 && magnitude_bits(step) <= rows.shards.max(magnitude_bits(largest))) return {step};
   return label_quantiles(rows, {0.5f});
 }

@@ -10,13 +10,6 @@ namespace {
 // How many display positions get a bias when pairs are drawn, as in XGBoost.
 constexpr uint32_t kDrawnPositions = 32;
 
-template <class T>
-T* take_zeroed(Backend& backend, Scratch& scratch, size_t count) {
-  T* data = scratch.take<T>(count);
-  backend.zero(data, count * sizeof(T));
-  return data;
-}
-
 double inverse_mean_weight(Collective& shards, const QueriesView& queries, int64_t all_queries) {
   if (!all_have(shards, queries.count, queries.weights != nullptr, "weight")) return 1;
   const double scale = unit_scale(largest_of(shards, queries.largest_weight()));
@@ -81,8 +74,7 @@ void LambdaPlan::survey_labels(Backend& backend, Scratch& scratch) {
   by_label_ = Buffer<uint32_t>(backend, rows_);
   backend.sort_queries(job_.queries, job_.labels, by_label_.data(), scratch);
   top_gains_ = Buffer<float>(backend, job_.queries.count);
-  ideals_ = Buffer<int64_t>(backend, job_.queries.count);
-  backend.zero(ideals_.data(), ideals_.bytes());
+  ideals_ = zeroed<int64_t>(backend, job_.queries.count);
   peers_ = Buffer<Peers>(backend, settings.drawn ? rows_ : 0);
   job_.by_label = by_label_.data();
   job_.top_gains = top_gains_.data();
@@ -105,7 +97,7 @@ PositionBias LambdaPlan::open_biases(Backend& backend, Buffer<float>& biases,
   }
   const uint32_t copies = std::clamp(2048 / positions, 1U, 64U);
   return {positions, biases.data(), scratch.take<int32_t>(1),
-          take_zeroed<int64_t>(backend, scratch, biases.size() * copies), copies};
+          scratch.take_zeroed<int64_t>(biases.size() * copies), copies};
 }
 
 void LambdaPlan::compute_gradients(Backend& backend, const float* scores, RandomSource random,
@@ -137,8 +129,8 @@ void LambdaPlan::add_pairs(Backend& backend, LambdaJob& job, Scratch& scratch) c
     backend.sum_preceding(job.hits, rows_, scratch);
   }
 
-  job.shared = take_zeroed<Sums>(backend, scratch, shared_ranks_);
-  job.pulls = take_zeroed<int64_t>(backend, scratch, job.queries.count);
+  job.shared = scratch.take_zeroed<Sums>(shared_ranks_);
+  job.pulls = scratch.take_zeroed<int64_t>(job.queries.count);
   if (settings.drawn) {
     job.ranks = scratch.take<uint32_t>(rows_);
     backend.run_lambda_pass(LambdaPass::kInvertOrder, job);

@@ -19,17 +19,11 @@ void pair_gradients(const ScoredMatrix& rows, const Params& params, const RoundS
   ranking_gradients(kWeight, rows, params, state, out);
 }
 
-std::string spell(float value) {
-  std::string text;
-  append_float(text, value);
-  return text;
-}
-
 ObjectiveRecord empty_record(const Params& /*params*/) { return {}; }
 
 ObjectiveRecord reweighted_record(const Params& params) {
   return {.group = "reg_loss_param",
-          .params = {{"scale_pos_weight", spell(params.scale_pos_weight)}}};
+          .params = {{"scale_pos_weight", format_float(params.scale_pos_weight)}}};
 }
 
 ObjectiveRecord multiclass_record(const Params& params) {
@@ -37,7 +31,8 @@ ObjectiveRecord multiclass_record(const Params& params) {
 }
 
 ObjectiveRecord pseudo_huber_record(const Params& params) {
-  return {.group = "pseudo_huber_param", .params = {{"huber_slope", spell(params.huber_slope)}}};
+  return {.group = "pseudo_huber_param",
+          .params = {{"huber_slope", format_float(params.huber_slope)}}};
 }
 
 ObjectiveRecord quantile_record(const Params& params) {
@@ -51,19 +46,21 @@ ObjectiveRecord expectile_record(const Params& params) {
 }
 
 ObjectiveRecord poisson_record(const Params& params) {
-  return {.group = "poisson_regression_param",
-          .params = {{"max_delta_step", spell(params.max_delta_step.value_or(kPoissonStep))}}};
+  return {
+      .group = "poisson_regression_param",
+      .params = {{"max_delta_step", format_float(params.max_delta_step.value_or(kPoissonStep))}}};
 }
 
 ObjectiveRecord tweedie_record(const Params& params) {
   return {.group = "tweedie_regression_param",
-          .params = {{"tweedie_variance_power", spell(params.tweedie_variance_power)}}};
+          .params = {{"tweedie_variance_power", format_float(params.tweedie_variance_power)}}};
 }
 
 ObjectiveRecord survival_time_record(const Params& params) {
   return {.group = "aft_loss_param",
-          .params = {{"aft_loss_distribution", params.aft_loss_distribution},
-                     {"aft_loss_distribution_scale", spell(params.aft_loss_distribution_scale)}}};
+          .params = {
+              {"aft_loss_distribution", params.aft_loss_distribution},
+              {"aft_loss_distribution_scale", format_float(params.aft_loss_distribution_scale)}}};
 }
 
 std::string depth_argument(const Params& params) { return concat(ranking_depth(params)); }

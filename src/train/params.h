@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "params.h"
+#include "base/params.h"
 
 namespace isoboost {
 

@@ -7,12 +7,6 @@ namespace {
 
 constexpr int64_t kFloatBytes = sizeof(float);
 
-ArrayView rows_of(ArrayView array, int64_t first, int64_t count) {
-  array.data = static_cast<const char*>(array.data) + first * array.row_stride;
-  array.rows = count;
-  return array;
-}
-
 // Rows in the model's columns and codes.
 struct AlignedRows {
   AlignedRows(const PredictionJob& job, const RowSource& given, const Alignment& alignment)

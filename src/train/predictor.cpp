@@ -28,10 +28,8 @@ void start_margins(Backend& backend, std::span<const float> intercepts, BaseMarg
     return;
   }
   check_base_margins(base, rows, outputs);
-  constexpr int64_t kBytes = sizeof(float);
-  backend.to_float(
-      {base.data, ISO_FLOAT32, backend.device(), rows, outputs, outputs * kBytes, kBytes, 0},
-      math::nan(), {margins, 1, rows});
+  backend.to_float(dense_array(base.data, ISO_FLOAT32, rows, outputs, backend.device()),
+                   math::nan(), {margins, 1, rows});
 }
 
 void carry_out(Backend& backend, const float* values, const ArrayView& out) {

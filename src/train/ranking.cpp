@@ -95,11 +95,9 @@ void ranking_gradients(PairWeight weight, const ScoredMatrix& rows, const Params
 }
 
 ObjectiveRecord ranking_record(const Params& params) {
-  std::string bias_norm;
-  append_float(bias_norm, params.lambdarank_bias_norm);
   ObjectiveRecord record = {
       .group = "lambdarank_param",
-      .params = {{"lambdarank_bias_norm", bias_norm},
+      .params = {{"lambdarank_bias_norm", format_float(params.lambdarank_bias_norm)},
                  {"lambdarank_normalization", concat(params.lambdarank_normalization)},
                  {"lambdarank_num_pair_per_sample", concat(params.lambdarank_num_pair_per_sample)},
                  {"lambdarank_pair_method", params.lambdarank_pair_method},

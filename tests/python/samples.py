@@ -106,6 +106,11 @@ def assert_still_usable(device):
     assert_same_model(data.train(1, device=device), data.train(1))
 
 
+def assert_same_cuts(actual, expected):
+    for ours, theirs in zip(actual.get_quantile_cut(), expected.get_quantile_cut(), strict=True):
+        assert ours.tobytes() == theirs.tobytes()
+
+
 def assert_same_model(actual, expected):
     """Equal bytes. Names the first difference, since pytest's own diff of a model takes minutes."""
     if saved(actual) == saved(expected):

@@ -8,6 +8,7 @@ from numpy.testing import assert_array_equal
 
 import isoboost as xgb
 from isoboost.core import XGBoostError
+from samples import assert_same_cuts
 
 KINDS = [xgb.DMatrix, xgb.QuantileDMatrix, xgb.ExtMemQuantileDMatrix]
 
@@ -42,11 +43,6 @@ def split(bounds, device="cpu", **arrays):
 
 def model(matrix, device="cpu", **params):
     return xgb.train({"max_depth": 4, "device": device, **params}, matrix, 2).save_raw()
-
-
-def assert_same_cuts(actual, expected):
-    for ours, theirs in zip(actual.get_quantile_cut(), expected.get_quantile_cut(), strict=True):
-        assert ours.tobytes() == theirs.tobytes()
 
 
 def awkward_columns(rng, rows):

@@ -8,6 +8,7 @@ import isoboost
 from isoboost import DMatrix, QuantileDMatrix
 from isoboost._sparse import Compressed
 from isoboost.core import XGBoostError
+from samples import assert_same_cuts
 
 both_kinds = pytest.mark.parametrize("kind", [DMatrix, QuantileDMatrix])
 
@@ -49,11 +50,6 @@ def make(kind, device, data, *arguments, **options):
     if kind is QuantileDMatrix:
         options["device"] = device
     return kind(data, *arguments, **options)
-
-
-def assert_same_cuts(ours, theirs):
-    for found, expected in zip(ours.get_quantile_cut(), theirs.get_quantile_cut(), strict=True):
-        np.testing.assert_array_equal(found, expected)
 
 
 def assert_trains_as_twin(kind, device, data, twin, y=None, params=None, **options):
