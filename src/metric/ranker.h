@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "backend.h"
+#include "data/queries.h"
 
 namespace isoboost {
 

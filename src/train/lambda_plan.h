@@ -3,6 +3,7 @@
 
 #include "backend.h"
 #include "collective/collective.h"
+#include "data/queries.h"
 #include "lambda/job.h"
 
 namespace isoboost {

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "base/error.h"
+#include "data/queries.h"
 #include "devices.h"
 #include "lambda_reference.h"
 #include "train/lambda_plan.h"

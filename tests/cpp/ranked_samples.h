@@ -7,6 +7,7 @@
 #include <random>
 
 #include "backend.h"
+#include "data/queries.h"
 
 namespace isoboost {
 
