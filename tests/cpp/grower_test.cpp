@@ -1,5 +1,6 @@
 // Histograms, splits, partitions and margins, on each back end and on several shards.
 #include <barrier>
+#include <mutex>
 #include <thread>
 
 #include "data/sparse.h"
@@ -249,13 +250,13 @@ TEST_ON_EACH_DEVICE(Grower, MatchesItsTwinOnSparseBins) {
 
 // Shards that are threads of this process. They take turns, because they share a card's stream and
 // racecheck loses track of launches that several threads make at once.
-class ThreadShards {
+class MixedShards {
  public:
-  explicit ThreadShards(int count) : offers_(count), barrier_(count) {}
+  explicit MixedShards(int count) : offers_(count), barrier_(count) {}
 
   class Member final : public Collective {
    public:
-    Member(ThreadShards& group, int rank) : group_(group), rank_(rank), turn_(group.turn_) {}
+    Member(MixedShards& group, int rank) : group_(group), rank_(rank), turn_(group.turn_) {}
     int shards() const override { return static_cast<int>(group_.offers_.size()); }
     int rank() const override { return rank_; }
     std::vector<Message> exchange(std::vector<Message> messages) override {
@@ -273,7 +274,7 @@ class ThreadShards {
       turn_.lock();
     }
 
-    ThreadShards& group_;
+    MixedShards& group_;
     int rank_;
     std::unique_lock<std::mutex> turn_;
   };
@@ -297,14 +298,14 @@ TEST_ON_EACH_DEVICE(Grower, GivesEveryShardTheTreesOfOne) {
     const Problem problem(shape);
     const std::vector<int64_t> starts = {0, shape.rows / 7, shape.rows / 2, shape.rows / 2,
                                          shape.rows};
-    ThreadShards group(4);
+    MixedShards group(4);
     std::vector<Grown> results(4);
     {
       std::vector<std::jthread> threads;
       threads.reserve(4);
       for (int rank = 0; rank < 4; ++rank) {
         threads.emplace_back([&, rank] {
-          ThreadShards::Member member(group, rank);
+          MixedShards::Member member(group, rank);
           const auto own = open_backend(rank == 1 ? kHost : backend.device(), 1);
           results[rank] = grow(*own, member, problem, starts[rank], starts[rank + 1]);
         });
