@@ -29,7 +29,7 @@ include(cmake/unity.cmake)
 find_package(Threads REQUIRED)
 
 file(GLOB core_sources CONFIGURE_DEPENDS
-  src/base/*.cpp src/collective/*.cpp src/cpu/*.cpp src/data/*.cpp src/lambda/*.cpp
+  src/base/*.cpp src/collective/*.cpp src/cpu/*.cpp src/data/*.cpp
   src/metric/*.cpp src/model/*.cpp src/train/*.cpp)
 if(isoboost_has_cuda)
   file(GLOB gpu_sources CONFIGURE_DEPENDS src/cuda/*.cu)

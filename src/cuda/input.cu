@@ -2,6 +2,7 @@
 
 #include "cuda/cuda_backend.cuh"
 #include "cuda/grid.cuh"
+#include "cuda/warp.cuh"
 
 namespace isoboost::gpu {
 namespace {
@@ -16,12 +17,6 @@ void convert(const Card& card, ArrayView source, float missing, FloatSink out) {
 }
 
 // All lanes of the warp must call it.
-__device__ void add_from_warp(uint64_t* total, uint64_t own) {
-  unsigned long long sum = own;
-  for (int step = kWarp / 2; step > 0; step /= 2) sum += __shfl_down_sync(kAllLanes, sum, step);
-  if (threadIdx.x % kWarp == 0) atomicAdd(reinterpret_cast<unsigned long long*>(total), sum);
-}
-
 // Mapping: the grid strides over the values. `total` must be zeroed.
 __global__ void sum_fingerprints(FloatView values, CellOrder order, Fingerprint* total) {
   Fingerprint own = {};

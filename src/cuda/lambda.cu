@@ -19,11 +19,6 @@ Shape warp_per_tile(const LambdaJob& job) {
 __device__ int64_t own_tile() { return first_item() / kWarp; }
 
 // All lanes take part.
-__device__ void add_from_warp(int64_t* to, int64_t value) {
-  value = warp_sum(value);
-  if (lane_id() == 0) add_shared(to, value);
-}
-
 // Runs a pass over ranks.
 //
 // Mapping: a warp for each tile, a lane for each rank.

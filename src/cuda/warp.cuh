@@ -61,6 +61,13 @@ __device__ inline Sums from_lane(Sums value, int lane) {
   return {__shfl_sync(kAllLanes, value.g, lane), __shfl_sync(kAllLanes, value.h, lane)};
 }
 
+// Adds every lane's value to *to, a 64-bit integer, with one global atomic.
+template <class T>
+__device__ void add_from_warp(T* to, std::type_identity_t<T> value) {
+  value = warp_sum(value);
+  if (lane_id() == 0) add_shared(reinterpret_cast<int64_t*>(to), static_cast<int64_t>(value));
+}
+
 // Adds every thread's value to *to, with one global atomic for the block. All threads take part.
 __device__ inline void block_add(int64_t* to, int64_t value) {
   __shared__ int64_t partial[kWarp];

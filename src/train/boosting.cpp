@@ -135,15 +135,12 @@ void Booster::update(const std::shared_ptr<const Matrix>& matrix, const GivenGra
 
 MetricValues Booster::evaluate(const std::shared_ptr<const Matrix>& matrix) {
   const Objective& objective = checked_objective();
-  MetricValues result = {.names = params_.eval_metric};
+  MetricValues result = {.names = metrics_in_effect(params_)};
   const auto on_shard = [&](Booster& member, const Part& part) {
     MetricValues values = member.evaluate(part.matrix);
     if (member.shards().rank() == 0) result = std::move(values);
   };
   if (share_out(matrix, on_shard)) return result;
-  if (result.names.empty() && !params_.disable_default_eval_metric) {
-    result.names.push_back(default_metric(objective, params_));
-  }
   Dataset& data = current_dataset(matrix);
   result.values =
       evaluate_metrics(workspace_->score(*matrix, data.margins.data(), model_.outputs()),

@@ -130,11 +130,6 @@ std::vector<std::string> read_metrics(const JsonField& learner) {
   return names;
 }
 
-std::vector<std::string> metrics_in_effect(const Params& params) {
-  if (!params.eval_metric.empty() || params.disable_default_eval_metric) return params.eval_metric;
-  return {default_metric(find_objective(params.objective), params)};
-}
-
 }  // namespace
 
 std::string Booster::save_config() {

@@ -168,6 +168,11 @@ std::string default_metric(const Objective& objective, const Params& params) {
   return concat(objective.default_metric, "@", objective.metric_argument(params));
 }
 
+std::vector<std::string> metrics_in_effect(const Params& params) {
+  if (!params.eval_metric.empty() || params.disable_default_eval_metric) return params.eval_metric;
+  return {default_metric(find_objective(params.objective), params)};
+}
+
 float max_delta_step(const Objective& objective, const Params& params) {
   return params.max_delta_step.value_or(objective.max_delta_step);
 }

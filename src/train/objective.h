@@ -56,6 +56,9 @@ const Objective& find_objective(std::string_view name);
 
 std::string default_metric(const Objective& objective, const Params& params);
 
+// Those that were asked for or, unless it is disabled, the default.
+std::vector<std::string> metrics_in_effect(const Params& params);
+
 // The bound on a leaf's weight; 0 for none.
 float max_delta_step(const Objective& objective, const Params& params);
 

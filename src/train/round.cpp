@@ -46,17 +46,10 @@ GrowthPlan plan_for(const RoundSetting& setting) {
           .choice = choice_for(setting)};
 }
 
-template <class T>
-T* take_zeroed(const ScoredMatrix& rows, size_t count) {
-  T* values = rows.scratch.take<T>(count);
-  rows.backend.zero(values, count * sizeof(T));
-  return values;
-}
-
 // The pull from which a row is sure to be drawn, such that `share` of all rows are on average.
 float find_sure_pull(const ScoredMatrix& rows, const GradientColumns& gradients, float share) {
   const Scratch::Frame frame(rows.scratch);
-  Sums* counted = take_zeroed<Sums>(rows, kPullBuckets);
+  Sums* counted = rows.scratch.take_zeroed<Sums>(kPullBuckets);
   rows.backend.count_pulls(gradients, counted);
   std::vector<Sums> buckets = download(rows.backend, counted, kPullBuckets);
   rows.shards.sum(as_integers(buckets.data(), buckets.size()));
@@ -130,7 +123,7 @@ GrownGroup grow_vector_tree(const ScoredMatrix& rows, const RoundSetting& settin
                        .rule = grower.plan.rule,
                        .leaves = leaves,
                        .nodes = static_cast<int32_t>(nodes),
-                       .magnitudes = take_zeroed<GradientMagnitudes>(rows, outputs),
+                       .magnitudes = rows.scratch.take_zeroed<GradientMagnitudes>(outputs),
                        .scales = group.vectors.scales.data(),
                        .sums = group.vectors.sums.data(),
                        .values = rows.scratch.take<float>(nodes * outputs),
