@@ -16,7 +16,6 @@ void convert(const Card& card, ArrayView source, float missing, FloatSink out) {
   });
 }
 
-// All lanes of the warp must call it.
 // Mapping: the grid strides over the values. `total` must be zeroed.
 __global__ void sum_fingerprints(FloatView values, CellOrder order, Fingerprint* total) {
   Fingerprint own = {};

@@ -18,7 +18,6 @@ Shape warp_per_tile(const LambdaJob& job) {
 
 __device__ int64_t own_tile() { return first_item() / kWarp; }
 
-// All lanes take part.
 // Runs a pass over ranks.
 //
 // Mapping: a warp for each tile, a lane for each rank.
