@@ -26,7 +26,8 @@ def package_faults(wheel):
     with zipfile.ZipFile(wheel) as archive:
         names = archive.namelist()
         metadata = archive.read(next(name for name in names if name.endswith("/METADATA"))).decode()
-    if (required := re.findall(r"^Requires-Dist: ([\w-]+)", metadata, re.M)) != ["numpy"]:
+    required = re.findall(r"^Requires-Dist: (?!.*extra ==)([\w-]+)", metadata, re.M)
+    if required != ["numpy"]:
         yield f"it requires {required}"
     if (libraries := [name for name in names if ".so" in name]) != ["isoboost/libisoboost.so"]:
         yield f"it holds the libraries {libraries}"

@@ -69,7 +69,7 @@ HOST_DEVICE float log_loss(Link link, float margin, float label) {
 template <Term kTerm>
 HOST_DEVICE double row_term(const RowTerms& terms, int64_t row) {
   const ScoredRows& scored = terms.scored;
-  const float label = scored.labels[row];
+  const float label = kTerm == Term::kOne ? 0 : scored.labels[row];  // there may be only bounds
   if constexpr (kTerm == Term::kOne) {
     return 1;
   } else if constexpr (kTerm == Term::kLabel) {
