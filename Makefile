@@ -90,8 +90,8 @@ lint-cpp: $(VENV)/has-build
 	ci/get-googletest $(VENV)/googletest
 	$(BIN)/cmake --preset cpu $(CMAKE_FLAGS)
 	@# Following every path through GoogleTest's macros takes minutes and finds nothing of ours.
-	{ ls -S build/cpu/CMakeFiles/*/Unity/*.cxx; \
-	  echo build/cpu/tests/cpp/CMakeFiles/*/Unity/*.cxx '--checks=-clang-analyzer-*'; } | \
+	sed -n 's/^ *"file": "\(.*\)",*$$/\1/p' build/cpu/compile_commands.json | \
+		sed '/tests\/cpp/s/$$/ --checks=-clang-analyzer-*/' | \
 		xargs -L 1 -P $(LINT_JOBS) clang-tidy --quiet -p build/cpu
 
 format: $(VENV)/has-lint
