@@ -57,10 +57,7 @@ void scan_categories(const JointNode& node, int32_t feature, FeatureBins bins, d
   if (bins.values >= node.rule.max_cat_to_onehot) {
     for (int32_t k = 0; k < node.copies; ++k) lead = better_lead(lead, node.lead(k, bins));
     const NodeCopy copy = node.copy(lead.copy, bins);
-    for (uint32_t bin = 0; bin < bins.values; ++bin) {
-      keys.push_back(category_key(copy.scorer, copy.cells[bin], bin));
-    }
-    std::ranges::sort(keys);
+    sort_categories(copy.scorer, copy.cells, bins.values, keys);
   }
   for (uint32_t i = 0; i < bins.values; ++i) {
     keep_better(best, node.categories(feature, bins, keys.empty() ? nullptr : keys.data(),

@@ -87,11 +87,7 @@ void scan_categories(const FeatureSplits& splits, const Sums* histogram, uint32_
     }
     return;
   }
-  keys.resize(values);
-  for (uint32_t bin = 0; bin < values; ++bin) {
-    keys[bin] = category_key(splits.scorer, histogram[bin], bin);
-  }
-  std::ranges::sort(keys);
+  sort_categories(splits.scorer, histogram, values, keys);
   Sums low = {0, 0};
   for (uint32_t i = 0; i < values; ++i) {
     low += histogram[key_bin(keys[i])];

@@ -1,6 +1,8 @@
 // Finds the best split of each node from its histogram.
 #pragma once
 
+#include <algorithm>
+
 #include "backend.h"
 
 namespace isoboost::cpu {
@@ -20,6 +22,14 @@ struct SplitSearch {
   // Features for one task.
   int32_t chunk_size() const { return std::max(16, job.bins.page.features / 128); }
 };
+
+// Replaces `keys` by the category_key of each of a feature's `values`, in rising order.
+inline void sort_categories(const Scorer& scorer, const Sums* cells, uint32_t values,
+                            std::vector<uint64_t>& keys) {
+  keys.resize(values);
+  for (uint32_t bin = 0; bin < values; ++bin) keys[bin] = category_key(scorer, cells[bin], bin);
+  std::ranges::sort(keys);
+}
 
 // In a subtracting batch, these first turn each parent's histogram into that of the child that was
 // not built.
