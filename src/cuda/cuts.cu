@@ -90,23 +90,22 @@ SortedColumns sort_columns(const Card& card, const FloatView& values, CutWeights
                            const Request* requests, int64_t columns, Scratch& scratch) {
   const auto size = static_cast<uint32_t>(values.rows * columns);
   const int bits = 32 + static_cast<int>(std::bit_width(static_cast<uint64_t>(columns - 1)));
-  const auto temporary = [&](size_t bytes) { return scratch.take<std::byte>(bytes); };
   cub::DoubleBuffer<uint64_t> keys(scratch.take<uint64_t>(size), scratch.take<uint64_t>(size));
   if (!weights.weights) {
     gather_keys(card, values, weights, requests, columns, keys.Current(), nullptr);
-    run_cub(card, temporary, [&](void* memory, size_t& bytes) {
+    run_cub(card, scratch, [&](void* memory, size_t& bytes) {
       return cub::DeviceRadixSort::SortKeys(memory, bytes, keys, size, 0, bits, card.stream);
     });
     return {keys.Current(), nullptr, values.rows};
   }
   cub::DoubleBuffer<uint32_t> masses(scratch.take<uint32_t>(size), scratch.take<uint32_t>(size));
   gather_keys(card, values, weights, requests, columns, keys.Current(), masses.Current());
-  run_cub(card, temporary, [&](void* memory, size_t& bytes) {
+  run_cub(card, scratch, [&](void* memory, size_t& bytes) {
     return cub::DeviceRadixSort::SortPairs(memory, bytes, keys, masses, size, 0, bits, card.stream);
   });
   uint64_t* through = keys.Alternate();
   widen(card, masses.Current(), size, through);
-  run_cub(card, temporary, [&](void* memory, size_t& bytes) {
+  run_cub(card, scratch, [&](void* memory, size_t& bytes) {
     return cub::DeviceScan::InclusiveSum(memory, bytes, through, through, size, card.stream);
   });
   return {keys.Current(), through, values.rows};

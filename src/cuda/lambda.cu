@@ -120,11 +120,9 @@ void CudaBackend::add_top_pairs(const LambdaJob& job) {
 
 void CudaBackend::sum_preceding(uint64_t* values, int64_t size, Scratch& scratch) {
   const Scratch::Frame frame(scratch);
-  run_cub(
-      card_, [&](size_t bytes) { return scratch.take<std::byte>(bytes); },
-      [&](void* temporary, size_t& bytes) {
-        return cub::DeviceScan::ExclusiveSum(temporary, bytes, values, values, size, card_.stream);
-      });
+  run_cub(card_, scratch, [&](void* temporary, size_t& bytes) {
+    return cub::DeviceScan::ExclusiveSum(temporary, bytes, values, values, size, card_.stream);
+  });
 }
 
 }  // namespace isoboost::gpu

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/scratch.h"
 #include "hardware.h"
 #include "math/basics.h"
 
@@ -119,6 +120,13 @@ void run_cub(const Card& card, Get get, Call call) {
   check(call(nullptr, bytes), "sizing a CUB algorithm");
   check(call(get(std::max<size_t>(bytes, 1)), bytes), "running a CUB algorithm");
   ++kernel_launches;
+}
+
+// The same, on memory that is taken until the innermost frame of `scratch` ends.
+template <class Call>
+void run_cub(const Card& card, Scratch& scratch, Call call) {
+  run_cub(
+      card, [&](size_t bytes) { return scratch.take<std::byte>(bytes); }, call);
 }
 
 }  // namespace isoboost::gpu

@@ -70,12 +70,10 @@ std::vector<uint32_t> CudaBackend::keep_leaders(const RankInput& input, uint32_t
   launch(card_, deal_piles, covering(hands * piles), input, positions, piles, best);
   launch(card_, bound_queries, covering(int64_t{queries.count} * kWarp), best, queries.count, piles,
          bounds);
-  run_cub(
-      card_, [&](size_t bytes) { return scratch.take<std::byte>(bytes); },
-      [&](void* temporary, size_t& bytes) {
-        return cub::DeviceSelect::If(temporary, bytes, thrust::counting_iterator<uint32_t>(0), rows,
-                                     kept, positions, MayLead{input, bounds}, card_.stream);
-      });
+  run_cub(card_, scratch, [&](void* temporary, size_t& bytes) {
+    return cub::DeviceSelect::If(temporary, bytes, thrust::counting_iterator<uint32_t>(0), rows,
+                                 kept, positions, MayLead{input, bounds}, card_.stream);
+  });
   for_each(card_, queries.count, [=] __device__(int64_t query) {
     const uint32_t first = queries.starts[query];
     starts[query] = math::partition_point(*kept, [=](uint32_t i) { return rows[i] < first; });

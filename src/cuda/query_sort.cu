@@ -60,12 +60,10 @@ struct PairSorter {
   // Stable, by the low `bits` of the keys.
   void sort(const Card& card, int bits, Scratch& scratch) {
     const Scratch::Frame frame(scratch);
-    run_cub(
-        card, [&](size_t bytes) { return scratch.take<std::byte>(bytes); },
-        [&](void* temporary, size_t& bytes) {
-          return cub::DeviceRadixSort::SortPairs(temporary, bytes, keys, values, size, 0, bits,
-                                                 card.stream);
-        });
+    run_cub(card, scratch, [&](void* temporary, size_t& bytes) {
+      return cub::DeviceRadixSort::SortPairs(temporary, bytes, keys, values, size, 0, bits,
+                                             card.stream);
+    });
   }
 };
 

@@ -75,12 +75,9 @@ void CudaBackend::total_masses(const MassItems& items, uint32_t size, uint64_t* 
   const Scratch::Frame frame(scratch);
   const auto masses =
       thrust::make_transform_iterator(thrust::counting_iterator<uint32_t>(0), MassBefore{items});
-  run_cub(
-      card_, [&](size_t bytes) { return scratch.take<std::byte>(bytes); },
-      [&](void* temporary, size_t& bytes) {
-        return cub::DeviceScan::InclusiveSum(temporary, bytes, masses, totals, size + 1,
-                                             card_.stream);
-      });
+  run_cub(card_, scratch, [&](void* temporary, size_t& bytes) {
+    return cub::DeviceScan::InclusiveSum(temporary, bytes, masses, totals, size + 1, card_.stream);
+  });
 }
 
 void CudaBackend::sum_rank_terms(const RankTerms& terms, QuerySum* sums) {
