@@ -2,8 +2,9 @@
 
 import functools
 import inspect
+import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast
 
 from ._errors import XGBoostError, warn, wrong_type
@@ -21,6 +22,22 @@ def integer(name: str, value: Any, low: int = 0, high: int = INT32_MAX) -> int:
     if not low <= number <= high:
         raise XGBoostError(f"{name} is {number}, but must be from {low} to {high}.")
     return number
+
+
+def as_list(name: str, values: Any, expected: str) -> list[Any]:
+    """The items of any iterable but a str, which would fall into letters. None has none."""
+    if values is None:
+        return []
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise wrong_type(name, values, expected)
+    return list(values)
+
+
+def missing_marker(missing: Any) -> float:
+    try:
+        return math.nan if missing is None else float(missing)
+    except (TypeError, ValueError, OverflowError):
+        raise XGBoostError(f"missing is {missing!r}, but must be a number or None.") from None
 
 
 def c_text(name: str, value: object) -> bytes:

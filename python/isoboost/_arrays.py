@@ -11,7 +11,7 @@ from ._library import CUDA_MEMORY, ELEMENT_TYPES, HOST_MEMORY, Array
 
 _NUMPY_TYPES = {np.dtype(name): code for name, code in ELEMENT_TYPES.items() if name != "bfloat16"}
 _LEGACY_DEFAULT_STREAM = 1
-_EXACT_IN_FLOAT32 = 2**24
+EXACT_IN_FLOAT32 = 2**24
 _SAMPLED_ROWS = 1024
 
 
@@ -57,9 +57,9 @@ def may_be_rounded(values: np.ndarray) -> bool:
     if values.size == 0:
         return False
     if values.dtype.kind in "iu" and values.itemsize >= 4:
-        return int(values.min()) < -_EXACT_IN_FLOAT32 or int(values.max()) > _EXACT_IN_FLOAT32
+        return int(values.min()) < -EXACT_IN_FLOAT32 or int(values.max()) > EXACT_IN_FLOAT32
     if values.dtype.kind == "f" and values.itemsize == 8 and len(values) > 1:
-        return bool(np.fmax.reduce(values[:_SAMPLED_ROWS], axis=None) > _EXACT_IN_FLOAT32)
+        return bool(np.fmax.reduce(values[:_SAMPLED_ROWS], axis=None) > EXACT_IN_FLOAT32)
     return False
 
 

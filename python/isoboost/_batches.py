@@ -10,8 +10,8 @@ from ._arguments import c_text, integer
 from ._errors import XGBoostError
 from ._files import Path, checked_path
 from ._frames import view_integers
+from ._group import group_handle
 from ._library import BuilderHandle, MatrixHandle, call
-from .collective import _handle
 
 KEEP_FLOATS, KEEP_BINS, KEEP_BINS_OUTSIDE, KEEP_BINS_IN_FILES = range(4)
 
@@ -97,17 +97,13 @@ def build_matrix(
     builder, matrix, again = BuilderHandle(), MatrixHandle(), c_int32(1)
     call("builder_create", keep, max_bin, ref, where, prefix, threads, builder)
     try:
-        if (shards := _handle()) is not None:
+        if (shards := group_handle()) is not None:
             call("builder_set_collective", builder, shards)
         while again.value:
             for batch, qid in passes():
-                call(
-                    "builder_add",
-                    builder,
-                    batch,
-                    None if qid is None else view_integers("qid", qid),
-                )
-                del batch  # before the next one is read
+                ids = None if qid is None else view_integers("qid", qid)
+                call("builder_add", builder, batch, ids)
+                del batch, ids  # before the next one is read
             call("builder_end_pass", builder, again)
         call("builder_finish", builder, matrix)
     finally:

@@ -12,11 +12,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arguments import c_text, integer, keywords_by_position
+from ._arguments import as_list, c_text, integer, keywords_by_position
 from ._arrays import new_output, view
 from ._errors import XGBoostError, warn, wrong_type
 from ._files import Path, checked_path, read_file, write_file
 from ._frames import view_field
+from ._group import enrol, shared_scores
 from ._inspection import Inspectable
 from ._library import (
     PREDICT_MARGIN,
@@ -28,7 +29,6 @@ from ._library import (
 from ._matrix import DMatrix, checked_matrix
 from ._params import Params, param_pairs
 from ._prediction import describe, kind_of, predict_few, predict_matrix, predict_table, row_shape
-from .collective import _enrol, _shared_scores
 from .config import config_context
 from .objective import OnDevice, _derivatives
 
@@ -54,7 +54,8 @@ class Booster(Inspectable):
         cache: Sequence[DMatrix] | None = None,
         model_file: Booster | ModelSource | None = None,
     ) -> None:
-        for matrix in cache or ():  # the core caches a matrix when it first meets it
+        # Only checked: the core caches a matrix when it first meets it.
+        for matrix in as_list("cache", cache, "a list of matrices"):
             checked_matrix("An item of cache", matrix)
         self._handle = BoosterHandle()
         if isinstance(model_file, Booster):
@@ -65,7 +66,7 @@ class Booster(Inspectable):
                 self.load_model(model_file)
         if params is not None:
             self.set_param(param_pairs(params))  # set_param alone would take a str as a name
-        _enrol(self)
+        enrol(self)
 
     # Training
 
@@ -159,7 +160,7 @@ class Booster(Inspectable):
         scores = [(names[i].decode(), values[i]) for i in range(count.value)]
         if custom is not None:
             predictions = self._predict_for(custom, matrix, output_margin)
-            scores += _shared_scores(
+            scores += shared_scores(
                 self, matrix.num_row(), lambda: _custom_scores(custom(predictions, matrix))
             )
         return scores
@@ -240,7 +241,7 @@ class Booster(Inspectable):
     def save_model(self, fname: Path) -> None:
         """Writes JSON if the name ends in ".json", else UBJSON. On failure an old file stays."""
         path = checked_path("fname", fname)
-        write_file(path, self.save_raw("json" if path.lower().endswith(".json") else "ubj"))
+        write_file(path, self.save_raw(format_of(path)))
 
     def load_model(self, fname: ModelSource) -> None:
         """Reads a model in either format, from a path or from its bytes."""
@@ -366,11 +367,20 @@ class Booster(Inspectable):
         vars(self).update(state["members"])
 
 
+def format_of(path: str) -> str:
+    return "json" if path.lower().endswith(".json") else "ubj"
+
+
+def booster_of(name: str, model: Any) -> Booster:
+    booster = model.get_booster() if hasattr(model, "get_booster") else model
+    if not isinstance(booster, Booster):
+        raise wrong_type(name, model, "an isoboost Booster or estimator")
+    return booster
+
+
 def checked_evals(evals: Evals | None) -> list[tuple[DMatrix, str]]:
-    if evals is not None and not isinstance(evals, Iterable):
-        raise wrong_type("evals", evals, "a list of (DMatrix, name) pairs")
     pairs = []
-    for index, pair in enumerate(evals or ()):
+    for index, pair in enumerate(as_list("evals", evals, "a list of (DMatrix, name) pairs")):
         if not isinstance(pair, (tuple, list)) or len(pair) != 2:
             raise wrong_type(f"evals[{index}]", pair, "a (DMatrix, name) pair")
         matrix, name = pair

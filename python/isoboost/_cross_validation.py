@@ -1,7 +1,7 @@
 """Cross-validation."""
 
 import functools
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from ._folds import CVPack, Folds
 from ._loop import run_rounds, standard_callbacks
 from ._matrix import DMatrix, checked_matrix
 from ._optional import is_installed, require
-from ._params import Params, param_pairs
+from ._params import Params, param_dict
 from ._splits import Indices, plain_folds, stratified_folds
 from .callback import CallbackContainer, TrainingCallback
 
@@ -54,7 +54,9 @@ def cv(
     """
     checked_matrix("dtrain", dtrain)
     rounds = integer("num_boost_round", num_boost_round)
-    settings = _as_dict(params)
+    settings = param_dict(params)
+    if metrics is not None and not isinstance(metrics, Collection):
+        raise wrong_type("metrics", metrics, "a name or a list of names")
     if metrics is not None and len(metrics) > 0:
         settings["eval_metric"] = metrics
     if fpreproc is not None and not callable(fpreproc):
@@ -95,18 +97,6 @@ def cv(
     if as_pandas and is_installed("pandas"):
         return require("pandas", "as_pandas").DataFrame(table)
     return table
-
-
-def _as_dict(params: Params) -> dict[str, Any]:
-    if isinstance(params, Mapping):
-        return dict(params)
-    if isinstance(params, str) or not isinstance(params, Iterable):
-        raise wrong_type("params", params, "a dict or a list of (name, value) pairs")
-    items = list(params)
-    if not all(isinstance(item, (tuple, list)) and len(item) == 2 for item in items):
-        raise XGBoostError(f"params is {items!r}, but must hold (name, value) pairs.")
-    names = [text for _, text in param_pairs(item for item in items if item[0] == "eval_metric")]
-    return {**dict(items), **({"eval_metric": names} if names else {})}
 
 
 def _drawn_splits(

@@ -1,6 +1,5 @@
 """Booster's methods that describe its trees."""
 
-import importlib
 from collections.abc import Callable
 from ctypes import POINTER, c_char_p, c_double, c_int32, c_int64
 from typing import IO, TYPE_CHECKING, Any
@@ -13,6 +12,7 @@ from ._errors import XGBoostError, warn
 from ._feature_map import read_feature_map
 from ._files import Path, checked_path, write_file
 from ._library import call
+from ._optional import require
 from ._schema import HasSchema, encode_schema
 from ._tree_table import COLUMNS, node_rows
 
@@ -83,10 +83,7 @@ class Inspectable(HasSchema):
 
     def trees_to_dataframe(self, fmap: Path = "") -> Any:
         """A pandas frame with a row for each node. A leaf has its value under "Gain"."""
-        try:
-            pandas = importlib.import_module("pandas")
-        except ImportError as error:
-            raise ImportError("trees_to_dataframe needs pandas: pip install pandas.") from error
+        pandas = require("pandas", "trees_to_dataframe")
         rows = list(node_rows(self.save_raw("json"), self._namer(fmap)))
         return pandas.DataFrame(
             {
@@ -117,7 +114,7 @@ class Inspectable(HasSchema):
         table = np.column_stack([edges[1:], counts])[counts > 0]
         if as_pandas:
             try:
-                pandas = importlib.import_module("pandas")
+                pandas = require("pandas", "as_pandas")
             except ImportError:
                 warn("pandas is not installed, so the histogram is a NumPy array.")
             else:
@@ -127,6 +124,10 @@ class Inspectable(HasSchema):
     def get_categories(self, export_to_arrow: bool = False) -> Categories:
         """The categories of the training data. `to_arrow` works with or without the flag."""
         return Categories(self._get_schema(), self.num_features())
+
+    def _score_keys(self) -> list[str]:
+        """What `get_score` calls each feature."""
+        return list(map(self._namer(""), range(self.num_features())))
 
     def _namer(self, fmap: Path) -> Callable[[int], str]:
         labels = read_feature_map(fmap)

@@ -154,7 +154,6 @@ _STATUS_FUNCTIONS: dict[str, tuple[Any, ...]] = {
         POINTER(POINTER(c_double)),
         POINTER(c_int64),
     ),
-    "booster_predict_width": (_HANDLE, POINTER(Prediction), POINTER(c_int64)),
     "booster_predict_shape": (_HANDLE, POINTER(Prediction), POINTER(c_int64), POINTER(c_int32)),
     "booster_predict": (_HANDLE, _HANDLE, POINTER(Prediction), POINTER(Array)),
     "booster_predict_table": (

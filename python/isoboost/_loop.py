@@ -1,11 +1,10 @@
 """The loop over rounds that `train` and `cv` share."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from ._arguments import integer
+from ._arguments import as_list, integer
 from ._booster import Evals
-from ._errors import wrong_type
 from ._matrix import DMatrix
 from .callback import CallbackContainer, EarlyStopping, ProgressBar, TrainingCallback
 
@@ -19,9 +18,7 @@ def standard_callbacks(
     show_stdv: bool = False,
 ) -> list[TrainingCallback]:
     """The caller's callbacks, then those that the other arguments stand for."""
-    if callbacks is not None and not isinstance(callbacks, Iterable):
-        raise wrong_type("callbacks", callbacks, "a list")
-    hooks = list(callbacks or ())
+    hooks = as_list("callbacks", callbacks, "a list")
     if verbose_eval and not any(isinstance(hook, ProgressBar) for hook in hooks):
         period = None if verbose_eval is True else integer("verbose_eval", verbose_eval, 1)
         hooks.append(ProgressBar(rounds, period, show_stdv=show_stdv))

@@ -125,11 +125,10 @@ class DMatrix(HasSchema):
             ("base_margin", base_margin),
             ("label_lower_bound", label_lower_bound),
             ("label_upper_bound", label_upper_bound),
+            ("feature_weights", feature_weights),
         ):
             if values is not None:
                 self.set_float_info(field, values)
-        if feature_weights is not None:
-            self.set_float_info("feature_weights", feature_weights)
         if feature_names is not None:
             self.feature_names = feature_names
         if feature_types is not None:
@@ -394,7 +393,7 @@ class ExtMemQuantileDMatrix(QuantileDMatrix):
             )
         prefix = data.cache_prefix
         if prefix is None:
-            import tempfile
+            import tempfile  # here, to keep importing the package quick
 
             prefix = os.path.join(tempfile.gettempdir(), "isoboost")
         self._handle = build_matrix(

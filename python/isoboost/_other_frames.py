@@ -11,7 +11,7 @@ from ._errors import XGBoostError
 
 
 def is_other_frame(data: object) -> bool:
-    """Whether `read_frame` takes it. So it does pandas objects, at the cost of pyarrow."""
+    """Whether `read_frame` takes it. Test for pandas first, which would need pyarrow here."""
     return (
         isinstance(data, Frame)
         or is_arrow(data)

@@ -1,7 +1,7 @@
 """Spells parameters as the text that the core parses."""
 
 import json
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,15 +11,19 @@ from ._errors import XGBoostError, wrong_type
 Params: TypeAlias = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
 
-def param_pairs(params: Params) -> list[tuple[str, str]]:
-    """(name, text) in the order given, without the Nones and with one pair for each metric."""
+def _items(params: Params) -> Iterator[tuple[str, Any]]:
     if isinstance(params, str) or not isinstance(params, Iterable):
         raise wrong_type("params", params, "a dict or a list of (name, value) pairs")
-    pairs = []
     for item in params.items() if isinstance(params, Mapping) else params:
         if not isinstance(item, (tuple, list)) or len(item) != 2:
             raise XGBoostError(f"params holds {item!r}, but must hold (name, value) pairs.")
-        name, value = item
+        yield item[0], item[1]
+
+
+def param_pairs(params: Params) -> list[tuple[str, str]]:
+    """(name, text) in the order given, without the Nones and with one pair for each metric."""
+    pairs = []
+    for name, value in _items(params):
         for one in metric_list(value) if name == "eval_metric" else [value]:
             if callable(one):
                 raise XGBoostError(
@@ -29,6 +33,18 @@ def param_pairs(params: Params) -> list[tuple[str, str]]:
             if one is not None:
                 pairs.append((name, _spell(one)))
     return pairs
+
+
+def param_dict(params: Params) -> dict[str, Any]:
+    """A dict that sets what `params` does: metrics gather, and otherwise the last setting holds."""
+    settings: dict[str, Any] = {}
+    for name, value in _items(params):
+        if name == "eval_metric" and name in settings:
+            value = metric_list(settings[name]) + metric_list(value)
+        if value is not None or name not in settings:
+            settings.pop(name, None)  # so that it follows any alias given in between
+            settings[name] = value
+    return settings
 
 
 def metric_list(value: Any) -> list[Any]:

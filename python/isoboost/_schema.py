@@ -1,18 +1,17 @@
 """Feature names and types, which matrices and boosters both carry."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from ctypes import c_void_p
 from typing import Any
 
-from ._errors import XGBoostError, wrong_type
+from ._arguments import as_list
+from ._errors import XGBoostError
 from ._library import call, call_for_json
 
 
 def string_list(name: str, values: Any) -> list[str]:
-    if isinstance(values, str) or not isinstance(values, Iterable):
-        raise wrong_type(name, values, "a list with a str for each feature")
-    strings = list(values)
+    strings = as_list(name, values, "a list with a str for each feature")
     for index, value in enumerate(strings):
         if not isinstance(value, str):
             raise XGBoostError(f"{name}[{index}] is {value!r}, but must be a str.")
@@ -38,7 +37,7 @@ class HasSchema:
 
     @feature_names.setter
     def feature_names(self, names: Sequence[str] | None) -> None:
-        self._set_schema({"names": [] if names is None else string_list("feature_names", names)})
+        self._set_schema({"names": string_list("feature_names", names)})
 
     @property
     def feature_types(self) -> list[str] | None:
@@ -47,7 +46,7 @@ class HasSchema:
 
     @feature_types.setter
     def feature_types(self, types: Sequence[str] | None) -> None:
-        self._set_schema({"types": [] if types is None else string_list("feature_types", types)})
+        self._set_schema({"types": string_list("feature_types", types)})
 
     def _get_schema(self) -> dict[str, Any]:
         schema: dict[str, Any] = call_for_json(f"{self._kind}_get_schema", self._handle)

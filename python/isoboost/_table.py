@@ -1,12 +1,12 @@
 """Describes features, in any of the accepted forms, as an IsoTable."""
 
-import math
 import os
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from ._arguments import missing_marker
 from ._arrays import is_instance, view, warn_if_rounded
 from ._categories import Categories
 from ._errors import XGBoostError, wrong_type
@@ -25,11 +25,7 @@ def view_table(
     allow_vector: bool = False,
 ) -> Table:
     """The names and types given replace a frame's own. An allowed vector is one column."""
-    try:
-        marker = math.nan if missing is None else float(missing)
-    except (TypeError, ValueError, OverflowError):
-        raise XGBoostError(f"missing is {missing!r}, but must be a number or None.") from None
-
+    marker = missing_marker(missing)
     if type(data) is not np.ndarray and is_frame(data):
         arrays, schema = view_frame(data, marker, enable_categorical)
         if isinstance(feature_types, Categories):

@@ -12,9 +12,10 @@ from ._booster import Booster, Evals, Metric, checked_evals
 from ._errors import XGBoostError, wrong_type
 from ._files import Path, checked_path, write_file
 from ._folds import Folds
+from ._group import on_any_worker
 from ._matrix import DMatrix
 from ._progress import Bar, is_interactive
-from .collective import _on_any_worker, get_rank
+from .collective import get_rank
 
 __all__ = [
     "CallbackContainer",
@@ -95,7 +96,7 @@ class CallbackContainer:
         self, model: Booster, epoch: int, dtrain: DMatrix | None, evals: Evals | None
     ) -> bool:
         stop = any(c.before_iteration(model, epoch, self.history) for c in self.callbacks)
-        return _on_any_worker(model, stop)
+        return on_any_worker(model, stop)
 
     def after_iteration(
         self, model: Booster, epoch: int, dtrain: DMatrix | None, evals: Evals | None
@@ -111,7 +112,7 @@ class CallbackContainer:
             self.history.setdefault(name, {}).setdefault(metric, []).append(score)
         # Every callback sees the last round, whichever of them ends training.
         stops = [c.after_iteration(model, epoch, self.history) for c in self.callbacks]
-        return _on_any_worker(model, any(stops))
+        return on_any_worker(model, any(stops))
 
 
 class LearningRateScheduler(TrainingCallback):

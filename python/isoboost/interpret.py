@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._booster import Booster
-from ._errors import XGBoostError, wrong_type
+from ._booster import booster_of
+from ._errors import XGBoostError
 from ._library import PREDICT_CONTRIBUTIONS
 from ._matrix import DMatrix
 from ._prediction import describe, predict_matrix
@@ -32,9 +32,7 @@ def shap_values(
     A feature that is left out follows the training data's share of each split or, given
     `X_background`, takes its value from each of those rows in turn.
     """
-    booster = model.get_booster() if hasattr(model, "get_booster") else model
-    if not isinstance(booster, Booster):
-        raise wrong_type("model", model, "a Booster or an estimator with get_booster()")
+    booster = booster_of("model", model)
     if missing is not None and isinstance(X, DMatrix):
         raise XGBoostError(f"missing is {missing!r}, but must be None when X is a DMatrix.")
     estimator: Any = model if hasattr(model, "_matrix_options") else None

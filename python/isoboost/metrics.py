@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from ._arguments import c_text, integer
+from ._arguments import as_list, c_text, integer
 from ._arrays import warn_if_rounded
-from ._errors import XGBoostError, wrong_type
+from ._errors import XGBoostError
 from ._frames import view_field, view_integers
 from ._library import Scores, call
 from ._params import param_pairs
@@ -55,9 +55,8 @@ def evaluate(
     Each name maps to a float or, with `per_query`, to a NumPy array with a value for each query,
     by rising `qid`. A query that the mean leaves out has NaN there.
     """
-    if isinstance(metrics, str) or not isinstance(metrics, Iterable):
-        raise wrong_type("metrics", metrics, "a list of names")
-    names = list(dict.fromkeys(c_text("a metric", name) for name in metrics))
+    wanted = as_list("metrics", metrics, "a list of names")
+    names = list(dict.fromkeys(c_text("a metric", name) for name in wanted))
     settings = {
         "metric_ties": ties,
         "ndcg_exp_gain": exp_gain,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ._arguments import integer, keywords_by_position
-from ._booster import Booster
+from ._booster import booster_of
 from ._errors import XGBoostError, warn, wrong_type
 from ._files import Path
 from ._optional import require
@@ -44,7 +44,9 @@ def plot_importance(
     if isinstance(booster, Mapping):
         scores = booster
     else:
-        scores = _booster_of(booster).get_score(fmap=fmap, importance_type=importance_type)
+        scores = booster_of("booster", booster).get_score(
+            fmap=fmap, importance_type=importance_type
+        )
     if not scores:
         raise XGBoostError("The model has no splits, so no feature has an importance.")
     for name, limits in (("xlim", xlim), ("ylim", ylim)):
@@ -92,7 +94,8 @@ def to_graphviz(
 ) -> Any:
     """One tree as a `graphviz.Source`. `kwargs` are attributes of the graph."""
     graphviz = require("graphviz", "to_graphviz")
-    boxes = read_boxes(_booster_of(booster), _tree_number(tree_idx, num_trees), fmap, with_stats)
+    tree = _tree_number(tree_idx, num_trees)
+    boxes = read_boxes(booster_of("booster", booster), tree, fmap, with_stats)
     source = to_dot(
         boxes,
         {"rankdir": _direction(rankdir), **kwargs},
@@ -124,7 +127,8 @@ def plot_tree(
     styles = [kwargs.pop(f"{kind}_node_params", None) or {} for kind in ("condition", "leaf")]
     if kwargs:
         warn(f"plot_tree does not run Graphviz, so it cannot use {', '.join(kwargs)}.")
-    boxes = read_boxes(_booster_of(booster), _tree_number(tree_idx, num_trees), fmap, with_stats)
+    tree = _tree_number(tree_idx, num_trees)
+    boxes = read_boxes(booster_of("booster", booster), tree, fmap, with_stats)
     direction = _direction(rankdir)
     if ax is None:
         width, height = extent(boxes, direction)
@@ -203,13 +207,6 @@ def _curves(results: Any) -> dict[tuple[str, str], tuple[np.ndarray, np.ndarray 
             spread = np.asarray(results[f"{stem}-std"], float) if f"{stem}-std" in results else None
             curves[data, metric] = np.asarray(entry, float), spread
     return curves
-
-
-def _booster_of(model: Any) -> Booster:
-    booster = model.get_booster() if hasattr(model, "get_booster") else model
-    if not isinstance(booster, Booster):
-        raise wrong_type("booster", model, "an isoboost Booster or estimator")
-    return booster
 
 
 def _tree_number(tree_idx: int, num_trees: int | None) -> int:

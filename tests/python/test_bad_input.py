@@ -258,6 +258,7 @@ def test_a_bad_argument_of_train_is_refused(bad, words):
         (lambda b: b.inplace_predict(X, iteration_range=2), ["iteration_range", "pair"]),
         (lambda b: b.predict(DMatrix(X), pred_contribs=1, pred_leaf=1), ["pred_leaf", "at most"]),
         (lambda b: b.update(DMatrix(X, Y), 0, 1), ["fobj", "function"]),
+        (lambda b: type(b)({}, DMatrix(X), b), ["cache", "DMatrix", "list"]),
         (lambda b: b.save_raw("xml"), ["format", "xml"]),
         (lambda b: b.save_model(None), ["fname", "NoneType"]),
         (lambda b: b[1:1], ["slice", "1:1"]),

@@ -148,6 +148,7 @@ def test_lines_show_means_and_deviations(capsys, show):
         ({"folds": [(range(70), range(70, 150))]}, {"group": [50] * 3}, "part of query 1"),
         ({"folds": [([0], [150])]}, {}, r"folds\[0\]\[1\] holds 150"),
         ({"folds": [([0.5], [1])]}, {}, r"folds\[0\]\[0\]"),
+        ({"metrics": 3}, {}, "metrics is of type int"),
         ({"folds": []}, {}, "folds is empty"),
         ({"folds": 3}, {}, "nfold takes a number"),
         ({"fpreproc": lambda *_: None}, {}, "result of fpreproc"),
@@ -164,6 +165,17 @@ def test_a_set_of_metrics_counts_in_sorted_order():
         return isoboost.cv(PARAMS, DATA.matrix(), 2, metrics=metrics, as_pandas=False)
 
     assert list(run({"rmse", "mphe", "mae"}).items()) == list(run(["mae", "mphe", "rmse"]).items())
+
+
+def test_pairs_of_parameters_mean_what_they_do_to_train():
+    pairs = [("eta", 1), ("eval_metric", "mae"), ("learning_rate", 0.5), ("eta", 0.25)]
+    pairs += [("eval_metric", ["mphe"]), ("eta", None)]
+    matrix, rows, log = DATA.matrix(), range(150), {}
+    isoboost.train(pairs, matrix, 2, evals=[(matrix, "all")], evals_result=log, verbose_eval=False)
+
+    table = isoboost.cv(pairs, matrix, 2, folds=[(rows, rows)], as_pandas=False)
+
+    assert {name: table[f"test-{name}-mean"] for name in ("mae", "mphe")} == log["all"]
 
 
 def test_a_fold_can_be_driven_by_hand():

@@ -95,3 +95,15 @@ def test_queries_must_be_given_once():
         XGBRanker().fit(pd.DataFrame({"qid": QID, "a": Y}), Y, qid=QID)
     with pytest.warns(UserWarning, match="one query"):
         XGBRanker(**SMALL).fit(X, Y, qid=QID).score(X, Y)
+
+
+def test_a_metric_of_queries_without_weight_is_nan():
+    def one(y_true, y_pred):
+        return 1.0
+
+    model = XGBRanker(eval_metric=one, disable_default_eval_metric=True, **SMALL)
+    held = {"eval_set": [(X, Y)], "eval_qid": [QID], "sample_weight_eval_set": [WEIGHT * 0]}
+
+    model.fit(X, Y, qid=QID, verbose=False, **held)
+
+    assert_array_equal(model.evals_result()["validation_0"]["one"], [np.nan] * 3)

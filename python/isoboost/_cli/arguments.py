@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 from .._booster import Booster
 from .._errors import XGBoostError
 from .._library import VERSION
+from .._params import metric_list, param_dict
 from .._readers.options import DATE_ORDERS, DECIMAL_MARKS, FORMATS, Reading
 
 CLASSIFICATION, REGRESSION, RANKING = "classification", "regression", "ranking"
@@ -100,9 +101,9 @@ def _gather_params(parser: ArgumentParser, argv: list[str]) -> list[str]:
 
 def _checked_params(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """Finds mistakes before a large file is read. An unknown name is a mistyped option here."""
-    params: dict[str, Any] = dict(pairs)
-    if metrics := [value for name, value in pairs if name == "eval_metric"]:
-        params["eval_metric"] = [m for v in metrics for m in (v if isinstance(v, list) else [v])]
+    params = param_dict(pairs)
+    if "eval_metric" in params:
+        params["eval_metric"] = metric_list(params["eval_metric"])
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         # Constraints may name features, which only the data can tell.

@@ -1,7 +1,6 @@
 """`isoboost explain`."""
 
 from argparse import Namespace
-from typing import Any
 
 import numpy as np
 
@@ -42,12 +41,10 @@ def explain(arguments: Namespace) -> None:
 
 def importances(model: Model) -> dict[str, dict[str, float]]:
     """Each kind of importance, by the name that a feature in use has in its file."""
-    names = model.feature_names()
-    keys = model.booster.feature_names or [f"f{number}" for number in range(len(names))]
-    by_key = dict(zip(keys, names, strict=True))
-    found: dict[str, Any] = {k: model.booster.get_score(importance_type=k) for k in _IMPORTANCES}
+    by_key = dict(zip(model.booster._score_keys(), model.feature_names(), strict=True))
+    found = {kind: model.booster.get_score(importance_type=kind) for kind in _IMPORTANCES}
     return {
-        kind: {by_key[key]: float(score) for key, score in scores.items()}
+        kind: {by_key[key]: score for key, score in scores.items()}
         for kind, scores in found.items()
     }
 

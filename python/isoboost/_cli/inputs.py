@@ -39,8 +39,7 @@ class Model:
     objective: str
 
     def feature_names(self) -> list[str]:
-        own = [feature.name for feature in self.recipe.features] or self.booster.feature_names
-        return own or [f"f{number}" for number in range(self.booster.num_features())]
+        return [feature.name for feature in self.recipe.features] or self.booster._score_keys()
 
 
 def open_data(path: str, reading: Reading) -> Data:

@@ -4,14 +4,13 @@ import json
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+from .._attributes import CLASSES_ATTRIBUTE, MISSING_ATTRIBUTE
 from .._booster import Booster
 from .._errors import XGBoostError
 from .._readers.options import DATE_ORDERS, Reading
 from .._readers.sheet import CATEGORY, DATE, NUMBER
 
 _ATTRIBUTE = "isoboost_columns"
-# The estimators keep these two, so each reads the other's models.
-_CLASSES, _MARKER = "isoboost_classes", "isoboost_missing"
 _CLASS_TYPES = {str: "U", bool: "bool", int: "int64", float: "float64"}
 
 
@@ -49,7 +48,7 @@ def save_recipe(model: Booster, recipe: Recipe) -> None:
     record = asdict(recipe)
     if (classes := record.pop("classes")) is not None:
         labels = {"dtype": _CLASS_TYPES[type(classes[0])], "labels": classes}
-        model.set_attr(**{_CLASSES: json.dumps(labels)})
+        model.set_attr(**{CLASSES_ATTRIBUTE: json.dumps(labels)})
     model.set_attr(**{_ATTRIBUTE: json.dumps(record)})
 
 
@@ -62,17 +61,17 @@ def load_recipe(model: Booster) -> Recipe:
             recipe = Recipe(**{**record, "features": [Feature(**f) for f in record["features"]]})
         else:
             recipe = Recipe()
-        if _CLASSES in attributes:
-            recipe.classes = list(json.loads(attributes[_CLASSES])["labels"])
-        if _MARKER in attributes:
-            recipe.missing.append(str(float(attributes[_MARKER])))
+        if CLASSES_ATTRIBUTE in attributes:
+            recipe.classes = list(json.loads(attributes[CLASSES_ATTRIBUTE])["labels"])
+        if MISSING_ATTRIBUTE in attributes:
+            recipe.missing.append(str(float(attributes[MISSING_ATTRIBUTE])))
         sound = _is_sound(recipe, model.num_features())
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         sound = False
     if not sound:
         raise XGBoostError(
-            f"The model's attribute {_ATTRIBUTE}, {_CLASSES} or {_MARKER} is damaged, or is from a "
-            "later version of isoboost."
+            f"The model's attribute {_ATTRIBUTE}, {CLASSES_ATTRIBUTE} or {MISSING_ATTRIBUTE} is "
+            "damaged, or is from a later version of isoboost."
         )
     return recipe
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from .. import training
-from .._booster import Booster
+from .._booster import Booster, format_of
 from .._errors import warn
 from .._files import write_file
 from .._library import build_info
@@ -54,7 +54,7 @@ def train(arguments: Namespace) -> None:
     seconds = time.perf_counter() - start
 
     save_recipe(booster, recipe)
-    content = booster.save_raw("json" if arguments.output.lower().endswith(".json") else "ubj")
+    content = booster.save_raw(format_of(arguments.output))
     write_file(arguments.output, content)
     rounds, model = booster.num_boosted_rounds(), Model(booster, recipe, task.objective)
     scored = "train" if valid is None else "valid"
@@ -149,10 +149,8 @@ def _is_useful(sheet: Sheet, name: str, values: Values) -> bool:
     if present == 0:
         warn(f"{sheet.source}: column {name!r} has no values, so it is left out.")
         return False
-    distinct = len(column.categories or ())
-    if distinct >= max(_FEWEST_IDS, 0.9 * present) and sheet.find(name) not in declared_kinds(
-        sheet
-    ):
+    like_ids = len(column.categories or ()) >= max(_FEWEST_IDS, 0.9 * present)
+    if like_ids and sheet.find(name) not in declared_kinds(sheet):
         flag = sheet.reading.flag
         warn(
             f"{sheet.source}: column {name!r} is left out, since nearly every row has its own "

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import warn_if_rounded
+from .._arrays import EXACT_IN_FLOAT32, warn_if_rounded
 from .._columns import Column, with_sorted_categories
 from .._errors import XGBoostError, warn
 from .sheet import CATEGORY, CELL_BREAK, DATE, NUMBER, Cells, Sheet, listed, quoted, tidy
@@ -39,9 +39,9 @@ class Values:
         if self.kind == DATE:
             if (short != values).any() and np.unique(short).size < np.unique(values).size:
                 warn(f"Column {name!r} has times so close that float32's precision merges them.")
-        elif (large := values[np.abs(values) > 2**24]).size and (
-            np.nan_to_num(values) % 1 == 0
-        ).all():
+            return Column(short)
+        large = values[np.abs(values) > EXACT_IN_FLOAT32]
+        if large.size and (np.nan_to_num(values) % 1 == 0).all():
             warn_if_rounded(f"Column {name!r}", large[np.abs(large) < 2**63].astype(np.int64))
         return Column(short)
 
@@ -183,11 +183,9 @@ def _plain_numbers(
         except ValueError:
             return None
     given = sheet.reading.decimal
-    if (marks and not (marks == {given} if given else decided)) or (
-        padded and not marks and not kind
-    ):
-        return None
-    return np.concatenate(parts)
+    mark_in_doubt = marks and not (marks == {given} if given else decided)
+    may_be_codes = padded and not marks and not kind
+    return None if mark_in_doubt or may_be_codes else np.concatenate(parts)
 
 
 def _from_words(words: Words, kind: str | None, usual_dates: str | None) -> Values:

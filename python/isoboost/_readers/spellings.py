@@ -4,6 +4,8 @@ import datetime
 import re
 import unicodedata
 
+from .options import DATE_ORDERS
+
 # In lower case. The first set never names a class, whereas "none" or "-" may.
 NEVER_A_CLASS = frozenset(
     ["", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "<na>", "(null)", "\\n", "?"]
@@ -73,7 +75,6 @@ _WITH_MONTH_NAME = [
     re.compile(rf"(?:[a-z]{{3,9}},? )?{middle},?[-/ ](?P<year>\d{{4}}|\d\d)")
     for middle in (rf"{_DAY}[-/ ](?P<month>[a-z]+)\.?", rf"(?P<month>[a-z]+)\.?[-/ ]{_DAY}")
 ]
-_ORDERS = ("dmy", "mdy", "ymd")
 _EPOCH = datetime.date(1970, 1, 1).toordinal()
 
 
@@ -96,7 +97,7 @@ def date_readings(word: str) -> dict[str, float]:
             minute -= int(time[5] + "1") * (60 * int(time[6]) + int(time[7] or 0))
         word, fraction = word[: time.start()], (3600 * hour + 60 * minute + second) / 86400
         if not word:
-            return dict.fromkeys(_ORDERS, fraction)
+            return dict.fromkeys(DATE_ORDERS, fraction)
     readings = {}
     for order, (year, month, day) in _date_fields(word).items():
         century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
@@ -110,7 +111,7 @@ def date_readings(word: str) -> dict[str, float]:
 
 def _date_fields(word: str) -> dict[str, tuple[str, str, str]]:
     if parts := _YEAR_FIRST.fullmatch(word):
-        return dict.fromkeys(_ORDERS, (parts[1], parts[3], parts[4]))
+        return dict.fromkeys(DATE_ORDERS, (parts[1], parts[3], parts[4]))
     if parts := _ALL_DIGITS.fullmatch(word):
         a, separator, b, c = parts.groups()
         if separator == "." and len(c) == 2 and len(word) < 8:  # more likely a version
@@ -119,5 +120,5 @@ def _date_fields(word: str) -> dict[str, tuple[str, str, str]]:
         return {**fields, "ymd": (a, b, c)} if len(a) == len(c) == 2 else fields
     for pattern in _WITH_MONTH_NAME:
         if (parts := pattern.fullmatch(word)) and (month := _MONTH_NUMBERS.get(parts["month"])):
-            return dict.fromkeys(_ORDERS, (parts["year"], str(month), parts["day"]))
+            return dict.fromkeys(DATE_ORDERS, (parts["year"], str(month), parts["day"]))
     return {}

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from .. import collective
+from .._any_array import take, to_host
 from .._batches import DataIter
 from .._errors import XGBoostError
 from .._frames import view_integers
+from .._group import gather, own_group
 from .._library import call
 from .._matrix import DMatrix
-from ..sklearn._rows import take, to_host
 
 Fields = dict[str, Any]  # "data", and other arguments of DMatrix with an entry for each row
 
@@ -73,8 +73,8 @@ def _spelt_out(numbers: range | np.ndarray) -> np.ndarray:
 def _shared_queries(pieces: list[Piece]) -> tuple[np.ndarray, np.ndarray]:
     """The rising ids of the queries that several workers may have, and the rank that takes each."""
     distinct = [np.unique(piece.fields["qid"]) for piece in pieces]
-    spans = collective._gather([(ids[0], ids[-1]) for ids in distinct])
-    del spans[collective.get_rank()]
+    spans = gather([(ids[0], ids[-1]) for ids in distinct])
+    del spans[own_group().rank]
     claim = None
     if pieces:  # only ids within another's span are sent, which for sorted ids is very few
         own = np.unique(np.concatenate(distinct))
@@ -82,7 +82,7 @@ def _shared_queries(pieces: list[Piece]) -> tuple[np.ndarray, np.ndarray]:
         for low, high in (span for theirs in spans for span in theirs):
             inside[np.searchsorted(own, low) : np.searchsorted(own, high, "right")] = True
         claim = own[inside]
-    claims = {rank: ids for rank, ids in enumerate(collective._gather(claim)) if ids is not None}
+    claims = {rank: ids for rank, ids in enumerate(gather(claim)) if ids is not None}
     claimed = np.concatenate(list(claims.values()))
     ranks = np.repeat(list(claims), [len(ids) for ids in claims.values()])
     order = np.argsort(claimed, kind="stable")
@@ -92,7 +92,7 @@ def _shared_queries(pieces: list[Piece]) -> tuple[np.ndarray, np.ndarray]:
 
 def _with_whole_queries(pieces: list[Piece]) -> list[Piece]:
     """Moves the rows of each query that straddles workers to one of those."""
-    group = collective._group()
+    group = own_group()
     shared, takers = _shared_queries(pieces)
     if len(shared) == 0:
         return pieces

@@ -10,6 +10,7 @@ from typing import Any
 
 from .. import collective
 from .._errors import XGBoostError, warn, wrong_type
+from .._group import gather, own_group
 from ..config import config_context, get_config
 from ._link import find_link, lost, open_link, stop_link
 from ._matrix import DaskDMatrix
@@ -141,10 +142,10 @@ def _work(session: str, job: Job, config: dict[str, Any], shares: list[list[Any]
         link.connect()
         place = {"rank": link.rank, "world_size": link.size, "exchange": link.exchange}
         with config_context(**config), collective.CommunicatorContext(**place):
-            link.on_stop = collective._group().abort
+            link.on_stop = own_group().abort
             pieces = [[Piece.whole(first, fields) for first, fields in share] for share in shares]
             result = job(pieces, worker.state.nthreads)
-            collective._gather(None)  # so that none leaves while another's GPU still needs it
+            gather(None)  # so that none leaves while another's GPU still needs it
         return result if link.rank == 0 else None
     except BaseException as error:
         if (failure := link.stopped) is not None:

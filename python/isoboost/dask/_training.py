@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypedDict
 
 from .. import collective, training
-from .._arguments import keywords_by_position
+from .._arguments import as_list, keywords_by_position
 from .._booster import Booster, Metric, ModelSource
 from .._errors import XGBoostError, wrong_type
 from .._matrix import DMatrix
@@ -47,7 +47,7 @@ def train(
     client = checked_client(client)
     matrices = [_checked_matrix("dtrain", dtrain)]
     watched = []
-    for index, pair in enumerate(evals or ()):
+    for index, pair in enumerate(as_list("evals", evals, "a list of (DaskDMatrix, name) pairs")):
         if not isinstance(pair, (tuple, list)) or len(pair) != 2:
             raise wrong_type(f"evals[{index}]", pair, "a (DaskDMatrix, name) pair")
         if pair[0] not in matrices:
@@ -56,8 +56,7 @@ def train(
     refs = [getattr(matrix, "_ref", None) for matrix in matrices]
     if refs[0] is not None or any(ref not in (None, dtrain) for ref in refs):
         raise XGBoostError("Only the matrices of evals may have a ref, and it must be dtrain.")
-    if isinstance(callbacks, TrainingCallback):
-        raise wrong_type("callbacks", callbacks, "a list")
+    hooks = as_list("callbacks", callbacks, "a list")
     pairs = param_pairs(params)
     # Here its warnings reach the caller, and a path is one on this machine.
     start = Booster(pairs, model_file=xgb_model)
@@ -73,7 +72,7 @@ def train(
 
     def run() -> TrainReturnT:
         recipes = [(m._recipe(), ref is not None) for m, ref in zip(matrices, refs, strict=True)]
-        job = _Training(pairs, recipes, watched, list(callbacks or ()), options)
+        job = _Training(pairs, recipes, watched, hooks, options)
         result: TrainReturnT = run_together(client, matrices, job, coll_cfg)
         return result
 

@@ -63,7 +63,7 @@ def _mean_over_queries(function: Function, predictions: Any, matrix: DMatrix) ->
     weights = weights or [1.0] * len(members)
     values = (function(labels[rows], predictions[rows]) for rows in members)
     total = math.fsum(weight * value for weight, value in zip(weights, values, strict=True))
-    return total / math.fsum(weights)
+    return total / math.fsum(weights) if any(weights) else math.nan
 
 
 def _weights(function: Function, matrix: DMatrix) -> dict[str, Any]:

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from .._any_array import device_of, library_of, shape_of, to_host
 from .._arguments import integer, keywords_by_position
+from .._attributes import CLASSES_ATTRIBUTE
 from .._booster import Booster
 from .._errors import XGBoostError
 from ._bases import ClassifierMixin
 from ._labels import (
-    CLASSES_ATTRIBUTE,
     are_numbers_below,
     class_numbers,
     classes_text,
@@ -20,7 +21,7 @@ from ._labels import (
 )
 from ._model import Plan, XGBModel, task_of
 from ._parameters import shows_all_parameters
-from ._rows import Rows, device_of, library_of, shape_of, to_host
+from ._rows import Rows
 
 
 @shows_all_parameters

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from .._any_array import device_of, library_of, on_gpu, shape_of, to_host
+from .._attributes import CLASSES_ATTRIBUTE, damaged_attribute
 from .._booster import Booster
 from .._errors import XGBoostError
-from ._rows import device_of, library_of, on_gpu, shape_of, to_host
-
-CLASSES_ATTRIBUTE = "isoboost_classes"
 
 # A file is untrusted, and a width such as "U999999999" would be allocated.
 _SAVED_TYPES = re.compile(r"[USO]|bool|u?int\d\d?|float\d\d|(datetime|timedelta)64\[\w+\]")
@@ -128,7 +127,3 @@ def saved_classes(booster: Booster, count: int) -> np.ndarray | None:
     except (AttributeError, LookupError, OverflowError, RecursionError, TypeError, ValueError):
         pass
     raise damaged_attribute(booster, CLASSES_ATTRIBUTE)
-
-
-def damaged_attribute(booster: Booster, name: str) -> XGBoostError:
-    return XGBoostError(f"The model's attribute {name} is damaged: {booster.attr(name)!r:.200}.")

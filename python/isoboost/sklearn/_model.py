@@ -11,9 +11,11 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arguments import integer, keywords_by_position
+from .._any_array import on_gpu, shape_of, take, to_host
+from .._arguments import as_list, integer, keywords_by_position, missing_marker
+from .._attributes import MISSING_ATTRIBUTE, damaged_attribute
 from .._booster import Booster, ModelSource
-from .._errors import WrongTypeError, XGBoostError, warn, wrong_type
+from .._errors import WrongTypeError, XGBoostError, warn
 from .._files import Path
 from .._library import call_for_json, gpu_count
 from .._matrix import DMatrix, QuantileDMatrix
@@ -24,13 +26,10 @@ from ..config import config_context
 from ..training import train
 from ._bases import NotFittedError, require_sklearn
 from ._callables import as_metric, as_objective
-from ._labels import damaged_attribute
 from ._parameters import Parameters
-from ._rows import Rows, evaluation_rows, on_gpu, shape_of, take, to_host
+from ._rows import Rows, evaluation_rows
 
 _Model = TypeVar("_Model", bound="XGBModel")
-
-MISSING_ATTRIBUTE = "isoboost_missing"
 
 # These say how a fitted model runs, and cannot change what it predicts.
 _RUNTIME_PARAMETERS = ("device", "fail_on_invalid_gpu_id", "n_jobs", "nthread", "verbosity")
@@ -208,9 +207,8 @@ class XGBModel(Parameters):
                 f"early_stopping_rounds is {self.early_stopping_rounds}, but there is nothing to "
                 "score. Give fit an eval_set, or set validation_fraction."
             )
-        if isinstance(self.callbacks, TrainingCallback):
-            raise wrong_type("callbacks", self.callbacks, "a list")
-        marker = self._marker()
+        callbacks = as_list("callbacks", self.callbacks, "a list")
+        marker = repr(missing_marker(self.missing))
         attributes = {**plan.attributes, MISSING_ATTRIBUTE: None if marker == "nan" else marker}
         functions = [metric for metric in self._metrics() if callable(metric)]
         return {
@@ -219,7 +217,7 @@ class XGBModel(Parameters):
             "custom_metric": as_metric(functions, self._kind == "ranker") if functions else None,
             "early_stopping_rounds": self.early_stopping_rounds,
             "xgb_model": plan.earlier,
-            "callbacks": [_SetAttributes(attributes), *(self.callbacks or ())],
+            "callbacks": [_SetAttributes(attributes), *callbacks],
         }
 
     def _train(
@@ -230,12 +228,6 @@ class XGBModel(Parameters):
 
     def _metrics(self) -> list[Any]:
         return metric_list(self.eval_metric)
-
-    def _marker(self) -> str:
-        try:
-            return repr(math.nan if self.missing is None else float(self.missing))
-        except (TypeError, ValueError, OverflowError):
-            raise XGBoostError(f"missing is {self.missing!r}, but must be a number.") from None
 
     # Parameters
 
@@ -376,9 +368,8 @@ class XGBModel(Parameters):
     def feature_importances_(self) -> NDArray[np.float32]:
         """Each feature's share of `importance_type`, by default the mean gain of its splits."""
         booster = self.get_booster()
-        scores: dict[str, Any] = booster.get_score(importance_type=self.importance_type or "gain")
-        names = booster.feature_names or [f"f{i}" for i in range(booster.num_features())]
-        values = np.array([scores.get(name, 0.0) for name in names])
+        scores = booster.get_score(importance_type=self.importance_type or "gain")
+        values = np.array([scores.get(name, 0.0) for name in booster._score_keys()])
         return np.array(values / (math.fsum(values) or 1), np.float32)
 
     @property
@@ -399,7 +390,7 @@ class XGBModel(Parameters):
     def save_model(self, fname: Path) -> None:
         """Saves the booster, with the kind of estimator and the `missing` marker as attributes."""
         booster = self.get_booster().copy()
-        booster.set_attr(**{MISSING_ATTRIBUTE: self._marker()})
+        booster.set_attr(**{MISSING_ATTRIBUTE: repr(missing_marker(self.missing))})
         if self._kind is not None:
             booster.set_attr(scikit_learn=json.dumps({"_estimator_type": self._kind}))
         booster.save_model(fname)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._any_array import shape_of, take, to_host
 from .._arguments import keywords_by_position
 from .._booster import Booster, ModelSource
 from .._errors import XGBoostError, warn
@@ -15,7 +16,7 @@ from .._splits import held_out
 from ._callables import as_metric
 from ._model import Plan, XGBModel
 from ._parameters import shows_all_parameters
-from ._rows import Rows, evaluation_rows, shape_of, take, to_host
+from ._rows import Rows, evaluation_rows
 
 
 @shows_all_parameters
