@@ -174,6 +174,37 @@ def test_a_lone_class_and_an_emptied_column_are_reported(run):
     assert "'price' has no value that the model" in run("predict model.json b.csv").err
 
 
+@pytest.mark.parametrize(
+    ("footer", "target", "warnings"),
+    [
+        ("9,Total,66,6", "name", ["'Total' looks like a total", "no other row has the class 'Tot"]),
+        ("9,Total,66,6", "y", ["'Total' looks like", "'y' has the sum", "has the class '6'"]),
+        ("9,Summe,66,6", "name", ["no other row has the class 'Summe'"]),
+        (",,66.04,6", "x", ["column 'x' has the sum of the rows above"]),
+        ("9,a,67,1", "x", []),
+        ("9,sum,3,1", "y", []),
+    ],
+)
+def test_a_row_of_totals_is_reported(run, footer, target, warnings):
+    rows = "".join(f"{n % 5},{('a', 'sum')[n % 2]},{n},{n // 6}\n" for n in range(12))
+    Path("a.csv").write_text(f"z,name,x,y\n{rows}{footer}\n")
+
+    told = run(f"train a.csv -t {target} {QUICK} --quiet").err.splitlines()
+
+    for line, words in zip(told, warnings, strict=True):
+        assert line.startswith("warning: a.csv, line 14: ")
+        assert words in line
+
+
+def test_of_many_lone_classes_the_last_are_named(run):
+    Path("a.csv").write_text("y,x\n" + "a,1\nb,2\n" * 5 + "z,1\ne,2\nd,1\nc,2\n")
+
+    told = run(f"train a.csv -t y {QUICK} --quiet").err.splitlines()
+
+    assert told[0] == "warning: a.csv, line 13: no other row has the class 'e'."
+    assert told[3:] == ["warning: a.csv: in all, 4 classes have only one row."]
+
+
 def test_a_file_without_a_header_goes_by_position(run):
     numbers = FRAME[["size [cm]", "price", "sign"]]
     numbers.to_csv("bare.csv", header=False, index=False)
@@ -248,6 +279,12 @@ def test_a_file_of_scores_needs_no_model(run):
     assert run("eval a.csv --json").json["scores"]["auc"] == binary["auc"]
     assert ranked["ndcg@10"] == pytest.approx(metrics.ndcg_score(2**grade - 1, score, k=10))
     assert "must be probabilities" in run("eval b.csv -t g --score s --metric logloss", 1).err
+
+
+def test_a_row_without_a_label_leaves_signs_as_classes(run):
+    Path("a.csv").write_text("label,score\n-1,.1\n1,.3\n,.9\n-1,.4\n")
+
+    assert run("eval a.csv --json").json["scores"]["auc"] == 0.5
 
 
 def test_scores_may_be_for_several_classes(run):

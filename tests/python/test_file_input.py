@@ -213,6 +213,11 @@ def test_a_doubtful_column_gets_a_warning(read, content, message):
         read(content)
 
 
+def test_a_label_that_sums_the_others_gets_a_warning(read):
+    with pytest.warns(UserWarning, match="line 7: column 'y' has the sum of the rows above"):
+        read("x,y\n1,3\n1,4\n2,-1\n2,5\n3,9\n,20\n", "label_column=y")
+
+
 def test_a_header_is_told_from_data(read):
     assert read("5.1,3,oak\n4.9,2,ash\n") == {
         0: [np.float32(5.1), np.float32(4.9)],

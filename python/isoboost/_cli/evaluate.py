@@ -75,7 +75,7 @@ def _of_scores(arguments: Namespace) -> tuple[Labels, dict[str, float]]:
     if first.kind == CATEGORY and len(first.column.categories or ()) == max(len(names), 2):
         classes = list(first.column.categories or ())
         tell(f"The scores are taken to be for {listed(list(map(str, classes[-len(names) :])))}.")
-    elif first.kind != CATEGORY and np.unique(first.column.values).tolist() == [-1, 1]:
+    elif first.kind != CATEGORY and _distinct(first.column.values) == [-1, 1]:
         of_classes = all(map(_OF_CLASSES.match, arguments.params.get("eval_metric", ())))
         classes = [-1, 1] if of_classes else None
     labels = read_labels(sheet, roles, classes, "")
@@ -95,6 +95,10 @@ def _of_scores(arguments: Namespace) -> tuple[Labels, dict[str, float]]:
     if others := [name for name in wanted if name not in ranked]:
         found |= _row_metrics(others, labels, scores, params)
     return labels, {name: found[name] for name in wanted if name in found} | found
+
+
+def _distinct(numbers: np.ndarray) -> list[float]:
+    return list(np.unique(numbers[~np.isnan(numbers)]).tolist())
 
 
 def _fitting_metrics(labels: Labels, scores: np.ndarray) -> list[str]:

@@ -160,10 +160,10 @@ def _categories(sheet: Sheet, cells: Cells, dictionary: dict[str, Any]) -> Colum
     codes, unknown = match_categories(words, known)
     if unknown.any():
         row, text = words.first(unknown)
-        warn(
-            f"{sheet.source}, {sheet.place(row)}: the model has not seen {quoted(text)} in column "
-            f"{cells.name!r}. Such categories count as missing, in "
-            f"{counted(int(words.counts[unknown].sum()), 'row')}."
+        sheet.warn(
+            row,
+            f"the model has not seen {quoted(text)} in column {cells.name!r}. Such categories "
+            f"count as missing, in {counted(int(words.counts[unknown].sum()), 'row')}.",
         )
     unsigned = dictionary.get("type") == ELEMENT_TYPES["uint64"]
     return Column(codes, None, known, "uint64" if unsigned else "int64")

@@ -8,9 +8,9 @@ import numpy as np
 
 from .._errors import XGBoostError, warn
 from .._matrix import DMatrix
-from .._readers.fields import query_weights, read_queries, read_weights
+from .._readers.fields import query_weights, read_numbers, read_queries, read_weights
 from .._readers.kinds import Words, declared_kinds, match_categories, read_values
-from .._readers.sheet import CATEGORY, DATE, NUMBER, Cells, Sheet, listed, quoted
+from .._readers.sheet import CATEGORY, DATE, Cells, Sheet, listed, quoted
 from .._readers.spellings import NEVER_A_CLASS
 from .arguments import CLASSIFICATION, RANKING, REGRESSION, UsageError
 from .inputs import Data
@@ -18,7 +18,7 @@ from .output import counted
 from .recipe import Recipe
 
 _MOST_NUMBERED_CLASSES = 10
-_MANY_ROWS = 10
+_LONE_CLASSES_NAMED = 3
 _CENSORED = "survival:aft"
 
 
@@ -137,7 +137,6 @@ def _task_of_column(sheet: Sheet, cells: Cells, reason: str | None, objective: s
                 f"rows, such as {listed(classes, 2)}. For classes, use --task classification."
             )
         reason = reason or f"{target} is text"
-        _warn_of_lone_class(sheet, found.column.values, classes)
     else:
         numbers = found.column.values.astype(np.float64)
         distinct = np.unique(numbers[~np.isnan(numbers)])
@@ -159,15 +158,6 @@ def _task_of_column(sheet: Sheet, cells: Cells, reason: str | None, objective: s
         raise XGBoostError(f"{objective} needs 2 classes, but {target} has {len(classes)}.")
     default = "binary:logistic" if len(classes) == 2 else "multi:softprob"
     return Task(CLASSIFICATION, objective or default, reason, classes)
-
-
-def _warn_of_lone_class(sheet: Sheet, codes: np.ndarray, classes: list[str]) -> None:
-    """Beside classes of many rows, it is probably a slip of the pen."""
-    counts = np.bincount(codes[codes >= 0], minlength=1)
-    if counts.max() >= _MANY_ROWS and (counts == 1).any():
-        lone = int(np.argmax(counts == 1))
-        place = sheet.place(int(np.argmax(codes == lone)))
-        warn(f"{sheet.source}, {place}: no other row has the class {quoted(classes[lone])}.")
 
 
 def usual_metrics(objective: str) -> list[str] | None:
@@ -210,8 +200,19 @@ def read_labels(sheet: Sheet, roles: Roles, classes: list[Any] | None, objective
     )
 
 
+def warn_of_lone_classes(sheet: Sheet, labels: Labels, classes: list[Any]) -> None:
+    """A class of one row is often a slip of the pen or a footer, so the last ones are named."""
+    numbers = labels.values[labels.rows, 0].astype(np.intp)
+    lone = np.flatnonzero(np.bincount(numbers)[numbers] == 1)
+    for place in lone[-_LONE_CLASSES_NAMED:]:
+        label = quoted(str(classes[numbers[place]]))
+        sheet.warn(int(labels.rows[place]), f"no other row has the class {label}.")
+    if len(lone) > _LONE_CLASSES_NAMED:
+        warn(f"{sheet.source}: in all, {len(lone):,} classes have only one row.")
+
+
 def _numbers(sheet: Sheet, cells: Cells) -> np.ndarray:
-    return np.asarray(read_values(sheet, cells, NUMBER).column.values, np.float64)
+    return np.asarray(read_numbers(sheet, cells, needed=False), np.float64)
 
 
 def _class_numbers(sheet: Sheet, cells: Cells, classes: list[Any]) -> np.ndarray:

@@ -26,7 +26,16 @@ from .inputs import Data, Model, count_present, open_data, read_matrix, sparse_m
 from .output import check_outputs, counted, print_fields, tell, to_json
 from .plots import draw, plot_path
 from .recipe import Feature, Recipe, save_recipe
-from .targets import Labels, Roles, Task, find_roles, find_task, read_labels, usual_metrics
+from .targets import (
+    Labels,
+    Roles,
+    Task,
+    find_roles,
+    find_task,
+    read_labels,
+    usual_metrics,
+    warn_of_lone_classes,
+)
 
 _VALID_SHARE = 0.2
 _MOST_ROUNDS, _ROUNDS_WITHOUT_STOPPING = 1000, 100
@@ -90,6 +99,8 @@ def _prepare(
     sheet, roles = data.sheet, find_roles(data, arguments, Recipe())
     task = find_task(sheet, roles, arguments.task, arguments.params.get("objective"))
     labels = read_labels(sheet, roles, task.classes, task.objective)
+    if task.classes is not None:
+        warn_of_lone_classes(sheet, labels, task.classes)
     recipe = Recipe(
         width=len(sheet.columns),
         targets=[cells.name for cells in roles.targets],

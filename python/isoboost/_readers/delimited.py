@@ -183,7 +183,8 @@ def _gather(sheet: Sheet, rows: Iterator[_Row], header: _Row | None) -> None:
     if titles is not None and all(map(_is_value, titles)):
         titles = None
     batch: list[list[str]] = []
-    lines, last = array("q"), [""]
+    last: list[str] = []
+    lines = array("q")
 
     def flush() -> None:
         flat = list(chain.from_iterable(batch))
@@ -206,15 +207,22 @@ def _gather(sheet: Sheet, rows: Iterator[_Row], header: _Row | None) -> None:
     if batch:
         flush()
     sheet.rows, sheet.lines = len(lines), np.array(lines)
-    if tidy(last[0]).casefold().rstrip(":") in _TOTALS:
-        warn(
-            f"{sheet.source}, line {lines[-1]}: {last[0]!r} looks like a total, but counts as data."
-        )
+    _warn_of_total(sheet, last)
     sheet.columns = [
         column
         for column in sheet.columns
         if column.name or any(run.strip(CELL_BREAK + " ") for run in column.runs)
     ]
+
+
+def _warn_of_total(sheet: Sheet, last: list[str]) -> None:
+    """A word that other rows have too is only one of its column's categories."""
+    for column, word in zip(sheet.columns, map(tidy, last), strict=False):
+        if word.casefold().rstrip(":") in _TOTALS:
+            codes, _ = column.words()
+            if codes[-1] not in codes[:-1]:
+                sheet.warn(sheet.rows - 1, f"{word!r} looks like a total, but counts as data.")
+                return
 
 
 def _ragged(sheet: Sheet, line: int, cells: list[str]) -> XGBoostError:

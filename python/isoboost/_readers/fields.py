@@ -1,5 +1,6 @@
 """Features, labels, weights and queries from a file's columns."""
 
+import math
 from collections.abc import Collection
 
 import numpy as np
@@ -11,6 +12,8 @@ from .kinds import Values, Words, declared_kinds, feature_name, read_values
 from .libsvm import LibsvmRows
 from .sheet import NUMBER, Cells, Sheet
 from .spellings import NEVER_A_CLASS
+
+_FEWEST_TERMS = 5  # fewer add up to the next number by chance
 
 
 def read_features(sheet: Sheet, others: Collection[Cells]) -> dict[str, Values]:
@@ -47,14 +50,20 @@ def as_sparse(rows: LibsvmRows, columns: int | None = None) -> Compressed:
     return Compressed(values, indices, offsets, (len(rows.labels), columns or rows.columns))
 
 
-def read_numbers(sheet: Sheet, cells: Cells, needed: np.ndarray | None = None) -> np.ndarray:
+def read_numbers(sheet: Sheet, cells: Cells, needed: np.ndarray | bool = True) -> np.ndarray:
     """A column that must have a number in every row, or in each of the rows `needed`."""
     values: np.ndarray = read_values(sheet, cells, NUMBER).column.values
     _require_present(sheet, cells, np.isnan(values), needed)
+    if _ends_in_its_sum(values):
+        sheet.warn(
+            sheet.rows - 1,
+            f"column {cells.name!r} has the sum of the rows above, so this row looks like a total, "
+            "but counts as data.",
+        )
     return values
 
 
-def read_weights(sheet: Sheet, cells: Cells, needed: np.ndarray | None = None) -> np.ndarray:
+def read_weights(sheet: Sheet, cells: Cells, needed: np.ndarray | bool = True) -> np.ndarray:
     weights = read_numbers(sheet, cells, needed)
     if (weights < 0).any():
         row = int(np.argmax(weights < 0))
@@ -62,7 +71,7 @@ def read_weights(sheet: Sheet, cells: Cells, needed: np.ndarray | None = None) -
     return weights
 
 
-def read_queries(sheet: Sheet, cells: Cells, needed: np.ndarray | None = None) -> np.ndarray:
+def read_queries(sheet: Sheet, cells: Cells, needed: np.ndarray | bool = True) -> np.ndarray:
     """A number for each row's query. The ids may be any texts; whole numbers keep their order."""
     words = Words(sheet, cells, NEVER_A_CLASS)
     _require_present(sheet, cells, ~words.present[words.codes], needed)
@@ -86,9 +95,17 @@ def query_weights(
     return np.asarray(weights[first])
 
 
+def _ends_in_its_sum(values: np.ndarray) -> bool:
+    """To within the rounding of what a spreadsheet shows."""
+    terms = np.nan_to_num(values[:-1])
+    if np.count_nonzero(terms) < _FEWEST_TERMS or not abs(values[-1]) > np.abs(terms).max():
+        return False
+    return math.isclose(terms.sum(dtype=np.float64), values[-1], rel_tol=1e-3)
+
+
 def _require_present(
-    sheet: Sheet, cells: Cells, absent: np.ndarray, needed: np.ndarray | None
+    sheet: Sheet, cells: Cells, absent: np.ndarray, needed: np.ndarray | bool
 ) -> None:
-    absent = absent if needed is None else absent & needed
+    absent = absent & needed
     if absent.any():
         raise sheet.error(int(np.argmax(absent)), f"column {cells.name!r} must have a value.")

@@ -125,10 +125,8 @@ def match_categories(words: Words, known: Sequence[Any]) -> tuple[np.ndarray, np
             places[index] = loose.get(_loosely(words.texts[index]), -1)
         if (near := np.isin(np.arange(len(places)), strangers) & (places >= 0)).any():
             row, text = words.first(near)
-            warn(
-                f"{words.sheet.source}, {words.sheet.place(row)}: {quoted(text)} in column "
-                f"{words.name!r} is taken for {quoted(str(known[places[words.codes[row]]]))}."
-            )
+            taken = quoted(str(known[places[words.codes[row]]]))
+            words.sheet.warn(row, f"{quoted(text)} in column {words.name!r} is taken for {taken}.")
     return places[words.codes], words.present & (places < 0)
 
 
@@ -329,8 +327,9 @@ def _warn_of_look_alikes(words: Words) -> None:
         text = words.texts[place]
         if (common := seen.setdefault(_loosely(text), text)) != text:
             row, _ = words.first(np.arange(len(words.texts)) == place)
-            warn(
-                f"{words.sheet.source}, {words.sheet.place(row)}: {quoted(text)} in column "
-                f"{words.name!r} looks like {quoted(common)}, but is kept as another category."
+            words.sheet.warn(
+                row,
+                f"{quoted(text)} in column {words.name!r} looks like {quoted(common)}, but is kept "
+                "as another category.",
             )
             return

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from .._columns import Column, recode
-from .._errors import XGBoostError
+from .._errors import XGBoostError, warn
 from .options import Reading
 from .spellings import MISSING, number_readings
 
@@ -67,6 +67,9 @@ class Sheet:
 
     def error(self, row: int, message: str) -> XGBoostError:
         return XGBoostError(f"{self.source}, {self.place(row)}: {message}")
+
+    def warn(self, row: int, message: str) -> None:
+        warn(f"{self.source}, {self.place(row)}: {message}")
 
     @cached_property
     def decimal_marks(self) -> set[str]:
