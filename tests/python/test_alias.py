@@ -9,6 +9,7 @@ import sys
 import pytest
 
 import isoboost
+from packages import import_xgboost
 from samples import sample
 
 NAMES = """
@@ -101,14 +102,14 @@ def test_treelite_onnx_and_xgboosts_pickles_work_through_the_alias(child_environ
             pytest.skip(f"{package} is not installed")
     data = sample("multiclass", rows=200)
     x, y = data.x, data.y.astype(int)
-    theirs = pytest.importorskip("xgboost").XGBClassifier(n_estimators=2, n_jobs=1).fit(x, y)
+    theirs = import_xgboost().XGBClassifier(n_estimators=2, n_jobs=1).fit(x, y)
     (tmp_path / "theirs").write_bytes(pickle.dumps((x, y, theirs, theirs.predict_proba(x))))
 
     run(child_environment, CONVERTERS, tmp_path / "theirs")
 
 
 def test_xgboost_itself_is_not_displaced():
-    xgboost = pytest.importorskip("xgboost")
+    xgboost = import_xgboost()
 
     with pytest.raises(ValueError, match="already imported"):
         isoboost.install_as_xgboost()
@@ -117,7 +118,7 @@ def test_xgboost_itself_is_not_displaced():
 
 
 def test_every_public_name_of_xgboosts_exists():
-    assert not set(pytest.importorskip("xgboost").__all__) - set(dir(isoboost))
+    assert not set(import_xgboost().__all__) - set(dir(isoboost))
 
 
 def test_what_is_not_implemented_says_so():

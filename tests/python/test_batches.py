@@ -1,7 +1,5 @@
 """Any batching gives the matrix of the whole data, in memory or outside it."""
 
-import itertools
-
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -9,40 +7,9 @@ from numpy.testing import assert_array_equal
 import isoboost as xgb
 from isoboost.core import XGBoostError
 from samples import assert_same_cuts
+from samples_in_batches import Batches, model, split
 
 KINDS = [xgb.DMatrix, xgb.QuantileDMatrix, xgb.ExtMemQuantileDMatrix]
-
-
-class Batches(xgb.DataIter):
-    """`batches` is a list of input_data's arguments, or a function of the pass that gives one."""
-
-    def __init__(self, batches, **options):
-        super().__init__(**options)
-        self.batches, self.at, self.passes = batches, 0, 0
-
-    def reset(self):
-        self.at = 0
-
-    def next(self, input_data):
-        self.passes += self.at == 0
-        batches = self.batches(self.passes) if callable(self.batches) else self.batches
-        if self.at == len(batches):
-            return False
-        input_data(**batches[self.at])
-        self.at += 1
-        return True
-
-
-def split(bounds, device="cpu", **arrays):
-    move = pytest.importorskip("cupy").asarray if device == "cuda" else lambda part: part
-    return [
-        {name: move(values[begin:end]) for name, values in arrays.items()}
-        for begin, end in itertools.pairwise(bounds)
-    ]
-
-
-def model(matrix, device="cpu", **params):
-    return xgb.train({"max_depth": 4, "device": device, **params}, matrix, 2).save_raw()
 
 
 def awkward_columns(rng, rows):

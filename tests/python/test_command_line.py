@@ -18,6 +18,7 @@ from sklearn import metrics
 
 import isoboost
 from isoboost._cli import main
+from packages import import_xgboost
 from samples import integers
 
 QUICK = "--rounds 6 --eta 0.7 --device cpu"
@@ -249,7 +250,7 @@ def test_text_stays_text(run):
 
 
 def test_a_model_from_xgboost_predicts_a_file(run):
-    xgboost = pytest.importorskip("xgboost")
+    xgboost = import_xgboost()
     x = FRAME[["code", "price", "sign"]].astype({"code": "category", "sign": "category"})
     matrix = xgboost.DMatrix(x, FRAME["size [cm]"] > 9, enable_categorical=True)
     model = xgboost.train({"objective": "binary:logistic", "nthread": 1}, matrix, 4)

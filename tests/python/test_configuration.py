@@ -11,6 +11,7 @@ import pytest
 
 import isoboost
 from isoboost.core import XGBoostError
+from packages import import_xgboost
 from samples import assert_same_model, sample, saved
 
 FIXTURES = Path(__file__).parent / "fixtures" / "xgboost"
@@ -117,7 +118,7 @@ def test_a_bad_configuration_changes_nothing():
 
 
 def test_the_layout_and_values_are_xgboosts():
-    xgboost = pytest.importorskip("xgboost", reason="XGBoost is not installed")
+    xgboost = import_xgboost()
     data = sample("multiclass", 300)
     params = {**PARAMS, "metric_ties": None}
     theirs = xgboost.train(params, xgboost.DMatrix(data.x, data.y), 2)
@@ -135,7 +136,7 @@ def test_the_layout_and_values_are_xgboosts():
 
 
 def test_xgboosts_pickled_state_loads():
-    xgboost = pytest.importorskip("xgboost", reason="XGBoost is not installed")
+    xgboost = import_xgboost()
     data = sample(rows=300)
     theirs = xgboost.train({"max_depth": 2}, xgboost.DMatrix(data.x, data.y), 2)
     ours = isoboost.Booster.__new__(isoboost.Booster)

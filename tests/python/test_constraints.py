@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 
 import isoboost
 from isoboost.core import XGBoostError
+from packages import import_xgboost
 from samples import MANY_ROWS, assert_same_model, sample
 
 
@@ -107,7 +108,7 @@ def test_a_bad_constraint_is_refused(params, message):
 )
 @pytest.mark.parametrize("gaps", [False, True])
 def test_trees_equal_xgboosts(task, params, gaps):
-    xgboost = pytest.importorskip("xgboost", reason="XGBoost is not installed")
+    xgboost = import_xgboost()
     data = sample(task, 3000, gaps=gaps)
     x = np.round(data.x * 4)
     params = {**data.params, "max_depth": 4, "base_score": 0.5, "nthread": 1, **params}

@@ -9,6 +9,7 @@ import isoboost
 from isoboost.core import XGBoostError
 from isoboost.objective import Objective, OnDevice, TreeObjective
 from objective_cases import CASES
+from packages import import_xgboost
 from samples import MANY_ROWS, assert_same_model, integers, intercept_of, saved, trees_of
 
 
@@ -99,7 +100,7 @@ def test_hessians_may_be_zero_or_negative_among_many_rows(device, low):
 
 
 def test_a_loss_that_is_not_convex_gives_xgboosts_trees():
-    xgboost = pytest.importorskip("xgboost", reason="XGBoost is not installed")
+    xgboost = import_xgboost()
 
     def cauchy(margins, matrix):
         r = 2 * (margins - matrix.get_label())

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import isoboost
 from isoboost.callback import EarlyStopping, LearningRateScheduler, TrainingCheckPoint
 from isoboost.core import XGBoostError
+from packages import import_xgboost
 from samples import judged, sample
 
 DATA = sample(rows=150)
@@ -58,7 +59,7 @@ def test_the_table_summarises_a_model_for_each_fold(device):
     ],
 )
 def test_folds_are_xgboosts(options, fields):
-    xgboost = pytest.importorskip("xgboost")
+    xgboost = import_xgboost()
 
     assert held_rows(options=options, **fields) == held_rows(xgboost, options=options, **fields)
 

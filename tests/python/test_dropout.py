@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import isoboost
+from packages import import_xgboost
 from samples import assert_same_model, learner_of, sample, saved
 
 SETTINGS = [
@@ -32,9 +33,8 @@ def drops_after(start, seeds, **params):
 @pytest.mark.parametrize("normalize", ["tree", "forest"])
 @pytest.mark.parametrize("task", ["regression", "multiclass"])
 def test_dropping_every_tree_gives_xgboosts_model(task, normalize):
-    xgboost = pytest.importorskip("xgboost", reason="XGBoost is not installed")
-    if task == "multiclass" and not xgboost.__version__.startswith("3.4."):
-        pytest.skip("XGBoost is not 3.4")  # earlier releases divide eta among a round's trees
+    # Earlier releases divide eta among a round's trees.
+    xgboost = import_xgboost(needs_3_4=task == "multiclass")
     data = sample(task, 500)
     data.x = np.round(data.x * 4)
     params = {"rate_drop": 1, "normalize_type": normalize, "max_depth": 2, "base_score": 0.5}
@@ -142,7 +142,7 @@ def test_skipping_every_round_is_plain_boosting():
 
 
 def test_dart_warns_and_saves_the_layout_that_older_readers_know():
-    xgboost = pytest.importorskip("xgboost", reason="XGBoost is not installed")
+    xgboost = import_xgboost()
     data = sample(rows=300)
     with pytest.warns(UserWarning, match="'dart' is deprecated"):
         model = data.train(4, booster="dart", one_drop=1)

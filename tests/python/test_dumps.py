@@ -15,6 +15,7 @@ from numpy.testing import assert_allclose
 
 import isoboost
 from isoboost.core import XGBoostError
+from packages import import_xgboost
 from samples import sample, saved, trees_of
 
 MODELS = Path(__file__).parent / "fixtures" / "xgboost" / "3.4"
@@ -24,10 +25,7 @@ ODD_NAMES = ['say "a"', "back\\slash\\N", "two\nlines", "R&amp;D \x01 é", "{nid
 
 @pytest.fixture
 def xgboost():
-    module = pytest.importorskip("xgboost", reason="XGBoost is not installed")
-    if not module.__version__.startswith("3.4."):
-        pytest.skip("XGBoost is not 3.4")
-    return module
+    return import_xgboost(needs_3_4=True)
 
 
 def both(xgboost, kind):

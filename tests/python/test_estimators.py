@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import isoboost
 from isoboost.callback import EarlyStopping, TrainingCallback, TrainingCheckPoint
 from isoboost.core import XGBoostError
+from packages import import_xgboost
 from samples import assert_same_model, learner_of, sample
 
 pytest.importorskip("sklearn")
@@ -83,7 +84,7 @@ def test_labels_may_be_a_pandas_column(dtype):
 
 
 def test_xgboost_loads_a_model_with_labels_and_we_load_its_files(tmp_path):
-    xgboost = pytest.importorskip("xgboost")
+    xgboost = import_xgboost()
     model = XGBClassifier(**SMALL).fit(X, np.array(["a", "b", "c"])[THREE])
     theirs = xgboost.XGBClassifier(n_jobs=1)
 
@@ -100,7 +101,7 @@ def test_xgboost_loads_a_model_with_labels_and_we_load_its_files(tmp_path):
 
 
 def test_the_constructor_has_xgboosts_parameters_and_defaults():
-    xgboost = pytest.importorskip("xgboost", "3.4")
+    xgboost = import_xgboost(needs_3_4=True)
     extra = dict.fromkeys(["validation_fraction", "metric_ties", "sketch_outputs"])
 
     for name in ("XGBClassifier", "XGBRegressor", "XGBRanker"):

@@ -15,6 +15,7 @@ import isoboost
 from isoboost._readers import delimited
 from isoboost._readers.uri import read_uri
 from isoboost.core import XGBoostError
+from packages import import_xgboost
 from samples import assert_same_model, integers, trees_of
 
 CLEAN = """\
@@ -270,7 +271,7 @@ def test_a_path_gives_the_model_of_its_frame(tmp_path, kind):
     ],
 )
 def test_a_uri_means_what_it_does_in_xgboost(save, content, query):
-    xgboost = pytest.importorskip("xgboost")
+    xgboost = import_xgboost()
     uri = f"{save(content, 'data.txt')}?{query}"
 
     ours, theirs = isoboost.DMatrix(uri), xgboost.DMatrix(uri)

@@ -8,10 +8,7 @@ import pytest
 
 import isoboost as xgb
 from isoboost.core import XGBoostError
-
-
-def on(device, array):
-    return array if device == "cpu" else pytest.importorskip("cupy").asarray(array)
+from packages import on
 
 
 def model_bytes(matrix, device="cpu", **params):

@@ -12,7 +12,7 @@ import pytest
 
 import isoboost as xgb
 from isoboost.core import XGBoostError
-from test_batches import Batches, model, split
+from samples_in_batches import Batches, model, split
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 X = np.random.default_rng(0).normal(size=(5000, 32))

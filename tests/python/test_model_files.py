@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose
 
 import isoboost
 from isoboost.core import XGBoostError
+from packages import import_xgboost
 from samples import learner_of, sample, saved
 
 FIXTURES = Path(__file__).parent / "fixtures" / "xgboost"  # from make_xgboost_models.py
@@ -52,9 +53,7 @@ def test_xgboosts_files_predict_as_they_did(release, kind):
 
 @pytest.mark.parametrize(("release", "kind"), MODELS)
 def test_xgboost_loads_each_kind_that_we_save(release, kind):
-    xgboost = pytest.importorskip("xgboost", reason="XGBoost is not installed")
-    if release == "3.4" and "dart" in kind and not xgboost.__version__.startswith("3.4."):
-        pytest.skip("XGBoost is not 3.4")
+    xgboost = import_xgboost(needs_3_4=release == "3.4" and "dart" in kind)
     for form in ("json", "ubj"):
         with xgboost.config_context(verbosity=0):
             theirs = xgboost.Booster({"nthread": 1}, model_file=load(release, kind).save_raw(form))
@@ -117,9 +116,7 @@ def test_a_files_kind_of_round_ends_when_another_is_loaded(given):
     ids=str,
 )
 def test_xgboost_loads_each_kind_that_we_train(params):
-    xgboost = pytest.importorskip("xgboost", reason="XGBoost is not installed")
-    if not xgboost.__version__.startswith("3.4."):
-        pytest.skip("XGBoost is not 3.4")
+    xgboost = import_xgboost(needs_3_4=True)
     data = sample("multiclass", 300, categories=(9,))
     model = data.train(2, max_depth=3, **params)
     mixed = isoboost.train(

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import isoboost
 from isoboost.core import XGBoostError
 from objective_cases import CASES, FIXTURE, outcome
+from packages import import_xgboost
 from samples import (
     MANY_ROWS,
     assert_same_model,
@@ -23,13 +24,6 @@ from samples import (
 X = np.arange(8.0)[:, None]
 
 
-def xgboost_for(case):
-    xgboost = pytest.importorskip("xgboost", reason="XGBoost is not installed")
-    if case.needs_3_4 and not xgboost.__version__.startswith("3.4."):
-        pytest.skip("XGBoost is not 3.4")
-    return xgboost
-
-
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("name", CASES)
 def test_first_trees_are_xgboosts(name, weighted):
@@ -37,7 +31,7 @@ def test_first_trees_are_xgboosts(name, weighted):
     if case.needs_3_4:
         expected = json.loads(FIXTURE.read_text())[name][weighted]
     else:
-        expected = outcome(case, xgboost_for(case), weighted)
+        expected = outcome(case, import_xgboost(), weighted)
 
     actual = outcome(case, isoboost, weighted, metric_ties="input")
 
@@ -53,7 +47,7 @@ def test_first_trees_are_xgboosts(name, weighted):
 @pytest.mark.parametrize("name", CASES)
 def test_each_library_reads_the_others_file(name):
     case = CASES[name]
-    xgboost = xgboost_for(case)
+    xgboost = import_xgboost(case.needs_3_4)
     for writer, reader in ((isoboost, xgboost), (xgboost, isoboost)):
         written, matrix = case.train(writer, 3, eta=1)
 

@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import isoboost
+from packages import import_xgboost
 from samples import (
     assert_same_model,
     assert_still_usable,
@@ -31,7 +32,7 @@ each_method = pytest.mark.parametrize(
 
 @pytest.fixture
 def xgboost():
-    return pytest.importorskip("xgboost", reason="XGBoost is not installed")
+    return import_xgboost()
 
 
 def train(params, fields, rounds=3, library=isoboost, **options):

@@ -8,6 +8,7 @@ import isoboost
 from isoboost import DMatrix, QuantileDMatrix
 from isoboost._sparse import Compressed
 from isoboost.core import XGBoostError
+from packages import import_xgboost
 from samples import assert_same_cuts
 
 both_kinds = pytest.mark.parametrize("kind", [DMatrix, QuantileDMatrix])
@@ -305,7 +306,7 @@ def test_a_matrix_whose_dense_form_would_not_fit(device, kind):
 
 
 def test_xgboost_agrees(device):
-    xgboost = pytest.importorskip("xgboost")
+    xgboost = import_xgboost()
     twin = np.round(sample(2000, 30, 0.1) * 2)
     data, y = from_twin(twin), labels(twin)
     params = {"max_depth": 3, "min_child_weight": 20, "nthread": 1}

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import isoboost
 from isoboost.core import XGBoostError
+from packages import import_xgboost
 from samples import assert_same_model, integers, sample, trees_of
 
 
@@ -74,7 +75,7 @@ def test_an_overflow_in_any_output_is_refused(device, sketch):
 
 @pytest.mark.parametrize("form", ["json", "ubj"])
 def test_xgboost_predicts_the_same_from_the_file(form):
-    xgboost = pytest.importorskip("xgboost", reason="XGBoost is not installed")
+    xgboost = import_xgboost()
     data = sample("multiclass")
     model = data.train(sketch_outputs=2)
 
