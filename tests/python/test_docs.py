@@ -1,11 +1,15 @@
-"""The examples of the README and of docs/ run, and their links lead somewhere.
+"""The manual's examples run, and its links and paths lead somewhere.
 
-Each example runs by itself in an empty folder, with the names that `prelude` gives it.
+Each example runs by itself in an empty folder, with the names that `prelude` gives it. Of shell
+commands only `isoboost` runs here: tests/installs and CI build and install.
 """
 
 import contextlib
 import gzip
 import re
+import shlex
+import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,7 +19,7 @@ import pytest
 import isoboost
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 GPU_DEVICE = re.compile(r'"(auto|cuda[^"]*)"')
 # What in an example shows that it needs a package.
@@ -29,19 +33,28 @@ PACKAGES = {
 }
 
 
-def examples():
-    """Each runs on the CPU, unless it needs CuPy. One that names a GPU also runs as written."""
+def blocks(language):
     for page in PAGES:
         text = page.read_text(encoding="utf-8")
         for block in FENCE.finditer(text):
-            if block[1] != "python":
-                continue
-            line = text.count("\n", 0, block.start(2))
-            code, name = "\n" * line + block[2], f"{page.name}:{line + 1}"  # for tracebacks
-            if "cupy" not in code:
-                yield pytest.param(page, GPU_DEVICE.sub('"cpu"', code), id=name)
-            if "cupy" in code or GPU_DEVICE.search(code):
-                yield pytest.param(page, code, id=f"{name}-cuda", marks=pytest.mark.gpu)
+            if block[1] == language:
+                line = text.count("\n", 0, block.start(2))
+                yield page, "\n" * line + block[2], f"{page.name}:{line + 1}"  # for tracebacks
+
+
+def examples():
+    """Each runs on the CPU, unless it needs CuPy. One that names a GPU also runs as written."""
+    for page, code, name in blocks("python"):
+        if "cupy" not in code:
+            yield pytest.param(page, GPU_DEVICE.sub('"cpu"', code), id=name)
+        if "cupy" in code or GPU_DEVICE.search(code):
+            yield pytest.param(page, code, id=f"{name}-cuda", marks=pytest.mark.gpu)
+
+
+def sessions():
+    for _, code, name in blocks("sh"):
+        if lines := re.findall(r"^isoboost .*", code, re.MULTILINE):
+            yield pytest.param(lines, id=name)
 
 
 def prelude():
@@ -125,6 +138,21 @@ def test_an_example_runs(page, code, tmp_path, monkeypatch):
         exec(compile(code, page, "exec"), names)
 
 
+@pytest.mark.parametrize("lines", list(sessions()))
+def test_commands_run(lines, tmp_path, child_environment):
+    rows = "".join(f"{n % 2},{'ab'[n % 2]},{n % 3 // 2},{n % 7},q{n // 10}\n" for n in range(40))
+    for name in ("data", "penguins", "new", "test", "run"):
+        (tmp_path / f"{name}.csv").write_text(f"y,species,grade,bm25,query\n{rows}")
+    (tmp_path / "script.py").write_text("import xgboost\n\nxgboost.install_as_xgboost\n")
+    options = {"cwd": tmp_path, "env": child_environment, "capture_output": True, "text": True}
+
+    for line in lines:
+        done = subprocess.run([sys.executable, "-m", *shlex.split(line, comments=True)], **options)
+
+        assert done.returncode == 0, f"{line}\n{done.stderr}"
+        assert "warning" not in done.stderr
+
+
 def prose_of(page):
     return FENCE.sub("", page.read_text(encoding="utf-8"))
 
@@ -144,13 +172,21 @@ def broken_links(page):
                 yield link
 
 
+def absent_paths(page):
+    paths = re.findall(r"`((?:bench|ci|docs|include|python|src|tests)/[^`\s]+)", prose_of(page))
+    return [path for path in paths if not any(ROOT.glob(path))]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_resolve(page):
+def test_links_and_paths_resolve(page):
     assert list(broken_links(page)) == []
+    assert absent_paths(page) == []
 
 
-def test_broken_links_are_found(tmp_path):
+def test_broken_links_and_paths_are_found(tmp_path):
     page = tmp_path / "a.md"
     page.write_text("# C and `C++`\n[a](#c-and-c) [b](a.md#d) [c](b.md) `[d](e)`\n```\n# D\n```\n")
 
     assert list(broken_links(page)) == ["a.md#d", "b.md"]
+    page.write_text("`docs/*.md`, `ci/lane cpu` and `src/absent.h`")
+    assert absent_paths(page) == ["src/absent.h"]
