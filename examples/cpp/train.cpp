@@ -3,6 +3,7 @@
 #include <cmath>
 #include <iostream>
 #include <isoboost/isoboost.hpp>
+#include <vector>
 
 int main() try {
   std::vector<int> points, inside;

@@ -1,8 +1,9 @@
 /* The C ABI of isoboost.
  *
  * Every function that can fail returns an IsoStatus, and isoboost_last_error() then gives the
- * cause. No function keeps a pointer that it was given. Text is UTF-8. Text and arrays that a
- * function returns belong to the library and last until the calling thread's next such call. */
+ * cause. Text is UTF-8. Unless it says otherwise, no function keeps a pointer that it was given,
+ * and the text and arrays that it returns belong to the library and last until the calling thread's
+ * next such call. */
 #ifndef ISOBOOST_ISOBOOST_H_
 #define ISOBOOST_ISOBOOST_H_
 
@@ -253,8 +254,7 @@ ISOBOOST_API IsoStatus isoboost_booster_slice(IsoBooster* booster, int32_t begin
 
 ISOBOOST_API void isoboost_booster_free(IsoBooster* booster);
 
-/* Sets all of the parameters or, on failure, none. Each "eval_metric" adds to the list of metrics.
- */
+/* Sets all of the parameters or, on failure, none. Each "eval_metric" adds to the metrics. */
 ISOBOOST_API IsoStatus isoboost_booster_set_params(IsoBooster* booster, const char* const* names,
                                                    const char* const* values, int64_t count);
 

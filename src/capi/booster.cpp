@@ -1,5 +1,9 @@
 #include "train/booster.h"
 
+#include <algorithm>
+#include <mutex>
+
+#include "base/text.h"
 #include "capi/boundary.h"
 #include "model/dump.h"
 #include "model/importance.h"
@@ -13,8 +17,6 @@ struct IsoBooster {
   Booster booster;
   std::mutex mutex;
 };
-
-#include <mutex>
 
 namespace {
 
@@ -50,7 +52,7 @@ const char* const* lend_pointers(const std::vector<std::string>& texts) {
 FileFormat parse_format(std::string_view name) {
   if (name == "json") return FileFormat::kJson;
   if (name == "ubj") return FileFormat::kUbjson;
-  throw InvalidArgument("the format is '", name, "', but it must be 'json' or 'ubj'");
+  throw InvalidArgument("the format is ", in_quotes(name), ", but it must be 'json' or 'ubj'");
 }
 
 }  // namespace

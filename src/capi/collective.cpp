@@ -1,13 +1,12 @@
 // A collective whose messages the caller carries.
 #include <algorithm>
+#include <mutex>
 
 #include "capi/boundary.h"
 #include "collective/nccl.h"
 
 using namespace isoboost;
 using namespace isoboost::capi;
-
-#include <mutex>
 
 namespace isoboost::capi {
 

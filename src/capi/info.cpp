@@ -1,5 +1,6 @@
 // What the library reports about itself and the machine.
 #include "base/gpu_faults.h"
+#include "base/text.h"
 #include "capi/boundary.h"
 #include "collective/nccl.h"
 #include "cpu/thread_pool.h"
@@ -14,8 +15,9 @@ namespace {
 
 std::string describe_build() {
   Json::Array architectures;
-  std::istringstream names(ISOBOOST_ARCHITECTURES);
-  for (std::string name; std::getline(names, name, ',');) architectures.emplace_back(name);
+  for (const std::string_view name : split_at(ISOBOOST_ARCHITECTURES, ',')) {
+    architectures.emplace_back(std::string(name));
+  }
   return write_json(json_object("version", std::string(ISOBOOST_VERSION), "cuda", built_with_cuda(),
                                 "nccl", built_with_cuda(), "architectures",
                                 std::move(architectures)));

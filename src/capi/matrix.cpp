@@ -22,6 +22,10 @@ Params placement_params(const char* device, int32_t threads) {
   return {.device = device ? parse_device(device) : DeviceChoice{}, .nthread = threads};
 }
 
+PresentValues present_values(const Matrix& matrix) {
+  return {matrix.features()->source(*open_cpu(1)), matrix.threads()};
+}
+
 struct OwnedLibsvm : IsoLibsvm {
   LibsvmRows owner;
 };
@@ -185,13 +189,13 @@ IsoStatus isoboost_matrix_get_cuts(const IsoMatrix* matrix, const int64_t** offs
 }
 
 IsoStatus isoboost_matrix_count_present(const IsoMatrix* matrix, int64_t* count) {
-  return guarded([&] { *required(count, "count") = PresentValues(unwrap(matrix)).count(); });
+  return guarded([&] { *required(count, "count") = present_values(unwrap(matrix)).count(); });
 }
 
 IsoStatus isoboost_matrix_get_data(const IsoMatrix* matrix, int64_t capacity, int64_t* offsets,
                                    int32_t* columns, float* values) {
   return guarded([&] {
-    const PresentValues present(unwrap(matrix));
+    const PresentValues present = present_values(unwrap(matrix));
     if (capacity < present.count()) {
       throw InvalidArgument("capacity is ", capacity, ", but there are ", present.count(),
                             " values");

@@ -28,7 +28,6 @@ VECTORISED void add_cuts(NodeCopy copy, Sums extra, Bounds bounds, uint32_t size
 
 void scan_thresholds(const JointNode& node, int32_t feature, FeatureBins bins, double parent,
                      Tallies& space, Split& best) {
-  if (bins.values == 0) return;
   const uint32_t cuts = bins.values - 1;
   const auto add = node.rule.bounded() ? add_cuts<true> : add_cuts<false>;
   for (int missing_left = 0; missing_left <= int{bins.has_missing}; ++missing_left) {

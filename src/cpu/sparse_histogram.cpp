@@ -84,7 +84,6 @@ class SparsePass {
     const Scratch::Frame frame(scratch);
     std::vector<void*> cells(std::min<size_t>(threads_, tasks.size()));
     for (void*& own : cells) own = scratch.take<Sums>(bins_.total_bins);
-    if (tasks.empty()) return;
     parallel_for(static_cast<int>(cells.size()), std::ssize(tasks), [&](int64_t i, int thread) {
       if (tasks[i].packed) {
         run_task<NarrowTier>(tasks[i], cells[thread], kNarrowSumRows, thread);

@@ -1,10 +1,9 @@
 #include "cuda/growth.cuh"
 #include "cuda/warp.cuh"
+#include "math/selection.h"
 
 namespace isoboost::gpu {
 namespace {
-
-constexpr int kDigits = 256;  // and threads
 
 // The ranks whose bits above `shift` are at most `prefix`.
 struct LowRanks {
@@ -12,13 +11,13 @@ struct LowRanks {
   int shift;
 };
 
-// Radix selection of the `count` lowest ranks in the set, by a whole block.
+// Radix selection of the `count` lowest ranks in the set, by a block with a thread for each digit.
 __device__ LowRanks select_ranks(const FeatureChoice& choice, uint64_t draw, const uint32_t* set,
                                  uint32_t count) {
   __shared__ uint32_t counts[kDigits], warp_totals[kDigits / kWarp];
   __shared__ uint32_t chosen_digit, still_wanted;
   uint64_t prefix = 0;
-  for (int shift = 56;; shift -= 8) {
+  for (int shift = 64 - kDigitBits;; shift -= kDigitBits) {
     counts[threadIdx.x] = 0;
     __syncthreads();
     for (int32_t feature = threadIdx.x; feature < choice.features; feature += kDigits) {

@@ -44,10 +44,6 @@ void append_codes(const Dictionary& model, const Dictionary& table, const std::s
 
 }  // namespace
 
-std::string column_label(const Schema& schema, size_t column) {
-  return schema.names.empty() ? concat(column) : concat("'", schema.names[column], "'");
-}
-
 std::vector<int32_t> match_columns(const Schema& wanted, int32_t wanted_count, const Schema& given,
                                    int32_t given_count, bool by_name, std::string_view wanted_owner,
                                    std::string_view given_owner) {

@@ -6,9 +6,6 @@
 
 namespace isoboost {
 
-// A column's name in quotes, or its number: for messages.
-std::string column_label(const Schema& schema, size_t column);
-
 // For each wanted column, the given one that it is: by name if `by_name` and both have names, else
 // by place. The owners are named in errors.
 std::vector<int32_t> match_columns(const Schema& wanted, int32_t wanted_count, const Schema& given,

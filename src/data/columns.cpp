@@ -1,7 +1,6 @@
 #include "data/columns.h"
 
 #include "base/error.h"
-#include "data/alignment.h"
 
 namespace isoboost {
 

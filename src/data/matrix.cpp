@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/text.h"
 #include "data/alignment.h"
 #include "data/sparse.h"
 
@@ -42,8 +43,8 @@ CutsReference lend_cuts(const Matrix& reference, Schema& schema, int32_t columns
 Field parse_field(std::string_view name) {
   const auto* found = std::ranges::find(kFieldNames, name);
   if (found == kFieldNames.end()) {
-    throw InvalidArgument("field is '", name,
-                          "', but the fields of floats are label, weight, base_margin, "
+    throw InvalidArgument("field is ", in_quotes(name),
+                          ", but the fields of floats are label, weight, base_margin, "
                           "label_lower_bound and label_upper_bound");
   }
   return static_cast<Field>(found - kFieldNames.begin());

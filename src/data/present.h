@@ -1,8 +1,10 @@
-// A matrix's feature values that are not missing, as compressed rows on the host.
+// Feature values that are not missing, as compressed rows on the host.
 #pragma once
 
+#include <vector>
+
 #include "cpu/parallel.h"
-#include "data/matrix.h"
+#include "math/views.h"
 
 namespace isoboost {
 
@@ -18,9 +20,6 @@ class PresentValues {
     });
     for (size_t row = 1; row < offsets_.size(); ++row) offsets_[row] += offsets_[row - 1];
   }
-
-  explicit PresentValues(const Matrix& matrix)
-      : PresentValues(matrix.features()->source(*open_cpu(1)), matrix.threads()) {}
 
   int64_t count() const { return offsets_.back(); }
   // Where each row's values start, then their count.

@@ -7,6 +7,7 @@
 #include "backend.h"
 #include "base/error.h"
 #include "base/integer_type.h"
+#include "base/limits.h"
 
 namespace isoboost {
 namespace {
@@ -77,9 +78,21 @@ std::vector<Run> find_runs(const ArrayView& ids) {
   return runs;
 }
 
+// For each row, value(its query).
+template <class T, class Value>
+std::vector<T> by_row(const QueriesView& queries, Value value) {
+  std::vector<T> values(queries.starts[queries.count]);
+  for (int32_t query = 0; query < queries.count; ++query) {
+    for (uint32_t at = queries.starts[query]; at < queries.starts[query + 1]; ++at) {
+      values[queries.row(at)] = value(query);
+    }
+  }
+  return values;
+}
+
 void require_countable(int64_t rows) {
-  if (rows > INT32_MAX) {
-    throw InvalidArgument("there are ", rows, " rows, but queries can hold at most ", INT32_MAX);
+  if (rows > kMaxRows) {
+    throw InvalidArgument("there are ", rows, " rows, but queries can hold at most ", kMaxRows);
   }
 }
 
@@ -201,13 +214,7 @@ QueriesView Queries::host_view() const {
 std::vector<float> Queries::row_weights() const {
   if (!layout_ || !weights_) return {};
   const QueriesView queries = host_view();
-  std::vector<float> weights(queries.starts[queries.count]);
-  for (int32_t query = 0; query < queries.count; ++query) {
-    for (uint32_t at = queries.starts[query]; at < queries.starts[query + 1]; ++at) {
-      weights[queries.row(at)] = queries.weights[query];
-    }
-  }
-  return weights;
+  return by_row<float>(queries, [&](int32_t query) { return queries.weights[query]; });
 }
 
 std::vector<int64_t> Queries::declared_sizes() const {
@@ -223,14 +230,7 @@ std::vector<int64_t> Queries::declared_sizes() const {
 
 std::vector<int32_t> Queries::query_of_each_row() const {
   if (!layout_) return {};
-  const QueriesView queries = host_view();
-  std::vector<int32_t> numbers(queries.starts[queries.count]);
-  for (int32_t query = 0; query < queries.count; ++query) {
-    for (uint32_t at = queries.starts[query]; at < queries.starts[query + 1]; ++at) {
-      numbers[queries.row(at)] = query;
-    }
-  }
-  return numbers;
+  return by_row<int32_t>(host_view(), [](int32_t query) { return query; });
 }
 
 void refuse_row_weights(std::string_view name) {

@@ -62,8 +62,7 @@ struct RowSample {
       auto factor = static_cast<float>(uniform < chance);
       if (sure_pull > 0) factor /= math::max(chance, 0x1p-24f);
       for (int32_t column = 0; column < from.columns; ++column) {
-        const Gradient gradient = from.at(row, column);
-        to[column * from.rows + row] = {gradient.g * factor, gradient.h * factor};
+        to[column * from.rows + row] = weighted(from.at(row, column), factor);
       }
     }
   }

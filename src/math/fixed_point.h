@@ -11,6 +11,10 @@ struct alignas(8) Gradient {
   float h;
 };
 
+HOST_DEVICE Gradient weighted(Gradient gradient, float weight) {
+  return {gradient.g * weight, gradient.h * weight};
+}
+
 // The gradients of one tree, [column][row].
 struct GradientColumns {
   const Gradient* data;

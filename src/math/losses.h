@@ -42,8 +42,9 @@ enum class Loss : uint8_t { kSquared, kLogistic, kSoftmax };
 // Keeps a leaf's weight finite where probabilities saturate and lambda is 0.
 constexpr float kLeastHessian = 1e-16f;
 
-HOST_DEVICE Gradient weighted(Gradient gradient, float weight) {
-  return {gradient.g * weight, gradient.h * weight};
+// `positive_weight` is scale_pos_weight.
+HOST_DEVICE float class_weight(float label, float positive_weight) {
+  return label == 1 ? positive_weight : 1.0f;
 }
 
 HOST_DEVICE Gradient squared_gradient(float margin, float label) { return {margin - label, 1}; }
@@ -86,7 +87,7 @@ template <Loss kLoss>
 HOST_DEVICE void write_gradients(const ScoredRows& scored, int64_t row, float weight,
                                  float positive_weight, Gradient* out) {
   const float label = scored.labels[row];
-  weight *= label == 1 ? positive_weight : 1.0f;
+  weight *= class_weight(label, positive_weight);
   if constexpr (kLoss == Loss::kSquared) {
     out[row] = weighted(squared_gradient(scored.margin(row), label), weight);
   } else if constexpr (kLoss == Loss::kLogistic) {

@@ -137,7 +137,7 @@ HOST_DEVICE void visit_regression(RegressionLoss loss, ScoredRows scored, Gradie
 }
 
 HOST_DEVICE float row_weight(const RegressionLoss& loss, float weight, float label) {
-  return weight * (label == 1 ? loss.positive_weight : 1.0f);
+  return weight * class_weight(label, loss.positive_weight);
 }
 
 }  // namespace isoboost

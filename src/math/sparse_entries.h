@@ -4,7 +4,6 @@
 #include <type_traits>
 
 #include "base/memory.h"
-#include "math/quantile.h"
 #include "math/views.h"
 
 namespace isoboost {

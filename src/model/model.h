@@ -51,6 +51,9 @@ struct ObjectiveRecord {
   std::map<std::string, std::vector<float>> arrays;  // state, such as position biases
 };
 
+// Until data or a parameter gives another. XGBoost's file needs one even before then.
+constexpr float kDefaultBaseScore = 0.5f;
+
 struct Model {
   int32_t features = 0;  // 0 until the first round
   int32_t num_class = 0;

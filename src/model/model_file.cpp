@@ -17,9 +17,6 @@ constexpr int32_t kMaxCount = std::numeric_limits<int32_t>::max();
 constexpr const char* kFormatAttribute = "isoboost_format";
 constexpr int32_t kFormat = 1;
 
-// XGBoost needs an intercept even in a model that has not seen data.
-constexpr float kUnsetBaseScore = 0.5f;
-
 Json write_strings(const std::map<std::string, std::string>& strings) {
   return Json::Object(strings.begin(), strings.end());
 }
@@ -209,7 +206,7 @@ Json write_objective(const ObjectiveRecord& objective) {
 
 Json write_shape(const Model& model) {
   std::vector<float> base_score = model.base_score;
-  if (base_score.empty()) base_score.assign(model.outputs(), kUnsetBaseScore);
+  if (base_score.empty()) base_score.assign(model.outputs(), kDefaultBaseScore);
   return write_strings({{"base_score", format_floats(base_score)},
                         {"boost_from_average", model.boost_from_average ? "1" : "0"},
                         {"num_class", std::to_string(model.num_class)},

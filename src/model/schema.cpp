@@ -52,8 +52,7 @@ void check_types(const std::vector<std::string>& types) {
 
 void check_dictionary(const Schema& schema, size_t column) {
   const auto refuse = [&](const auto&... cause) {
-    const auto name = schema.names.empty() ? concat(column) : in_quotes(schema.names[column]);
-    throw InvalidArgument("Column ", name, " has ", cause..., ".");
+    throw InvalidArgument("Column ", column_label(schema, column), " has ", cause..., ".");
   };
   const Dictionary& dictionary = schema.categories[column];
   if (!schema.is_categorical(column)) refuse("categories, so its feature type must be 'c'");
@@ -79,6 +78,10 @@ void check_dictionary(const Schema& schema, size_t column) {
 }
 
 }  // namespace
+
+std::string column_label(const Schema& schema, size_t column) {
+  return schema.names.empty() ? concat(column) : in_quotes(schema.names[column]);
+}
 
 void check_schema(const Schema& schema, int64_t columns) {
   check_length("feature_names", std::ssize(schema.names), columns);

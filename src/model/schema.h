@@ -37,6 +37,9 @@ struct Schema {
   }
 };
 
+// A column's name in quotes, or its number: for messages.
+std::string column_label(const Schema& schema, size_t column);
+
 // Refuses lists of the wrong length, unknown types, repeated names or categories, and names that
 // XGBoost's files cannot hold.
 void check_schema(const Schema& schema, int64_t columns);

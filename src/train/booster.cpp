@@ -2,6 +2,8 @@
 #include "train/booster.h"
 
 #include <algorithm>
+#include <iterator>
+#include <tuple>
 
 #include "base/error.h"
 #include "metric/metric.h"
@@ -25,11 +27,10 @@ ParamList own_params(const ObjectiveRecord& own, const ObjectiveRecord& saved) {
 template <class Field, class Value>
 void follow_file(Params& params, Field Params::*field, std::string_view name, bool called_for,
                  const Value& value) {
-  const auto named = [&](const auto& entry) { return entry.first == name; };
   if (called_for) {
-    std::erase_if(params.given, named);
+    erase_values(params.given, name);
     params.*field = value;
-  } else if (std::ranges::none_of(params.given, named)) {
+  } else if (!find_value(params.given, name)) {
     params.*field = Params().*field;
   }
 }
@@ -122,9 +123,8 @@ void Booster::set_model(Model model) {
   Params params = params_;
   params.base_score.clear();
   params.num_target = 1;
-  std::erase_if(params.given, [](const auto& entry) {
-    return entry.first == "base_score" || entry.first == "num_target";
-  });
+  erase_values(params.given, "base_score");
+  erase_values(params.given, "num_target");
   params = with_params(std::move(params), saved);
   follow_file(params, &Params::num_parallel_tree, "num_parallel_tree", model.num_parallel_tree > 1,
               model.num_parallel_tree);

@@ -51,11 +51,10 @@ class Settings {
  private:
   // For parameters that have no field, or whose field is empty until they are set.
   using Entry = std::pair<std::string_view, std::string_view>;
-  static constexpr Entry kUnset[] = {{"booster", "gbtree"},       {"debug_synchronize", "0"},
-                                     {"device", "cpu"},           {"max_bin", "256"},
-                                     {"max_delta_step", "0"},     {"seed_per_iteration", "0"},
-                                     {"sparse_threshold", "0.2"}, {"tree_method", "auto"},
-                                     {"updater", kUpdater},       {"validate_parameters", "1"}};
+  static constexpr Entry kUnset[] = {
+      {"debug_synchronize", "0"}, {"device", "cpu"},           {"max_bin", "256"},
+      {"max_delta_step", "0"},    {"seed_per_iteration", "0"}, {"sparse_threshold", "0.2"},
+      {"tree_method", "auto"},    {"updater", kUpdater},       {"validate_parameters", "1"}};
 
   const Params& params_;
   const Model& model_;
@@ -180,7 +179,7 @@ void Booster::load_config(std::string_view bytes) {
   set_params(changes);
 
   params_.eval_metric.clear();
-  std::erase_if(params_.given, [](const auto& entry) { return entry.first == "eval_metric"; });
+  erase_values(params_.given, "eval_metric");
   if (metrics == metrics_in_effect(params_)) return;
   changes.clear();
   for (const std::string& name : metrics) changes.emplace_back("eval_metric", name);

@@ -1,6 +1,7 @@
 #include "train/harvest.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/error.h"
 

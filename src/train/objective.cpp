@@ -146,6 +146,11 @@ void check_base_score(const Objective& objective, float score) {
   }
 }
 
+std::string default_metric(const Objective& objective, const Params& params) {
+  if (!objective.metric_argument) return std::string(objective.default_metric);
+  return concat(objective.default_metric, "@", objective.metric_argument(params));
+}
+
 // The inverse of next_expectile's step.
 float margin_of_gap(float gap) {
   const double softplus = std::max(gap - kLeastExpectileGap, kLeastExpectileGap);
@@ -157,15 +162,10 @@ float margin_of_gap(float gap) {
 const Objective& find_objective(std::string_view name) {
   const auto* found = std::ranges::find(kObjectives, name, &Objective::name);
   if (found == kObjectives.end()) {
-    throw InvalidArgument("objective is '", name, "', which is unknown; it must be one of ",
-                          list_names(kObjectives));
+    throw InvalidArgument("objective is ", in_quotes(name),
+                          ", which is unknown; it must be one of ", list_names(kObjectives));
   }
   return *found;
-}
-
-std::string default_metric(const Objective& objective, const Params& params) {
-  if (!objective.metric_argument) return std::string(objective.default_metric);
-  return concat(objective.default_metric, "@", objective.metric_argument(params));
 }
 
 std::vector<std::string> metrics_in_effect(const Params& params) {

@@ -8,7 +8,6 @@
 
 namespace isoboost {
 
-constexpr float kDefaultBaseScore = 0.5f;
 constexpr float kPoissonStep = 0.7f;  // max_delta_step, unless it is given
 
 // XGBoost keeps probabilities this far from 0 and 1 when it makes intercepts of them.
@@ -53,8 +52,6 @@ struct Objective {
 };
 
 const Objective& find_objective(std::string_view name);
-
-std::string default_metric(const Objective& objective, const Params& params);
 
 // Those that were asked for or, unless it is disabled, the default.
 std::vector<std::string> metrics_in_effect(const Params& params);

@@ -64,9 +64,8 @@ void warn_unknown(std::string_view name) {
 
 // Replaces the entries of that name in `given`, keeping the place of the first.
 void record(ParamList& given, std::string_view name, const std::vector<std::string>& texts) {
-  const auto named = [&](const auto& entry) { return entry.first == name; };
-  auto place = std::ranges::find_if(given, named) - given.begin();
-  std::erase_if(given, named);
+  auto place = std::ranges::find(given, name, &ParamList::value_type::first) - given.begin();
+  erase_values(given, name);
   for (const std::string& text : texts) given.emplace(given.begin() + place++, name, text);
 }
 
@@ -107,7 +106,6 @@ void apply_old_spellings(Params& params, const ParamList& list) {
 }  // namespace
 
 Params with_params(Params params, const ParamList& list) {
-  std::vector<std::string> metrics = params.eval_metric;
   std::vector<std::string_view> unknown;
   for (const auto& [name, text] : list) {
     const Param* param = find_param(name);
@@ -120,8 +118,8 @@ Params with_params(Params params, const ParamList& list) {
     check_implemented(*param, text, value);
     if (param->effect.store) param->effect.store(params, value);
     if (name == "eval_metric") {
+      std::vector<std::string>& metrics = params.eval_metric;
       if (std::ranges::count(metrics, text) == 0) metrics.push_back(text);
-      params.eval_metric = metrics;
       record(params.given, name, metrics);
     } else {
       record(params.given, param->names.main, {text});

@@ -53,7 +53,5 @@ struct Param {
 std::span<const Param> param_table();
 // By either name; null if there is none.
 const Param* find_param(std::string_view name);
-// The last value that the list has under exactly this name.
-const std::string* find_value(const ParamList& list, std::string_view name);
 
 }  // namespace isoboost

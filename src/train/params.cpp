@@ -6,6 +6,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "data/cuts.h"
 #include "train/param_table.h"
 
 namespace isoboost {
@@ -121,7 +122,7 @@ constexpr Param kParams[] = {
     {{"multi_strategy"}, choice("one_output_per_tree|multi_output_tree"),
      kSets<&Params::multi_strategy>,
      "whether a leaf holds one output or all"},
-    {{"sketch_outputs"}, integer(0, 65535), kSets<&Params::sketch_outputs>,
+    {{"sketch_outputs"}, integer(0, kMostCopies), kSets<&Params::sketch_outputs>,
      "if not 0, vector leaves whose splits are searched on this many mixtures of the outputs"},
 
     heading("The method"),
@@ -157,7 +158,7 @@ constexpr Param kParams[] = {
      "the most leaves of a tree, with 0 for no limit"},
     {{"grow_policy"}, choice("depthwise|lossguide"), kSets<&Params::grow_policy>,
      "whether the shallowest or the best node splits next"},
-    {{"max_bin"}, integer(2, 65535), kSets<&Params::max_bin>,
+    {{"max_bin"}, integer(2, kLargestMaxBin), kSets<&Params::max_bin>,
      "the most bins of a feature; unset, those of a binned matrix or 256"},
     {{"num_parallel_tree"}, integer(1, 1 << 20), kSets<&Params::num_parallel_tree>,
      "the trees that a round adds for each output"},
@@ -259,6 +260,10 @@ const std::string* find_value(const ParamList& list, std::string_view name) {
     if (entry->first == name) return &entry->second;
   }
   return nullptr;
+}
+
+void erase_values(ParamList& list, std::string_view name) {
+  std::erase_if(list, [&](const auto& entry) { return entry.first == name; });
 }
 
 std::vector<std::string_view> param_names() {

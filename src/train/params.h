@@ -14,6 +14,10 @@ DeviceChoice parse_device(const std::string& text);
 // names warn. The names of objectives and metrics are checked by their own tables.
 Params with_params(Params params, const ParamList& list);
 
+// The last value that the list has under exactly this name.
+const std::string* find_value(const ParamList& list, std::string_view name);
+void erase_values(ParamList& list, std::string_view name);
+
 std::vector<std::string_view> param_names();
 
 // The table as Markdown.

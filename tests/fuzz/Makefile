@@ -12,9 +12,7 @@ FLAGS := -std=c++20 -gline-tables-only -I$(ROOT)/include -I$(ROOT)/src \
 	-fno-sanitize-recover=all $(EFFORT)
 LIMITS := -timeout=20 -malloc_limit_mb=128 -rss_limit_mb=2048 -print_final_stats=1
 
-model_SOURCES := base/text.cpp model/schema.cpp $(addprefix model/,dictionary_record.cpp dump.cpp \
-	json.cpp json_field.cpp json_reader.cpp json_writer.cpp model_file.cpp packed_forest.cpp \
-	tree_record.cpp ubjson_reader.cpp ubjson_writer.cpp)
+model_SOURCES := base/text.cpp $(patsubst $(ROOT)/src/%,%,$(sort $(wildcard $(ROOT)/src/model/*.cpp)))
 model_SEEDS := $(ROOT)/tests/python/fixtures
 model_OPTIONS := -dict=model.dict -max_len=8192
 model_RUNS := 1000
