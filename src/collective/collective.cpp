@@ -79,6 +79,12 @@ Buffer<float> Collective::deal(Memory& memory, std::span<const std::span<const f
   return upload(memory, values);
 }
 
+void refuse_stray_message() {
+  throw InvalidArgument(
+      "a message from another shard has the wrong size, but all must make the same calls in the "
+      "same order, with the same parameters");
+}
+
 Collective& one_shard() {
   static OneShard shard;
   return shard;

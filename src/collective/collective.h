@@ -46,6 +46,9 @@ class OneShard final : public Collective {
 // It has no state, so any thread may use it.
 Collective& one_shard();
 
+// For a message whose size shows that its sender was making another call.
+[[noreturn]] void refuse_stray_message();
+
 template <class T>
 Message to_message(const T* values, size_t count) {
   const auto* bytes = reinterpret_cast<const std::byte*>(values);
@@ -55,6 +58,7 @@ Message to_message(const T* values, size_t count) {
 template <class T>
 void append_message(const Message& message, std::vector<T>& values) {
   if (message.empty()) return;
+  if (message.size() % sizeof(T) != 0) refuse_stray_message();
   const size_t size = values.size();
   values.resize(size + message.size() / sizeof(T));
   std::memcpy(static_cast<void*>(values.data() + size), message.data(), message.size());
@@ -73,7 +77,9 @@ std::vector<T> gather_joined(Collective& shards, const std::vector<T>& own) {
 // One value from each shard, by rank.
 template <class T>
 std::vector<T> gather_each(Collective& shards, const T& own) {
-  return gather_joined(shards, std::vector<T>{own});
+  std::vector<T> all = gather_joined(shards, std::vector<T>{own});
+  if (std::ssize(all) != shards.shards()) refuse_stray_message();
+  return all;
 }
 
 inline int64_t sum_of(Collective& shards, int64_t own) {

@@ -7,6 +7,7 @@
 #include "cpu/cuts.h"
 #include "cpu/parallel.h"
 #include "data/sparse.h"
+#include "math/fingerprint.h"
 
 namespace isoboost {
 namespace {
@@ -38,6 +39,19 @@ void read_cells(Message& message, Visit visit) {
     visit(i, std::span<const KeyCell>(cells).subspan(at + 1, cells[at].weight),
           static_cast<int32_t>(cells[at].low));
   }
+}
+
+// A message names neither columns nor ranges, so its cells mean nothing under another plan.
+void require_same_plan(Collective& shards, std::span<const CellRequest> requests, int32_t max_bin) {
+  uint64_t plan = 0;
+  for (const CellRequest& request : requests) {
+    plan = fingerprint_term(plan, request.column);
+    plan = fingerprint_term(plan, request.categorical ? 0 : max_bin);
+    plan += fingerprint_bytes(request.ranges, request.range_count * sizeof(KeyRange));
+  }
+  if (std::ranges::count(gather_each(shards, plan), plan) == shards.shards()) return;
+  throw InvalidArgument(
+      "the shards ask for different cuts, but all need the same max_bin, ref and feature_types");
 }
 
 // The requests' ranges are on the host.
@@ -133,6 +147,7 @@ void Digests::add(Backend& backend, const RowSource& values, CutWeights weights)
 // Each shard merges its share of the columns and then tells the others, so what a shard sends and
 // holds does not grow with the number of shards.
 void Digests::merge_shards(Collective& shards) {
+  require_same_plan(shards, requests_, max_bin_);
   const auto count = static_cast<size_t>(shards.shards());
   const auto rank = static_cast<size_t>(shards.rank());
   const auto hand_over = [&](size_t request, Message& message) {

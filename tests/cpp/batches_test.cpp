@@ -4,6 +4,7 @@
 #include "data/matrix_builder.h"
 #include "devices.h"
 #include "isoboost/isoboost.hpp"
+#include "refusal.h"
 
 namespace isoboost {
 namespace {
@@ -133,6 +134,27 @@ TEST(Batches, ShardsGetTheCutsAndCategoriesOfAllRows) {
     for (int64_t row = begin; row < end; row += 101)
       EXPECT_EQ(rows.at(row - begin, 2), all[3 * row + 2]);
   });
+}
+
+// Each would otherwise take the other's cells for those of its own columns and ranges.
+TEST(Batches, ShardsThatWantOtherCutsAreRefused) {
+  constexpr int64_t kRows = 40000;
+  const std::vector<float> values = normal_floats(2 * kRows, 5);
+  const auto reference =
+      std::make_shared<Matrix>(table_of(values, 1, 0, 9), *open_cpu(1), nullptr, 16, nullptr, 1);
+  ThreadShards group({open_cpu(1), open_cpu(1)});
+  for (const BuildPlan& odd : {BuildPlan{.max_bin = 17}, BuildPlan{.reference = reference}}) {
+    const auto build = [&](int rank) {
+      BuildPlan plan = rank == 0 ? BuildPlan{.max_bin = 16} : odd;
+      plan.open = [](int /*data_device*/) { return open_cpu(1); };
+      MatrixBuilder builder(plan);
+      builder.join({std::shared_ptr<void>(), &group.member(rank)});
+      do {
+        builder.add(Matrix(table_of(values, 1, rank * kRows, (rank + 1) * kRows), 1), nullptr);
+      } while (builder.end_pass());
+    };
+    EXPECT_TRUE(is_refused([&] { group.run(build); }, "the same max_bin"));
+  }
 }
 
 TEST(Batches, TheWrapperBuildsSavesAndLoads) {

@@ -60,6 +60,20 @@ TEST(Shards, LongHostSumsGoBySlices) {
   });
 }
 
+TEST(Shards, RefuseAMessageThatBelongsToAnotherCall) {
+  ThreadShards group(Backends(2, open_cpu(1)));
+  for (const size_t bytes : {0, 3, 13, 16}) {
+    const auto disagree = [&](int rank) {
+      if (rank == 0) {
+        group.member(rank).max(1);
+      } else {
+        group.member(rank).gather(Message(bytes));
+      }
+    };
+    EXPECT_TRUE(is_refused([&] { group.run(disagree); }, "the same calls")) << bytes;
+  }
+}
+
 TEST(Shards, AFailureOrAnEarlyEndStopsAllAndTheyCanGoOn) {
   ThreadShards group(Backends(3, open_cpu(1)));
   const auto all_but_one_meet = [&](const std::function<void()>& instead) {
