@@ -55,6 +55,12 @@ FileFormat parse_format(std::string_view name) {
   throw InvalidArgument("the format is ", in_quotes(name), ", but it must be 'json' or 'ubj'");
 }
 
+// A model file with any other text could not be loaded.
+const char* checked_utf8(const char* text, const char* name) {
+  if (is_utf8(required(text, name))) return text;
+  throw InvalidArgument(name, " is ", in_quotes(text), ", but it must be UTF-8");
+}
+
 }  // namespace
 
 IsoStatus isoboost_booster_create(IsoBooster** out) {
@@ -271,7 +277,7 @@ IsoStatus isoboost_booster_get_attributes(IsoBooster* booster, const char** json
 IsoStatus isoboost_booster_set_attribute(IsoBooster* booster, const char* name, const char* value) {
   return with_booster(booster, [&](Booster& self) {
     if (value) {
-      self.attributes()[required(name, "name")] = value;
+      self.attributes().insert_or_assign(checked_utf8(name, "name"), checked_utf8(value, "value"));
     } else {
       self.attributes().erase(required(name, "name"));
     }

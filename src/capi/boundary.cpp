@@ -41,6 +41,7 @@ Table read_table(const IsoTable* table) {
 }
 
 ParamList read_params(const char* const* names, const char* const* values, int64_t count) {
+  if (count < 0) throw InvalidArgument("count is ", count, ", but it must not be negative");
   ParamList list;
   for (int64_t i = 0; i < count; ++i) {
     list.emplace_back(required(required(names, "names")[i], "a name"),

@@ -180,10 +180,11 @@ void Booster::load_config(std::string_view bytes) {
 
   params_.eval_metric.clear();
   erase_values(params_.given, "eval_metric");
-  if (metrics == metrics_in_effect(params_)) return;
   changes.clear();
-  for (const std::string& name : metrics) changes.emplace_back("eval_metric", name);
-  set_params(changes);
+  if (metrics != metrics_in_effect(params_)) {
+    for (const std::string& name : metrics) changes.emplace_back("eval_metric", name);
+  }
+  set_params(changes);  // even if empty, so that any shards drop the old metrics too
 }
 
 }  // namespace isoboost

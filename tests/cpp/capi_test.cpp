@@ -161,6 +161,32 @@ TEST(CAbi, RefusesMalformedArrays) {
       "a block of its own"));
 }
 
+TEST(CAbi, RefusesANegativeNumberOfParameters) {
+  const iso::Booster booster;
+  EXPECT_TRUE(
+      fails_with(isoboost_booster_set_params(booster.get(), nullptr, nullptr, -1), "count is -1"));
+}
+
+// The readers refuse such text, so a model that held it could be saved but never loaded.
+TEST(CAbi, RefusesAttributesThatAreNotUtf8) {
+  iso::Booster booster = Sample().train({});
+  EXPECT_TRUE(fails_with(isoboost_booster_set_attribute(booster.get(), "caf\xe9", "1"), "UTF-8"));
+  EXPECT_TRUE(fails_with(isoboost_booster_set_attribute(booster.get(), "a", "caf\xe9"), "UTF-8"));
+  booster.set_attribute("café", "thé");
+  iso::Booster loaded;
+  loaded.load(booster.save());
+  EXPECT_EQ(loaded.attributes(), R"({"café":"thé"})");
+}
+
+TEST(CAbi, AConfigurationReachesEveryShard) {
+  const Sample sample;
+  const iso::Matrix data = sample.matrix();
+  const iso::Booster plain = sample.train({{"device", "cpu:0,0"}});
+  iso::Booster booster = sample.train({{"device", "cpu:0,0"}, {"eval_metric", "mae"}});
+  booster.load_config(iso::Booster(iso::Params{{"device", "cpu:0,0"}}).save_config());
+  EXPECT_EQ(booster.evaluate(data), plain.evaluate(data));
+}
+
 TEST(CAbi, RefusesAnOutputOfAnotherShape) {
   const Sample sample;
   const iso::Booster booster = sample.train({});

@@ -18,8 +18,8 @@ std::string drain_warnings() {
 Params parsed(const ParamList& list) { return with_params({}, list); }
 
 class ParamTable : public testing::Test {
-  void SetUp() override { drain_warnings(); }
-  void TearDown() override { drain_warnings(); }
+  void SetUp() override { discard_warnings(); }
+  void TearDown() override { discard_warnings(); }
 };
 
 TEST_F(ParamTable, EachNameSetsItsOwnField) {
