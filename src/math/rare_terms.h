@@ -85,8 +85,19 @@ HOST_DEVICE void visit_rare_term(RowTerms terms, Use use) {
       });
     case Term::kIsPositive:
       return use([&](int64_t row) { return scored.labels[row] > 0 ? 1.0 : 0.0; });
-    default:  // kRootError
+    case Term::kRootError:
       return each([](float p, float y) { return ::sqrtf(math::abs(p - y)); });
+    // Not rare. Without a default, the compiler reports a new term that has no case.
+    case Term::kOne:
+    case Term::kLabel:
+    case Term::kIsClass:
+    case Term::kSquaredError:
+    case Term::kAbsoluteError:
+    case Term::kLogLoss:
+    case Term::kError:
+    case Term::kClassLogLoss:
+    case Term::kClassError:
+      return;
   }
 }
 
