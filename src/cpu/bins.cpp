@@ -1,50 +1,110 @@
+#include "cpu/column_block.h"
 #include "cpu/cpu_backend.h"
 
 namespace isoboost::cpu {
 namespace {
 
-constexpr int64_t kBinningRows = 256;  // a tile of this many rows stays in the first-level cache
+// Where the search for a value's bin can start. Values fall in cells of equal width, on their own
+// scale or, if that parts the edges better, on one that is nearly logarithmic.
+class BinGuide {
+ public:
+  BinGuide() = default;
+  explicit BinGuide(std::span<const float> edges) {
+    const BinGuide plain(edges, false), logarithmic(edges, true);
+    *this = plain.span_ <= logarithmic.span_ ? plain : logarithmic;
+  }
+
+  HOST_DEVICE void find(const float (&values)[kColumnBlockRows], const float* edges, uint32_t size,
+                        uint32_t (&bins)[kColumnBlockRows]) const {
+    const Ruler ruler = ruler_;
+    for (int i = 0; i < kColumnBlockRows; ++i) bins[i] = ruler.cell(values[i]);
+    const uint16_t* starts = starts_.data();
+    for (uint32_t& bin : bins) bin = starts[bin];
+    narrow_bins(values, edges, size, span_, bins);
+  }
+
+ private:
+  // However it rounds, a greater value never has a lower cell.
+  struct Ruler {
+    bool logarithmic;
+    float origin;
+    float scale;
+    float last;
+
+    HOST_DEVICE float place(float value) const {
+      const auto rank = static_cast<int32_t>(math::ordered_key(value) >> 1);
+      return logarithmic ? static_cast<float>(rank) : value;
+    }
+    HOST_DEVICE uint32_t cell(float value) const {
+      const float at = (place(value) - origin) * scale;
+      return static_cast<int32_t>(math::min(last, at > 0 ? at : 0));
+    }
+  };
+
+  BinGuide(std::span<const float> edges, bool logarithmic) : starts_(4 * edges.size()) {
+    const auto size = static_cast<uint32_t>(edges.size());
+    ruler_ = {.logarithmic = logarithmic, .last = static_cast<float>(starts_.size() - 1)};
+    ruler_.origin = ruler_.place(edges[size > 1]);  // the first edge parts nothing
+    const float width = ruler_.place(edges.back()) - ruler_.origin;
+    ruler_.scale = width > 0 ? ruler_.last / width : 0;
+    std::vector<uint32_t> counts(starts_.size());
+    for (const float edge : edges.subspan(1)) ++counts[ruler_.cell(edge)];
+    span_ = std::ranges::max(counts) + 1;
+    for (uint32_t cell = 0, below = 0; cell < counts.size(); below += counts[cell++]) {
+      starts_[cell] = static_cast<uint16_t>(std::min(below, size - span_));
+    }
+  }
+
+  Ruler ruler_ = {};
+  std::vector<uint16_t> starts_;
+  uint32_t span_ = 0;
+};
 
 // Calls work(first feature, first row, end row) for each block of each tile.
 template <class Work>
 void for_each_block(int threads, const BinPage& page, Work work) {
-  parallel_ranges(threads, page.rows, kBinningRows,
-                  [&](int64_t begin, int64_t end, int /*thread*/) {
-                    for (int32_t first = 0; first < page.features; first += page.tile_width)
-                      work(first, begin, end);
-                  });
+  constexpr int64_t kTaskRows = 8 * kColumnBlockRows;
+  const int64_t parts = math::ceil_div(page.rows, kTaskRows);
+  parallel_for(threads, parts * page.tiles(), [&](int64_t task, int /*thread*/) {
+    const int64_t begin = task % parts * kTaskRows, end = std::min(begin + kTaskRows, page.rows);
+    for (int64_t row = begin; row < end; row += kColumnBlockRows) {
+      work(static_cast<int32_t>(task / parts) * page.tile_width, row,
+           std::min(row + kColumnBlockRows, end));
+    }
+  });
 }
 
 template <class Bin>
-void bin_block(FloatView values, BinPage page, int32_t first, int64_t begin, int64_t end) {
-  constexpr int kTogether = 8;  // searches in flight
-  Bin* tile = static_cast<Bin*>(page.data) + page.index(0, first);
-  const int32_t count = std::min(page.tile_width, page.features - first);
-  if (count < page.tile_width) {
-    std::fill(tile + begin * page.tile_width, tile + end * page.tile_width, Bin{0});
-  }
-  for (int32_t place = 0; place < count; ++place) {
-    const FeatureBins bins = page.feature_bins[first + place];
-    for (int64_t row = begin; row < end; row += kTogether) {
-      float batch[kTogether];
-      uint32_t found[kTogether];
-      for (int i = 0; i < kTogether; ++i) {
-        batch[i] = values.at(std::min(row + i, end - 1), first + place);
-      }
-      find_bins(batch, page.edges + bins.first, bins.values, found);
-      for (int i = 0; i < kTogether; ++i) {
-        tile[std::min(row + i, end - 1) * page.tile_width + place] = static_cast<Bin>(found[i]);
-      }
-    }
-  }
+VECTORISED void bin_column(const FloatView& values, const BinPage& page, const BinGuide& guide,
+                           int32_t feature, int64_t first_row) {
+  const ColumnBlock block(values, feature, first_row);
+  const FeatureBins bins = page.feature_bins[feature];
+  uint32_t found[kColumnBlockRows];
+  guide.find(block.values, page.edges + bins.first, bins.values, found);
+  Bin* out = static_cast<Bin*>(page.data) + page.index(first_row, feature);
+  const int64_t width = page.tile_width;
+#pragma GCC unroll 4
+  for (int i = 0; i < block.size; ++i) out[i * width] = static_cast<Bin>(found[i]);
 }
 
 }  // namespace
 
 void CpuBackend::bin_values(const FloatView& values, const BinPage& out) {
+  std::vector<BinGuide> guides(out.features);
+  parallel_for(threads_, out.features, [&](int64_t feature, int /*thread*/) {
+    const FeatureBins bins = out.feature_bins[feature];
+    guides[feature] = BinGuide({out.edges + bins.first, bins.values});
+  });
   visit_bin_type(out.layout, [&]<class Bin>(Bin /*bin*/) {
     for_each_block(threads_, out, [&](int32_t first, int64_t begin, int64_t end) {
-      bin_block<Bin>(values, out, first, begin, end);
+      const int32_t count = std::min(out.tile_width, out.features - first);
+      if (count < out.tile_width) {
+        std::fill_n(static_cast<Bin*>(out.data) + out.index(begin, first),
+                    (end - begin) * out.tile_width, Bin{0});
+      }
+      for (int32_t feature = first; feature < first + count; ++feature) {
+        bin_column<Bin>(values, out, guides[feature], feature, begin);
+      }
     });
   });
 }

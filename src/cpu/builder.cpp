@@ -1,9 +1,9 @@
+#include <mutex>
+
 #include "cpu/cpu_backend.h"
 #include "cpu/histogram.h"
 #include "cpu/magnitudes.h"
 #include "cpu/splits.h"
-
-#include <mutex>
 
 namespace isoboost::cpu {
 namespace {

@@ -1,10 +1,12 @@
 #include "cpu/histogram.h"
 
-#include <array>
-#include <mutex>
+#include <atomic>
+#include <bit>
+#include <thread>
 
 #include "cpu/parallel.h"
 #include "cpu/sparse.h"
+#include "cpu/task_queue.h"
 #include "cpu/tiers.h"
 
 namespace isoboost::cpu {
@@ -14,72 +16,108 @@ namespace {
 // being added to fit in the first-level cache. The sweeps prefetch the next chunk as they go.
 constexpr int kChunkRows = 256;
 constexpr int kSweepFeatures = 8;
-static_assert(kNarrowSumRows % kChunkRows == 0);
 
-// Some runs of one request, for one tile of features.
-struct Task {
+// One tile of features of one request's histogram.
+struct TileSums {
+  static constexpr uint32_t kStripes = 16;  // which threads flush to one at a time
+  enum Stripe : uint8_t { kUnwritten, kBusy, kWritten };
+
   const HistogramRequest* request;
-  std::span<const RowRun> runs;
   int32_t first_feature;
-  std::mutex* shared;  // null if no other task adds to the same bins
+  std::span<const FeatureBins> features;
+  bool one_task;
+  std::atomic<Stripe> stripes[kStripes];
+
+  Sums* out() const { return request->out + features.front().first; }
+  uint32_t size() const {
+    return features.back().first + features.back().size() - features.front().first;
+  }
 };
 
-// Reads the row numbers of some runs, a chunk at a time, without those that sampling left out.
+// Some of a tile's rows: `size` of them, after the first `skip` of `run`.
+struct RowTask {
+  TileSums* tile;
+  const RowRun* run;
+  uint32_t skip;
+  uint32_t size;
+};
+
+// Reads the row numbers of a thread's tasks, without those that sampling left out.
 class RowCursor {
  public:
-  RowCursor(std::span<const RowRun> runs, const TreeGradients& gradients)
-      : runs_(runs),
-        filter_(gradients.sampled && gradients.scale.narrow ? gradients.narrow : nullptr) {}
+  RowCursor(std::span<const RowTask> tasks, TaskQueue& queue, int seat)
+      : tasks_(tasks), queue_(queue), seat_(seat) {}
 
-  int read(uint32_t (&rows)[kChunkRows]) {
-    uint32_t size = 0;
-    while (size < kChunkRows && !runs_.empty()) {
-      const RowRun run = runs_.front();
-      const uint32_t taken = std::min(run.size - done_, kChunkRows - size);
-      const uint16_t* offsets = run.offsets + done_;
+  TileSums* tile = nullptr;  // null when no task is left
+  alignas(64) uint32_t rows[kChunkRows];
+  uint32_t size = 0;
+
+  HOST_DEVICE void advance() {
+    size = 0;
+    if (task_.size == 0) {
+      const auto next = queue_.next(seat_);
+      task_ = next ? tasks_[*next] : RowTask{};
+      tile = task_.tile;
+    }
+    while (size < kChunkRows && task_.size > 0) {
+      const RowRun run = *task_.run;
+      const uint32_t taken = std::min({run.size - task_.skip, kChunkRows - size, task_.size});
+      const uint16_t* offsets = run.offsets + task_.skip;
       uint32_t* out = rows + size;
       for (uint32_t i = 0; i < taken; ++i)
         out[i] = static_cast<uint32_t>(run.first_row) + offsets[i];
-      size += filter_ ? drop_zeros(out, taken) : taken;
-      done_ += taken;
-      if (done_ < run.size) continue;
-      runs_ = runs_.subspan(1);
-      done_ = 0;
+      size += drop_zeros(out, taken);
+      task_.size -= taken;
+      task_.skip += taken;
+      if (task_.skip == run.size) ++task_.run, task_.skip = 0;
     }
-    return static_cast<int>(size);
   }
 
  private:
-  uint32_t drop_zeros(uint32_t* rows, uint32_t size) const {
+  uint32_t drop_zeros(uint32_t* listed, uint32_t count) const {
+    const TreeGradients& gradients = tile->request->gradients;
+    if (!gradients.sampled || !gradients.scale.narrow) return count;
+    const NarrowGradient* narrow = gradients.narrow;
     uint32_t kept = 0;
-    for (uint32_t i = 0; i < size; ++i) {
-      const uint32_t row = rows[kept] = rows[i];
-      kept += filter_[row] != 0;
+    for (uint32_t i = 0; i < count; ++i) {
+      const uint32_t row = listed[kept] = listed[i];
+      kept += narrow[row] != 0;
     }
     return kept;
   }
 
-  std::span<const RowRun> runs_;
-  const NarrowGradient* filter_;
-  uint32_t done_ = 0;  // of the first run
+  std::span<const RowTask> tasks_;
+  TaskQueue& queue_;
+  int seat_;
+  RowTask task_ = {};
+};
+
+// What the next chunk will read. Each sweep prefetches one address for every two rows.
+struct Wanted {
+  const void* addresses[2 * kChunkRows + kChunkRows / 2] = {};
+  uint32_t size = 0;
+  uint32_t done = 0;
+
+  // Beyond `size` they are stale, which does no harm.
+  const void* const* take(uint32_t count) {
+    return addresses + std::exchange(done, std::min(done + count, size));
+  }
 };
 
 template <class Bin, class Cell>
 struct Chunk {
   alignas(64) Bin bins[kChunkRows][BinPage::kMaxTileWidth];
   alignas(64) Cell gradients[kChunkRows];
-  // What the next chunk will read. Each sweep prefetches one for every two rows.
-  const void* wanted[2 * kChunkRows];
+  uint32_t size;
 };
 
 template <int kFeatures, class Bin, class Cell>
-[[gnu::noinline]] void sweep(const Chunk<Bin, Cell>& chunk, int size, int place, Cell* cells,
-                             const FeatureBins* features) {
+[[gnu::noinline]] void sweep(const Chunk<Bin, Cell>& chunk, int place, Cell* cells,
+                             const FeatureBins* features, const void* const* wanted) {
   Cell* columns[kFeatures];
   for (int k = 0; k < kFeatures; ++k) {
     columns[k] = cells + (features[place + k].first - features[0].first);
   }
-  const void* const* wanted = chunk.wanted + place / kSweepFeatures * (kChunkRows / 2);
   const Bin* bins = &chunk.bins[0][place];
   const auto add = [&](Cell gradient) {
 #pragma GCC unroll 8
@@ -87,49 +125,71 @@ template <int kFeatures, class Bin, class Cell>
     bins += BinPage::kMaxTileWidth;
   };
   const Cell* at = chunk.gradients;
-  for (const Cell* end = at + (size & ~1); at != end; at += 2) {
+  for (const Cell* end = at + (chunk.size & ~1U); at != end; at += 2) {
     __builtin_prefetch(*wanted++, 0, 2);
     add(at[0]);
     add(at[1]);
   }
-  if (size % 2) add(*at);
+  if (chunk.size % 2) add(*at);
 }
 
 template <class Bin, class Cell>
-void add_chunk(const Chunk<Bin, Cell>& chunk, int size, Cell* cells,
-               std::span<const FeatureBins> features) {
-  const auto count = static_cast<int>(features.size());
+void add_chunk(const Chunk<Bin, Cell>& chunk, Cell* cells, std::span<const FeatureBins> features,
+               Wanted& wanted) {
   int place = 0;
-  for (; place + kSweepFeatures <= count; place += kSweepFeatures) {
-    sweep<kSweepFeatures>(chunk, size, place, cells, features.data());
-  }
-  for (; place + 4 <= count; place += 4) sweep<4>(chunk, size, place, cells, features.data());
-  for (; place + 2 <= count; place += 2) sweep<2>(chunk, size, place, cells, features.data());
-  if (place < count) sweep<1>(chunk, size, place, cells, features.data());
+  const auto sweep_by = [&]<int kFeatures>() {
+    for (; place + kFeatures <= std::ssize(features); place += kFeatures) {
+      sweep<kFeatures>(chunk, place, cells, features.data(), wanted.take(chunk.size / 2));
+    }
+  };
+  sweep_by.template operator()<kSweepFeatures>();
+  sweep_by.template operator()<4>();
+  sweep_by.template operator()<2>();
+  sweep_by.template operator()<1>();
 }
 
-// Fills the chunk from `rows`, and then reads the next chunk's rows over them and returns how many.
-template <class Tier, int kWidth, class Bin>
-int gather(const Bin* tile, const TreeGradients& gradients, uint32_t (&rows)[kChunkRows], int size,
-           RowCursor& cursor, Chunk<Bin, typename Tier::Cell>& chunk) {
-  const TreeGradients own = gradients;  // which the stores below cannot alias
-  for (int i = 0; i < size; ++i) {
-    const int64_t row = rows[i];
-    memcpy(chunk.bins[i], tile + row * kWidth, sizeof(Bin) * kWidth);
-    chunk.gradients[i] = Tier::load(own, row);
-  }
-  const int next_size = cursor.read(rows);
-  for (int i = 0; i < next_size; ++i) {
-    chunk.wanted[i] = tile + int64_t{rows[i]} * kWidth;
-    chunk.wanted[kChunkRows + i] = Tier::source(own) + rows[i];
-  }
-  return next_size;
+template <class Bin>
+const Bin* tile_bins(const BinPage& page, const TileSums& tile) {
+  return static_cast<const Bin*>(page.data) + page.index(0, tile.first_feature);
 }
 
-// Moves the cells into the histogram.
+// Fills the chunk from the cursor's rows, then moves the cursor on and lists what it will want.
+template <class Tier, class Bin>
+VECTORISED void gather(const BinPage& page, RowCursor& cursor,
+                       Chunk<Bin, typename Tier::Cell>& __restrict chunk,
+                       Wanted& __restrict wanted) {
+  const TreeGradients gradients = cursor.tile->request->gradients;
+  const Bin* bins = tile_bins<Bin>(page, *cursor.tile);
+  const uint32_t size = chunk.size = cursor.size;
+  const auto copy = [&](int64_t width) {  // which the compiler knows
+    for (uint32_t i = 0; i < size; ++i) {
+      memcpy(chunk.bins[i], bins + cursor.rows[i] * width, sizeof(Bin) * width);
+    }
+  };
+  const int64_t width = page.tile_width;
+  width == 32 ? copy(32) : width == 16 ? copy(16) : width == 8 ? copy(8) : copy(4);
+  std::remove_cvref_t<decltype(*Tier::source(gradients))> raw[kChunkRows];
+  for (uint32_t i = 0; i < size; ++i) raw[i] = Tier::source(gradients)[cursor.rows[i]];
+  for (uint32_t i = 0; i < size; ++i) chunk.gradients[i] = Tier::convert(raw[i], gradients.scale);
+
+  cursor.advance();
+  const uint32_t next = cursor.size;
+  wanted.size = 2 * next;
+  wanted.done = 0;
+  if (next == 0) return;
+  bins = tile_bins<Bin>(page, *cursor.tile);
+  const auto* source = Tier::source(cursor.tile->request->gradients);
+  const int width_bits = std::countr_zero(static_cast<uint32_t>(width));
+  const void** sources = wanted.addresses + next;
+  for (size_t i = 0; i < next; ++i) {
+    wanted.addresses[i] = bins + (size_t{cursor.rows[i]} << width_bits);
+  }
+  for (size_t i = 0; i < next; ++i) sources[i] = source + cursor.rows[i];
+}
+
 template <class Tier>
-VECTORISED void flush(typename Tier::Cell* __restrict cells, uint32_t size, bool add,
-                      Sums* __restrict out) {
+VECTORISED void move_cells(const typename Tier::Cell* __restrict cells, uint32_t size, bool add,
+                           Sums* __restrict out) {
   if (add) {
     for (uint32_t i = 0; i < size; ++i) out[i] += Tier::widen(cells[i]);
   } else {
@@ -137,104 +197,95 @@ VECTORISED void flush(typename Tier::Cell* __restrict cells, uint32_t size, bool
   }
 }
 
-std::span<const FeatureBins> tile_features(const TrainingBins& bins, int32_t first) {
-  return bins.host_features.subspan(first,
-                                    std::min(bins.page.tile_width, bins.page.features - first));
-}
-
-uint32_t bin_count(std::span<const FeatureBins> features) {
-  return features.back().first + features.back().size() - features.front().first;
-}
-
-template <class Tier, class Bin>
-void run_task(const TrainingBins& bins, const Task& task, void* memory) {
-  using Cell = typename Tier::Cell;
-  const auto features = tile_features(bins, task.first_feature);
-  const uint32_t cell_count = bin_count(features);
-  const Bin* tile =
-      static_cast<const Bin*>(bins.page.data) + bins.page.index(0, task.first_feature);
-  const TreeGradients gradients = task.request->gradients;
-  const auto gather_chunk = bins.page.tile_width == 32   ? gather<Tier, 32, Bin>
-                            : bins.page.tile_width == 16 ? gather<Tier, 16, Bin>
-                            : bins.page.tile_width == 8  ? gather<Tier, 8, Bin>
-                                                         : gather<Tier, 4, Bin>;
-  auto* cells = static_cast<Cell*>(memory);
-  Chunk<Bin, Cell> chunk;
-  int64_t unflushed = 0;
-  bool add = task.shared;
-  const auto flush_cells = [&] {
-    const auto lock = task.shared ? std::unique_lock(*task.shared) : std::unique_lock<std::mutex>();
-    flush<Tier>(cells, cell_count, std::exchange(add, true), task.request->out + features[0].first);
-  };
-
-  std::fill_n(cells, cell_count, Cell{});
-  std::ranges::fill(chunk.wanted, cells);
-  RowCursor cursor(task.runs, gradients);
-  uint32_t rows[kChunkRows];
-  for (int size = cursor.read(rows); size > 0;) {
-    if (unflushed == Tier::kRowsPerFlush) {
-      flush_cells();
-      std::fill_n(cells, cell_count, Cell{});
-      unflushed = 0;
+// Moves the cells into the histogram. Threads start at different stripes, so they seldom queue.
+template <class Tier>
+void flush(const typename Tier::Cell* cells, TileSums& tile, int seat) {
+  const uint32_t size = tile.size(), stripe_size = math::ceil_div(size, TileSums::kStripes);
+  for (uint32_t i = 0; i < TileSums::kStripes; ++i) {
+    const uint32_t stripe = (i + seat) % TileSums::kStripes, begin = stripe * stripe_size;
+    if (begin >= size) continue;
+    TileSums::Stripe state;
+    while ((state = tile.stripes[stripe].exchange(TileSums::kBusy)) == TileSums::kBusy) {
+      std::this_thread::yield();
     }
-    const int next_size = gather_chunk(tile, gradients, rows, size, cursor, chunk);
-    add_chunk(chunk, size, cells, features);
-    unflushed += std::exchange(size, next_size);
+    move_cells<Tier>(cells + begin, std::min(stripe_size, size - begin),
+                     state == TileSums::kWritten, tile.out() + begin);
+    tile.stripes[stripe].store(TileSums::kWritten, std::memory_order_release);
   }
-  flush_cells();
+}
+
+// Takes the cursor's rows for as long as they are of one tile and fit the tier's cells.
+template <class Tier, class Bin>
+void add_tile_rows(const BinPage& page, RowCursor& cursor, Wanted& wanted, void* memory, int seat) {
+  using Cell = typename Tier::Cell;
+  TileSums& tile = *cursor.tile;
+  const bool in_place = sizeof(Cell) == sizeof(Sums) && tile.one_task;
+  auto* cells = static_cast<Cell*>(in_place ? tile.out() : memory);
+  memset(cells, 0, tile.size() * sizeof(Cell));
+  Chunk<Bin, Cell> chunk;
+  for (int64_t room = Tier::kRowsPerFlush; cursor.tile == &tile && room >= cursor.size;) {
+    gather<Tier>(page, cursor, chunk, wanted);
+    add_chunk(chunk, cells, tile.features, wanted);
+    room -= chunk.size;
+  }
+  if (!in_place) flush<Tier>(cells, tile, seat);
+}
+
+// Appends tasks of nearly equal size, and of about `task_rows`. There is always one.
+void cut_tasks(TileSums& tile, int64_t task_rows, std::vector<RowTask>& tasks) {
+  const int64_t rows = tile.request->rows, count = std::max<int64_t>(1, rows / task_rows);
+  tile.one_task = count == 1;
+  const RowRun* run = tile.request->runs.data();
+  for (int64_t i = 0, run_start = 0; i < count; ++i) {
+    const int64_t begin = rows * i / count, end = rows * (i + 1) / count;
+    for (; begin > 0 && run_start + run->size <= begin; ++run) run_start += run->size;
+    tasks.push_back(
+        {&tile, run, static_cast<uint32_t>(begin - run_start), static_cast<uint32_t>(end - begin)});
+  }
 }
 
 }  // namespace
 
-std::vector<std::span<const RowRun>> cut_runs(std::span<const RowRun> runs, int64_t rows) {
-  std::vector<std::span<const RowRun>> parts;
-  size_t first = 0;
-  int64_t held = 0;
-  for (size_t i = 0; i + 1 < runs.size(); ++i) {
-    held += runs[i].size;
-    if (held < rows) continue;
-    parts.push_back(runs.subspan(first, i + 1 - first));
-    first = i + 1;
-    held = 0;
-  }
-  parts.push_back(runs.subspan(first));
-  return parts;
-}
-
+// A thread's tasks are mostly of one tile, and it flushes its cells only when it leaves that tile.
 void build_histograms(const TrainingBins& bins, std::span<const HistogramRequest> requests,
                       Scratch& scratch, int threads) {
-  if (bins.page.is_sparse()) return build_sparse_histograms(bins, requests, scratch, threads);
-  constexpr int64_t kLeastTaskRows = 4096, kTasksPerThread = 8;
+  const BinPage& page = bins.page;
+  if (page.is_sparse()) return build_sparse_histograms(bins, requests, scratch, threads);
+  constexpr int64_t kLeastTaskRows = 1024, kTasksPerThread = 16;
   int64_t work = 0;
-  for (const HistogramRequest& request : requests) work += request.rows * bins.page.tiles();
+  for (const HistogramRequest& request : requests) work += request.rows * page.tiles();
   const int64_t task_rows =
       threads == 1 ? INT64_MAX : std::max(kLeastTaskRows, work / (threads * kTasksPerThread));
 
-  std::array<std::mutex, 64> locks;
-  std::vector<Task> tasks;
+  std::vector<TileSums> tiles(requests.size() * page.tiles());
+  std::vector<RowTask> tasks;
   size_t most_cells = 0;
-  for (const HistogramRequest& request : requests) {
-    const auto parts = cut_runs(request.runs, task_rows);
-    if (parts.size() > 1) std::fill_n(request.out, bins.total_bins, Sums{0, 0});
-    for (int32_t first = 0; first < bins.page.features; first += bins.page.tile_width) {
-      most_cells = std::max<size_t>(most_cells, bin_count(tile_features(bins, first)));
-      std::mutex* lock = parts.size() > 1 ? &locks[tasks.size() % locks.size()] : nullptr;
-      for (const auto runs : parts) tasks.push_back({&request, runs, first, lock});
-    }
+  for (size_t i = 0; i < tiles.size(); ++i) {
+    TileSums& tile = tiles[i];
+    tile.request = &requests[i / page.tiles()];
+    tile.first_feature = static_cast<int32_t>(i % page.tiles()) * page.tile_width;
+    tile.features = bins.host_features.subspan(
+        tile.first_feature, std::min(page.tile_width, page.features - tile.first_feature));
+    most_cells = std::max<size_t>(most_cells, tile.size());
+    cut_tasks(tile, task_rows, tasks);
   }
-  // The longest first, so that the threads end together.
-  std::ranges::stable_sort(tasks, std::greater(),
-                           [](const Task& task) { return task.request->rows; });
+  if (tasks.empty()) return;
 
   const Scratch::Frame frame(scratch);
+  const int seats = static_cast<int>(std::min<size_t>(threads, tasks.size()));
   std::vector<Sums*> cells(threads);
   for (Sums*& own : cells) own = scratch.take<Sums>(most_cells);
-  parallel_for(threads, std::ssize(tasks), [&](int64_t i, int thread) {
-    visit_bin_type(bins.page.layout, [&]<class Bin>(Bin /*bin*/) {
-      if (tasks[i].request->gradients.scale.narrow) {
-        run_task<NarrowTier, Bin>(bins, tasks[i], cells[thread]);
-      } else {
-        run_task<WideTier, Bin>(bins, tasks[i], cells[thread]);
+  TaskQueue queue(seats, std::ssize(tasks));
+  parallel_for(seats, seats, [&](int64_t task, int thread) {
+    const auto seat = static_cast<int>(task);
+    RowCursor cursor(tasks, queue, seat);
+    Wanted wanted;
+    visit_bin_type(page.layout, [&]<class Bin>(Bin /*bin*/) {
+      for (cursor.advance(); cursor.tile;) {
+        const auto add = cursor.tile->request->gradients.scale.narrow
+                             ? add_tile_rows<NarrowTier, Bin>
+                             : add_tile_rows<WideTier, Bin>;
+        add(page, cursor, wanted, cells[thread], seat);
       }
     });
   });

@@ -20,9 +20,6 @@ struct HistogramRequest {
   Sums* out;  // overwritten
 };
 
-// Cuts the runs into parts of at least `rows` rows. There is always one.
-std::vector<std::span<const RowRun>> cut_runs(std::span<const RowRun> runs, int64_t rows);
-
 void build_histograms(const TrainingBins& bins, std::span<const HistogramRequest> requests,
                       Scratch& scratch, int threads);
 

@@ -10,6 +10,7 @@
 
 // Compiles a function for AVX-512, AVX2 and the baseline; the loader picks one. It must not throw.
 #if defined(__x86_64__) && defined(__linux__) && !defined(__clang__)
+#define HAS_VECTOR_CLONES
 #define VECTORISED \
   __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default"), flatten))
 #else

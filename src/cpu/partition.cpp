@@ -11,22 +11,85 @@ namespace {
 
 constexpr int64_t kLeastPartitionRows = 4096;
 constexpr int64_t kMostPartitionRows = 32768;
+constexpr uint32_t kForkRows = 512;  // whose sides are chosen together
 
-// Stable and branch-free: every offset is written to both sides, and one side's end moves on.
-template <class GoesRight>
-uint32_t split_offsets(uint16_t* offsets, uint32_t size, GoesRight goes_right) {
-  uint16_t right[kMostPartitionRows];
-  size_t right_count = 0;
-#pragma GCC unroll 4
-  for (size_t i = 0; i < size; ++i) {
-    const uint16_t offset = offsets[i];
-    const bool is_right = goes_right(offset);
-    offsets[i - right_count] = offset;
-    right[right_count] = offset;
-    right_count += is_right;
+// For each set of eight offsets, the bytes of its members, which a shuffle moves to the front.
+constexpr auto kPackings = [] {
+  std::array<std::array<uint8_t, 16>, 256> packings = {};
+  for (int set = 0; set < 256; ++set) {
+    for (int byte = 0, packed = 0; byte < 16; ++byte) {
+      if (set >> byte / 2 & 1) packings[set][packed++] = byte;
+    }
   }
-  std::copy_n(right, right_count, offsets + size - right_count);
-  return size - static_cast<uint32_t>(right_count);
+  return packings;
+}();
+
+// Writes eight offsets, with the members of the set first.
+HOST_DEVICE void pack(const std::array<uint16_t, 8>& offsets, uint8_t set, uint16_t* out) {
+  using Bytes = uint8_t __attribute__((vector_size(16)));
+  const auto from = math::bit_cast<Bytes>(offsets), order = math::bit_cast<Bytes>(kPackings[set]);
+#ifdef __clang__
+  Bytes packed;
+  for (int i = 0; i < 16; ++i) packed[i] = from[order[i]];
+#else
+  const Bytes packed = __builtin_shuffle(from, order);
+#endif
+  memcpy(out, &packed, sizeof(packed));
+}
+
+// Which way the rows of one node go.
+template <class Bin>
+struct Fork {
+  const Bin* column;
+  BinRange range;
+  const uint32_t* categories;  // null at a threshold
+
+  // The bins are loaded in a loop of their own, so that their cache misses overlap.
+  HOST_DEVICE void choose(const uint16_t* offsets, uint32_t size, uint8_t* right) const {
+    const Fork own = *this;
+    Bin bins[kForkRows];
+#pragma GCC unroll 4
+    for (uint32_t i = 0; i < size; ++i) bins[i] = own.column[offsets[i]];
+    if (own.categories) {
+      for (uint32_t i = 0; i < size; ++i) right[i] = has_bit(own.categories, bins[i]);
+    } else {
+      for (uint32_t i = 0; i < size; ++i) right[i] = own.range.holds(bins[i]);
+    }
+  }
+};
+
+// Returns the number that go left. It is stable and branch-free: every offset is written to both
+// sides, and one side's end moves on.
+template <class Bin>
+VECTORISED uint32_t split_offsets(uint16_t* offsets, uint32_t size, const Fork<Bin>& fork) {
+  uint16_t right[kMostPartitionRows];
+  uint8_t sides[kForkRows];
+  uint16_t *left_end = offsets, *right_end = right;
+  for (uint32_t first = 0; first < size; first += sizeof(sides)) {
+    const uint16_t* some = offsets + first;
+    const uint32_t count = std::min<uint32_t>(size - first, sizeof(sides));
+    fork.choose(some, count, sides);
+    uint32_t i = 0;
+    for (; i + 8 <= count; i += 8) {
+      std::array<uint16_t, 8> eight;
+      uint64_t flags = 0;
+      memcpy(&eight, some + i, sizeof(eight));
+      memcpy(&flags, sides + i, sizeof(flags));
+      const auto set = static_cast<uint8_t>(flags * 0x0102040810204080 >> 56);
+      const auto rights = flags * 0x0101010101010101 >> 56;
+      pack(eight, ~set, left_end);
+      pack(eight, set, right_end);
+      left_end += 8 - rights;
+      right_end += rights;
+    }
+    for (; i < count; ++i) {
+      *left_end = *right_end = some[i];
+      left_end += 1 - sides[i];
+      right_end += sides[i];
+    }
+  }
+  std::copy(right, right_end, left_end);
+  return static_cast<uint32_t>(left_end - offsets);
 }
 
 // A feature's bins by offset in the run's block. Sparse ones are first written to `spread`.
@@ -62,7 +125,7 @@ Partition::Partition(const TreeJob& job, Scratch& scratch, int threads)
   collect_runs(0, job.trees);
 }
 
-// Sets the block's leaves aside, and calls work(segment, goes_right) for its other segments.
+// Sets the block's leaves aside, and calls work(segment, fork) for its other segments.
 template <class Work>
 void Partition::for_each_split(Block& block, const GrowingNode* nodes, const uint32_t* right_bins,
                                Work work) {
@@ -79,11 +142,11 @@ void Partition::for_each_split(Block& block, const GrowingNode* nodes, const uin
           bins, node.feature,
           {block.offsets + segment.begin, block.first_row, segment.end - segment.begin}, spread);
       if (node.kind == SplitKind::kThreshold) {
-        const BinRange right = isoboost::right_bins(node, bins.host_features[node.feature].values);
-        work(segment, [=](uint16_t offset) { return right.holds(column[offset]); });
+        const uint32_t values = bins.host_features[node.feature].values;
+        work(segment, Fork<Bin>{column, isoboost::right_bins(node, values)});
       } else {
-        const uint32_t* right = right_bins + int64_t{segment.node} * bins.category_words;
-        work(segment, [=](uint16_t offset) { return has_bit(right, column[offset]); });
+        work(segment,
+             Fork<Bin>{column, {}, right_bins + int64_t{segment.node} * bins.category_words});
       }
     });
   }
@@ -93,10 +156,9 @@ void Partition::descend(const GrowingNode* nodes, const uint32_t* right_bins, in
                         int32_t count) {
   parallel_for(threads_, std::ssize(blocks_), [&](int64_t i, int /*thread*/) {
     Block& block = blocks_[i];
-    for_each_split(block, nodes, right_bins, [&](Segment segment, auto goes_right) {
-      const uint32_t middle =
-          segment.begin +
-          split_offsets(block.offsets + segment.begin, segment.end - segment.begin, goes_right);
+    for_each_split(block, nodes, right_bins, [&](Segment segment, const auto& fork) {
+      const uint32_t middle = segment.begin + split_offsets(block.offsets + segment.begin,
+                                                            segment.end - segment.begin, fork);
       const int32_t left = nodes[segment.node].left;
       if (middle > segment.begin) block.segments.push_back({left, segment.begin, middle});
       if (middle < segment.end) block.segments.push_back({left + 1, middle, segment.end});
@@ -109,12 +171,15 @@ void Partition::descend(const GrowingNode* nodes, const uint32_t* right_bins, in
 template <class Value, class Give>
 void Partition::give_leaves(Block& block, const GrowingNode* nodes, const uint32_t* right_bins,
                             Value value, Give give) {
-  for_each_split(block, nodes, right_bins, [&](Segment segment, auto goes_right) {
+  for_each_split(block, nodes, right_bins, [&](Segment segment, const auto& fork) {
     const int32_t left = nodes[segment.node].left;
     const std::array values = {value(left), value(left + 1)};
-    for (uint32_t at = segment.begin; at < segment.end; ++at) {
-      const uint16_t offset = block.offsets[at];
-      give(offset, values[goes_right(offset)]);
+    uint8_t sides[kForkRows];
+    for (uint32_t at = segment.begin; at < segment.end; at += sizeof(sides)) {
+      const uint32_t count = std::min<uint32_t>(segment.end - at, sizeof(sides));
+      const uint16_t* offsets = block.offsets + at;
+      fork.choose(offsets, count, sides);
+      for (uint32_t i = 0; i < count; ++i) give(offsets[i], values[sides[i]]);
     }
   });
   for (const Segment segment : block.settled) {

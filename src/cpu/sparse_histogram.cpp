@@ -46,6 +46,22 @@ Sums add_run(const BinPage& page, TreeGradients gradients, RowRun run, typename 
   return Tier::widen(total);
 }
 
+// Cuts the runs into parts of at least `rows` rows. There is always one.
+std::vector<std::span<const RowRun>> cut_runs(std::span<const RowRun> runs, int64_t rows) {
+  std::vector<std::span<const RowRun>> parts;
+  size_t first = 0;
+  int64_t held = 0;
+  for (size_t i = 0; i + 1 < runs.size(); ++i) {
+    held += runs[i].size;
+    if (held < rows) continue;
+    parts.push_back(runs.subspan(first, i + 1 - first));
+    first = i + 1;
+    held = 0;
+  }
+  parts.push_back(runs.subspan(first));
+  return parts;
+}
+
 struct EntryTask {
   size_t request;
   std::span<const RowRun> runs;

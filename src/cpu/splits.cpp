@@ -1,5 +1,7 @@
 #include "cpu/splits.h"
 
+#include <optional>
+
 #include "cpu/parallel.h"
 
 namespace isoboost::cpu {
@@ -7,28 +9,49 @@ namespace {
 
 // One thread's working memory, with room for any feature.
 struct ScanSpace {
-  explicit ScanSpace(size_t size) : g(size + 1), h(size + 1), bins(size + 1), scores(size) {}
+  explicit ScanSpace(size_t size) : below(size + 1, Sums{0, 0}), scores(size) {}
 
-  std::vector<int64_t> g;  // g[i] and h[i] sum the first i bins that hold anything
-  std::vector<int64_t> h;
-  std::vector<uint32_t> bins;   // those bins
+  std::vector<Sums> below;      // below[i] sums the first i bins that hold anything
   std::vector<int64_t> scores;  // as bits, which order as valid scores do and vectorise better
   std::vector<uint64_t> keys;
 };
 
-// Scores the candidates whose left side is `extra` plus (g[i], h[i]), and returns the highest.
+// Scores the candidates whose left side is `extra` plus below[i], and returns the highest.
 template <bool kLimited>
-VECTORISED int64_t score_prefixes(FeatureSplits splits, Sums extra, const int64_t* g,
-                                  const int64_t* h, uint32_t size, int64_t* __restrict scores) {
+VECTORISED int64_t score_prefixes(FeatureSplits splits, Sums extra, const Sums* below,
+                                  uint32_t size, int64_t* __restrict scores) {
   int64_t highest = INT64_MIN;
   for (uint32_t i = 0; i < size; ++i) {
-    const Sums left = {g[i] + extra.g, h[i] + extra.h};
+    const Sums left = {below[i].g + extra.g, below[i].h + extra.h};
     scores[i] =
         math::bit_cast<int64_t>(kLimited ? splits.limited_gain(left)
                                          : splits.scorer.children_score(left, splits.total - left));
     highest = std::max(highest, scores[i]);
   }
   return highest;
+}
+
+bool is_filled(Sums cell) { return (cell.g | cell.h) != 0; }
+
+// Writes the running sum after each filled bin, and returns their number.
+VECTORISED uint32_t sum_filled(const Sums* __restrict cells, uint32_t size, Sums* __restrict out) {
+  using Both = int64_t __attribute__((vector_size(16)));
+  Both running = {0, 0};
+  Sums* next = out;
+#pragma GCC unroll 4
+  for (size_t bin = 0; bin < size; ++bin) {
+    running += math::bit_cast<Both>(cells[bin]);
+    memcpy(next, &running, sizeof(running));
+    next += is_filled(cells[bin]);
+  }
+  return static_cast<uint32_t>(next - out);
+}
+
+// The filled bin that has `before` others below it.
+uint32_t filled_bin(const Sums* cells, uint32_t before) {
+  uint32_t bin = 0;
+  for (uint32_t seen = 0; (seen += is_filled(cells[bin])) <= before;) ++bin;
+  return bin;
 }
 
 VECTORISED void subtract(Sums* __restrict from, const Sums* __restrict part, uint32_t size) {
@@ -38,44 +61,32 @@ VECTORISED void subtract(Sums* __restrict from, const Sums* __restrict part, uin
 // Cuts around an empty bin tie, so only the one that would win the tie is tried.
 void scan_thresholds(const FeatureSplits& splits, const Sums* histogram, uint32_t values,
                      ScanSpace& space, Split& best) {
-  int64_t* g = space.g.data();
-  int64_t* h = space.h.data();
-  uint32_t* bins = space.bins.data();
+  const Sums* below = space.below.data();
   int64_t* scores = space.scores.data();
-  size_t filled = 0;
-  Sums running = {0, 0};
-  for (uint32_t bin = 0; bin < values; ++bin) {
-    const Sums cell = histogram[bin];
-    running += cell;
-    g[filled + 1] = running.g;
-    h[filled + 1] = running.h;
-    bins[filled] = bin;
-    filled += (cell.g | cell.h) != 0;
-  }
-  if (filled == 0) return;
-  const auto size = static_cast<uint32_t>(filled);
+  const uint32_t size = sum_filled(histogram, values, space.below.data() + 1);
+  if (size == 0) return;
   const auto may_win = [&](int64_t score) {
     return score >= 0 && math::bit_cast<double>(score) >= best.score;
   };
 
   // Missing values go right; the cut follows a filled bin, but cannot follow the feature's last.
-  const uint32_t cuts = size - (bins[size - 1] + 1 == values);
+  const uint32_t cuts = size - is_filled(histogram[values - 1]);
   const auto score_all = splits.limits.active ? score_prefixes<true> : score_prefixes<false>;
-  int64_t highest = score_all(splits, {0, 0}, g + 1, h + 1, cuts, scores);
+  int64_t highest = score_all(splits, {0, 0}, below + 1, cuts, scores);
   if (may_win(highest)) {
-    const auto i = std::find(scores, scores + cuts, highest) - scores;
-    keep_better(best, splits.threshold({g[i + 1], h[i + 1]}, bins[i] + 1, false));
+    const auto i = static_cast<uint32_t>(std::find(scores, scores + cuts, highest) - scores);
+    keep_better(best, splits.threshold(below[i + 1], filled_bin(histogram, i) + 1, false));
   }
   if (!splits.has_missing()) return;
 
   // Missing values go left; the cut precedes a filled bin, or is the one that no constraint
   // forbids.
   if (splits.direction != 0) keep_better(best, splits.threshold({0, 0}, 0, true));
-  highest = score_all(splits, splits.missing, g, h, size, scores);
+  highest = score_all(splits, splits.missing, below, size, scores);
   if (may_win(highest)) {
     uint32_t i = size - 1;
     while (scores[i] != highest) --i;
-    keep_better(best, splits.threshold({g[i], h[i]}, bins[i], true));
+    keep_better(best, splits.threshold(below[i], filled_bin(histogram, i), true));
   }
 }
 
@@ -143,7 +154,7 @@ std::vector<Split> find_splits(const SplitSearch& search) {
   const int32_t features = search.job.bins.page.features;
   const int32_t family = search.batch.subtract ? 2 : 1;  // nodes that one task treats together
   const int64_t chunks = math::ceil_div(features, search.chunk_size());
-  std::vector<ScanSpace> spaces(search.threads, ScanSpace(search.job.bins.most_bins));
+  std::vector<std::optional<ScanSpace>> spaces(search.threads);
   std::vector<Split> found(search.nodes.size() * chunks);
 
   const int64_t tasks = std::ssize(search.nodes) / family * chunks;
@@ -152,8 +163,9 @@ std::vector<Split> find_splits(const SplitSearch& search) {
     const int64_t chunk = task % chunks;
     const int32_t begin = static_cast<int32_t>(chunk) * search.chunk_size();
     const int32_t end = std::min(begin + search.chunk_size(), features);
+    if (!spaces[thread]) spaces[thread].emplace(search.job.bins.most_bins);
     for (int32_t index = first; index < first + family; ++index) {
-      found[index * chunks + chunk] = scan_features(search, index, begin, end, spaces[thread]);
+      found[index * chunks + chunk] = scan_features(search, index, begin, end, *spaces[thread]);
     }
   });
 

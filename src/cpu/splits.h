@@ -19,8 +19,14 @@ struct SplitSearch {
 
   Sums* histogram(int64_t slot) const { return histograms + slot * job.bins.total_bins; }
 
-  // Features for one task.
-  int32_t chunk_size() const { return std::max(16, job.bins.page.features / 128); }
+  // Features for one task. They are fewer where the nodes alone would leave threads idle.
+  int32_t chunk_size() const {
+    const int32_t features = job.bins.page.features;
+    const int64_t shared_out = features * std::ssize(nodes) / (8 * int64_t{threads});
+    const auto most = std::clamp<int64_t>(shared_out, 2, std::max(32, features / 128));
+    return static_cast<int32_t>(
+        math::ceil_div<int64_t>(features, math::ceil_div<int64_t>(features, most)));
+  }
 };
 
 // Replaces `keys` by the category_key of each of a feature's `values`, in rising order.

@@ -8,13 +8,16 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstdlib>
+#include <exception>
 #include <fstream>
 #include <memory>
 #include <mutex>
+#include <system_error>
 #include <thread>
 #include <vector>
 
 #include "base/float_mode.h"
+#include "cpu/task_queue.h"
 #include "math/basics.h"
 
 namespace isoboost::cpu {
@@ -22,19 +25,19 @@ namespace {
 
 struct Run {
   int threads;
-  int64_t tasks;
+  TaskQueue queue;
   TaskFunction function;
   void* context;
-  std::atomic<int64_t> next = 0;
-  std::once_flag first_failure;
+  std::atomic<bool> failed = false;
   std::exception_ptr failure;
 
   void take_tasks(int thread) noexcept {
     try {
-      for (int64_t task = next++; task < tasks; task = next++) function(context, task, thread);
+      while (const auto task = failed ? std::nullopt : queue.next(thread)) {
+        function(context, *task, thread);
+      }
     } catch (...) {
-      next = tasks;
-      std::call_once(first_failure, [&] { failure = std::current_exception(); });
+      if (!failed.exchange(true)) failure = std::current_exception();
     }
   }
 };
@@ -181,14 +184,15 @@ int resolve_threads(int wanted) {
 }
 
 void run_tasks(int threads, int64_t tasks, TaskFunction function, void* context) {
-  Run run = {static_cast<int>(std::min<int64_t>(threads, tasks)), tasks, function, context};
-  if (run.threads <= 1 || in_task) {
-    run.take_tasks(0);
-  } else {
-    [[maybe_unused]] static const int kRegistered = pthread_atfork(nullptr, nullptr, abandon_pool);
-    if (!own_pool) own_pool = std::make_unique<Pool>();
-    own_pool->execute(run);
+  threads = static_cast<int>(std::min<int64_t>(threads, tasks));
+  if (threads <= 1 || in_task) {
+    for (int64_t task = 0; task < tasks; ++task) function(context, task, 0);
+    return;
   }
+  [[maybe_unused]] static const int kRegistered = pthread_atfork(nullptr, nullptr, abandon_pool);
+  if (!own_pool) own_pool = std::make_unique<Pool>();
+  Run run = {threads, {threads, tasks}, function, context};
+  own_pool->execute(run);
   if (run.failure) std::rethrow_exception(run.failure);
 }
 

@@ -11,9 +11,11 @@ struct NarrowTier {
   static constexpr int64_t kRowsPerFlush = kNarrowSumRows;
 
   static const auto* source(const TreeGradients& gradients) { return gradients.narrow; }
-  static Cell load(const TreeGradients& gradients, int64_t row) {
-    const NarrowGradient packed = gradients.narrow[row];
+  static Cell convert(NarrowGradient packed, const TreeScale& /*scale*/) {
     return static_cast<uint64_t>(narrow_g(packed)) << 32 | narrow_h(packed);
+  }
+  static Cell load(const TreeGradients& gradients, int64_t row) {
+    return convert(gradients.narrow[row], gradients.scale);
   }
   static Sums widen(Cell cell) {
     return {static_cast<int64_t>(cell) >> 32, static_cast<uint32_t>(cell)};
@@ -25,8 +27,8 @@ struct WideTier {
   static constexpr int64_t kRowsPerFlush = INT64_MAX;
 
   static const auto* source(const TreeGradients& gradients) { return gradients.floats; }
-  static Cell load(const TreeGradients& gradients, int64_t row) {
-    const Sums sums = quantise_wide(gradients.floats[row], gradients.scale);
+  static Cell convert(Gradient gradient, const TreeScale& scale) {
+    const Sums sums = quantise_wide(gradient, scale);
     return Cell{sums.g, sums.h};
   }
   static Sums widen(Cell cell) { return {cell[0], cell[1]}; }

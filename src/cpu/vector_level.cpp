@@ -1,10 +1,11 @@
+#include "cpu/parallel.h"
 #include "hardware.h"
 
 namespace isoboost {
 
 // Asks what the loader asks when it picks a clone of a VECTORISED function.
 const char* cpu_vector_level() {
-#if defined(__x86_64__) && defined(__linux__) && !defined(__clang__)
+#ifdef HAS_VECTOR_CLONES
   if (__builtin_cpu_supports("x86-64-v4")) return "avx512";
   if (__builtin_cpu_supports("x86-64-v3")) return "avx2";
 #endif

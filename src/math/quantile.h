@@ -39,9 +39,10 @@ struct CutWeights {
   }
 };
 
-// A value at a quantile, and the next larger one (or the same, if there is none).
 struct Quantile {
   float value;
+  // The next larger value, or the same if there is none. It is of use, and so must be right, only
+  // where the quantile before has the same value.
   float successor;
 };
 

@@ -176,18 +176,26 @@ struct FeatureBins {
 };
 
 // The bins of some values of one feature, given the least value of each of its `size` bins. Bin 0
-// also takes anything lower. The searches take the same steps and do not branch, so they overlap.
+// also takes anything lower. Each must be among the `span` bins from the one that it is given. The
+// searches take the same steps and do not branch, so they overlap.
 template <int kCount>
-HOST_DEVICE void find_bins(const float (&values)[kCount], const float* edges, uint32_t size,
-                           uint32_t (&bins)[kCount]) {
-  for (int i = 0; i < kCount; ++i) bins[i] = 0;
-  for (uint32_t span = size; span > 1;) {
+HOST_DEVICE void narrow_bins(const float (&values)[kCount], const float* edges, uint32_t size,
+                             uint32_t span, uint32_t (&bins)[kCount]) {
+  while (span > 1) {
     const uint32_t half = span / 2;
     for (int i = 0; i < kCount; ++i)
       bins[i] += half & -uint32_t{edges[bins[i] + half] <= values[i]};
     span -= half;
   }
   for (int i = 0; i < kCount; ++i) bins[i] = math::is_nan(values[i]) ? size : bins[i];
+}
+
+// The same, among all the bins.
+template <int kCount>
+HOST_DEVICE void find_bins(const float (&values)[kCount], const float* edges, uint32_t size,
+                           uint32_t (&bins)[kCount]) {
+  for (int i = 0; i < kCount; ++i) bins[i] = 0;
+  narrow_bins(values, edges, size, size, bins);
 }
 
 enum class BinLayout : uint8_t { kDense8, kDense16, kSparse };

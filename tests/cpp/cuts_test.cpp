@@ -1,6 +1,7 @@
 #include <map>
 #include <set>
 
+#include "cpu/cuts.h"
 #include "data/bins.h"
 #include "devices.h"
 
@@ -88,7 +89,10 @@ TEST_ON_EACH_DEVICE(Cuts, EqualThoseOfASortedMap) {
 
 // The CPU sorts only parts of a long column.
 TEST(Cuts, EqualThoseOfASortedMapOnLongColumns) {
-  for (const int32_t max_bin : {2, 16, 256}) expect_cuts(*open_cpu(2), 80001, 4, max_bin, false);
+  for (const int32_t max_bin : {2, 16, 256}) {
+    expect_cuts(*open_cpu(3), 70001, 4, max_bin, false);
+    expect_cuts(*open_cpu(3), 70001, 4, max_bin, true);
+  }
   // Neighbouring floats, which share cells: as many as there are bins, one more, and far more.
   for (const int32_t distinct : {16, 17, 30011}) {
     std::vector<float> values(40000);
@@ -98,6 +102,66 @@ TEST(Cuts, EqualThoseOfASortedMapOnLongColumns) {
     }
     const Cuts cuts = make_cuts(*open_cpu(1), row_major(values.data(), 40000, 1), {}, nullptr, 16);
     EXPECT_EQ(cuts.edges, naive_edges(counts, 16));
+  }
+}
+
+// Columns that defeat a grid: huge, tiny, heavy-tailed, crowded beside an outlier, constant,
+// absent.
+std::vector<float> awkward_table(int64_t rows, int32_t columns) {
+  std::vector<float> values = normal_floats(rows * columns, 7);
+  for (size_t i = 0; i < values.size(); ++i) {
+    const float x = values[i];
+    const float kinds[] = {std::clamp(x, -3.0f, 3.0f) * 1.1e38f,
+                           x * 1e-42f,
+                           std::sinh(9 * x),
+                           i % 1009 == 0 ? -999 : 40 + x * 1e-3f,
+                           std::abs(x) < 0.4f ? -0.0f : std::round(x * 40),
+                           std::exp(5 * x),
+                           i % 9973 == 0 ? x : 5,
+                           math::nan(),
+                           x > 3 ? x : math::nan()};
+    values[i] = kinds[i % columns % std::size(kinds)];
+  }
+  return values;
+}
+
+// Only the successor of a repeated quantile is promised.
+std::vector<float> promised(const ColumnSummary& summary) {
+  std::vector<float> values = summary.distinct;
+  for (size_t i = 0; i < summary.quantiles.size(); ++i) {
+    const auto [value, successor] = summary.quantiles[i];
+    if (i > 0 && value == summary.quantiles[i - 1].value) values.push_back(successor);
+    values.push_back(value);
+  }
+  values.push_back(summary.complete);
+  return values;
+}
+
+TEST(Cuts, AreTheSameByCellsAsBySorting) {
+  for (const auto& [rows, columns] : {std::pair(20011, 9), {1, 9}, {300, 270}}) {
+    const std::vector<float> values = awkward_table(rows, columns);
+    const FloatView table = row_major(values.data(), rows, columns);
+    std::vector<float> some_zero(rows), all_zero(rows);
+    for (int row = 0; row < rows; ++row) some_zero[row] = static_cast<float>(row % 3 * (row % 100));
+    const float excluded[] = {0, 5};
+    for (const float* weights : {some_zero.data(), all_zero.data(), static_cast<float*>(nullptr)}) {
+      std::vector<ColumnRequest> requests;
+      for (const ColumnRequest kind : {ColumnRequest{0, 3},
+                                       {0, 256},
+                                       {0, 64, false, excluded, 2},
+                                       {0, kLargestMaxBin, true}}) {
+        for (int32_t column = 0; column < columns; ++column) {
+          requests.emplace_back(kind).column = column;
+        }
+        if (columns > 9) break;
+      }
+      ASSERT_FALSE(cpu::is_long(rows, requests[0]));
+      const auto sorted = open_cpu(2)->summarise_columns(table, {weights}, requests);
+      const auto counted = cpu::summarise_long(3, table, {weights}, requests);
+      for (size_t i = 0; i < requests.size(); ++i) {
+        ASSERT_EQ(promised(counted[i]), promised(sorted[i])) << rows << " rows, request " << i;
+      }
+    }
   }
 }
 
@@ -139,9 +203,10 @@ TEST_ON_EACH_DEVICE(Cuts, CountMagnitudes) {
   }
 }
 
-void expect_bins(Backend& backend, int64_t rows, int32_t columns, int32_t max_bin) {
+void expect_bins(Backend& backend, int64_t rows, int32_t columns, int32_t max_bin,
+                 decltype(mixed_table)* table = mixed_table) {
   SCOPED_TRACE(testing::Message() << rows << " by " << columns << ", max_bin " << max_bin);
-  const std::vector<float> values = mixed_table(rows, columns);
+  const std::vector<float> values = table(rows, columns);
   const auto there = upload(backend, values);
   const FloatView view = row_major(there.data(), rows, columns);
   const auto bins =
@@ -174,6 +239,8 @@ TEST_ON_EACH_DEVICE(Bins, EqualABinarySearchInBothLayouts) {
       for (const int32_t max_bin : {256, 257, 3000}) expect_bins(backend, rows, columns, max_bin);
     }
   }
+  for (const int32_t max_bin : {2, 256, 3000})
+    expect_bins(backend, 5000, 9, max_bin, awkward_table);
 }
 
 }  // namespace
