@@ -36,7 +36,12 @@ class Environment:
 
 
 def clean_variables():
-    unwanted = ("PYTHONPATH", "ISOBOOST_LIBRARY", "ISOBOOST_GPU_SHARED_BYTES")
+    unwanted = (
+        "PYTHONPATH",
+        "ISOBOOST_LIBRARY",
+        "ISOBOOST_GPU_SHARED_BYTES",
+        "ISOBOOST_GPU_PROCESSORS",
+    )
     return {name: value for name, value in os.environ.items() if name not in unwanted}
 
 

@@ -51,6 +51,8 @@ struct ColumnSummary {
   std::vector<Quantile> quantiles;
 };
 
+constexpr int64_t kColumnAlignment = 128;  // of TrainingBins::column_stride
+
 // Bins as training needs them.
 struct TrainingBins {
   BinPage page;

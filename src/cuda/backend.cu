@@ -57,11 +57,12 @@ int driver_version() {
   return version;
 }
 
-// ISOBOOST_GPU_SHARED_BYTES lowers the limit, so that a large card can take a small card's paths.
-int shared_bytes_limit(int ordinal) {
-  const int most = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal);
-  const char* forced = std::getenv("ISOBOOST_GPU_SHARED_BYTES");
-  return forced ? std::clamp<int>(std::atoi(forced), kDefaultSharedBytes, most) : most;
+// A variable may lower one of the card's limits, so that tests on a large card can take the paths
+// of a small card, or with little data those of much.
+int lowered(cudaDeviceAttr which, int ordinal, const char* variable, int least) {
+  const int most = attribute(which, ordinal);
+  const char* forced = std::getenv(variable);
+  return forced ? std::clamp(std::atoi(forced), least, most) : most;
 }
 
 void require_code_for(int ordinal) {
@@ -112,7 +113,7 @@ class PinnedMemory final : public Memory {
 
   void release(void* data) noexcept override {
     const OnCard current(gpu_->card());
-    cudaStreamSynchronize(gpu_->card().stream);  // queued kernels may still read it
+    cudaStreamSynchronize(gpu_->card().stream.unchecked());  // queued kernels may still read it
     cudaFreeHost(data);
   }
 
@@ -137,10 +138,14 @@ CudaBackend::CudaBackend(int ordinal) {
   card_.ordinal = ordinal;
   const OnCard current(card_);
   require_code_for(ordinal);
-  card_.multiprocessors = attribute(cudaDevAttrMultiProcessorCount, ordinal);
-  card_.shared_bytes = shared_bytes_limit(ordinal);
+  card_.multiprocessors =
+      lowered(cudaDevAttrMultiProcessorCount, ordinal, "ISOBOOST_GPU_PROCESSORS", 1);
+  card_.shared_bytes = lowered(cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal,
+                               "ISOBOOST_GPU_SHARED_BYTES", kDefaultSharedBytes);
   pool_ = make_pool(ordinal);
-  const cudaError_t status = cudaStreamCreateWithFlags(&card_.stream, cudaStreamNonBlocking);
+  cudaStream_t stream = nullptr;
+  const cudaError_t status = cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+  card_.stream = Stream(stream);
   if (status != cudaSuccess && pool_) cudaMemPoolDestroy(pool_);
   check(status, "creating a stream");
 }
@@ -148,9 +153,10 @@ CudaBackend::CudaBackend(int ordinal) {
 // Statuses are ignored in clean-up: at exit, CUDA may already have shut down.
 CudaBackend::~CudaBackend() {
   const OnCard current(card_);
-  cudaStreamSynchronize(card_.stream);
+  cudaStreamSynchronize(card_.stream.unchecked());
+  graphs_.clear();
   if (pool_) cudaMemPoolDestroy(pool_);
-  cudaStreamDestroy(card_.stream);
+  cudaStreamDestroy(card_.stream.unchecked());
 }
 
 int CudaBackend::device() const { return card_.ordinal; }
@@ -174,7 +180,8 @@ void* CudaBackend::allocate(size_t bytes) {
 
 void CudaBackend::release(void* data) noexcept {
   const OnCard current(card_);
-  pool_ ? cudaFreeAsync(data, card_.stream) : cudaFree(data);
+  const cudaStream_t stream = card_.stream.unchecked();
+  pool_ ? cudaFreeAsync(data, stream) : cudaFree(data);
 }
 
 void CudaBackend::zero(void* data, size_t bytes) {
@@ -185,11 +192,6 @@ void CudaBackend::zero(void* data, size_t bytes) {
 void CudaBackend::copy(void* to, const void* from, size_t bytes) {
   const OnCard current(card_);
   if (bytes) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, card_.stream), "copying");
-}
-
-void CudaBackend::transfer(void* to, const void* from, size_t bytes) {
-  copy(to, from, bytes);
-  wait();
 }
 
 void CudaBackend::wait() {
@@ -206,7 +208,7 @@ void CudaBackend::trim() noexcept {
   cudaMemPoolGetAttribute(pool_, cudaMemPoolAttrReservedMemCurrent, &reserved);
   cudaMemPoolGetAttribute(pool_, cudaMemPoolAttrUsedMemCurrent, &used);
   if (reserved < used + kLeastSurplus) return;
-  cudaStreamSynchronize(card_.stream);
+  cudaStreamSynchronize(card_.stream.unchecked());
   cudaMemPoolTrimTo(pool_, 0);
 }
 
@@ -270,7 +272,9 @@ void CudaBackend::while_current(const std::function<void()>& work) {
   work();
 }
 
-uintptr_t CudaBackend::stream() const { return reinterpret_cast<uintptr_t>(card_.stream); }
+uintptr_t CudaBackend::stream() const {
+  return reinterpret_cast<uintptr_t>(static_cast<cudaStream_t>(card_.stream));
+}
 
 void* current_context() {
   CUcontext context = nullptr;

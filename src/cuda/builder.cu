@@ -1,3 +1,5 @@
+#include <optional>
+
 #include "cuda/cuda_backend.cuh"
 #include "cuda/growth.cuh"
 #include "cuda/magnitudes.cuh"
@@ -36,6 +38,8 @@ class CudaTreeBuilder final : public TreeBuilder {
     clean_end_ = std::min(job.max_slots, kSlotsClearedAhead);
     backend_.zero(sums, (counts + size_t{job.bins.total_bins} * clean_end_) * sizeof(Sums));
     reserve_nodes(std::min(job.max_nodes, kFirstNodeCapacity));
+    // Shards have their launches ordered by other threads, which cannot release this one's.
+    if (job.only_shard) launches_.emplace(card_, backend.graphs());
   }
 
   std::span<int64_t> count_magnitudes() override {
@@ -102,6 +106,7 @@ class CudaTreeBuilder final : public TreeBuilder {
 
   GrownTrees finish(int32_t depth) override {
     add_last_leaves(card_, growth_, depth);
+    if (launches_) check(launches_->release(), "launching a kernel");
     return {std::move(nodes_), std::move(right_bins_)};
   }
 
@@ -143,6 +148,7 @@ class CudaTreeBuilder final : public TreeBuilder {
   // These slots are still zero.
   int32_t clean_begin_ = 0;
   int32_t clean_end_ = 0;
+  std::optional<LaunchGroup> launches_;
 };
 
 }  // namespace

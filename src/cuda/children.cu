@@ -35,13 +35,17 @@ __device__ Split best_candidate(Candidates candidates, const NodeBatch& batch, i
 // Opens the lists of a node's children, if it has any, and writes the way to them.
 __device__ void write_route(const Growth& growth, int32_t id, const GrowingNode& node,
                             ListRange room, bool right_is_built) {
-  Route route = {};
+  Route route = {.sides = {Arrival::staying(id), Arrival::staying(id)}};
   if (node.left != 0) {
     growth.node_lists[node.left] = growth.node_lists[node.left + 1] = {room, 0};
-    const FeatureBins bins = growth.job.bins.page.feature_bins[node.feature];
+    const TrainingBins& data = growth.job.bins;
+    const FeatureBins bins = data.page.feature_bins[node.feature];
     const BinRange right = right_bins(node, bins.values);
-    route = {node.left,        node.feature,   static_cast<uint16_t>(right.first),
-             bins.categorical, right_is_built, right.size};
+    const int64_t column = node.feature * (data.column_stride / kColumnAlignment);
+    route = {{static_cast<uint32_t>(data.page.is_sparse() ? node.feature : column),
+              bins.categorical ? Route::kCategorical : right.size << 16 | right.first},
+             {Arrival::moving(node.left, !right_is_built),
+              Arrival::moving(node.left + 1, right_is_built)}};
   }
   growth.routes[id] = route;
 }

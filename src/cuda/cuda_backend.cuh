@@ -12,6 +12,7 @@ class CudaBackend final : public Backend {
   ~CudaBackend() override;
 
   const Card& card() const { return card_; }
+  GraphCache& graphs() { return graphs_; }
 
   // backend.cu
   int device() const override;
@@ -19,7 +20,6 @@ class CudaBackend final : public Backend {
   void release(void* data) noexcept override;
   void zero(void* data, size_t bytes) override;
   void copy(void* to, const void* from, size_t bytes) override;
-  void transfer(void* to, const void* from, size_t bytes) override;
   void wait() override;
   void trim() noexcept override;
   void follow_stream(uintptr_t stream) override;
@@ -27,6 +27,9 @@ class CudaBackend final : public Backend {
   void add_integers(int64_t* totals, const int64_t* terms, int64_t count) override;
   void while_current(const std::function<void()>& work) override;
   uintptr_t stream() const override;
+
+  // upload.cu
+  void transfer(void* to, const void* from, size_t bytes) override;
 
   // input.cu
   void to_float(const ArrayView& source, float missing, FloatSink out) override;
@@ -125,6 +128,7 @@ class CudaBackend final : public Backend {
   void open_pool_to(int ordinal);
 
   Card card_;
+  GraphCache graphs_;
   std::atomic<uint64_t> pool_peers_ = 0;  // a bit for each card that open_pool_to has seen
   cudaMemPool_t pool_ = nullptr;          // null where the card has no stream-ordered allocator
 };

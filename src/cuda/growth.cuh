@@ -22,21 +22,42 @@ struct ListRange {
   uint32_t end;
 };
 
+struct BuildRows {
+  ListRange range;
+  int32_t tree;
+};
+
 // Two siblings share their parent's range of the lists. The built one fills it from the front and
-// the other, if it is listed at all, from the back.
-struct NodeList {
+// the other, if it is listed at all, from the back. Each has a cache line to itself, or all
+// blocks' reservations would queue at a few.
+struct alignas(128) NodeList {
   ListRange shared;
   uint32_t listed;  // rows so far
 };
 
-// What moving a row past a node needs, in one load.
+// A node that a row reaches, in one word.
+struct Arrival {
+  static constexpr uint32_t kBuilt = 1, kMoved = 2, kFlagBits = 2;
+
+  uint32_t word;
+
+  __device__ static Arrival staying(int32_t leaf) { return {uint32_t(leaf) << kFlagBits}; }
+  __device__ static Arrival moving(int32_t child, bool built) {
+    return {staying(child).word | kMoved | (built ? kBuilt : 0)};
+  }
+  __device__ uint32_t node() const { return word >> kFlagBits; }
+};
+
+// What moving a row past a node needs. It is read in two parts, to keep few registers in use.
 struct alignas(16) Route {
-  int32_t left;  // 0 at a leaf
-  int32_t feature;
-  uint16_t first_right;  // with right_count, a BinRange
-  bool categorical;
-  bool right_is_built;
-  uint32_t right_count;
+  static constexpr uint32_t kCategorical = UINT32_MAX;
+
+  struct alignas(8) Test {
+    uint32_t
+        column;      // where the feature's bins start, in kColumnAlignments; if sparse, the feature
+    uint32_t right;  // a BinRange's size above its first bin, or kCategorical
+  } test;
+  Arrival sides[2];
 };
 
 // Where the last few levels start in the node table; a level ends where the next starts.
@@ -81,7 +102,18 @@ struct Growth {
     return {own.shared.end - own.listed, own.shared.end};
   }
 
-  // A range with room for them, listed or not.
+  // The rows to build histogram `build` of the batch from, and their tree. There are none beyond
+  // the level's end.
+  __device__ BuildRows rows_to_build(const NodeBatch& batch, int32_t build) const {
+    const int32_t node = node_at(batch, batch.subtract ? 2 * build : build);
+    if (node < 0) return {};
+    const bool built = nodes[node].built;
+    const ListRange own = list_of(node, built);
+    const ListRange next = batch.subtract ? list_of(node + 1, true) : own;
+    return {built ? own : next, nodes[node].tree};
+  }
+
+  // A range with room for a node's rows, listed or not.
   __device__ ListRange room_of(int32_t node, bool built) const {
     if (built) return list_of(node, true);
     const ListRange shared = node_lists[node].shared;

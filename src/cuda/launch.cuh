@@ -1,62 +1,14 @@
 // Launching kernels and CUB algorithms on a card's own stream, with every status checked.
 #pragma once
 
-#include <cuda_runtime.h>
-
 #include <algorithm>
 
-#include "base/error.h"
 #include "base/scratch.h"
+#include "cuda/launch_group.cuh"
 #include "hardware.h"
 #include "math/basics.h"
 
 namespace isoboost::gpu {
-
-inline void check(cudaError_t status, const char* doing) {
-  if (status == cudaSuccess) return;
-  cudaGetLastError();  // or an unrelated later call would report it again
-  throw DeviceError("CUDA failed while ", doing, ": ", cudaGetErrorString(status));
-}
-
-struct Card {
-  int ordinal = 0;
-  cudaStream_t stream = nullptr;
-  int multiprocessors = 0;
-  int shared_bytes = 0;  // the most that one block can be given
-};
-
-// The thread's CUcontext, which is null until it has used a card.
-void* current_context();
-void set_current_context(void* context);
-
-// Makes a card current for a scope, then restores the caller's context. Restoring its ordinal
-// instead would create a context on card 0 for a caller that had none.
-class OnCard {
- public:
-  explicit OnCard(const Card& card) {
-    int current = 0;
-    if (cudaGetDevice(&current) != cudaSuccess) return;
-    if (current == 0 && card.ordinal == 0) return;
-    previous_ = current_context();
-    switched_ = current != card.ordinal || !previous_;
-    if (switched_) cudaSetDevice(card.ordinal);
-  }
-  ~OnCard() {
-    if (switched_) set_current_context(previous_);
-  }
-  OnCard(const OnCard&) = delete;
-  OnCard& operator=(const OnCard&) = delete;
-
- private:
-  void* previous_ = nullptr;
-  bool switched_ = false;
-};
-
-struct Shape {
-  dim3 blocks;
-  int threads;
-  size_t shared_bytes = 0;
-};
 
 constexpr size_t kDefaultSharedBytes = size_t{48} * 1024;
 
@@ -65,10 +17,11 @@ template <class... Parameters, class... Arguments>
 void launch(const Card& card, void (*kernel)(Parameters...), Shape shape,
             const Arguments&... arguments) {
   if (shape.blocks.x == 0 || shape.blocks.y == 0) return;
+  ++kernel_launches;
+  if (LaunchGroup* group = LaunchGroup::current()) return group->hold(kernel, shape, arguments...);
   const OnCard current(card);
   kernel<<<shape.blocks, shape.threads, shape.shared_bytes, card.stream>>>(arguments...);
   check(cudaGetLastError(), "launching a kernel");
-  ++kernel_launches;
 }
 
 // Lets a kernel be launched with more dynamic shared memory than the default allows.

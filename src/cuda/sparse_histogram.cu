@@ -27,13 +27,7 @@ __global__ void __launch_bounds__(kEntryThreads)
   __shared__ uint32_t lows[2 * HotBins::kPlaces], highs[2 * HotBins::kPlaces];
 
   const int32_t build = first_build + blockIdx.y;
-  const int32_t index = build * (batch.subtract ? 2 : 1);
-  int32_t node = growth.node_at(batch, index);
-  if (node < 0) return;
-  const bool built = growth.nodes[node].built;
-  const int32_t tree = growth.nodes[node].tree;
-  if (batch.subtract && !built) ++node;
-  const ListRange range = growth.list_of(node, batch.subtract || built);
+  const auto [range, tree] = growth.rows_to_build(batch, build);
   const int64_t share =
       math::max<int64_t>(least_share, math::ceil_div<int64_t>(range.end - range.begin, gridDim.x));
   const int64_t begin = range.begin + blockIdx.x * share;
@@ -52,7 +46,7 @@ __global__ void __launch_bounds__(kEntryThreads)
   const TreeScale scale = growth.scales[tree];
   const int64_t tree_start = tree * page.rows;
   const uint32_t lane = threadIdx.x % row_lanes, half = threadIdx.x % 2;
-  int64_t* out = reinterpret_cast<int64_t*>(growth.histogram(batch.built_slot(index))) + half;
+  int64_t* out = reinterpret_cast<int64_t*>(growth.histogram(batch.first_slot + build)) + half;
   int64_t total = 0;
   for (int64_t place = begin + threadIdx.x / row_lanes; place < end;
        place += kEntryThreads / row_lanes) {

@@ -7,6 +7,7 @@ constexpr int kScanWarps = 4;  // and features, for each block of the threshold 
 constexpr int kScanThreads = kScanWarps * kWarp;
 constexpr uint32_t kChunkBins = 256;
 constexpr int32_t kMostBlocksPerNode = 512;
+constexpr int32_t kScanBlocksPerProcessor = 64;
 
 // One feature's part of a node's histogram. That of a node which was not built is its parent's less
 // its sibling's.
@@ -26,21 +27,26 @@ __device__ uint32_t padded(uint32_t i) { return i + i / 8; }
 // Improves `best` by this lane's thresholds, with a whole warp. Each lane takes a run of bins.
 __device__ void scan_thresholds(const FeatureSplits& splits, const FeatureCells& cells,
                                 FeatureBins bins, bool only_subtract, Sums* tile, Split& best) {
-  constexpr uint32_t kMostPerLane = kChunkBins / kWarp;
+  constexpr uint32_t kTogether = kChunkBins / kWarp / 2;
   Sums carried = {0, 0};
   for (uint32_t start = 0; start < bins.values; start += kChunkBins) {
     const uint32_t size = min(kChunkBins, bins.values - start);
-    Sums loaded[kMostPerLane];
-#pragma unroll
-    for (uint32_t k = 0; k < kMostPerLane; ++k) {
-      if (const uint32_t i = k * kWarp + lane_id(); i < size) loaded[k] = cells.read(start + i);
-    }
     __syncwarp();  // the last chunk may still be being read
+    // In two halves, since the registers for all at once would halve the warps in flight.
+#pragma unroll 1
+    for (uint32_t first = lane_id(); first < size; first += kTogether * kWarp) {
+      Sums loaded[kTogether];
 #pragma unroll
-    for (uint32_t k = 0; k < kMostPerLane; ++k) {
-      if (const uint32_t i = k * kWarp + lane_id(); i < size) {
-        tile[padded(i)] = loaded[k];
-        cells.keep(start + i, loaded[k]);
+      for (uint32_t k = 0; k < kTogether; ++k) {
+        const uint32_t i = first + k * kWarp;
+        loaded[k] = cells.read(start + (i < size ? i : first));
+      }
+#pragma unroll
+      for (uint32_t k = 0; k < kTogether; ++k) {
+        if (const uint32_t i = first + k * kWarp; i < size) {
+          tile[padded(i)] = loaded[k];
+          cells.keep(start + i, loaded[k]);
+        }
       }
     }
     __syncwarp();
@@ -53,9 +59,27 @@ __device__ void scan_thresholds(const FeatureSplits& splits, const FeatureCells&
     const Sums through = carried + warp_running_sum(own);
     carried = from_lane(through, kWarp - 1);
     Sums below = through - own;
-    for (uint32_t i = begin; i < end; ++i) {
-      splits.pass_bin(tile[padded(i)], start + i, bins.values, below, best);
+    if (splits.limits.active || splits.has_missing()) {
+      for (uint32_t i = begin; i < end; ++i) {
+        splits.pass_bin(tile[padded(i)], start + i, bins.values, below, best);
+      }
+      continue;
     }
+    // The usual case keeps only a score and a place. A cut after an empty bin cannot beat the one
+    // before it, and one after the last bin leaves nothing on the right.
+    double top = Scorer::kInvalid;
+    uint32_t top_bin = 0;
+    Sums top_below = {0, 0};
+#pragma unroll 2
+    for (uint32_t i = begin; i < end; ++i) {
+      below += tile[padded(i)];
+      const double score = splits.scorer.children_score(below, splits.total - below);
+      if (score > top) top = score, top_bin = start + i, top_below = below;
+    }
+    Split found = Candidate::cut(splits.feature, top_bin + 1, false);
+    found.left = top_below;
+    found.score = top;
+    if (top != Scorer::kInvalid) keep_better(best, found);
   }
 }
 
@@ -70,7 +94,7 @@ struct FeatureRange {
 // Result:  the best threshold of each block's features, and the histograms of the nodes that were
 //          not built, categorical features included.
 template <bool kFewValued, bool kLimited>
-__global__ void __launch_bounds__(kScanThreads)
+__global__ void __launch_bounds__(kScanThreads, 5)
     threshold_kernel(Growth growth, NodeBatch batch, FeatureRange range, AllowedFeatures allowed,
                      Split* out) {
   constexpr int kLanes = kFewValued ? 1 : kWarp, kFeatures = kScanThreads / kLanes;
@@ -165,16 +189,20 @@ __global__ void __launch_bounds__(kBlock)
   }
 }
 
-FeatureRange range_of(int32_t begin, int32_t end, int32_t per_block) {
-  return {begin, end, std::min(math::ceil_div(end - begin, per_block), kMostBlocksPerNode)};
-}
-
 }  // namespace
 
 Candidates find_splits(const Card& card, const Growth& growth, const NodeBatch& batch,
                        AllowedFeatures allowed, Scratch& scratch) {
   const TrainingBins& data = growth.job.bins;
   const bool limited = growth.job.rule.bounded();
+  // Once the card is full, a block takes more features, over which its start and end are spread.
+  const int32_t most =
+      std::min(kMostBlocksPerNode,
+               math::ceil_div(card.multiprocessors * kScanBlocksPerProcessor, batch.count));
+  const auto range_of = [&](int32_t begin, int32_t end, int32_t per_block) -> FeatureRange {
+    const int32_t pieces = math::ceil_div(end - begin, per_block);
+    return {begin, end, math::ceil_div(pieces, std::max(1, math::ceil_div(pieces, most)))};
+  };
   const FeatureRange few = range_of(0, data.few_valued_count, 4 * kScanThreads);
   const FeatureRange rest = range_of(data.few_valued_count, data.page.features, kScanWarps);
   const int32_t per_node = few.blocks_per_node + rest.blocks_per_node + data.categorical_count;

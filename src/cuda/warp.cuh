@@ -12,11 +12,14 @@ __device__ inline void atomic_max(uint64_t* to, uint64_t value) {
   atomicMax(reinterpret_cast<unsigned long long*>(to), value);
 }
 
-// Shared memory has no native 64-bit add, so such a sum is two words with a carry.
+// Shared memory has no native 64-bit add, so such a sum is two words with a carry. This is what to
+// add to the high word, given what the low one held before its part was added.
+__device__ inline uint32_t high_part(int64_t value, uint32_t low_before) {
+  return static_cast<uint32_t>((static_cast<uint64_t>(value) + low_before) >> 32);
+}
+
 __device__ inline void add_in_halves(uint32_t* low_word, uint32_t* high_word, int64_t value) {
-  const auto low = static_cast<uint32_t>(value);
-  const bool carry = atomicAdd(low_word, low) + low < low;
-  const uint32_t high = static_cast<uint32_t>(value >> 32) + carry;
+  const uint32_t high = high_part(value, atomicAdd(low_word, static_cast<uint32_t>(value)));
   if (high != 0) atomicAdd(high_word, high);
 }
 

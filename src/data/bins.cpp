@@ -101,7 +101,6 @@ TrainingSet::TrainingSet(Backend& backend, std::shared_ptr<const Bins> bins)
     : bins_(std::move(bins)) {
   const Cuts& cuts = bins_->cuts();
   const BinPage page = bins_->page(backend);
-  constexpr int64_t kColumnAlignment = 128;
   const int64_t stride = math::ceil_div(page.rows, kColumnAlignment) * kColumnAlignment;
   const auto storage = bins_->storage_for(backend);
   if (page.is_sparse()) {

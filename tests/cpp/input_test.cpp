@@ -1,9 +1,20 @@
 #include "data/input.h"
 
+#include <numeric>
+
 #include "devices.h"
 
 namespace isoboost {
 namespace {
+
+// A GPU takes so much in stages, of which the last is not full.
+TEST_ON_EACH_DEVICE(Input, LargeArraysArriveWhole) {
+  std::vector<int64_t> values(3'500'003);
+  std::iota(values.begin(), values.end(), 1);
+  const auto copy = zeroed<int64_t>(backend, values.size());
+  backend.add_integers(copy.data(), upload(backend, values).data(), std::ssize(values));
+  EXPECT_TRUE(download(copy) == values);
+}
 
 template <class T>
 void expect_conversion(Backend& backend, int32_t type, int64_t rows, int64_t columns) {

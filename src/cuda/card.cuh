@@ -1,0 +1,71 @@
+// A card, its stream, and the checking of CUDA's statuses.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include "base/error.h"
+
+namespace isoboost::gpu {
+
+inline void check(cudaError_t status, const char* doing) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // or an unrelated later call would report it again
+  throw DeviceError("CUDA failed while ", doing, ": ", cudaGetErrorString(status));
+}
+
+// Whoever asks for the stream is about to use it, so the launches that this thread holds back in a
+// LaunchGroup are queued first.
+class Stream {
+ public:
+  Stream() = default;
+  explicit Stream(cudaStream_t handle) : handle_(handle) {}
+
+  operator cudaStream_t() const;
+  // For clean-up. A failure of those launches is reported at the next use.
+  cudaStream_t unchecked() const noexcept;
+
+ private:
+  cudaStream_t handle_ = nullptr;
+};
+
+struct Card {
+  int ordinal = 0;
+  Stream stream;
+  int multiprocessors = 0;
+  int shared_bytes = 0;  // the most that one block can be given
+};
+
+// The thread's CUcontext, which is null until it has used a card.
+void* current_context();
+void set_current_context(void* context);
+
+// Makes a card current for a scope, then restores the caller's context. Restoring its ordinal
+// instead would create a context on card 0 for a caller that had none.
+class OnCard {
+ public:
+  explicit OnCard(const Card& card) {
+    int current = 0;
+    if (cudaGetDevice(&current) != cudaSuccess) return;
+    if (current == 0 && card.ordinal == 0) return;
+    previous_ = current_context();
+    switched_ = current != card.ordinal || !previous_;
+    if (switched_) cudaSetDevice(card.ordinal);
+  }
+  ~OnCard() {
+    if (switched_) set_current_context(previous_);
+  }
+  OnCard(const OnCard&) = delete;
+  OnCard& operator=(const OnCard&) = delete;
+
+ private:
+  void* previous_ = nullptr;
+  bool switched_ = false;
+};
+
+struct Shape {
+  dim3 blocks;
+  int threads;
+  size_t shared_bytes = 0;
+};
+
+}  // namespace isoboost::gpu
