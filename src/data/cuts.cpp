@@ -1,11 +1,11 @@
 #include "data/cuts.h"
 
 #include <algorithm>
+#include <iterator>
 #include <numeric>
 #include <set>
 
 #include "base/error.h"
-#include "data/alignment.h"
 #include "data/columns.h"
 
 namespace isoboost {
@@ -100,11 +100,6 @@ double weight_scale(const Magnitudes& weights) {
   return math::pow2(CutWeights::kMedianBits - class_exponent(median));
 }
 
-CutWeights scale_weights(Backend& backend, const float* weights, int64_t rows) {
-  return scaled_weights(weights,
-                        weights ? weight_scale(backend.count_magnitudes(weights, rows)) : 0);
-}
-
 std::vector<uint32_t> checked_column_flags(Backend& backend, const RowSource& values,
                                            const Schema& schema) {
   return Columns(backend, values).checked_flags(schema);
@@ -114,7 +109,8 @@ Cuts make_cuts(Backend& backend, const RowSource& rows, const Schema& schema, co
                int32_t max_bin, const CutsReference& reference) {
   const Columns columns(backend, rows);
   const std::vector<uint32_t> flags = columns.checked_flags(schema);
-  const CutWeights scaled = scale_weights(backend, weights, rows.floats.rows);
+  const CutWeights scaled = scaled_weights(
+      weights, weights ? weight_scale(backend.count_magnitudes(weights, rows.floats.rows)) : 0);
   const auto summarise = [&](std::span<const ColumnRequest> requests) {
     return columns.summarise(scaled, requests);
   };

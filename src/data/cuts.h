@@ -53,7 +53,5 @@ double weight_scale(const Magnitudes& weights);
 inline CutWeights scaled_weights(const float* weights, double scale) {
   return weights && scale != 0 ? CutWeights{weights, scale} : CutWeights{};
 }
-// `weights` may be null.
-CutWeights scale_weights(Backend& backend, const float* weights, int64_t rows);
 
 }  // namespace isoboost

@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "base/limits.h"
-#include "data/sparse.h"
 
 namespace isoboost {
 namespace {
@@ -105,7 +104,6 @@ Table view_table(const IsoTable& source, Schema schema) {
 }
 
 Floats copy_floats(const Table& table, int threads) {
-  if (table.sparse) return expand_table(table, threads);
   const auto backend = open_backend(table.device, threads);
   // The copy keeps the source's order, so that reads and writes are both sequential.
   const ArrayView& first = table.blocks[0];

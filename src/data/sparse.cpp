@@ -203,11 +203,6 @@ Floats read_rows(const Table& table, Backend& backend, int threads) {
   return in_best_form(backend, std::move(floats));
 }
 
-Floats expand_table(const Table& table, int threads) {
-  const auto backend = open_backend(table.device, threads);
-  return expand(*backend, read_sparse(table, *backend, true).sparse);
-}
-
 Floats copy_sparse(Memory& to, Memory& from, const SparseView& values) {
   from.wait();
   Memory& carrier = to.device() == kHost ? from : to;

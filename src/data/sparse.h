@@ -15,10 +15,7 @@ Table view_sparse_table(const IsoSparse& source, float missing, Schema schema);
 Floats copy_rows(const Table& table, int threads);
 Floats read_rows(const Table& table, Backend& backend, int threads);
 
-// A sparse table as row-major floats on its own device.
-Floats expand_table(const Table& table, int threads);
-
-// The same for sparse values on `backend`.
+// Sparse values on `backend`, as row-major floats.
 Floats expand(Backend& backend, const SparseView& values);
 
 // From a quarter full, dense bins are no larger than sparse ones, and they train faster.

@@ -9,6 +9,7 @@
 
 #include "math/philox.h"
 #include "math/split.h"
+#include "math/value_rule.h"
 
 namespace isoboost {
 
@@ -107,7 +108,7 @@ HOST_DEVICE bool accept_split(GrowingNode& node, const Split& split, const Score
   const double parent = rule.bounded() || copies > 1 ? 0 : scorer.score(node.sums);
   const double gain = split.score - parent;
   if (!exceeds_rounding(gain, parent) || static_cast<float>(gain) < rule.gamma) return false;
-  node.gain = static_cast<float>(math::min(gain, 0x1.fffffep127));
+  node.gain = static_cast<float>(math::min(gain, double{ValueRule::kLargest}));
   node.feature = split.feature;
   node.pivot = split.pivot;
   node.kind = split.kind;

@@ -66,4 +66,8 @@ struct RandomSource {
   }
 };
 
+inline RandomSource random_source(int64_t seed, int32_t round, Purpose purpose) {
+  return {static_cast<uint64_t>(seed), static_cast<uint32_t>(round), purpose};
+}
+
 }  // namespace isoboost

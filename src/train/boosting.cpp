@@ -94,6 +94,7 @@ void Booster::grow(const Matrix& matrix, Dataset& data, const GivenGradients* gi
         rows.backend, data.features->bins(rows.backend, schema, matrix.cut_weights(rows.backend),
                                           params_.max_bin, rows.shards));
     require_same_cuts(rows.shards, data.training->bins()->cuts());
+    data.sizes = agree_on_sizes(rows.shards, rows.backend, matrix.rows());
   }
 
   const Scratch::Frame frame(rows.scratch);
@@ -102,8 +103,9 @@ void Booster::grow(const Matrix& matrix, Dataset& data, const GivenGradients* gi
   if (!data.constraints || !data.constraints->follow(params_)) {
     data.constraints = make_constraints(rows.backend, params_, model_.schema, matrix);
   }
-  const RoundSetting setting = {params_, data.training->view(), *data.constraints,
-                                max_delta_step(checked_objective(), params_), rounds()};
+  const RoundSetting setting = {params_,           data.training->view(),
+                                *data.constraints, max_delta_step(checked_objective(), params_),
+                                rounds(),          data.sizes};
   pending_.add(grow_round(rows, setting, gradients, data.margins.data()), *data.training);
   model_.num_parallel_tree = params_.num_parallel_tree;
   data.rounds = rounds();
@@ -112,8 +114,10 @@ void Booster::grow(const Matrix& matrix, Dataset& data, const GivenGradients* gi
 void Booster::update(const std::shared_ptr<const Matrix>& matrix, const GivenGradients* given) {
   if (is_fitted()) checked_objective();
   if (crew()) return update_crew(matrix, given);
-  if (sum_of(shards(), matrix->rows()) == 0)
+  const Dataset* known = workspace_ ? workspace_->find(*matrix) : nullptr;
+  if (!(known && known->training) && sum_of(shards(), matrix->rows()) == 0) {
     throw InvalidArgument("dtrain has 0 rows, but training needs some");
+  }
   const std::optional<Model> blank = is_fitted() ? std::nullopt : std::optional(model_);
   try {
     if (blank) begin_model(*matrix, !given);

@@ -19,8 +19,7 @@ size_t tree_at(const std::vector<double>& shares, double point) {
 
 // A flag for each tree, or an empty list if none is dropped.
 std::vector<bool> draw_dropped(const Model& model, const Params& params) {
-  const RandomSource source = {static_cast<uint64_t>(params.seed),
-                               static_cast<uint32_t>(model.rounds()), Purpose::kDropout};
+  const RandomSource source = random_source(params.seed, model.rounds(), Purpose::kDropout);
   const auto uniform = [&](size_t tree, Draw draw) {
     return source.draw(tree, draw).word[0] * 0x1p-32;
   };

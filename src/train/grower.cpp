@@ -19,9 +19,8 @@ int64_t widest_level(int32_t depth) {
   return depth < 0 || depth > 30 ? INT32_MAX : int64_t{1} << depth;
 }
 
-// What one tree may need. All shards must make the same plan, so it rests on the largest shard.
+// What one tree may need.
 struct Needs {
-  int64_t most_rows;
   int64_t slots;
   int64_t nodes;
   int64_t affordable_slots;  // for all trees together
@@ -29,11 +28,9 @@ struct Needs {
 
 Needs needs_of(const Grower& grower) {
   const GrowthPlan& plan = grower.plan;
-  const auto rows =
-      std::max<int64_t>(1, static_cast<int64_t>(grower.shards.max(grower.bins.page.rows)));
   const int64_t widest = widest_level(plan.max_depth - 1);
   const int64_t slot_bytes = grower.bins.total_bins * int64_t{sizeof(Sums)};
-  Needs needs = {rows, std::min(widest, rows * grower.shards.shards()), 4 * widest - 1,
+  Needs needs = {std::min(widest, grower.sizes.most_rows * grower.shards.shards()), 4 * widest - 1,
                  std::clamp<int64_t>(kHistogramBudget / slot_bytes, 1, plan.max_histograms)};
   if (plan.max_leaves > 0) {
     // No level keeps more than two nodes for each leaf, and there are fewer levels than leaves.
@@ -59,7 +56,7 @@ TreeJob job_for(const Grower& grower, const Needs& needs, const Gradient* gradie
 }
 
 GrownGroup grow_trees(const Grower& grower, const TreeJob& job, int32_t first_output) {
-  const auto& [backend, shards, scratch, bins, plan] = grower;
+  const auto& [backend, shards, scratch, bins, plan, sizes] = grower;
   const Scratch::Frame frame(scratch);
   const auto builder = backend.start_trees(job, scratch);
   shards.sum(backend, builder->count_magnitudes());
@@ -99,12 +96,16 @@ GrownGroup grow_trees(const Grower& grower, const TreeJob& job, int32_t first_ou
 
 }  // namespace
 
+ShardSizes agree_on_sizes(Collective& shards, const Backend& backend, int64_t rows) {
+  return {std::max<int64_t>(1, static_cast<int64_t>(shards.max(rows))),
+          static_cast<int64_t>(~shards.max(~backend.rows_at_once()))};
+}
+
 std::vector<GrownGroup> Grower::grow_each(const GradientColumns& gradients, float* margins,
                                           Gradient* spent) const {
   const Needs needs = needs_of(*this);
-  const auto rows_at_once = static_cast<int64_t>(~shards.max(~backend.rows_at_once()));
   const auto together = static_cast<int32_t>(std::clamp<int64_t>(
-      std::min(rows_at_once / needs.most_rows, needs.affordable_slots / needs.slots), 1,
+      std::min(sizes.rows_at_once / sizes.most_rows, needs.affordable_slots / needs.slots), 1,
       std::min(gradients.columns, kMostTreesTogether)));
 
   std::vector<GrownGroup> groups;
@@ -122,8 +123,8 @@ std::vector<GrownGroup> Grower::grow_each(const GradientColumns& gradients, floa
 GrownGroup Grower::grow_joint(const GradientColumns& gradients, int32_t* leaves) const {
   const Needs needs = needs_of(*this);
   const int32_t copies = gradients.columns;
-  if (copies > kMostCopies || copies * needs.most_rows > INT32_MAX) {
-    throw InvalidArgument("splits are searched on ", copies, " outputs of ", needs.most_rows,
+  if (copies > kMostCopies || copies * sizes.most_rows > INT32_MAX) {
+    throw InvalidArgument("splits are searched on ", copies, " outputs of ", sizes.most_rows,
                           " rows, but there may be at most ", kMostCopies, " outputs and ",
                           INT32_MAX, " gradients. Set sketch_outputs to a smaller number");
   }

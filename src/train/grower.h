@@ -34,6 +34,15 @@ struct GrownGroup {
   VectorLeaves vectors = {};
 };
 
+// What all shards plan by, so that their plans agree.
+struct ShardSizes {
+  int64_t most_rows;     // of any shard, and at least 1
+  int64_t rows_at_once;  // the least that any shard's back end asks for
+};
+
+// Every shard must call it.
+ShardSizes agree_on_sizes(Collective& shards, const Backend& backend, int64_t rows);
+
 // Every shard gets the same trees.
 struct Grower {
   Backend& backend;
@@ -41,6 +50,7 @@ struct Grower {
   Scratch& scratch;
   const TrainingBins& bins;
   const GrowthPlan& plan;
+  ShardSizes sizes;
 
   // Grows a tree for each column and adds its leaves to the margins, which are output-major.
   // `spent` is the gradients' own array, if it may be overwritten.

@@ -88,8 +88,7 @@ void ranking_gradients(PairWeight weight, const ScoredMatrix& rows, const Params
   if (settings.unbiased && state.biases.empty()) {
     state.biases = upload(rows.backend, recorded_biases(state.record));
   }
-  const RandomSource random = {static_cast<uint64_t>(params.seed),
-                               static_cast<uint32_t>(state.round), Purpose::kRankingPairs};
+  const RandomSource random = random_source(params.seed, state.round, Purpose::kRankingPairs);
   state.plan->compute_gradients(rows.backend, rows.scored.margins, random, state.biases,
                                 rows.scratch, out);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cfloat>
+#include <iterator>
 
 #include "base/error.h"
 
@@ -81,8 +82,7 @@ void sample_rows(const ScoredMatrix& rows, const RoundSetting& setting, uint32_t
       {.from = from,
        .to = to,
        .numbers = rows.row_numbers(),
-       .source = {static_cast<uint64_t>(params.seed), static_cast<uint32_t>(setting.round),
-                  Purpose::kRows},
+       .source = random_source(params.seed, setting.round, Purpose::kRows),
        .tree = tree,
        .share = params.subsample,
        .sure_pull = by_pull ? find_sure_pull(rows, from, params.subsample) : 0});
@@ -93,8 +93,7 @@ GradientColumns sketched(const ScoredMatrix& rows, const RoundSetting& setting, 
                          const GradientColumns& gradients) {
   const int32_t buckets = setting.params.sketch_outputs;
   if (buckets == 0 || buckets >= gradients.columns) return gradients;
-  const RandomSource source = {static_cast<uint64_t>(setting.params.seed),
-                               static_cast<uint32_t>(setting.round), Purpose::kSketch};
+  const RandomSource source = random_source(setting.params.seed, setting.round, Purpose::kSketch);
   const Sketch sketch = {gradients, buckets, source.draw(tree).wide(),
                          rows.scratch.take<uint32_t>(gradients.columns),
                          rows.scratch.take<Gradient>(buckets * gradients.rows)};
@@ -148,7 +147,8 @@ std::vector<GrownGroup> grow_round(const ScoredMatrix& rows, const RoundSetting&
       outputs > 1 && (params.multi_strategy == "multi_output_tree" || params.sketch_outputs > 0);
   const int32_t width = vector_leaves ? outputs : 1;  // of one tree's gradients
   GrowthPlan plan = plan_for(setting);
-  const Grower grower = {rows.backend, rows.shards, rows.scratch, setting.bins, plan};
+  const Grower grower = {rows.backend, rows.shards, rows.scratch,
+                         setting.bins, plan,        setting.sizes};
 
   const Scratch::Frame frame(rows.scratch);
   Gradient* sampled = plan.sampled && params.num_parallel_tree > 1

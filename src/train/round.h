@@ -13,6 +13,7 @@ struct RoundSetting {
   const Constraints& constraints;
   float max_delta_step;
   int32_t round;
+  ShardSizes sizes;
 };
 
 // Adds the new trees' leaves to the margins. Both arrays are output-major, and the gradients may be

@@ -6,6 +6,7 @@
 #include "metric/label_cache.h"
 #include "metric/row_sums.h"
 #include "train/constraints.h"
+#include "train/grower.h"
 #include "train/lambda_plan.h"
 #include "train/predictor.h"
 
@@ -22,6 +23,7 @@ struct Dataset {
   int32_t rounds = 0;                  // that the margins include
   RowNumbers numbers;
   std::unique_ptr<TrainingSet> training;
+  ShardSizes sizes;  // set with `training`
   std::optional<Constraints> constraints;
   std::optional<LambdaPlan> ranking;
   LabelCache labels;

@@ -1,5 +1,6 @@
 // Histograms, splits, partitions and margins, on each back end and on several shards.
 #include <barrier>
+#include <cstdlib>
 #include <mutex>
 #include <thread>
 
@@ -103,7 +104,8 @@ Grown grow(Backend& backend, Collective& shards, const Problem& problem, int64_t
   const auto margins = zeroed<float>(backend, own.size());
   Scratch scratch(backend);
   Grown grown;
-  const Grower grower = {backend, shards, scratch, set.view(), problem.plan};
+  const Grower grower = {backend,    shards,       scratch,
+                         set.view(), problem.plan, agree_on_sizes(shards, backend, end - begin)};
   for (const GrownGroup& group :
        grower.grow_each({gradients.data(), end - begin, problem.shape.trees}, margins.data())) {
     for (int32_t root = 0; root < group.trees; ++root) {
@@ -193,6 +195,23 @@ TEST_ON_EACH_DEVICE(Grower, MatchesItsTwinAtAwkwardWidthsInTheNarrowTier) {
   for (const int32_t features : {3, 9, 33}) {
     expect_naive_trees(backend, {.rows = 33000, .features = features, .max_depth = 2});
   }
+}
+
+// Each block then has many rows, as on large data, and sums whole tiles of features.
+TEST(GPU_Grower, MatchesItsTwinOnFewProcessors) {
+  SKIP_WITHOUT_GPU();
+  setenv("ISOBOOST_GPU_PROCESSORS", "3", 1);
+  const auto gpu = open_gpu(0);
+  unsetenv("ISOBOOST_GPU_PROCESSORS");
+  expect_naive_trees(*gpu, {.rows = 33000, .features = 33, .max_depth = 3});
+  expect_naive_trees(*gpu, {.rows = 33000, .features = 9, .max_depth = 3});
+  expect_naive_trees(*gpu, {.rows = 6200, .features = 33, .max_depth = 7});
+  expect_naive_trees(*gpu, {.rows = 13000, .features = 9, .max_bin = 300, .max_depth = 3});
+}
+
+// A GPU replays the later trees' launches from a graph, with other arguments and shapes.
+TEST_ON_EACH_DEVICE(Grower, MatchesItsTwinTreeAfterTree) {
+  for (const int64_t rows : {500, 500, 9000, 70}) expect_naive_trees(backend, {.rows = rows});
 }
 
 TEST_ON_EACH_DEVICE(Grower, MatchesItsTwinWithAnyNumberOfBins) {
