@@ -35,6 +35,7 @@ class CpuTreeBuilder final : public TreeBuilder {
         scratch_(scratch),
         threads_(threads),
         rows_(job.bins.page.rows),
+        tree_features_(choose_tree_features(job)),
         magnitudes_(job.trees),
         narrow_(scratch.take<NarrowGradient>(rows_ * job.trees)),
         partition_(job_, scratch, threads),
@@ -78,7 +79,8 @@ class CpuTreeBuilder final : public TreeBuilder {
           {partition_.runs(batch.first + i),
            partition_.rows(batch.first + i),
            {scales_[tree], job_.gradients + tree * rows_, narrow_ + tree * rows_, job_.sampled},
-           histogram(batch.built_slot(i))});
+           histogram(batch.built_slot(i)),
+           as_allowed(tree_features_).set(tree)});
     }
     cpu::build_histograms(job_.bins, requests, scratch_, threads_);
     Sums* first = histogram(batch.first_slot);
@@ -95,9 +97,14 @@ class CpuTreeBuilder final : public TreeBuilder {
     if (count == 0) return;
     const std::vector<uint32_t> sets =
         choose_features(job_, batch.depth, nodes_.data(), first, count, threads_);
-    const AllowedFeatures allowed = {sets.empty() ? nullptr : sets.data(), job_.choice.words()};
-    const SplitSearch search = {job_,        batch,   nodes_of(batch), scales_.data(),
-                                histograms_, allowed, threads_};
+    const SplitSearch search = {job_,
+                                batch,
+                                nodes_of(batch),
+                                scales_.data(),
+                                histograms_,
+                                as_allowed(sets),
+                                as_allowed(tree_features_),
+                                threads_};
     const std::vector<Split> splits =
         job_.copies() > 1 ? find_joint_splits(search) : find_splits(search);
     for (int32_t place = 0; place < count; ++place) {
@@ -179,6 +186,10 @@ class CpuTreeBuilder final : public TreeBuilder {
     }
   }
 
+  AllowedFeatures as_allowed(const std::vector<uint32_t>& sets) const {
+    return {sets.empty() ? nullptr : sets.data(), job_.choice.words()};
+  }
+
   Sums* histogram(int64_t slot) const { return histograms_ + slot * job_.bins.total_bins; }
 
   Backend& backend_;
@@ -186,6 +197,7 @@ class CpuTreeBuilder final : public TreeBuilder {
   Scratch& scratch_;
   int threads_;
   int64_t rows_;
+  std::vector<uint32_t> tree_features_;
   std::vector<GradientMagnitudes> magnitudes_;
   std::vector<TreeScale> scales_;
   NarrowGradient* narrow_;

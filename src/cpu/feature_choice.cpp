@@ -18,7 +18,27 @@ std::vector<int32_t> sample(const FeatureChoice& choice, int stage, uint64_t dra
   return features;
 }
 
+std::vector<int32_t> sample_for_tree(const TreeJob& job, int32_t tree) {
+  std::vector<int32_t> all(job.choice.features);
+  std::iota(all.begin(), all.end(), 0);
+  return sample(job.choice, kTreeStage, job.choice.draw(kTreeStage, job.tree_number(tree), 0, 0),
+                std::move(all));
+}
+
+void add_to_set(std::span<const int32_t> features, uint32_t* set) {
+  for (const int32_t feature : features) set[feature / 32] |= 1U << feature % 32;
+}
+
 }  // namespace
+
+std::vector<uint32_t> choose_tree_features(const TreeJob& job) {
+  if (!job.choice.samples(kTreeStage)) return {};
+  std::vector<uint32_t> sets(int64_t{job.trees} * job.choice.words());
+  for (int32_t tree = 0; tree < job.trees; ++tree) {
+    add_to_set(sample_for_tree(job, tree), &sets[int64_t{tree} * job.choice.words()]);
+  }
+  return sets;
+}
 
 std::vector<uint32_t> choose_features(const TreeJob& job, int32_t depth, const GrowingNode* nodes,
                                       int32_t first, int32_t count, int threads) {
@@ -26,14 +46,10 @@ std::vector<uint32_t> choose_features(const TreeJob& job, int32_t depth, const G
   if (choice.features == 0) return {};
   if (int64_t{count} * choice.features < 16384) threads = 1;
   std::vector<std::vector<int32_t>> levels(job.trees / job.copies());
-  parallel_for(threads, std::ssize(levels), [&](int64_t tree, int /*thread*/) {
-    std::vector<int32_t> kept(choice.features);
-    std::iota(kept.begin(), kept.end(), 0);
-    const uint32_t number = job.tree_number(static_cast<int32_t>(tree));
-    for (const int stage : {kTreeStage, kLevelStage}) {
-      kept = sample(choice, stage, choice.draw(stage, number, depth, 0), std::move(kept));
-    }
-    levels[tree] = std::move(kept);
+  parallel_for(threads, std::ssize(levels), [&](int64_t task, int /*thread*/) {
+    const auto tree = static_cast<int32_t>(task);
+    const uint64_t draw = choice.draw(kLevelStage, job.tree_number(tree), depth, 0);
+    levels[tree] = sample(choice, kLevelStage, draw, sample_for_tree(job, tree));
   });
 
   std::vector<uint32_t> sets(int64_t{count} * choice.words());
@@ -43,9 +59,7 @@ std::vector<uint32_t> choose_features(const TreeJob& job, int32_t depth, const G
     if (node.tree >= std::ssize(levels)) return;  // a later copy
     uint32_t* set = sets.data() + index * choice.words();
     const uint64_t draw = choice.draw(kNodeStage, job.tree_number(node.tree), depth, node.path);
-    for (const int32_t feature : sample(choice, kNodeStage, draw, levels[node.tree])) {
-      set[feature / 32] |= 1U << feature % 32;
-    }
+    add_to_set(sample(choice, kNodeStage, draw, levels[node.tree]), set);
     for (int32_t word = 0; word < choice.words(); ++word) {
       set[word] &= choice.interacting_word(word, nodes, id);
     }

@@ -15,7 +15,6 @@ namespace {
 // Rows are gathered a chunk at a time, then swept once for each few features, so that the cells
 // being added to fit in the first-level cache. The sweeps prefetch the next chunk as they go.
 constexpr int kChunkRows = 256;
-constexpr int kSweepFeatures = 8;
 
 // One tile of features of one request's histogram.
 struct TileSums {
@@ -25,6 +24,8 @@ struct TileSums {
   const HistogramRequest* request;
   int32_t first_feature;
   std::span<const FeatureBins> features;
+  uint8_t places[BinPage::kMaxTileWidth];  // of the features that are needed
+  int needed;
   bool one_task;
   std::atomic<Stripe> stripes[kStripes];
 
@@ -111,17 +112,19 @@ struct Chunk {
   uint32_t size;
 };
 
-template <int kFeatures, class Bin, class Cell>
-[[gnu::noinline]] void sweep(const Chunk<Bin, Cell>& chunk, int place, Cell* cells,
+template <int kFeatures, bool kAdjacent, class Bin, class Cell>
+[[gnu::noinline]] void sweep(const Chunk<Bin, Cell>& chunk, const uint8_t* places, Cell* cells,
                              const FeatureBins* features, const void* const* wanted) {
   Cell* columns[kFeatures];
+  size_t steps[kFeatures];
   for (int k = 0; k < kFeatures; ++k) {
-    columns[k] = cells + (features[place + k].first - features[0].first);
+    columns[k] = cells + (features[places[k]].first - features[0].first);
+    steps[k] = kAdjacent ? k : places[k] - places[0];
   }
-  const Bin* bins = &chunk.bins[0][place];
+  const Bin* bins = &chunk.bins[0][places[0]];
   const auto add = [&](Cell gradient) {
 #pragma GCC unroll 8
-    for (int k = 0; k < kFeatures; ++k) columns[k][bins[k]] += gradient;
+    for (int k = 0; k < kFeatures; ++k) columns[k][bins[steps[k]]] += gradient;
     bins += BinPage::kMaxTileWidth;
   };
   const Cell* at = chunk.gradients;
@@ -134,18 +137,18 @@ template <int kFeatures, class Bin, class Cell>
 }
 
 template <class Bin, class Cell>
-void add_chunk(const Chunk<Bin, Cell>& chunk, Cell* cells, std::span<const FeatureBins> features,
-               Wanted& wanted) {
-  int place = 0;
-  const auto sweep_by = [&]<int kFeatures>() {
-    for (; place + kFeatures <= std::ssize(features); place += kFeatures) {
-      sweep<kFeatures>(chunk, place, cells, features.data(), wanted.take(chunk.size / 2));
+void add_chunk(const Chunk<Bin, Cell>& chunk, Cell* cells, const TileSums& tile, Wanted& wanted) {
+  int done = 0;
+  const auto sweep_by = [&](int count, auto* kernel) {
+    for (; done + count <= tile.needed; done += count) {
+      kernel(chunk, tile.places + done, cells, tile.features.data(), wanted.take(chunk.size / 2));
     }
   };
-  sweep_by.template operator()<kSweepFeatures>();
-  sweep_by.template operator()<4>();
-  sweep_by.template operator()<2>();
-  sweep_by.template operator()<1>();
+  // The registers hold the cells of eight features, or the cells and places of four.
+  if (tile.needed == std::ssize(tile.features)) sweep_by(8, sweep<8, true, Bin, Cell>);
+  sweep_by(4, sweep<4, false, Bin, Cell>);
+  sweep_by(2, sweep<2, false, Bin, Cell>);
+  sweep_by(1, sweep<1, true, Bin, Cell>);
 }
 
 template <class Bin>
@@ -225,7 +228,7 @@ void add_tile_rows(const BinPage& page, RowCursor& cursor, Wanted& wanted, void*
   Chunk<Bin, Cell> chunk;
   for (int64_t room = Tier::kRowsPerFlush; cursor.tile == &tile && room >= cursor.size;) {
     gather<Tier>(page, cursor, chunk, wanted);
-    add_chunk(chunk, cells, tile.features, wanted);
+    add_chunk(chunk, cells, tile, wanted);
     room -= chunk.size;
   }
   if (!in_place) flush<Tier>(cells, tile, seat);
@@ -233,7 +236,8 @@ void add_tile_rows(const BinPage& page, RowCursor& cursor, Wanted& wanted, void*
 
 // Appends tasks of nearly equal size, and of about `task_rows`. There is always one.
 void cut_tasks(TileSums& tile, int64_t task_rows, std::vector<RowTask>& tasks) {
-  const int64_t rows = tile.request->rows, count = std::max<int64_t>(1, rows / task_rows);
+  const int64_t rows = tile.needed > 0 ? tile.request->rows : 0;
+  const int64_t count = std::max<int64_t>(1, rows / task_rows);
   tile.one_task = count == 1;
   const RowRun* run = tile.request->runs.data();
   for (int64_t i = 0, run_start = 0; i < count; ++i) {
@@ -266,6 +270,10 @@ void build_histograms(const TrainingBins& bins, std::span<const HistogramRequest
     tile.first_feature = static_cast<int32_t>(i % page.tiles()) * page.tile_width;
     tile.features = bins.host_features.subspan(
         tile.first_feature, std::min(page.tile_width, page.features - tile.first_feature));
+    for (int place = 0; place < std::ssize(tile.features); ++place) {
+      const uint32_t* set = tile.request->features;
+      if (!set || has_bit(set, tile.first_feature + place)) tile.places[tile.needed++] = place;
+    }
     most_cells = std::max<size_t>(most_cells, tile.size());
     cut_tasks(tile, task_rows, tasks);
   }

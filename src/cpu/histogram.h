@@ -17,7 +17,8 @@ struct HistogramRequest {
   std::span<const RowRun> runs;
   int64_t rows;
   TreeGradients gradients;
-  Sums* out;  // overwritten
+  Sums* out;                 // overwritten
+  const uint32_t* features;  // the set that is needed, or null for all; others may be left zero
 };
 
 void build_histograms(const TrainingBins& bins, std::span<const HistogramRequest> requests,

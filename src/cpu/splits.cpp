@@ -122,8 +122,10 @@ Split scan_features(const SplitSearch& search, int32_t index, int32_t begin, int
   const uint32_t last = features[end - 1].first + features[end - 1].size();
   for (int32_t feature = begin; feature < end; ++feature) {
     const FeatureBins bins = features[feature];
+    if (!search.of_trees.has(node.tree, feature)) continue;
     if (own != built && subtracted < bins.first + bins.size()) {
       constexpr uint32_t kLeastRun = 256;  // of bins, which stay in the cache until their scan
+      subtracted = std::max(subtracted, bins.first);
       const uint32_t until =
           std::min(std::max(bins.first + bins.size(), subtracted + kLeastRun), last);
       subtract(own + subtracted, built + subtracted, until - subtracted);

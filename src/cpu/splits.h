@@ -15,6 +15,7 @@ struct SplitSearch {
   const TreeScale* scales;
   Sums* histograms;
   AllowedFeatures allowed;
+  AllowedFeatures of_trees;  // the histograms of other features are not kept up
   int threads;
 
   Sums* histogram(int64_t slot) const { return histograms + slot * job.bins.total_bins; }
@@ -43,7 +44,9 @@ std::vector<Split> find_splits(const SplitSearch& search);
 // joint_splits.cpp
 std::vector<Split> find_joint_splits(const SplitSearch& search);
 
-// feature_choice.cpp. The sets of the `count` nodes from `first` on, as AllowedFeatures has them.
+// feature_choice.cpp. The set that each tree samples; empty if they keep all features.
+std::vector<uint32_t> choose_tree_features(const TreeJob& job);
+// The sets of the `count` nodes from `first` on, as AllowedFeatures has them.
 std::vector<uint32_t> choose_features(const TreeJob& job, int32_t depth, const GrowingNode* nodes,
                                       int32_t first, int32_t count, int threads);
 

@@ -79,8 +79,11 @@ struct AllowedFeatures {
   const uint32_t* sets = nullptr;  // null if there is no choice
   int64_t words = 0;
 
+  HOST_DEVICE const uint32_t* set(int32_t index) const {
+    return sets ? sets + index * words : nullptr;
+  }
   HOST_DEVICE bool has(int32_t index, int32_t feature) const {
-    return !sets || has_bit(sets + index * words, feature);
+    return !sets || has_bit(set(index), feature);
   }
 };
 
