@@ -159,6 +159,7 @@ void MatrixBuilder::add(const Matrix& batch, const ArrayView* ids) {
   if (batch.features()->only_bins())
     throw InvalidArgument(part, " holds bins, but must hold floats");
   if (stage == Stage::kSurvey) fields_.add(batch, ids, part);
+  open_ended_ |= batch.schema().open_ended;
   if (batch.rows() == 0) {
     if (of_empty_batches_.columns() == 0)
       of_empty_batches_.add(batch.schema(), batch.columns(), part);
@@ -270,6 +271,7 @@ bool MatrixBuilder::end_pass() {
 std::shared_ptr<Matrix> MatrixBuilder::finish() {
   begin_step(true);
   const TrimAtEnd trim(*backend_);
+  schema_.open_ended = open_ended_;
   auto matrix = std::make_shared<Matrix>(store_->finish(), std::move(schema_), plan_.threads);
   fields_.give_to(*matrix);
   return matrix;

@@ -65,6 +65,7 @@ class MatrixBuilder {
   int64_t rows_ = 0;
   int64_t present_ = 0;  // values
   bool any_sparse_ = false;
+  bool open_ended_ = false;  // as in Schema, of any batch
 
   JoinedSchema joined_;
   JoinedSchema of_empty_batches_;  // for when there are no rows at all

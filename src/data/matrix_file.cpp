@@ -70,6 +70,7 @@ void add_features(std::vector<Section>& sections, const Matrix& matrix) {
   } else {
     add(rows.floats.row_stride < matrix.columns() ? "by_column" : "by_row", rows.floats.data,
         matrix.rows() * matrix.columns());
+    if (matrix.schema().open_ended) sections.push_back({"open_ended", 0, [](std::byte*) {}});
   }
 }
 
@@ -227,8 +228,11 @@ std::shared_ptr<Matrix> load_matrix(Bytes file, int threads) {
   Sections sections(body);
   auto matrix = std::make_shared<Matrix>(read_features(sections, head), threads);
   const ArrayView json = sections.array<char>("schema", ISO_UINT8);
-  matrix->set_schema(
-      schema_from_json({static_cast<const char*>(json.data), static_cast<size_t>(json.rows)}));
+  Schema schema =
+      schema_from_json({static_cast<const char*>(json.data), static_cast<size_t>(json.rows)});
+  schema.open_ended = matrix->schema().open_ended || sections.has("open_ended");
+  sections.array<char>("open_ended", ISO_UINT8);
+  matrix->set_schema(std::move(schema));
   if (sections.has("group")) {
     matrix->set_queries(
         Queries::from_sizes(sections.array<int64_t>("group", ISO_INT64), head.rows));

@@ -6,8 +6,9 @@
 //   fingerprint_bytes of all that
 //
 // The sections are "schema" (JSON); the float32 features "by_row" or "by_column", with NaN where
-// missing, or else the "starts", "indices" and "values" of a SparseView; then any of "group"
-// (int64) or "qid" (int32), "feature_weights" and the fields.
+// missing, or else the "starts", "indices" and "values" of a SparseView; an empty "open_ended" if
+// dense features came from sparse input; then any of "group" (int64) or "qid" (int32),
+// "feature_weights" and the fields.
 #pragma once
 
 #include "data/matrix.h"

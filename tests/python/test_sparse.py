@@ -10,6 +10,7 @@ from isoboost._sparse import Compressed
 from isoboost.core import XGBoostError
 from packages import import_xgboost
 from samples import assert_same_cuts
+from samples_in_batches import Batches
 
 both_kinds = pytest.mark.parametrize("kind", [DMatrix, QuantileDMatrix])
 
@@ -264,6 +265,20 @@ def test_the_columns_that_a_sparse_matrix_lacks_are_missing(device, kind, densit
     ):
         with pytest.raises(XGBoostError, match="the model has 20, but data has"):
             refused()
+
+
+@pytest.mark.parametrize("density", [0.08, 0.7])
+def test_those_columns_stay_missing_in_a_saved_or_batched_matrix(device, density, tmp_path):
+    twin = sample(2000, 20, density)
+    model = fit(device, DMatrix(twin, labels(twin)))
+    twin[:, 13:] = np.nan
+    narrow = from_twin(twin[:, :13])
+    DMatrix(narrow).save_binary(tmp_path / "matrix")
+    batched = QuantileDMatrix(Batches([{"data": narrow[:700]}, {"data": narrow[700:]}]))
+
+    saved = DMatrix(tmp_path / "matrix")
+    np.testing.assert_array_equal(model.predict(saved), model.predict(DMatrix(twin)))
+    np.testing.assert_array_equal(model.predict(batched), model.predict(QuantileDMatrix(twin)))
 
 
 @pytest.mark.parametrize("option", ["pred_leaf", "pred_contribs"])
