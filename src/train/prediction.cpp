@@ -2,9 +2,12 @@
 #include "base/error.h"
 #include "data/alignment.h"
 #include "train/crew.h"
+#include "train/prediction_output.h"
 
 namespace isoboost {
 namespace {
+
+constexpr int64_t kMostInteractions = 1 << 26;  // of one row
 
 void check_background(const Matrix& background, const IsoPrediction& what, const Schema& model) {
   if (!is_explanation(what.kind) || is_approximate(what.kind)) {
@@ -42,10 +45,10 @@ PredictionShape Booster::prediction_shape(const IsoPrediction& what) {
       throw InvalidArgument("the model has not been trained, so it has no features to explain");
     const int64_t side = model_.features + 1;
     if (!is_interaction(what.kind)) return {2, {model_.outputs(), side, 1}};
-    if (side * side > kMaxModelFeatures / model_.outputs()) {
+    if (side * side > kMostInteractions / model_.outputs()) {
       throw InvalidArgument("pred_interactions would give each row ", model_.outputs(), " by ",
                             side, " by ", side, " values, but it can have at most ",
-                            kMaxModelFeatures);
+                            kMostInteractions);
     }
     return {3, {model_.outputs(), side, side}};
   }

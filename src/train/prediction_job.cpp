@@ -1,11 +1,12 @@
 #include "train/prediction_job.h"
 
+#include <numeric>
+
 #include "data/sparse.h"
+#include "train/prediction_output.h"
 
 namespace isoboost {
 namespace {
-
-constexpr int64_t kFloatBytes = sizeof(float);
 
 // Rows in the model's columns and codes.
 struct AlignedRows {
@@ -20,24 +21,10 @@ struct AlignedRows {
   Floats owner = {};
 };
 
-// Calls write(first, count, data) for all the rows of `out`, which may be far wider than the input
-// and so crosses to another device in parts.
-template <class Write>
-void write_in_parts(Backend& backend, const ArrayView& out, Write write) {
+// Leaves and explanations may be far wider than the input, so they cross devices in parts.
+int64_t part_rows(const ArrayView& out) {
   constexpr int64_t kMostStagedValues = int64_t{64} << 20;
-  if (out.rows == 0 || out.columns == 0) return;
-  if (out.device == backend.device()) {
-    backend.follow_stream(out.stream);
-    write(0, out.rows, static_cast<float*>(const_cast<void*>(out.data)));
-    return backend.wait();
-  }
-  const int64_t step = std::clamp<int64_t>(kMostStagedValues / out.columns, 1, out.rows);
-  const Buffer<float> staged(backend, step * out.columns);
-  for (int64_t first = 0; first < out.rows; first += step) {
-    const ArrayView part = rows_of(out, first, std::min(step, out.rows - first));
-    write(first, part.rows, staged.data());
-    carry_out(backend, staged.data(), part);
-  }
+  return std::max<int64_t>(kMostStagedValues / std::max<int64_t>(out.columns, 1), 1);
 }
 
 // The mean over some rows of each output's sum of leaves.
@@ -66,8 +53,8 @@ void explain(const PredictionJob& job, const ForestView& forest, const RowSource
   const Buffer<float> means =
       upload(backend, job.background ? mean_margins(backend, forest, background.source, outputs)
                                      : job.shap->means(job.first_tree, job.end_tree, outputs));
-  write_in_parts(backend, out, [&](int64_t first, int64_t count, float* data) {
-    backend.zero(data, count * out.columns * kFloatBytes);
+  write_out(backend, out, part_rows(out), [&](int64_t first, int64_t count, float* data) {
+    backend.zero(data, count * out.columns * sizeof(float));
     backend.explain({.forest = forest,
                      .shap = job.shap->view(job.first_tree),
                      .rows = rows,
@@ -91,7 +78,7 @@ void predict_rows(const PredictionJob& job, const RowSource& given, BaseMargins 
   const AlignedRows rows(job, given, job.alignment);
   const ForestView forest = job.forest->view().part(job.first_tree, job.end_tree);
   if (job.kind == ISO_PREDICT_LEAF) {
-    return write_in_parts(backend, out, [&](int64_t first, int64_t count, float* data) {
+    return write_out(backend, out, part_rows(out), [&](int64_t first, int64_t count, float* data) {
       backend.find_leaves(forest, rows.source, first, count, data);
     });
   }
@@ -136,25 +123,6 @@ void predict_table(const PredictionJob& job, const Table& table, BaseMargins bas
 }
 
 }  // namespace
-
-SharedForests::Forms& SharedForests::forms(const Memory& memory, const Model& model) {
-  if (std::exchange(trees_, model.trees.size()) != model.trees.size()) by_device_.clear();
-  return by_device_[memory.device()];
-}
-
-std::shared_ptr<const PackedForest> SharedForests::packed(Memory& memory, const Model& model) {
-  auto& form = forms(memory, model).packed;
-  if (!form) form = std::make_shared<PackedForest>(memory, model.trees);
-  return form;
-}
-
-std::shared_ptr<const ShapForest> SharedForests::shap(Memory& memory, const Model& model) {
-  auto& form = forms(memory, model).shap;
-  if (!form) {
-    form = std::make_shared<ShapForest>(memory, model.trees, packed(*open_cpu(1), model)->view());
-  }
-  return form;
-}
 
 void run_prediction(const PredictionJob& job, const Matrix& matrix, const ArrayView& out) {
   Backend& backend = *job.backend;

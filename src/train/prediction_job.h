@@ -1,33 +1,13 @@
 // A prediction with all that it needs of a booster, which is then free to train or load.
 #pragma once
 
-#include <map>
+#include <array>
 
 #include "data/alignment.h"
 #include "data/matrix.h"
-#include "model/shap_forest.h"
 #include "train/predictor.h"
 
 namespace isoboost {
-
-// A whole model's packed forms, each made on its first use on a device. They last until the model
-// gains trees, so whatever changes a tree in place must discard them.
-class SharedForests {
- public:
-  std::shared_ptr<const PackedForest> packed(Memory& memory, const Model& model);
-  std::shared_ptr<const ShapForest> shap(Memory& memory, const Model& model);
-
- private:
-  struct Forms {
-    std::shared_ptr<const PackedForest> packed;
-    std::shared_ptr<const ShapForest> shap;
-  };
-
-  Forms& forms(const Memory& memory, const Model& model);
-
-  size_t trees_ = 0;
-  std::map<int, Forms> by_device_;
-};
 
 inline bool is_explanation(int32_t kind) {
   return kind >= ISO_PREDICT_CONTRIBUTIONS && kind <= ISO_PREDICT_APPROX_INTERACTIONS;
@@ -40,6 +20,14 @@ inline bool is_interaction(int32_t kind) {
 inline bool is_approximate(int32_t kind) {
   return kind == ISO_PREDICT_APPROX_CONTRIBUTIONS || kind == ISO_PREDICT_APPROX_INTERACTIONS;
 }
+
+// What is predicted for each row.
+struct PredictionShape {
+  int32_t dimensions;
+  std::array<int64_t, 3> sizes;  // 1 beyond the dimensions
+
+  int64_t width() const { return sizes[0] * sizes[1] * sizes[2]; }
+};
 
 struct PredictionJob {
   std::shared_ptr<Backend> backend;

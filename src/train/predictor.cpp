@@ -32,38 +32,6 @@ void start_margins(Backend& backend, std::span<const float> intercepts, BaseMarg
                    math::nan(), {margins, 1, rows});
 }
 
-void carry_out(Backend& backend, const float* values, const ArrayView& out) {
-  backend.wait();
-  const auto carrier = open_backend(out.device == kHost ? backend.device() : out.device, 1);
-  if (out.device != kHost) carrier->follow_stream(out.stream);
-  carrier->transfer(const_cast<void*>(out.data), values, out.rows * out.columns * sizeof(float));
-}
-
-void deliver_predictions(Backend& backend, Link link, const ScoredRows& scored,
-                         const ArrayView& out) {
-  auto* data = static_cast<float*>(const_cast<void*>(out.data));
-  if (out.device == backend.device()) {
-    backend.follow_stream(out.stream);
-    backend.write_predictions(link, scored, data);
-    backend.wait();
-    return;
-  }
-  const Buffer<float> staged(backend, out.rows * out.columns);
-  backend.write_predictions(link, scored, staged.data());
-  carry_out(backend, staged.data(), out);
-}
-
-void check_output(const ArrayView& out, int64_t rows, int64_t width) {
-  constexpr int64_t kBytes = sizeof(float);
-  const bool contiguous = rows == 0 || ((rows == 1 || out.row_stride == width * kBytes) &&
-                                        (width == 1 || out.column_stride == kBytes));
-  if (out.type != ISO_FLOAT32 || out.rows != rows || out.columns != width || !contiguous) {
-    throw InvalidArgument("out has shape (", out.rows, ", ", out.columns,
-                          "), but it must be contiguous row-major float32 of shape (", rows, ", ",
-                          width, ")");
-  }
-}
-
 ForestView ForestCache::get(Memory& memory, const Model& model, int32_t first_tree,
                             int32_t end_tree) {
   const std::pair range = {first_tree, end_tree};
@@ -73,6 +41,25 @@ ForestView ForestCache::get(Memory& memory, const Model& model, int32_t first_tr
     range_ = range;
   }
   return forest_->view();
+}
+
+SharedForests::Forms& SharedForests::forms(const Memory& memory, const Model& model) {
+  if (std::exchange(trees_, model.trees.size()) != model.trees.size()) by_device_.clear();
+  return by_device_[memory.device()];
+}
+
+std::shared_ptr<const PackedForest> SharedForests::packed(Memory& memory, const Model& model) {
+  auto& form = forms(memory, model).packed;
+  if (!form) form = std::make_shared<PackedForest>(memory, model.trees);
+  return form;
+}
+
+std::shared_ptr<const ShapForest> SharedForests::shap(Memory& memory, const Model& model) {
+  auto& form = forms(memory, model).shap;
+  if (!form) {
+    form = std::make_shared<ShapForest>(memory, model.trees, packed(*open_cpu(1), model)->view());
+  }
+  return form;
 }
 
 }  // namespace isoboost

@@ -1,11 +1,11 @@
-// From rows to margins, and from margins to a caller's array.
+// What any prediction starts from, in training or after it: margins, and packed trees.
 #pragma once
 
-#include <array>
+#include <map>
 
 #include "backend.h"
-#include "data/input.h"
 #include "model/packed_forest.h"
+#include "model/shap_forest.h"
 
 namespace isoboost {
 
@@ -13,14 +13,6 @@ namespace isoboost {
 struct BaseMargins {
   const float* data = nullptr;
   size_t size = 0;
-};
-
-// What is predicted for each row.
-struct PredictionShape {
-  int32_t dimensions;
-  std::array<int64_t, 3> sizes;  // 1 beyond the dimensions
-
-  int64_t width() const { return sizes[0] * sizes[1] * sizes[2]; }
 };
 
 void check_base_margins(BaseMargins base, int64_t rows, int64_t outputs);
@@ -34,16 +26,6 @@ void start_margins(Backend& backend, const Model& model, BaseMargins base, int64
 void start_margins(Backend& backend, std::span<const float> intercepts, BaseMargins base,
                    int64_t rows, float* margins);
 
-// Copies finished values to a caller's array on another device.
-void carry_out(Backend& backend, const float* values, const ArrayView& out);
-
-// Applies the link and delivers the result, which is complete on return.
-void deliver_predictions(Backend& backend, Link link, const ScoredRows& scored,
-                         const ArrayView& out);
-
-// Throws unless `out` is contiguous float32 of this shape.
-void check_output(const ArrayView& out, int64_t rows, int64_t width);
-
 // Keeps the packed form of the trees last asked for.
 class ForestCache {
  public:
@@ -53,6 +35,25 @@ class ForestCache {
  private:
   std::unique_ptr<PackedForest> forest_;
   std::pair<int32_t, int32_t> range_;
+};
+
+// A whole model's packed forms, each made on its first use on a device. They last until the model
+// gains trees, so whatever changes a tree in place must discard them.
+class SharedForests {
+ public:
+  std::shared_ptr<const PackedForest> packed(Memory& memory, const Model& model);
+  std::shared_ptr<const ShapForest> shap(Memory& memory, const Model& model);
+
+ private:
+  struct Forms {
+    std::shared_ptr<const PackedForest> packed;
+    std::shared_ptr<const ShapForest> shap;
+  };
+
+  Forms& forms(const Memory& memory, const Model& model);
+
+  size_t trees_ = 0;
+  std::map<int, Forms> by_device_;
 };
 
 }  // namespace isoboost
