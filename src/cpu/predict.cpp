@@ -42,7 +42,7 @@ template <class Rows>
 void add_block(ForestView forest, Rows rows, int64_t begin, int64_t end, int64_t row_count,
                float* margins) {
   for (const PackedTree& tree : std::span(forest.trees, forest.tree_count)) {
-    if (tree.has_categories) {
+    if (tree.splits != SplitKinds::kNumeric) {
       walk_block<true>(forest, tree, rows, begin, end, row_count, margins);
     } else {
       walk_block<false>(forest, tree, rows, begin, end, row_count, margins);
@@ -66,7 +66,8 @@ void CpuBackend::add_leaves(const ForestView& forest, const RowSource& rows, flo
     return add_compact_leaves(*this, threads_, forest, rows, margins);
   }
   const FloatView& floats = rows.floats;
-  const bool plain = !rows.bins.data && floats.column_stride == 1 && math::is_nan(floats.missing);
+  const bool plain = !rows.bins.data && !rows.is_sparse() && floats.column_stride == 1 &&
+                     math::is_nan(floats.missing);
   parallel_ranges(threads_, floats.rows, forest.tree_count < 8 ? 8 * kWalkedRows : kWalkedRows,
                   [&](int64_t begin, int64_t end, int /*thread*/) {
                     if (plain) {

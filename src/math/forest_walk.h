@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/limits.h"
-#include "math/basics.h"
+#include "math/views.h"
 
 namespace isoboost {
 
@@ -34,25 +34,39 @@ struct alignas(16) PackedNode {
   }
 };
 
-// The same node in half the bytes, for rows that are staged as a key for each slot. A slot is a
-// feature together with the side to which its missing values go.
-struct alignas(8) CompactNode {
-  static constexpr uint32_t kLeafSlot = 0;  // its key is always 0, so a leaf leads to itself
-  static constexpr uint32_t kCategorical = 1U << 15;
-
-  uint32_t bound;  // the greatest key that goes left, or a leaf's bits
-  uint16_t slot;
-  uint16_t left;  // counted from the root
+// What is staged of a row, as one integer key: a feature's value, for the splits that send its
+// missing values to one side, or its code, for the splits on dense sets of categories.
+struct alignas(8) Slot {
+  int32_t feature;
+  uint16_t codes;  // above every code in those sets; 0 for a value
+  bool missing_right;
 };
 
+// The same node in half the bytes, for rows that are staged.
+struct alignas(8) CompactNode {
+  static constexpr uint32_t kLeafSlot = 0;  // its key is always 0, so a leaf leads to itself
+  static constexpr uint32_t kCategorical = 1U << 15;  // in `slot`
+  static constexpr uint32_t kSparseSet = 1U << 31;    // in a categorical `bound`
+
+  uint16_t slot;
+  uint16_t left;  // counted from the root
+  // The greatest key that goes left, a leaf's bits, a dense set's first bit among the forest's
+  // `sets` or, with kSparseSet, the index of the PackedNode.
+  uint32_t bound;
+};
+
+// The costliest kind of split that a walk must allow for. A dense set of categories has a bit for
+// each of its feature's codes; a sparse one is looked up in its PackedNode.
+enum class SplitKinds : uint8_t { kNumeric, kDenseSets, kSparseSets };
+
 // Its nodes are consecutive, in breadth-first order.
-struct PackedTree {
+struct alignas(8) PackedTree {
   uint32_t root;
-  uint32_t size;
   int32_t depth;
   int32_t output;
   int32_t width;  // above 1, leaves are vectors
-  bool has_categories;
+  uint32_t size;
+  SplitKinds splits;
 
   HOST_DEVICE bool adds_to(int32_t k) const { return k >= output && k < output + width; }
 };
@@ -60,15 +74,17 @@ struct PackedTree {
 struct ForestView {
   const PackedTree* trees;
   int32_t tree_count;
+  int32_t outputs;  // beyond the last that any tree adds to
   const PackedNode* nodes;
   const uint32_t* words;
   const float* vectors;
   const int32_t* node_ids;  // each node's number in the model's tree
   const CompactNode* compact;
-  const uint32_t* slots;  // as PackedNode::flags_and_feature
-  int32_t slot_count;     // 0 if the trees are too large or use too many features to be compact
+  const uint32_t* sets;  // a bit for each key of each dense set: whether it goes right
+  const Slot* slots;     // by feature, after the leaves' slot
+  int32_t slot_count;    // 0 if the trees are too large or use too many features to be compact
   float mean_depth;
-  bool has_categories;
+  SplitKinds splits;
   bool has_vectors;
 
   ForestView part(int32_t first_tree, int32_t end_tree) const {
@@ -96,6 +112,10 @@ HOST_DEVICE void add_leaf(const ForestView& forest, const PackedTree& tree, uint
   for (int32_t k = 0; k < tree.width; ++k) margins[k * stride] += forest.vectors[leaf_bits + k];
 }
 
+HOST_DEVICE uint32_t bit_at(const uint32_t* words, uint32_t bit) {
+  return words[bit / 32] >> bit % 32 & 1;
+}
+
 constexpr float kCategoryLimit = kMaxCategoryCode + 1;
 
 HOST_DEVICE bool holds_category(const PackedNode& node, const uint32_t* words, float value) {
@@ -103,10 +123,9 @@ HOST_DEVICE bool holds_category(const PackedNode& node, const uint32_t* words, f
   const auto code = static_cast<uint32_t>(value);
   words += node.first_word;
   if (node.flags_and_feature & PackedNode::kBitSet) {
-    return code / 32 < node.word_count && (words[code / 32] >> code % 32 & 1);
+    return code / 32 < node.word_count && bit_at(words, code);
   }
-  const uint32_t at =
-      math::partition_point(node.word_count, [&](uint32_t i) { return words[i] < code; });
+  const uint32_t at = first_at_least(words, node.word_count, code);
   return at < node.word_count && words[at] == code;
 }
 

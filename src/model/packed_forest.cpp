@@ -1,10 +1,9 @@
 #include "model/packed_forest.h"
 
 #include <algorithm>
-#include <bit>
-#include <unordered_map>
 
 #include "base/bundle.h"
+#include "model/compact_forest.h"
 
 namespace isoboost {
 namespace {
@@ -31,8 +30,6 @@ struct Packing {
   std::vector<uint32_t> words;
   std::vector<float> vectors;
   std::vector<int32_t> node_ids;
-  std::vector<CompactNode> compact;
-  std::vector<uint32_t> slots;
 };
 
 void pack_leaf(const Tree& tree, float weight, int32_t id, PackedNode& node,
@@ -72,51 +69,13 @@ void pack_tree(const Tree& tree, float weight, Packing& out) {
       pack_categories(
           std::span(tree.categories).subspan(source.first_category, source.category_count), node,
           out.words);
-      packed.has_categories = true;
+      packed.splits = SplitKinds::kSparseSets;
     }
     queue.push_back(source.left);
     queue.push_back(source.right);
   }
   packed.size = static_cast<uint32_t>(out.nodes.size()) - root;
   out.trees.push_back(packed);
-}
-
-uint32_t slot_of(const PackedNode& node) {
-  return node.flags_and_feature & (PackedNode::kMissingRight | PackedNode::kFeatureMask);
-}
-
-// Adds the compact form, unless a node's or a slot's number would not fit it.
-void make_compact(Packing& out) {
-  if (std::ranges::any_of(out.trees, [](const auto& tree) { return tree.size > UINT16_MAX; }))
-    return;
-  std::unordered_map<uint32_t, uint16_t> numbers;
-  for (size_t at = 0; at < out.nodes.size(); ++at) {
-    if (out.nodes[at].left != at) numbers.try_emplace(slot_of(out.nodes[at]));
-  }
-  if (numbers.size() >= CompactNode::kCategorical) return;
-  out.slots = {0};  // the leaves'
-  for (const auto& [slot, number] : numbers) out.slots.push_back(slot);
-  // By feature, so that staging reads a row in order.
-  std::sort(out.slots.begin() + 1, out.slots.end(),
-            [](uint32_t a, uint32_t b) { return std::rotl(a, 1) < std::rotl(b, 1); });
-  for (size_t i = 1; i < out.slots.size(); ++i) numbers[out.slots[i]] = static_cast<uint16_t>(i);
-
-  out.compact.reserve(out.nodes.size());
-  for (const PackedTree& tree : out.trees) {
-    for (uint32_t at = tree.root; at < tree.root + tree.size; ++at) {
-      const PackedNode& node = out.nodes[at];
-      CompactNode& compact = out.compact.emplace_back();
-      compact.left = static_cast<uint16_t>(node.left - tree.root);
-      if (node.left == at) {
-        compact.bound = node.leaf_bits();
-      } else if (node.is_categorical()) {
-        compact.slot = numbers[slot_of(node)] | CompactNode::kCategorical;
-      } else {
-        compact.slot = numbers[slot_of(node)];
-        compact.bound = math::ordered_key(node.threshold) - 1;
-      }
-    }
-  }
 }
 
 std::vector<WeightedTree> with_own_weights(std::span<const Tree> trees) {
@@ -135,13 +94,14 @@ PackedForest::PackedForest(Memory& memory, std::span<const WeightedTree> trees)
     : device_(memory.device()) {
   Packing packing;
   for (const auto& [tree, weight] : trees) pack_tree(*tree, weight, packing);
-  make_compact(packing);
+  const CompactForest compact = make_compact(packing.trees, packing.nodes, packing.words);
   view_.tree_count = static_cast<int32_t>(trees.size());
-  view_.slot_count = static_cast<int32_t>(packing.slots.size());
   view_.has_vectors = !packing.vectors.empty();
+  view_.slot_count = static_cast<int32_t>(compact.slots.size());
   for (const PackedTree& tree : packing.trees) {
     view_.mean_depth += static_cast<float>(tree.depth) / static_cast<float>(trees.size());
-    view_.has_categories |= tree.has_categories;
+    view_.outputs = std::max(view_.outputs, tree.output + tree.width);
+    view_.splits = std::max(view_.splits, tree.splits);
   }
   Bundle bundle;
   bundle.add(packing.trees, view_.trees);
@@ -149,8 +109,9 @@ PackedForest::PackedForest(Memory& memory, std::span<const WeightedTree> trees)
   bundle.add(packing.words, view_.words);
   bundle.add(packing.vectors, view_.vectors);
   bundle.add(packing.node_ids, view_.node_ids);
-  bundle.add(packing.compact, view_.compact);
-  bundle.add(packing.slots, view_.slots);
+  bundle.add(compact.nodes, view_.compact);
+  bundle.add(compact.sets, view_.sets);
+  bundle.add(compact.slots, view_.slots);
   arrays_ = bundle.upload(memory);
 }
 

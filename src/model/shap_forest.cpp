@@ -11,7 +11,8 @@
 namespace isoboost {
 namespace {
 
-// Gauss-Legendre on (0, 1), by Newton's method on the Legendre polynomial.
+// Gauss-Legendre on (0, 1), by Newton's method on the Legendre polynomial. The standard cosine
+// is only its first guess, whose last bits the steps and the rounding to float leave behind.
 void append_rule(int32_t passes, std::vector<ShapPoints>& rules) {
   constexpr int kNewtonSteps = 6;
   const int32_t count = passes * kShapPoints;

@@ -10,8 +10,12 @@
 namespace isoboost {
 namespace {
 
-// Lopsided, with children in no particular place. Feature 0 is categorical.
-Tree random_tree(std::mt19937& random, int32_t features, int32_t splits, int32_t output) {
+constexpr uint32_t kNoCategories = 0;
+
+// Lopsided, with children in no particular place. Feature 0 is categorical, and half of its sets
+// hold `top_code`, unless that is kNoCategories.
+Tree random_tree(std::mt19937& random, int32_t features, int32_t splits, int32_t output,
+                 uint32_t top_code = 1000000) {
   std::normal_distribution<float> normal;
   Tree tree = {.nodes = {{.value = normal(random)}}, .output = output};
   for (int32_t i = 0; i < splits; ++i) {
@@ -23,10 +27,11 @@ Tree random_tree(std::mt19937& random, int32_t features, int32_t splits, int32_t
                      .feature = static_cast<int32_t>(random() % features),
                      .value = std::round(normal(random) * 4) / 4,
                      .default_left = random() % 2 == 0};
-    node.categorical = node.feature == 0;
+    node.categorical = node.feature == 0 && top_code != kNoCategories;
     if (node.categorical) {
       std::set<uint32_t> codes = {static_cast<uint32_t>(random() % 70), 31, 32};
-      if (random() % 2) codes.insert(1000000);  // too sparse for a bit set
+      if (random() % 2) codes.insert(top_code);
+      codes.erase(codes.upper_bound(top_code), codes.end());
       node.first_category = tree.categories.size();
       node.category_count = codes.size();
       tree.categories.insert(tree.categories.end(), codes.begin(), codes.end());
@@ -53,23 +58,39 @@ int32_t naive_leaf(const Tree& tree, const float* row) {
   return static_cast<int32_t>(node - tree.nodes.data());
 }
 
-void expect_margins(Backend& backend, int64_t rows, int32_t features, int32_t tree_count) {
-  SCOPED_TRACE(testing::Message() << rows << " by " << features << ", " << tree_count << " trees");
+struct WalkCase {
+  int64_t rows = 70;
+  int32_t features = 5;
+  int32_t trees = 40;
+  int32_t outputs = 3;
+  uint32_t top_code = 1000000;  // too sparse for a bit set
+  int32_t splits = 3;           // more in each tree than in the one before
+};
+
+// Returns the kind of walk that it tested.
+SplitKinds expect_margins(Backend& backend, const WalkCase& shape) {
+  const auto [rows, features, tree_count, outputs, top_code, splits] = shape;
+  SCOPED_TRACE(testing::Message() << rows << " by " << features << ", " << tree_count << " trees, "
+                                  << outputs << " outputs, codes to " << top_code);
   std::mt19937 random(features);
   std::vector<Tree> trees;
   trees.reserve(tree_count);
   for (int32_t i = 0; i < tree_count; ++i) {
-    Tree& tree = trees.emplace_back(random_tree(random, features, i * 3, i % 3));
+    Tree& tree =
+        trees.emplace_back(random_tree(random, features, i * splits, i % outputs, top_code));
     if (i % 4 == 1) tree.weight = 0.3f;
-    if (i % 9 == 1) tree.vectors = normal_floats(tree.nodes.size() * (3 - tree.output), i, 0);
+    if (i % 9 == 1) tree.vectors = normal_floats(tree.nodes.size() * (outputs - tree.output), i, 0);
   }
   std::vector<float> values = normal_floats(rows * features, 3, 0.1f);
   for (float& value : values) value = std::round(value * 4) / 4;
   for (int64_t row = 0; row < rows; ++row) {
     float& code = values[row * features];
-    if (!std::isnan(code)) code = row % 9 == 0 ? 1e6f : static_cast<float>(row % 150 - 4) / 2;
+    const int64_t near_top = int64_t{top_code} - 1 + row / 3 % 4;
+    if (std::isnan(code)) continue;
+    code = row % 3 == 0 ? static_cast<float>(near_top) : static_cast<float>(row % 150 - 4) / 2;
   }
-  std::vector<float> expected(3 * rows);
+  const std::vector<float> start = normal_floats(outputs * rows, 4);
+  std::vector<float> expected = start;
   std::vector<float> expected_leaves;
   for (int64_t row = 0; row < rows; ++row) {
     for (const Tree& tree : trees) {
@@ -89,22 +110,57 @@ void expect_margins(Backend& backend, int64_t rows, int32_t features, int32_t tr
   // Few enough values that bins lose nothing.
   const Bins bins(backend, view, make_cuts(backend, view, {}, nullptr, 256));
   for (const RowSource& source : {RowSource{view}, RowSource{view, bins.page(backend)}}) {
-    const auto margins = zeroed<float>(backend, expected.size());
+    const auto margins = upload(backend, start);
     backend.add_leaves(forest.view(), source, margins.data());
     EXPECT_TRUE(same_bits(download(margins), expected));
     const Buffer<float> leaves(backend, expected_leaves.size());
     backend.find_leaves(forest.view(), source, 0, rows, leaves.data());
     EXPECT_TRUE(same_bits(download(leaves), expected_leaves));
   }
+  return forest.view().splits;
 }
 
 TEST_ON_EACH_DEVICE(Predict, EqualsAWalkOfTheModel) {
-  for (const int64_t rows : {0, 1, 7, 9, 257}) {
-    for (const int32_t features : {1, 5, 50, 70}) {
-      for (const int32_t trees : {0, 2, 40}) expect_margins(backend, rows, features, trees);
+  for (const int64_t rows : {0, 1, 31, 33, 257}) {
+    for (const int32_t features : {1, 5, 70}) {
+      for (const int32_t trees : {0, 2, 40}) expect_margins(backend, {rows, features, trees});
     }
   }
-  expect_margins(backend, 1100, 5, 2);  // more than one CPU task of few trees
+  expect_margins(backend, {.rows = 1100, .trees = 1});  // more than one CPU task of general nodes
+}
+
+// The keys after the codes end a word or begin one. Sets up to 2,000 are dense, whether they were
+// packed as bits or as lists, and those up to 60,000 are not.
+TEST_ON_EACH_DEVICE(Predict, TestsSetsOfEverySize) {
+  for (const uint32_t top_code : {kNoCategories, 1U, 29U, 30U, 31U, 70U, 2000U, 60000U}) {
+    const SplitKinds sets = top_code > 2000 ? SplitKinds::kSparseSets : SplitKinds::kDenseSets;
+    for (const int64_t rows : {13, 150}) {
+      const WalkCase shape = {.rows = rows, .features = 2, .trees = 12, .top_code = top_code};
+      EXPECT_EQ(expect_margins(backend, shape), top_code ? sets : SplitKinds::kNumeric);
+    }
+  }
+}
+
+// A GPU keeps them in a register, in shared memory or in place.
+TEST_ON_EACH_DEVICE(Predict, AddsToAnyNumberOfOutputs) {
+  for (const int32_t outputs : {1, 2, 50}) {
+    for (const int64_t rows : {3, 70}) {
+      expect_margins(backend, {.rows = rows, .trees = 70, .outputs = outputs, .splits = 1});
+    }
+  }
+}
+
+// The wider the rows, the fewer a GPU's block stages, and the more of its threads share each.
+TEST_ON_EACH_DEVICE(Predict, AddsTheLeavesOfWideRowsInOrder) {
+  for (const int32_t features : {300, 4000}) {
+    expect_margins(backend,
+                   {.rows = 37, .features = features, .trees = 270, .outputs = 1, .splits = 1});
+  }
+}
+
+// With enough rows to fill a GPU, each thread has its own.
+TEST_ON_EACH_DEVICE(Predict, WalksManyRows) {
+  expect_margins(backend, {.rows = 150001, .features = 2, .trees = 6, .splits = 1});
 }
 
 TEST_ON_EACH_DEVICE(Predict, WalksATreeTooLargeToBeCompact) {

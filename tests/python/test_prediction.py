@@ -38,7 +38,7 @@ def test_margins_and_leaves_equal_a_walk_of_the_trees(device, kind):
     expected = forest.margins(x)
     leaves = np.array([[tree[0].leaf(row).id for tree in forest.trees] for row in x], np.float32)
 
-    for rows in (1, 1, 4, 5, 64, 65, GPU_ROWS):  # the second call of a few rows takes a short cut
+    for rows in (1, 1, 31, 32, 129, GPU_ROWS):  # the second call of a few rows takes a short cut
         assert_array_equal(margins_of(model, repeated(x, rows)), repeated(expected, rows))
     many = repeated(x)
     marked = np.asfortranarray(np.nan_to_num(many, nan=-99))
