@@ -5,6 +5,11 @@ namespace {
 
 constexpr int kRowsPerThread = 8;
 constexpr int kSharedCursors = 1024;
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ == 750
+constexpr int kMovingBlocks = 4;  // on one processor; Turing's hold only 1,024 threads
+#else
+constexpr int kMovingBlocks = 5;
+#endif
 
 template <class Work>
 __device__ void each_row(Work work) {
@@ -89,7 +94,7 @@ struct alignas(8) StagedRow {
 //          reserves its own.
 // Result:  in the narrow tier, rows that sampling left without a gradient are not listed.
 template <class Bin, class Position>
-__global__ void __launch_bounds__(kBlock, 5)
+__global__ void __launch_bounds__(kBlock, kMovingBlocks)
     move_rows_kernel(Growth growth, int32_t depth, bool subtract) {
   __shared__ uint32_t cursors[kSharedCursors + kWarp];
   __shared__ uint32_t shifts[kSharedCursors];  // from a place in `staged` to one in the lists
