@@ -48,8 +48,9 @@ class LaunchGroup {
   template <class... Parameters>
   void hold(void (*kernel)(Parameters...), Shape shape,
             const std::type_identity_t<Parameters>&... arguments) {
-    held_.push_back({reinterpret_cast<void*>(kernel), shape, sizeof...(arguments)});
+    // The arguments go first, so that running out of memory leaves no launch without them.
     (keep(&arguments, sizeof(arguments)), ...);
+    held_.push_back({reinterpret_cast<void*>(kernel), shape, sizeof...(arguments)});
   }
 
   // Queues what is held. Returns the first failure of this call or an earlier one.
