@@ -1,3 +1,5 @@
+#include <optional>
+
 #include "cpu/column_block.h"
 #include "cpu/cpu_backend.h"
 
@@ -8,7 +10,6 @@ namespace {
 // scale or, if that parts the edges better, on one that is nearly logarithmic.
 class BinGuide {
  public:
-  BinGuide() = default;
   explicit BinGuide(std::span<const float> edges) {
     const BinGuide plain(edges, false), logarithmic(edges, true);
     *this = plain.span_ <= logarithmic.span_ ? plain : logarithmic;
@@ -87,13 +88,31 @@ VECTORISED void bin_column(const FloatView& values, const BinPage& page, const B
   for (int i = 0; i < block.size; ++i) out[i * width] = static_cast<Bin>(found[i]);
 }
 
+// For rows that are too few to pay for a guide, or for searching a whole block.
+template <class Bin>
+void bin_few(const FloatView& values, const BinPage& page, int32_t feature, int64_t begin,
+             int64_t end) {
+  constexpr int kTogether = 8;  // searches in flight
+  const FeatureBins bins = page.feature_bins[feature];
+  Bin* out = static_cast<Bin*>(page.data) + page.index(0, feature);
+  for (int64_t first = begin; first < end; first += kTogether) {
+    const auto row = [&](int i) { return std::min(first + i, end - 1); };
+    float some[kTogether];
+    uint32_t found[kTogether];
+    for (int i = 0; i < kTogether; ++i) some[i] = values.at(row(i), feature);
+    find_bins(some, page.edges + bins.first, bins.values, found);
+    for (int i = 0; i < kTogether; ++i) out[row(i) * page.tile_width] = static_cast<Bin>(found[i]);
+  }
+}
+
 }  // namespace
 
 void CpuBackend::bin_values(const FloatView& values, const BinPage& out) {
-  std::vector<BinGuide> guides(out.features);
+  std::vector<std::optional<BinGuide>> guides(out.features);
   parallel_for(threads_, out.features, [&](int64_t feature, int /*thread*/) {
     const FeatureBins bins = out.feature_bins[feature];
-    guides[feature] = BinGuide({out.edges + bins.first, bins.values});
+    if (out.rows < kColumnBlockRows / 2 + 2 * bins.values) return;
+    guides[feature].emplace(std::span(out.edges + bins.first, bins.values));
   });
   visit_bin_type(out.layout, [&]<class Bin>(Bin /*bin*/) {
     for_each_block(threads_, out, [&](int32_t first, int64_t begin, int64_t end) {
@@ -103,7 +122,11 @@ void CpuBackend::bin_values(const FloatView& values, const BinPage& out) {
                     (end - begin) * out.tile_width, Bin{0});
       }
       for (int32_t feature = first; feature < first + count; ++feature) {
-        bin_column<Bin>(values, out, guides[feature], feature, begin);
+        if (const auto& guide = guides[feature]) {
+          bin_column<Bin>(values, out, *guide, feature, begin);
+        } else {
+          bin_few<Bin>(values, out, feature, begin, end);
+        }
       }
     });
   });

@@ -239,8 +239,12 @@ TEST_ON_EACH_DEVICE(Bins, EqualABinarySearchInBothLayouts) {
       for (const int32_t max_bin : {256, 257, 3000}) expect_bins(backend, rows, columns, max_bin);
     }
   }
-  for (const int32_t max_bin : {2, 256, 3000})
-    expect_bins(backend, 5000, 9, max_bin, awkward_table);
+  // The CPU guides its search only where the rows far outnumber the bins.
+  for (const int64_t rows : {301, 6200}) {
+    for (const int32_t max_bin : {2, 256, 3000}) {
+      expect_bins(backend, rows, 9, max_bin, awkward_table);
+    }
+  }
 }
 
 }  // namespace
