@@ -1,7 +1,8 @@
-// Summarises long columns without sorting or copying them.
+// Summarises long columns without sorting them.
 //
 // A sample cuts each column's keys into cells. One pass over the rows counts each cell, and a
-// second collects the keys of the few cells that hold a quantile. The sample only affects speed.
+// second collects the keys of the few cells that hold a quantile. The sample only affects speed
+// and memory: at worst, as for values crowded beside a distant one, all keys are collected.
 #include <atomic>
 #include <bit>
 #include <mutex>
@@ -16,8 +17,8 @@ namespace {
 
 constexpr uint32_t kCellsPerQuantile = 16;
 constexpr int64_t kGridSample = 4096;
-constexpr size_t kColumnsPerTask = 32;  // whose counts fit the second-level cache
-constexpr size_t kColumnsAtOnce = 256;  // whose collected keys are in memory together
+constexpr size_t kMostTaskColumns = 32;  // whose counts fit the second-level cache
+constexpr size_t kColumnsAtOnce = 256;   // whose collected keys are in memory together
 
 // Categories are all kept, and a few hundred of them take nearly all rows.
 uint32_t cells_wanted(const ColumnRequest& request) {
@@ -245,20 +246,24 @@ class LongSummary {
   // column), then visit(state, column, keys, first row) for each block, then end(state, column).
   template <class State, class Start, class Visit, class End>
   void scan(Start start, Visit visit, End end) {
-    const auto groups = static_cast<int64_t>(math::ceil_div(columns_.size(), kColumnsPerTask));
-    // Enough rows to pay for clearing and merging the cells.
-    const int64_t least_rows = std::max<int64_t>(8 * cells_wanted(columns_[0].request),
-                                                 table_.rows * groups / (8 * int64_t{threads_}));
+    // Enough rows to pay for clearing and merging the cells. Where that would leave threads idle,
+    // a task has fewer columns.
+    const int64_t paying_rows = int64_t{8} * cells_wanted(columns_[0].request);
+    const size_t width = std::clamp<size_t>(
+        columns_.size() * math::ceil_div(table_.rows, paying_rows) / threads_, 1, kMostTaskColumns);
+    const auto groups = static_cast<int64_t>(math::ceil_div(columns_.size(), width));
+    const int64_t least_rows =
+        std::max(paying_rows, table_.rows * groups / (8 * int64_t{threads_}));
     const int64_t task_rows =
         math::ceil_div<int64_t>(least_rows, kColumnBlockRows) * kColumnBlockRows;
     const int64_t tasks = math::ceil_div(table_.rows, task_rows) * groups;
     std::vector<std::vector<State>> states(threads_);
     parallel_for(threads_, tasks, [&](int64_t task, int thread) {
-      const size_t first = task % groups * kColumnsPerTask;
-      const size_t count = std::min(kColumnsPerTask, columns_.size() - first);
+      const size_t first = task % groups * width;
+      const size_t count = std::min(width, columns_.size() - first);
       const int64_t begin = task / groups * task_rows;
       std::vector<State>& own = states[thread];
-      own.resize(std::min(kColumnsPerTask, columns_.size()));
+      own.resize(std::min(width, columns_.size()));
       for (size_t i = 0; i < count; ++i) start(own[i], columns_[first + i]);
       KeyBlock block;
       for (int64_t row = begin; row < std::min(begin + task_rows, table_.rows);
