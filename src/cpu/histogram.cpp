@@ -281,7 +281,7 @@ void build_histograms(const TrainingBins& bins, std::span<const HistogramRequest
 
   const Scratch::Frame frame(scratch);
   const int seats = static_cast<int>(std::min<size_t>(threads, tasks.size()));
-  std::vector<Sums*> cells(threads);
+  std::vector<Sums*> cells(seats);
   for (Sums*& own : cells) own = scratch.take<Sums>(most_cells);
   TaskQueue queue(seats, std::ssize(tasks));
   parallel_for(seats, seats, [&](int64_t task, int thread) {
