@@ -14,7 +14,7 @@ namespace {
 
 // Rows are gathered a chunk at a time, then swept once for each few features, so that the cells
 // being added to fit in the first-level cache. The sweeps prefetch the next chunk as they go.
-constexpr int kChunkRows = 256;
+constexpr int kChunkRows = 1024;
 
 // One tile of features of one request's histogram.
 struct TileSums {

@@ -7,6 +7,7 @@
 #include <bit>
 #include <mutex>
 
+#include "base/error.h"
 #include "cpu/column_block.h"
 #include "cpu/cpu_backend.h"
 #include "cpu/cuts.h"
@@ -123,6 +124,7 @@ struct LongColumn {
   CellTallies tallies;
   std::mutex mutex;
   Item* items = nullptr;
+  size_t room = 0;
   std::atomic<size_t> item_count = 0;
 
   void sample(const FloatView& table) {
@@ -151,8 +153,8 @@ struct LongColumn {
   }
 
   // Leaves open the cells at both ends, those with a quantile, and those after a quantile that may
-  // repeat; or all, if they may hold few enough values to keep. Returns the keys in them.
-  size_t close_cells() {
+  // repeat; or all, if they may hold few enough values to keep. Their keys need `room`.
+  void close_cells() {
     std::vector<uint32_t> filled;
     int64_t total = 0;
     for (uint32_t cell = 0; cell + 1 < grid.size(); ++cell) {
@@ -160,7 +162,6 @@ struct LongColumn {
       total += tallies.weight(cell);
     }
     common.back() = kClosed;
-    size_t kept = 0;
     int64_t seen = 0, quantile = 0, quantiles_before = 0;
     for (const uint32_t cell : filled) {
       seen += tallies.weight(cell);
@@ -169,14 +170,15 @@ struct LongColumn {
       const bool open = filled.size() <= request.max_values || cell == filled.front() ||
                         cell == filled.back() || quantile > first || quantiles_before > 1;
       quantiles_before = quantile - first;
-      if (open) kept += tallies.counts[cell];
+      if (open) room += tallies.counts[cell];
       if (!open) common[cell] = kClosed;
     }
-    return kept;
   }
 
   void keep(std::span<const Item> found) {
-    std::ranges::copy(found, items + item_count.fetch_add(found.size()));
+    const size_t first = item_count.fetch_add(found.size());
+    if (first + found.size() > room) throw InvalidArgument("data changed while it was being read");
+    std::ranges::copy(found, items + first);
   }
 
   // A closed cell stands as one key just above those before it, which changes no quantile.
@@ -194,7 +196,7 @@ struct LongColumn {
       if (tallies.counts[cell] == 0) continue;
       int64_t rest = tallies.weight(cell);
       if (common[cell] == kClosed) {
-        append(sorted.back().first + 1, rest);
+        append(sorted.empty() ? 0 : sorted.back().first + 1, rest);
         continue;
       }
       const Item* end = std::partition_point(next, last, [&](Item item) {
@@ -229,13 +231,14 @@ class LongSummary {
 
   void run(ColumnSummary* summaries) {
     count();
-    std::vector<size_t> room(columns_.size());
     parallel_for(threads_, std::ssize(columns_),
-                 [&](int64_t i, int /*thread*/) { room[i] = columns_[i].close_cells(); });
-    const Buffer<Item> items(*open_cpu(1), std::reduce(room.begin(), room.end()));
-    for (size_t i = 0, used = 0; i < columns_.size(); used += room[i++]) {
-      columns_[i].items = items.data() + used;
-    }
+                 [&](int64_t i, int /*thread*/) { columns_[i].close_cells(); });
+    size_t room = 0;
+    for (const LongColumn<Item>& column : columns_) room += column.room;
+    const Buffer<Item> items(*open_cpu(1), room);
+    Item* next = items.data();
+    for (LongColumn<Item>& column : columns_)
+      column.items = std::exchange(next, next + column.room);
     collect();
     parallel_for(threads_, std::ssize(columns_),
                  [&](int64_t i, int /*thread*/) { summaries[i] = columns_[i].summarise(); });
