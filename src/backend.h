@@ -225,12 +225,18 @@ class Backend : public Memory {
   // them. Returns where each query's rows start, then their number. `rows` has room for all.
   virtual std::vector<uint32_t> keep_leaders(const RankInput& input, uint32_t positions,
                                              uint32_t depth, uint32_t* rows, Scratch& scratch) = 0;
+  // Writes each query's sum without a ranking of all its rows. The term must be one of ranks, the
+  // cut-off at most kDeepestTop, and the labels carried. No query is shared among threads or warps.
+  virtual void sum_top_ranks(const RankInput& input, const RankSum& wanted, QuerySum* sums,
+                             Scratch& scratch) = 0;
   // As raise_tops over all positions. `tops` must be zeroed.
   virtual void find_tops(const QueriesView& queries, const float* labels, uint32_t positions,
                          uint32_t* tops) = 0;
-  // Writes the total before each item, then the total of all.
-  virtual void total_masses(const MassItems& items, uint32_t size, uint64_t* totals,
-                            Scratch& scratch) = 0;
+  // Replaces each value with the sum of those before it, modulo 2^64.
+  virtual void sum_preceding(uint64_t* values, int64_t size, Scratch& scratch) = 0;
+  // The total before each item, then the total of all. `room` has an entry for each of those.
+  virtual Totals total_masses(const MassItems& items, uint32_t size, uint64_t* room,
+                              Scratch& scratch) = 0;
   // Adds to each query's sum.
   virtual void sum_rank_terms(const RankTerms& terms, QuerySum* sums) = 0;
   // Writes the value of each sum.
@@ -244,8 +250,6 @@ class Backend : public Memory {
   // Pairs each rank of a query's top with every rank below it. Adds to `shared` and `pulls`, and
   // leaves the sums of the ranks below the top in `out`.
   virtual void add_top_pairs(const LambdaJob& job) = 0;
-  // Replaces each value with the sum of those before it, modulo 2^64.
-  virtual void sum_preceding(uint64_t* values, int64_t size, Scratch& scratch) = 0;
 
   // ---- trees ----
   // Adds each row to its bucket, of which there are kPullBuckets.

@@ -1,5 +1,3 @@
-#include <numeric>
-
 #include "cpu/cpu_backend.h"
 #include "lambda/passes.h"
 
@@ -147,22 +145,6 @@ void CpuBackend::run_lambda_pass(LambdaPass pass, const LambdaJob& job) {
 
 void CpuBackend::add_top_pairs(const LambdaJob& job) {
   for_rank_ranges(threads_, job, [&](RankRange range) { pair_with_top(job, range); });
-}
-
-void CpuBackend::sum_preceding(uint64_t* values, int64_t size, Scratch& scratch) {
-  const Scratch::Frame frame(scratch);
-  const int64_t blocks = math::ceil_div(size, kRowGrain);
-  auto* before = scratch.take<uint64_t>(blocks);
-  parallel_ranges(threads_, size, kRowGrain, [&](int64_t begin, int64_t end, int) {
-    before[begin / kRowGrain] = std::reduce(values + begin, values + end);
-  });
-  const auto scan = [](uint64_t* first, const uint64_t* last, uint64_t sum) {
-    for (; first != last; ++first) *first = std::exchange(sum, sum + *first);
-  };
-  scan(before, before + blocks, 0);
-  parallel_ranges(threads_, size, kRowGrain, [&](int64_t begin, int64_t end, int) {
-    scan(values + begin, values + end, before[begin / kRowGrain]);
-  });
 }
 
 }  // namespace isoboost::cpu

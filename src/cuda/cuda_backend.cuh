@@ -87,17 +87,21 @@ class CudaBackend final : public Backend {
   // lambda.cu
   void run_lambda_pass(LambdaPass pass, const LambdaJob& job) override;
   void add_top_pairs(const LambdaJob& job) override;
-  void sum_preceding(uint64_t* values, int64_t size, Scratch& scratch) override;
 
   // query_leaders.cu
   std::vector<uint32_t> keep_leaders(const RankInput& input, uint32_t positions, uint32_t depth,
                                      uint32_t* rows, Scratch& scratch) override;
 
+  // top_ranks.cu
+  void sum_top_ranks(const RankInput& input, const RankSum& wanted, QuerySum* sums,
+                     Scratch& scratch) override;
+
   // rank_sums.cu
   void find_tops(const QueriesView& queries, const float* labels, uint32_t positions,
                  uint32_t* tops) override;
-  void total_masses(const MassItems& items, uint32_t size, uint64_t* totals,
-                    Scratch& scratch) override;
+  void sum_preceding(uint64_t* values, int64_t size, Scratch& scratch) override;
+  Totals total_masses(const MassItems& items, uint32_t size, uint64_t* totals,
+                      Scratch& scratch) override;
   void sum_rank_terms(const RankTerms& terms, QuerySum* sums) override;
   void read_sums(const QuerySum* sums, int32_t count, double* values) override;
   void split_by_mass(const RankedRows& rows, const uint32_t* from, uint32_t* to) override;

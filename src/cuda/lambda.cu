@@ -1,5 +1,3 @@
-#include <cub/device/device_scan.cuh>
-
 #include "cuda/cuda_backend.cuh"
 #include "cuda/warp.cuh"
 #include "lambda/passes.h"
@@ -116,13 +114,6 @@ void CudaBackend::run_lambda_pass(LambdaPass pass, const LambdaJob& job) {
 void CudaBackend::add_top_pairs(const LambdaJob& job) {
   launch(card_, job.bias.positions ? top_pairs_kernel<true> : top_pairs_kernel<false>,
          warp_per_tile(job), job);
-}
-
-void CudaBackend::sum_preceding(uint64_t* values, int64_t size, Scratch& scratch) {
-  const Scratch::Frame frame(scratch);
-  run_cub(card_, scratch, [&](void* temporary, size_t& bytes) {
-    return cub::DeviceScan::ExclusiveSum(temporary, bytes, values, values, size, card_.stream);
-  });
 }
 
 }  // namespace isoboost::gpu

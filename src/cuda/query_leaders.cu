@@ -1,10 +1,6 @@
 // Finds the rows that may lead their query, in two passes over the scores.
-#include <thrust/iterator/counting_iterator.h>
-
-#include <cub/device/device_select.cuh>
-
 #include "cuda/cuda_backend.cuh"
-#include "cuda/warp.cuh"
+#include "cuda/marks.cuh"
 
 namespace isoboost::gpu {
 namespace {
@@ -43,14 +39,17 @@ __global__ void bound_queries(const uint32_t* best, int32_t queries, uint32_t pi
   if (lane_id() == 0) bounds[query] = bound;
 }
 
-struct MayLead {
-  RankInput input;
-  const uint32_t* bounds;
-
-  __device__ bool operator()(uint32_t position) const {
-    return input.key(position) <= bounds[query_at(input.queries, position)];
-  }
-};
+// Marks the positions whose key is within their query's bound.
+__global__ void mark_leaders(RankInput input, uint32_t positions, const uint32_t* bounds,
+                             uint32_t* marks, uint64_t* counts) {
+  MarkingWarp warp(positions, [&](uint32_t position) { return input.key(position); });
+  visit_spans(
+      input.queries, warp.stretch().begin, warp.stretch().end,
+      [&](int32_t query, uint32_t first, uint32_t last) {
+        warp.mark({first, last}, [bound = bounds[query]](uint32_t key) { return key <= bound; });
+      });
+  warp.write(marks, counts);
+}
 
 }  // namespace
 
@@ -59,32 +58,29 @@ std::vector<uint32_t> CudaBackend::keep_leaders(const RankInput& input, uint32_t
   const Scratch::Frame frame(scratch);
   const QueriesView queries = input.queries;
   const uint32_t piles = leader_piles(depth);
-  const size_t all_piles = size_t{piles} * queries.count;
-  uint32_t* best = scratch.take<uint32_t>(all_piles);
+  uint32_t* best = scratch.take_zeroed<uint32_t>(size_t{piles} * queries.count);
   uint32_t* bounds = scratch.take<uint32_t>(queries.count);
   uint32_t* starts = scratch.take<uint32_t>(queries.count + 1);
-  uint32_t* kept = starts + queries.count;
+  const uint32_t words = marked_words(positions);
+  uint32_t* marks = scratch.take<uint32_t>(words);
+  uint64_t* before = scratch.take<uint64_t>(words);
 
-  zero(best, all_piles * sizeof(uint32_t));
   const int64_t hands = math::ceil_div<int64_t>(positions, int64_t{piles} * kRounds);
   launch(card_, deal_piles, covering(hands * piles), input, positions, piles, best);
   launch(card_, bound_queries, covering(int64_t{queries.count} * kWarp), best, queries.count, piles,
          bounds);
-  run_cub(card_, scratch, [&](void* temporary, size_t& bytes) {
-    return cub::DeviceSelect::If(temporary, bytes, thrust::counting_iterator<uint32_t>(0), rows,
-                                 kept, positions, MayLead{input, bounds}, card_.stream);
+  launch(card_, mark_leaders, covering(words), input, positions, bounds, marks, before);
+  sum_preceding(before, words, scratch);
+  for_each(card_, words, [=] __device__(int64_t word) {
+    uint32_t* to = rows + before[word];
+    for (uint32_t left = marks[word]; left != 0; left &= left - 1) {
+      *to++ = queries.row(word * kWarp + __ffs(left) - 1);
+    }
   });
-  for_each(card_, queries.count, [=] __device__(int64_t query) {
-    const uint32_t first = queries.starts[query];
-    starts[query] = math::partition_point(*kept, [=](uint32_t i) { return rows[i] < first; });
+  for_each(card_, queries.count + 1, [=] __device__(int64_t query) {
+    starts[query] = Totals{before, marks}[queries.starts[query]];
   });
-
-  std::vector<uint32_t> host_starts = download(*this, starts, queries.count + 1);
-  if (queries.rows) {
-    for_each(card_, host_starts.back(),
-             [=] __device__(int64_t i) { rows[i] = queries.rows[rows[i]]; });
-  }
-  return host_starts;
+  return download(*this, starts, queries.count + 1);
 }
 
 }  // namespace isoboost::gpu

@@ -59,9 +59,9 @@ struct MassRule {
 
   bool operator==(const MassRule&) const = default;
 
-  // What a rule with tops comes to for the rows of one query.
+  // What the rule comes to for the rows of one query.
   HOST_DEVICE MassRule in_query(int32_t query) const {
-    return {.scale = scale * gain_unit(tops[query], false)};
+    return tops ? MassRule{.scale = scale * gain_unit(tops[query], false)} : *this;
   }
 
   // `value` is an entry of Ranking::values. Unsigned, since totals run on through all queries and
@@ -92,6 +92,7 @@ struct MassItems {
   const uint32_t* values;
   bool paired = false;
   QueriesView queries = {};  // only for a rule with tops
+  bool all_or_none = false;  // each mass is 0 or the rule's scale, so the totals may be packed
 
   HOST_DEVICE uint64_t operator[](int64_t item) const {
     if (rule.tops) {
@@ -102,10 +103,29 @@ struct MassItems {
   }
 };
 
+// Running totals. A GPU packs those of masses that are all 0 or `unit`: it keeps a bit for each
+// position, and counts only the bits before each word of them.
+struct Totals {
+  const uint64_t* sums;
+  const uint32_t* marks = nullptr;
+  uint64_t unit = 1;
+
+  // The total before a position.
+  HOST_DEVICE uint64_t operator[](uint32_t position) const {
+#ifdef __CUDA_ARCH__
+    if (marks) {
+      const uint32_t word = position / 32, earlier = (1U << position % 32) - 1;
+      return unit * (static_cast<uint32_t>(sums[word]) + __popc(marks[word] & earlier));
+    }
+#endif
+    return sums[position];
+  }
+};
+
 // Positions from `begin` up to `end`.
 struct Stretch {
-  uint32_t begin = 0;
-  uint32_t end = 0;
+  uint32_t begin;
+  uint32_t end;
 
   HOST_DEVICE uint32_t size() const { return end - begin; }
 };
@@ -114,7 +134,7 @@ struct RankedRows {
   QueriesView queries;
   uint32_t positions;
   Ranking ranking;
-  const uint64_t* masses;  // the total before each position, then the total of all
+  Totals masses;
 
   HOST_DEVICE Stretch stretch(int32_t query) const {
     return {queries.starts[query], queries.starts[query + 1]};

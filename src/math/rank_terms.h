@@ -8,6 +8,7 @@
 namespace isoboost {
 
 constexpr uint32_t kWholeList = UINT32_MAX;  // in place of a cut-off
+constexpr uint32_t kDeepestTop = 128;        // the largest that Backend::sum_top_ranks takes
 
 enum class RankTerm : uint8_t {
   // One for each rank above the cut-off: its expected value over all orders of its tie.
@@ -42,22 +43,35 @@ struct OtherRows {
   bool operator==(const OtherRows&) const = default;
 };
 
-struct RankTerms {
+// A sum for each query.
+struct RankSum {
   RankTerm term;
-  RankedRows rows;
+  // For kOrderedPairs, its parameter is the highest bit that any label's code has.
   MassRule rule;
-  // The total weight before each even position, which halves their memory. Null: all rows weigh 1.
-  const uint64_t* weights = nullptr;
   uint32_t cutoff = kWholeList;
-  bool merge_ties = true;  // for the terms of ranks; those of ties always do
   // Set for exponential gains, whose masses are exact without a unit for each query.
   const uint32_t* top_grades = nullptr;
   OtherRows others = {};
+  bool merge_ties = true;    // for the terms of ranks; those of ties always do
+  bool all_or_none = false;  // as in MassItems
+
+  bool operator==(const RankSum&) const = default;
 
   // Brings the terms of a query's ranks below 1.
   HOST_DEVICE double rank_scale(int32_t query) const {
     return top_grades ? gain_unit(top_grades[query], true) / 2 : 0.5;
   }
+  // The hits or gains that a mass stands for. The scale is a power of two, so its inverse is exact.
+  HOST_DEVICE double unscaled(int64_t mass) const {
+    return static_cast<double>(mass) * (1 / rule.scale);
+  }
+};
+
+// A sum, with the ranking that it runs along.
+struct RankTerms : RankSum {
+  RankedRows rows;
+  // The total weight before each even position, which halves their memory. Null: all rows weigh 1.
+  const uint64_t* weights = nullptr;
 
   HOST_DEVICE uint64_t weight_before(uint32_t position) const {
     return weights[position / 2] +
@@ -127,29 +141,29 @@ HOST_DEVICE double chance_of_no_hit(double size, double hits, double drawn) {
   return chance;
 }
 
+// A rank and the tie that holds it. Ranks and places count from 0.
+struct TiedRank {
+  uint32_t rank;
+  uint32_t place;  // within the tie
+  uint32_t size;
+  double hits;   // or gains, in the whole tie
+  double above;  // those of the rows above the tie
+};
+
 template <RankTerm kTerm>
-HOST_DEVICE double term_of_rank(const RankTerms& terms, Stretch query, Stretch tie,
-                                uint32_t position) {
-  const double hits = static_cast<double>(terms.rows.mass(tie)) / terms.rule.scale;
-  if (hits == 0) return 0;
-  const double size = tie.size(), mean = hits / size;
-  const uint32_t rank = position - query.begin;
+HOST_DEVICE double term_of_rank(TiedRank at) {
+  const double size = at.size, place = at.place, mean = at.hits / size;
   if constexpr (kTerm == RankTerm::kHit) {
     return mean;
   } else if constexpr (kTerm == RankTerm::kDiscountedGain) {
-    return mean * ndcg_discount<double>(rank);
+    return mean * ndcg_discount<double>(at.rank);
+  } else if constexpr (kTerm == RankTerm::kPrecisionAtHit) {
+    // Given a hit here, the tie's other hits spread evenly over its other places.
+    const double tied_above = place > 0 ? place * (at.hits - 1) / (size - 1) : 0;
+    return mean * (at.above + tied_above + 1) / (at.rank + 1);
   } else {
-    const double place = position - tie.begin;
-    const double above =
-        static_cast<double>(terms.rows.mass({query.begin, tie.begin})) / terms.rule.scale;
-    if constexpr (kTerm == RankTerm::kPrecisionAtHit) {
-      // Given a hit here, the tie's other hits spread evenly over its other places.
-      const double tied_above = place > 0 ? place * (hits - 1) / (size - 1) : 0;
-      return mean * (above + tied_above + 1) / (rank + 1);
-    } else {
-      if (above > 0) return 0;
-      return chance_of_no_hit(size, hits, place) * hits / (size - place) / (rank + 1);
-    }
+    if (at.hits == 0 || at.above > 0) return 0;
+    return chance_of_no_hit(size, at.hits, place) * at.hits / (size - place) / (at.rank + 1);
   }
 }
 
@@ -181,8 +195,18 @@ HOST_DEVICE PrStep pr_step(CurveMass tie, CurveMass above) {
           static_cast<double>(above.positive), static_cast<double>(above.all)};
 }
 
-HOST_DEVICE PrStep pr_step(const RankTerms& terms, uint32_t first, Stretch tie) {
-  return pr_step(terms.curve_mass(tie), terms.above(first, tie));
+HOST_DEVICE constexpr bool is_of_curve(RankTerm term) {
+  return term == RankTerm::kRocStep || term == RankTerm::kPrStep;
+}
+
+// Whether a tie's step has any width.
+HOST_DEVICE bool adds_area(RankTerm term, CurveMass tie) {
+  return term == RankTerm::kRocStep ? tie.all != tie.positive : tie.positive > 0;
+}
+
+// The area of such a step.
+HOST_DEVICE double step_area(RankTerm term, CurveMass tie, CurveMass above) {
+  return term == RankTerm::kRocStep ? roc_step(tie, above) : pr_step(tie, above).area();
 }
 
 // The sum of a curve's steps under a perfect ranking.
@@ -194,21 +218,24 @@ HOST_DEVICE double best_area(RankTerm term, CurveMass total) {
 
 HOST_DEVICE double tie_scale(double best) { return unit_scale(2 * best); }
 
-// A bound on the sum of a query's terms.
-template <RankTerm kTerm>
-HOST_DEVICE double best_sum(const RankTerms& terms, Stretch query) {
-  if constexpr (kTerm == RankTerm::kHit) {
-    return math::min(query.size(), terms.cutoff);
-  } else if constexpr (kTerm == RankTerm::kRocStep || kTerm == RankTerm::kPrStep) {
-    return best_area(kTerm, terms.curve_mass(query) + terms.others.total);
-  } else if constexpr (kTerm == RankTerm::kUnequalPairs || kTerm == RankTerm::kOrderedPairs) {
-    return static_cast<double>(query.size()) * query.size();
-  } else {
-    return 1;
-  }
+HOST_DEVICE constexpr bool is_of_ranks(RankTerm term) { return term < RankTerm::kRocStep; }
+
+// What divides the sum of a query's first `ranks`, unless the sum in the best order does.
+HOST_DEVICE double rank_divisor(RankTerm term, uint32_t ranks) {
+  return term == RankTerm::kHit ? ranks : 1;
 }
 
-HOST_DEVICE constexpr bool is_of_ranks(RankTerm term) { return term < RankTerm::kRocStep; }
+// The same for any term. For those of ties it is also a bound on their sum.
+template <RankTerm kTerm>
+HOST_DEVICE double best_sum(const RankTerms& terms, Stretch query) {
+  if constexpr (is_of_ranks(kTerm)) {
+    return rank_divisor(kTerm, math::min(query.size(), terms.cutoff));
+  } else if constexpr (is_of_curve(kTerm)) {
+    return best_area(kTerm, terms.curve_mass(query) + terms.others.total);
+  } else {
+    return static_cast<double>(query.size()) * query.size();
+  }
+}
 
 // The factor on a query's terms, or 0 if it has none to add. Whoever has the query's first position
 // in its `part` also writes all of `out` but the sum.
@@ -231,7 +258,7 @@ HOST_DEVICE LongSum sum_positions(const RankTerms& terms, Stretch query, Stretch
   const uint32_t* keys = terms.rows.ranking.keys;
   const auto key = [keys](uint32_t position) { return keys[position]; };
   LongSum sum;
-  Stretch tie;
+  Stretch tie = {};
   // The rows that may be paired with each other.
   Stretch list = kTerm == RankTerm::kOrderedPairs ? Stretch{} : query;
   for (uint32_t position = part.begin; position < part.end; position += step) {
@@ -239,7 +266,10 @@ HOST_DEVICE LongSum sum_positions(const RankTerms& terms, Stretch query, Stretch
       if (position >= tie.end) {
         tie = terms.merge_ties ? alike(position, query, key) : Stretch{position, position + 1};
       }
-      sum.add(term_of_rank<kTerm>(terms, query, tie, position) * scale);
+      const TiedRank at = {position - query.begin, position - tie.begin, tie.size(),
+                           terms.unscaled(terms.rows.mass(tie)),
+                           terms.unscaled(terms.rows.mass({query.begin, tie.begin}))};
+      if (at.hits != 0) sum.add(term_of_rank<kTerm>(at) * scale);
     } else {
       if (kTerm == RankTerm::kOrderedPairs && position >= list.end) {
         list = alike(position, query, [&](uint32_t other) {
@@ -252,7 +282,9 @@ HOST_DEVICE LongSum sum_positions(const RankTerms& terms, Stretch query, Stretch
       if constexpr (kTerm == RankTerm::kUnequalPairs) {
         sum.add(static_cast<double>(tie.size()) * (tie.begin - list.begin) * scale);
       } else if constexpr (kTerm == RankTerm::kPrStep) {
-        if (terms.rows.mass(tie) > 0) sum.add(pr_step(terms, list.begin, tie).area() * scale);
+        const CurveMass own = terms.curve_mass(tie);
+        if (adds_area(kTerm, own))
+          sum.add(pr_step(own, terms.above(list.begin, tie)).area() * scale);
       } else {
         sum.add(roc_step(terms.curve_mass(tie), terms.above(list.begin, tie)) * scale);
       }

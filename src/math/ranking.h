@@ -8,11 +8,18 @@
 namespace isoboost {
 
 constexpr uint32_t kNanKey = 0;
+constexpr uint32_t kNoKey = UINT32_MAX;  // for padding: it follows the key of every score
 
 // Rises as the score falls. NaN comes first, where one look at a query finds it.
 HOST_DEVICE uint32_t falling_key(float score) {
   return math::is_nan(score) ? kNanKey : ~math::ordered_key(score);
 }
+
+// Both arrays have an entry for each position: a query's first position holds its best row.
+struct Ranking {
+  uint32_t* keys;
+  uint32_t* values;
+};
 
 // What is to be ranked.
 struct RankInput {
@@ -25,7 +32,12 @@ struct RankInput {
   HOST_DEVICE uint32_t key(uint32_t position) const {
     return falling_key(scores[queries.row(position)]);
   }
-  // The keys of a run of positions, in a form that a CPU vectorises.
+  HOST_DEVICE uint32_t value(uint32_t position) const {
+    const uint32_t row = queries.row(position);
+    return carried ? math::bit_cast<uint32_t>(carried[row]) : row;
+  }
+
+  // The same for a run of positions, in forms that a CPU vectorises.
   void read_keys(uint32_t first, uint32_t count, uint32_t* __restrict out) const {
     if (queries.rows) {
       for (uint32_t i = 0; i < count; ++i) out[i] = key(first + i);
@@ -33,20 +45,18 @@ struct RankInput {
       for (size_t i = 0; i < count; ++i) out[i] = falling_key(scores[first + i]);
     }
   }
-  HOST_DEVICE uint32_t value(uint32_t position) const {
-    const uint32_t row = queries.row(position);
-    return carried ? math::bit_cast<uint32_t>(carried[row]) : row;
+  void read(uint32_t first, uint32_t count, Ranking out) const {
+    read_keys(first, count, out.keys);
+    if (carried && !queries.rows) {
+      memcpy(out.values, carried + first, count * sizeof(float));
+    } else {
+      for (uint32_t i = 0; i < count; ++i) out.values[i] = value(first + i);
+    }
   }
 };
 
-// Both arrays have an entry for each position: a query's first position holds its best row.
-struct Ranking {
-  uint32_t* keys;
-  uint32_t* values;
-};
-
 // Leaders are found without sorting: deal a query's rows into at least `depth` piles, and no row
-// that is worse than the best of every pile can be among the first `depth`.
+// that is worse than the best of `depth` piles can be among the first `depth`.
 inline uint32_t leader_piles(uint32_t depth) { return math::ceil_div(depth, 32U) * 32; }
 
 // The query that holds a position.

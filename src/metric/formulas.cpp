@@ -31,17 +31,26 @@ void require_lists(const RankedLabels& labels, const Request& request) {
 
 double without_positives(const Request& request) { return request.minus ? 0 : 1; }
 
+RankSum sum_over_ranks(RankTerm term, const MassRule& rule, const Request& request) {
+  return {.term = term,
+          .rule = rule,
+          .cutoff = request.cutoff,
+          .merge_ties = request.settings.merge_ties};
+}
+
 RankSum sum_over_hits(RankTerm term, RankedLabels& labels, const Request& request) {
   require_lists(labels, request);
   labels.require(kBinary, request.name, "labels 0 or 1. Use 'ndcg' for graded labels");
-  return {term, label_masses(labels), request.cutoff};
+  RankSum sum = sum_over_ranks(term, label_masses(labels), request);
+  sum.all_or_none = true;
+  return sum;
 }
 
 RankSum sum_along_curve(RankTerm term, RankedLabels& labels, const Request& request) {
   MassRule rule = label_masses(labels);
   if (!request.of_class) {
     labels.require({0, 1}, request.name, "labels from 0 to 1");
-    return {term, rule};
+    return {.term = term, .rule = rule, .all_or_none = !labels.weighted() && labels.keep(kBinary)};
   }
   if (labels.grouped()) {
     throw InvalidArgument("'", request.name, "' cannot take queries and several classes together");
@@ -51,7 +60,7 @@ RankSum sum_along_curve(RankTerm term, RankedLabels& labels, const Request& requ
                         request.outputs, " classes"));
   rule.kind = Mass::kIsClass;
   rule.parameter = *request.of_class;
-  return {term, rule};
+  return {.term = term, .rule = rule, .all_or_none = !labels.weighted()};
 }
 
 Formula share_of_ordered_pairs(RankedLabels& labels) {
@@ -62,7 +71,8 @@ Formula share_of_ordered_pairs(RankedLabels& labels) {
   const MassRule top_bit = {.kind = Mass::kCodeBit,
                             .parameter = static_cast<int32_t>(std::bit_width(largest | 1)) - 1,
                             .code = code};
-  return {{RankTerm::kOrderedPairs, top_bit}, RankSum{RankTerm::kUnequalPairs, top_bit}};
+  return {{.term = RankTerm::kOrderedPairs, .rule = top_bit, .all_or_none = true},
+          RankSum{RankTerm::kUnequalPairs, top_bit}};
 }
 
 }  // namespace
@@ -70,10 +80,11 @@ Formula share_of_ordered_pairs(RankedLabels& labels) {
 Formula ndcg(RankedLabels& labels, const Request& request) {
   require_lists(labels, request);
   // Each query has its own scale, or large gains in one would cost the others their precision.
-  RankSum dcg = {RankTerm::kDiscountedGain, {}, request.cutoff};
-  if (request.exponential_gain) {
+  RankSum dcg = sum_over_ranks(RankTerm::kDiscountedGain, {}, request);
+  if (request.settings.exponential_gain) {
     labels.require({0, kLargestGrade, true}, request.name,
-                   "whole labels from 0 to 31. Turn ndcg_exp_gain off for any others");
+                   concat("whole labels from 0 to ", kLargestGrade,
+                          ". Turn ndcg_exp_gain off for any others"));
     dcg.rule.kind = Mass::kExponentialGain;
     dcg.top_grades = labels.tops();
   } else {

@@ -6,11 +6,20 @@
 
 namespace isoboost {
 
-struct Request {
-  std::string_view name;  // as the user wrote it
-  uint32_t cutoff = kWholeList;
-  bool minus = false;  // the name ends in one
+struct RankSettings {
   bool exponential_gain = true;
+  bool merge_ties = true;  // otherwise tied rows rank in their input order, except in an area
+};
+
+// A metric's name, as the user wrote it, and what that says.
+struct MetricName {
+  std::string_view name;
+  uint32_t cutoff = kWholeList;
+  bool minus = false;  // it ends in one
+};
+
+struct Request : MetricName {
+  RankSettings settings;
   int32_t outputs = 1;
   std::optional<int32_t> of_class;  // set where one class is scored against the rest
 };

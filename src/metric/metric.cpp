@@ -1,6 +1,7 @@
 #include "metric/metric.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -189,14 +190,14 @@ MetricCall parse_metric(std::string_view text) {
   const size_t at = stem.find('@');
   const auto* metric = std::ranges::find(kMetrics, stem.substr(0, at), &Metric::name);
   if (metric == kMetrics.end() || (minus && !metric->of_lists)) {
-    throw InvalidArgument("eval_metric is '", text, "', which is unknown; it must be one of ",
-                          list_names(kMetrics));
+    throw InvalidArgument("eval_metric is ", in_quotes(text),
+                          ", which is unknown; it must be one of ", list_names(kMetrics));
   }
-  MetricCall call = {*metric, {}, {.formula = metric->formula, .name = text, .minus = minus}};
+  MetricCall call = {*metric, {}, {{.name = text, .minus = minus}, metric->formula}};
   if (at == std::string_view::npos) return call;
   const auto refusal = [&](const auto&... takes) {
-    return InvalidArgument("eval_metric is '", text, "', but '", metric->name, "' takes ", takes...,
-                           " after '@'");
+    return InvalidArgument("eval_metric is ", in_quotes(text), ", but '", metric->name, "' takes ",
+                           takes..., " after '@'");
   };
   if (metric->of_lists) {
     const std::optional<int64_t> k = parse_integer(stem.substr(at + 1));

@@ -50,8 +50,7 @@ const double* running_sums(const ScoredMatrix& rows, OrderedJob job, Summand sum
                            Exponents range) {
   const int64_t size = rows.scored.rows;
   job.summand = summand;
-  job.out = rows.scratch.take<double>(size);
-  rows.backend.zero(job.out, size * sizeof(double));
+  job.out = rows.scratch.take_zeroed<double>(size);
   const Scratch::Frame frame(rows.scratch);
   job.limbs = rows.scratch.take<uint64_t>(size + 1);
   for (job.exponent = range.low - kLimbBits; job.exponent < range.high; job.exponent += kLimbBits) {

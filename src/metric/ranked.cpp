@@ -57,14 +57,12 @@ double mean_over_queries(const RankedLabels& labels, const float* scores, const 
 
 // In the order in which they must run. All that needs only labels is done here, so that its
 // scratch is free again before the scores are ranked.
-std::vector<Job> plan(RankedLabels& labels, std::span<const RankedMetric> metrics, Request request,
+std::vector<Job> plan(RankedLabels& labels, std::span<const RankedMetric> metrics,
+                      RankSettings settings, int32_t outputs, std::optional<int32_t> of_class,
                       Scratch& scratch) {
   std::vector<Job> jobs;
   for (const RankedMetric& metric : metrics) {
-    request.name = metric.name;
-    request.cutoff = metric.cutoff;
-    request.minus = metric.minus;
-    const Formula formula = metric.formula(labels, request);
+    const Formula formula = metric.formula(labels, {metric, settings, outputs, of_class});
     jobs.push_back({jobs.size(), metric.name, formula,
                     formula.ideal ? labels.ideal(*formula.ideal, scratch) : nullptr});
   }
@@ -86,7 +84,7 @@ struct Mean {
 };
 
 void add_output(RankedLabels& labels, const float* scores, const std::vector<Job>& jobs,
-                bool merge_ties, Scratch& scratch, double* per_query, std::vector<Mean>& means) {
+                Scratch& scratch, double* per_query, std::vector<Mean>& means) {
   uint32_t depth = 0;
   for (const Job& job : jobs) depth = std::max(depth, job.formula.sum.cutoff);
   const QueriesView& queries = labels.queries();
@@ -101,7 +99,7 @@ void add_output(RankedLabels& labels, const float* scores, const std::vector<Job
   const RankSum* summed = nullptr;
   for (const Job& job : jobs) {
     if (ranker && (!summed || *summed != job.formula.sum)) {
-      ranker->sum(job.formula.sum, merge_ties, sums);
+      ranker->sum(job.formula.sum, sums);
     }
     summed = &job.formula.sum;
     double* out = per_query ? per_query + job.metric * queries.count : nullptr;
@@ -178,11 +176,11 @@ std::vector<double> evaluate_ranked(const RankedScores& scored,
     OutputScores scores(scored, scratch);
     for (int32_t output = 0; output < scored.outputs; ++output) {
       RankedLabels& labels = scored.labels[classes ? 0 : output];
-      Request request = {.exponential_gain = settings.exponential_gain, .outputs = scored.outputs};
-      if (classes) request.of_class = output;
-      const std::vector<Job> jobs = plan(labels, metrics, request, scratch);
+      const auto of_class = classes ? std::optional(output) : std::nullopt;
+      const std::vector<Job> jobs =
+          plan(labels, metrics, settings, scored.outputs, of_class, scratch);
       if (labels.grouped() || labels.shards().shards() == 1) {
-        add_output(labels, scores[output], jobs, settings.merge_ties, scratch, per_query, means);
+        add_output(labels, scores[output], jobs, scratch, per_query, means);
       } else {
         add_shared_output(labels, scores[output], jobs, scratch, means);
       }

@@ -5,16 +5,8 @@
 
 namespace isoboost {
 
-struct RankedMetric {
+struct RankedMetric : MetricName {
   MakeFormula formula;
-  std::string_view name;
-  uint32_t cutoff = kWholeList;
-  bool minus = false;
-};
-
-struct RankSettings {
-  bool exponential_gain = true;
-  bool merge_ties = true;  // otherwise tied rows rank in their input order, except in an area
 };
 
 struct RankedScores {

@@ -84,12 +84,13 @@ double RankedLabels::weight(std::optional<int32_t> of_class) {
   });
 }
 
-const double* RankedLabels::ideal(const RankSum& wanted, Scratch& scratch) {
+const double* RankedLabels::ideal(RankSum wanted, Scratch& scratch) {
   if (rows() == 0) return nullptr;
+  wanted.merge_ties = false;  // tied rows have equal labels
   const auto compute = [&] {
     Ranker ranker(*backend_, scratch, {view_, labels(), labels()}, rows(), wanted.cutoff);
     auto* sums = scratch.take<QuerySum>(view_.count);
-    ranker.sum(wanted, false, sums);
+    ranker.sum(wanted, sums);
     Buffer<double> values(*backend_, view_.count);
     backend_->read_sums(sums, view_.count, values.data());
     return values;

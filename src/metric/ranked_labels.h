@@ -42,7 +42,7 @@ class RankedLabels {
   // The weight of the rows of a class, or of all rows.
   double weight(std::optional<int32_t> of_class = {});
   // For each query, the sum when the labels serve as the scores.
-  const double* ideal(const RankSum& wanted, Scratch& scratch);
+  const double* ideal(RankSum wanted, Scratch& scratch);
 
  private:
   int64_t first_invalid(ValueRule rule);

@@ -1,4 +1,4 @@
-// One ranking of rows by score, along which any number of metrics are summed.
+// Sums metrics over rows in order of score, and chooses how much to select and sort for them.
 #pragma once
 
 #include <optional>
@@ -8,18 +8,6 @@
 
 namespace isoboost {
 
-// A sum for each query.
-struct RankSum {
-  RankTerm term;
-  // For kOrderedPairs, its parameter is the highest bit that any label's code has.
-  MassRule rule;
-  uint32_t cutoff = kWholeList;
-  const uint32_t* top_grades = nullptr;  // as in RankTerms
-  OtherRows others = {};
-
-  bool operator==(const RankSum&) const = default;
-};
-
 // Holds a frame of the scratch while it lives: at most 20 bytes a row.
 class Ranker {
  public:
@@ -27,18 +15,20 @@ class Ranker {
   Ranker(Backend& backend, Scratch& scratch, RankInput input, uint32_t rows, uint32_t depth);
 
   // kOrderedPairs rearranges the ranking, so it must come last.
-  void sum(const RankSum& wanted, bool merge_ties, QuerySum* out);
+  void sum(const RankSum& wanted, QuerySum* out);
 
  private:
-  void keep_leaders(RankInput& input, uint32_t depth);
-  void add_terms(const RankSum& wanted, bool merge_ties, QuerySum* out);
+  void keep_leaders(uint32_t depth);
+  void sort();
+  void add_terms(const RankSum& wanted, QuerySum* out);
   void add_ordered_pairs(RankSum wanted, QuerySum* out);
 
   Backend& backend_;
   Scratch& scratch_;
   Scratch::Frame frame_;
+  RankInput input_;
   Queries leaders_;
-  RankedRows rows_ = {};
+  RankedRows rows_ = {};  // without a ranking, if each sum is to find its own top ranks
   uint64_t* masses_ = nullptr;
   uint64_t* weights_ = nullptr;
   std::optional<MassRule> totalled_;  // what masses_ holds

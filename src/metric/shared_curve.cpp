@@ -151,7 +151,7 @@ QuerySum SharedCurve::sum(RankTerm term) {
     const size_t own = 2 * static_cast<size_t>(shards_.rank());
     const OtherRows others = {total(0, own), total(0, own) + total(own + 1, parts_.size())};
     const Buffer<QuerySum> out(backend_, 1);
-    ranker_->sum({.term = term, .rule = rule_, .others = others}, true, out.data());
+    ranker_->sum({.term = term, .rule = rule_, .others = others}, out.data());
     sum = download(out)[0].sum;
   }
   sum = sum_of(shards_, sum);
@@ -159,11 +159,7 @@ QuerySum SharedCurve::sum(RankTerm term) {
   const double best = best_area(term, total(0, parts_.size()));
   const double scale = tie_scale(best);
   for (size_t tie = 1; best > 0 && tie < parts_.size(); tie += 2) {
-    if (term == RankTerm::kRocStep) {
-      sum.add(roc_step(parts_[tie], total(0, tie)) * scale);
-    } else if (parts_[tie].positive > 0) {
-      sum.add(pr_step(parts_[tie], total(0, tie)).area() * scale);
-    }
+    if (adds_area(term, parts_[tie])) sum.add(step_area(term, parts_[tie], total(0, tie)) * scale);
   }
   return {sum, best * scale, 0};
 }

@@ -4,9 +4,10 @@
 namespace isoboost {
 namespace {
 
-void expect_stable_order(Backend& backend, const Queries& queries, uint32_t rows) {
+void expect_stable_order(Backend& backend, const Queries& queries,
+                         const std::vector<float>& scores) {
   const QueriesView host = queries.host_view();
-  const std::vector<float> scores = tied_scores(rows);
+  const size_t rows = scores.size();
   const Buffer<float> their_scores = upload(backend, scores);
   const std::vector<uint32_t> poison(rows, UINT32_MAX);
   const Buffer<uint32_t> order = upload(backend, poison), keys = upload(backend, poison),
@@ -33,8 +34,20 @@ void expect_stable_order(Backend& backend, const Queries& queries, uint32_t rows
 }
 
 TEST_ON_EACH_DEVICE(QuerySort, EqualsAStableSort) {
-  for_each_layout(
-      [&](const Queries& queries, uint32_t rows) { expect_stable_order(backend, queries, rows); });
+  for_each_layout([&](const Queries& queries, uint32_t rows) {
+    expect_stable_order(backend, queries, tied_scores(rows));
+  });
+}
+
+TEST_ON_EACH_DEVICE(QuerySort, OrdersScoresByTheirLastBits) {
+  expect_stable_order(backend, grouped({2, 9, 64, 200, 1024, 1500}, true), close_scores(2799));
+}
+
+// More of them than one round of a GPU's block cuts into tiles.
+TEST(GPU_QuerySort, OrdersManyLongQueries) {
+  SKIP_WITHOUT_GPU();
+  const std::vector<int64_t> sizes(515, 1025);
+  expect_stable_order(*open_gpu(0), grouped(sizes, false), tied_scores(sizes.size() * sizes[0]));
 }
 
 }  // namespace

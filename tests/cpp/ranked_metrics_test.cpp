@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <numeric>
 #include <random>
 
 #include "base/error.h"
@@ -44,7 +45,7 @@ const MetricCase kWholeLists = {Labels::kBinary,
                                 {"ndcg", "map-", "pre", "mrr", "recall@700", "auc", "aucpr"}};
 const MetricCase kGrades = {Labels::kGraded, {"auc", "ndcg@10"}};
 const MetricCase kRealLabels = {Labels::kReal, {"auc", "ndcg@5"}, {.exponential_gain = false}};
-// Where all metrics have small cut-offs, long queries are selected from rather than sorted.
+// Where all metrics have small cut-offs, queries are selected from rather than sorted.
 const MetricCase kTopHits = {Labels::kBinary, {"map@32", "pre@10", "mrr@3", "recall@40"}};
 const MetricCase kTopGrades = {Labels::kGraded, {"ndcg@32"}, {.merge_ties = false}};
 const MetricCase kTopRealLabels = {Labels::kReal, {"ndcg@5"}, {.exponential_gain = false}};
@@ -120,6 +121,8 @@ TEST_ON_EACH_DEVICE(RankedMetrics, EqualOneThreadsOnManyQueries) {
 }
 
 TEST_ON_EACH_DEVICE(RankedMetrics, EqualOneThreadsOnOneLongQuery) {
+  expect_one_threads(backend, kWholeLists, grouped({1}, false));
+  expect_one_threads(backend, kWholeLists, grouped({8192}, false));
   expect_one_threads(backend, kWholeLists, grouped({17001}, false));
 }
 
@@ -129,8 +132,47 @@ TEST_ON_EACH_DEVICE(RankedMetrics, EqualOneThreadsOnLongAndShortQueries) {
 
 TEST_ON_EACH_DEVICE(RankedMetrics, EqualOneThreadsAfterSelection) {
   expect_one_threads(backend, kTopHits, grouped({9, 9000}, true));
-  expect_one_threads(backend, kTopGrades, grouped({2049}, false));
+  expect_one_threads(backend, kTopGrades, grouped({4097}, false));
   expect_one_threads(backend, kTopRealLabels, grouped({5000, 40, 2000}, false));
+  expect_one_threads(backend, {Labels::kGraded, {"ndcg@129"}}, grouped({20480}, false));
+}
+
+// One metric without a cut-off has all rows sorted for the others too.
+TEST_ON_EACH_DEVICE(RankedMetrics, TopRanksEqualThoseOfAWholeRanking) {
+  const std::vector<int64_t> sizes = {1, 2, 31, 32, 33, 127, 128, 129, 600, 4096};
+  const size_t rows = std::reduce(sizes.begin(), sizes.end());
+  std::vector<float> few(rows), rising(rows);
+  for (size_t row = 0; row < rows; ++row) {
+    few[row] = static_cast<float>(row % 32);
+    rising[row] = static_cast<float>(row);
+  }
+  const std::vector<MetricCase> cases = {
+      {Labels::kBinary, {"pre@1", "map@32", "mrr@33", "recall@97", "map@128"}},
+      {Labels::kGraded, {"ndcg@10", "ndcg@100"}},
+      {Labels::kReal, {"ndcg@7"}, {.exponential_gain = false}}};
+  bool scattered = false;
+  for (const auto& scores : {rising, tied_scores(rows), few, close_scores(rows)}) {
+    const Queries queries = grouped(sizes, std::exchange(scattered, !scattered));
+    for (MetricCase tops : cases) {
+      for (const bool merge_ties : {false, true}) {
+        tops.settings.merge_ties = merge_ties;
+        MetricCase whole = tops;
+        whole.metrics.emplace_back("ndcg");
+        expect_same(tops, evaluate(backend, tops, queries, scores),
+                    evaluate(*open_cpu(1), whole, queries, scores));
+      }
+    }
+  }
+}
+
+TEST_ON_EACH_DEVICE(RankedMetrics, RefuseANanOnEveryPath) {
+  for (const int64_t size : {100, 9000}) {
+    std::vector<float> scores = close_scores(size + 5);
+    scores.back() = math::nan();
+    for (const MetricCase& wanted : {kWholeLists, kTopHits}) {
+      EXPECT_THROW(evaluate(backend, wanted, grouped({5, size}, false), scores), InvalidArgument);
+    }
+  }
 }
 
 TEST_ON_EACH_DEVICE(RankedMetrics, EqualOneThreadsOnRealLabels) {

@@ -31,6 +31,14 @@ inline std::vector<float> tied_scores(size_t rows) {
   return scores;
 }
 
+// They differ only in their last bits, which a short query's sort on the CPU first leaves out.
+inline std::vector<float> close_scores(size_t rows) {
+  std::mt19937 random(6);
+  std::vector<float> scores(rows);
+  for (float& score : scores) score = 1 + static_cast<float>(random() % 3000) * 0x1p-23f;
+  return scores;
+}
+
 // Calls check(queries, rows) with sizes on both sides of every point where a back end changes its
 // method, and with each query's rows together and scattered.
 template <class Check>
@@ -40,9 +48,9 @@ void for_each_layout(Check check) {
       {1024},
       {1025},
       {140001},
-      {3, 1, 2, 31, 32, 33, 64, 65, 127, 128, 129, 256, 257, 512, 513, 1023, 1024, 7},
+      {3, 1, 2, 16, 17, 31, 32, 33, 64, 65, 127, 128, 129, 256, 257, 512, 513, 1023, 1024, 7},
       {5, 2000, 40},
-      {4097, 9, 1025, 100000, 4096, 300},
+      {4097, 9, 1025, 100000, 4096, 300, 8192, 8193},
       std::vector<int64_t>(260, 1025),
   };
   for (size_t layout = 0; layout < layouts.size(); ++layout) {
