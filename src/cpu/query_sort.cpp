@@ -26,7 +26,7 @@ VECTORISED void sort_by_counting(const RankInput& input, uint32_t start, uint32_
   }
 }
 
-// Sorts each run of rows whose keys agree in all but `low_bits` and are not yet in order.
+// Sorts each run of rows whose spread keys agree in all but `low_bits` and are not yet in order.
 [[gnu::noinline]] void settle_near_ties(const uint32_t* keys, uint32_t* order, uint32_t size,
                                         int low_bits) {
   const auto high_bits = [&](uint32_t rank) { return keys[order[rank]] >> low_bits; };
@@ -41,15 +41,19 @@ VECTORISED void sort_by_counting(const RankInput& input, uint32_t start, uint32_
 }
 
 // Each row's index replaces the low bits of its key, so that one 32-bit sort moves both and is
-// stable. Those bits seldom decide the order.
+// stable. With the keys spread over all 32 bits, those seldom decide the order.
 VECTORISED void sort_in_vectors(const RankInput& input, uint32_t start, uint32_t size,
                                 Ranking out) {
   uint32_t keys[kMostInVectors], values[kMostInVectors], unwanted[kMostInVectors];
   input.read(start, size, {keys, values});
   const auto index_bits = static_cast<int>(std::bit_width(size - 1));
   const uint32_t index_mask = (1U << index_bits) - 1;
+  uint32_t low = UINT32_MAX, high = 0, spread[kMostInVectors];
+  for (uint32_t i = 0; i < size; ++i) low = std::min(low, keys[i]), high = std::max(high, keys[i]);
+  const int unused_bits = std::countl_zero((high - low) | 1);
+  for (uint32_t i = 0; i < size; ++i) spread[i] = (keys[i] - low) << unused_bits;
   VectorSort<kMostInVectors> sorted(size, [&](uint32_t* items) {
-    for (uint32_t i = 0; i < size; ++i) items[i] = (keys[i] & ~index_mask) | i;
+    for (uint32_t i = 0; i < size; ++i) items[i] = (spread[i] & ~index_mask) | i;
   });
 
   if (!out.keys) out.keys = unwanted;
@@ -63,7 +67,7 @@ VECTORISED void sort_in_vectors(const RankInput& input, uint32_t start, uint32_t
   if (misplaced == 0) return;
   uint32_t* order = out.values;
   sorted.visit(size, [&](size_t rank, uint32_t item) { order[rank] = item & index_mask; });
-  settle_near_ties(keys, order, size, index_bits);
+  settle_near_ties(spread, order, size, index_bits);
   for (size_t rank = 0; rank < size; ++rank) place(rank, order[rank]);
 }
 
