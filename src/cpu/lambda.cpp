@@ -70,9 +70,10 @@ HOST_DEVICE UpperSums pair_with_lowers(const Document upper, const PairRule rule
   const int32_t count = lowers.count, padded = lowers.padded();
   for (int32_t i = first / Lowers::kLanes * Lowers::kLanes; i < padded; ++i) {
     Pair pair = make_pair(upper, lowers.document(i), rule);
-    const bool exists = (i >= first) & (i < count);
-    pair.weight = exists ? pair.weight : 0.0f;
-    pair.gap = exists ? pair.gap : 0.0f;
+    // A mask, since GCC 13 turns a choice into a conditional sum and then cannot vectorise.
+    const auto exists = static_cast<uint32_t>(((first - 1 - i) & (i - count)) >> 31);
+    pair.weight = math::bit_cast<float>(math::bit_cast<uint32_t>(pair.weight) & exists);
+    pair.gap = math::bit_cast<float>(math::bit_cast<uint32_t>(pair.gap) & exists);
     const Sums sums = pair_sums(adjust(pair, i));
     g += sums.g;
     h += sums.h;

@@ -31,11 +31,13 @@ inline std::vector<float> tied_scores(size_t rows) {
   return scores;
 }
 
-// They differ only in their last bits, which a short query's sort on the CPU first leaves out.
+// They differ only in their last bits, which a short query's sort on the CPU first leaves out where
+// a few others are far away.
 inline std::vector<float> close_scores(size_t rows) {
   std::mt19937 random(6);
   std::vector<float> scores(rows);
   for (float& score : scores) score = 1 + static_cast<float>(random() % 3000) * 0x1p-23f;
+  for (size_t row = 0; row < rows; row += 300) scores[row] = -1;
   return scores;
 }
 
