@@ -95,8 +95,8 @@ class CpuTreeBuilder final : public TreeBuilder {
     const int32_t first = level_begin_ + batch.first;
     const auto count = static_cast<int32_t>(nodes_of(batch).size());
     if (count == 0) return;
-    const std::vector<uint32_t> sets =
-        choose_features(job_, batch.depth, nodes_.data(), first, count, threads_);
+    const std::vector<uint32_t> sets = choose_features(
+        job_, as_allowed(tree_features_), batch.depth, nodes_.data(), first, count, threads_);
     const SplitSearch search = {job_,
                                 batch,
                                 nodes_of(batch),

@@ -1,5 +1,3 @@
-#include <numeric>
-
 #include "cpu/parallel.h"
 #include "cpu/splits.h"
 
@@ -18,11 +16,12 @@ std::vector<int32_t> sample(const FeatureChoice& choice, int stage, uint64_t dra
   return features;
 }
 
-std::vector<int32_t> sample_for_tree(const TreeJob& job, int32_t tree) {
-  std::vector<int32_t> all(job.choice.features);
-  std::iota(all.begin(), all.end(), 0);
-  return sample(job.choice, kTreeStage, job.choice.draw(kTreeStage, job.tree_number(tree), 0, 0),
-                std::move(all));
+std::vector<int32_t> listed(const FeatureChoice& choice, AllowedFeatures allowed, int32_t tree) {
+  std::vector<int32_t> features;
+  for (int32_t feature = 0; feature < choice.features; ++feature) {
+    if (allowed.has(tree, feature)) features.push_back(feature);
+  }
+  return features;
 }
 
 void add_to_set(std::span<const int32_t> features, uint32_t* set) {
@@ -35,13 +34,16 @@ std::vector<uint32_t> choose_tree_features(const TreeJob& job) {
   if (!job.choice.samples(kTreeStage)) return {};
   std::vector<uint32_t> sets(int64_t{job.trees} * job.choice.words());
   for (int32_t tree = 0; tree < job.trees; ++tree) {
-    add_to_set(sample_for_tree(job, tree), &sets[int64_t{tree} * job.choice.words()]);
+    const uint64_t draw = job.choice.draw(kTreeStage, job.tree_number(tree), 0, 0);
+    add_to_set(sample(job.choice, kTreeStage, draw, listed(job.choice, {}, tree)),
+               &sets[int64_t{tree} * job.choice.words()]);
   }
   return sets;
 }
 
-std::vector<uint32_t> choose_features(const TreeJob& job, int32_t depth, const GrowingNode* nodes,
-                                      int32_t first, int32_t count, int threads) {
+std::vector<uint32_t> choose_features(const TreeJob& job, AllowedFeatures by_tree, int32_t depth,
+                                      const GrowingNode* nodes, int32_t first, int32_t count,
+                                      int threads) {
   const FeatureChoice& choice = job.choice;
   if (choice.features == 0) return {};
   if (int64_t{count} * choice.features < 16384) threads = 1;
@@ -49,7 +51,7 @@ std::vector<uint32_t> choose_features(const TreeJob& job, int32_t depth, const G
   parallel_for(threads, std::ssize(levels), [&](int64_t task, int /*thread*/) {
     const auto tree = static_cast<int32_t>(task);
     const uint64_t draw = choice.draw(kLevelStage, job.tree_number(tree), depth, 0);
-    levels[tree] = sample(choice, kLevelStage, draw, sample_for_tree(job, tree));
+    levels[tree] = sample(choice, kLevelStage, draw, listed(choice, by_tree, tree));
   });
 
   std::vector<uint32_t> sets(int64_t{count} * choice.words());

@@ -47,7 +47,8 @@ std::vector<Split> find_joint_splits(const SplitSearch& search);
 // feature_choice.cpp. The set that each tree samples; empty if they keep all features.
 std::vector<uint32_t> choose_tree_features(const TreeJob& job);
 // The sets of the `count` nodes from `first` on, as AllowedFeatures has them.
-std::vector<uint32_t> choose_features(const TreeJob& job, int32_t depth, const GrowingNode* nodes,
-                                      int32_t first, int32_t count, int threads);
+std::vector<uint32_t> choose_features(const TreeJob& job, AllowedFeatures by_tree, int32_t depth,
+                                      const GrowingNode* nodes, int32_t first, int32_t count,
+                                      int threads);
 
 }  // namespace isoboost::cpu
