@@ -1,6 +1,7 @@
 #include "collective/collective.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "base/error.h"
 
@@ -77,6 +78,12 @@ Buffer<float> Collective::deal(Memory& memory, std::span<const std::span<const f
   std::vector<float> values;
   for (const Message& message : exchange(std::move(messages))) append_message(message, values);
   return upload(memory, values);
+}
+
+int64_t odd_shard(Collective& shards, Message own) {
+  const std::vector<Message> all = shards.gather(std::move(own));
+  const auto before = std::adjacent_find(all.begin(), all.end(), std::not_equal_to());
+  return before == all.end() ? 0 : before - all.begin() + 1;
 }
 
 void refuse_stray_message() {

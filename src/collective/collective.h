@@ -46,6 +46,9 @@ class OneShard final : public Collective {
 // It has no state, so any thread may use it.
 Collective& one_shard();
 
+// The first shard whose bytes differ from those of shard 0; 0 if there is none.
+int64_t odd_shard(Collective& shards, Message own);
+
 // For a message whose size shows that its sender was making another call.
 [[noreturn]] void refuse_stray_message();
 

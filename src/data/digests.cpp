@@ -49,7 +49,7 @@ void require_same_plan(Collective& shards, std::span<const CellRequest> requests
     plan = fingerprint_term(plan, request.categorical ? 0 : max_bin);
     plan += fingerprint_bytes(request.ranges, request.range_count * sizeof(KeyRange));
   }
-  if (std::ranges::count(gather_each(shards, plan), plan) == shards.shards()) return;
+  if (odd_shard(shards, to_message(&plan, 1)) == 0) return;
   throw InvalidArgument(
       "the shards ask for different cuts, but all need the same max_bin, ref and feature_types");
 }

@@ -13,13 +13,6 @@ namespace {
 
 constexpr size_t kMostPendingBytes = size_t{16} << 20;
 
-// The first shard whose bytes differ from those of shard 0; 0 if there is none.
-int64_t odd_shard(Collective& shards, Message own) {
-  const std::vector<Message> all = shards.gather(std::move(own));
-  const auto before = std::adjacent_find(all.begin(), all.end(), std::not_equal_to());
-  return before == all.end() ? 0 : before - all.begin() + 1;
-}
-
 void require_same_columns(Collective& shards, const Matrix& matrix) {
   if (shards.shards() == 1) return;
   const std::string own = concat(matrix.columns(), schema_to_json(matrix.schema()));
