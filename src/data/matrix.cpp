@@ -123,6 +123,7 @@ void Matrix::set_schema(Schema schema) {
     }
     features_->forget_derived_bins();
   }
+  schema.open_ended |= schema_.open_ended;  // which says where the values came from
   schema_ = std::move(schema);
   ++version_;
 }

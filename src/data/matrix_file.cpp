@@ -230,7 +230,7 @@ std::shared_ptr<Matrix> load_matrix(Bytes file, int threads) {
   const ArrayView json = sections.array<char>("schema", ISO_UINT8);
   Schema schema =
       schema_from_json({static_cast<const char*>(json.data), static_cast<size_t>(json.rows)});
-  schema.open_ended = matrix->schema().open_ended || sections.has("open_ended");
+  schema.open_ended = sections.has("open_ended");
   sections.array<char>("open_ended", ISO_UINT8);
   matrix->set_schema(std::move(schema));
   if (sections.has("group")) {
