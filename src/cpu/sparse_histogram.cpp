@@ -16,12 +16,19 @@ constexpr uint32_t kStripeBins = 16384;  // cleared, flushed or completed at a t
 struct DirectTier {
   using Cell = Sums;
 
-  static Cell load(const TreeGradients& gradients, int64_t row) {
-    return gradients.scale.narrow ? NarrowTier::widen(NarrowTier::load(gradients, row))
-                                  : quantise_wide(gradients.floats[row], gradients.scale);
-  }
   static Sums widen(Cell cell) { return cell; }
 };
+
+template <class Tier>
+typename Tier::Cell load_cell(const TreeGradients& gradients, int64_t row) {
+  return Tier::convert(Tier::source(gradients)[row], gradients.scale);
+}
+
+template <>
+Sums load_cell<DirectTier>(const TreeGradients& gradients, int64_t row) {
+  return gradients.scale.narrow ? NarrowTier::widen(load_cell<NarrowTier>(gradients, row))
+                                : WideTier::widen(load_cell<WideTier>(gradients, row));
+}
 
 // Returns the total of the run's rows.
 template <class Tier>
@@ -37,7 +44,7 @@ Sums add_run(const BinPage& page, TreeGradients gradients, RowRun run, typename 
       for (uint32_t at = next[0]; at < next[1]; at += kLineEntries) __builtin_prefetch(bins + at);
     }
     const uint32_t offset = run.offsets[i];
-    const auto gradient = Tier::load(gradients, run.first_row + offset);
+    const auto gradient = load_cell<Tier>(gradients, run.first_row + offset);
     total += gradient;
     const uint32_t* end = bins + starts[offset + 1];
 #pragma GCC unroll 4

@@ -14,9 +14,6 @@ struct NarrowTier {
   static Cell convert(NarrowGradient packed, const TreeScale& /*scale*/) {
     return static_cast<uint64_t>(narrow_g(packed)) << 32 | narrow_h(packed);
   }
-  static Cell load(const TreeGradients& gradients, int64_t row) {
-    return convert(gradients.narrow[row], gradients.scale);
-  }
   static Sums widen(Cell cell) {
     return {static_cast<int64_t>(cell) >> 32, static_cast<uint32_t>(cell)};
   }
