@@ -11,21 +11,26 @@ constexpr int kRowsTogether = 4;
 template <class Bin>
 __global__ void __launch_bounds__(kBlock) bin_tiles(FloatView values, BinPage page) {
   constexpr uint32_t kSharedEdges = BinPage::kMaxTileWidth * 256;
-  __shared__ float shared_edges[kSharedEdges];
+  __shared__ float shared_edges[kSharedEdges + BinPage::kMaxTileWidth];
   const int32_t first = blockIdx.x * page.tile_width;
   const FeatureBins last = page.feature_bins[min(first + page.tile_width, page.features) - 1];
   const uint32_t first_edge = page.feature_bins[first].first;
-  const uint32_t edge_count = last.first + last.size() - first_edge;
-  const bool fits = sizeof(Bin) == 1 || edge_count <= kSharedEdges;
-  for (uint32_t i = threadIdx.x; fits && i < edge_count; i += kBlock) {
-    shared_edges[i] = page.edges[first_edge + i];
+  const bool fits = sizeof(Bin) == 1 || last.first + last.size() - first_edge <= kSharedEdges;
+  const int32_t place = threadIdx.x & (page.tile_width - 1), feature = first + place;
+  const bool is_padding = feature >= page.features;
+  const FeatureBins bins = is_padding ? FeatureBins{first_edge, 0} : page.feature_bins[feature];
+  const float* edges = page.edges + bins.first;
+  if (fits) {
+    // A gap after each feature, or the first steps of all their searches would meet in one bank.
+    float* own = shared_edges + (bins.first - first_edge) + place;
+    for (uint32_t i = threadIdx.x / page.tile_width; i < bins.values;
+         i += kBlock / page.tile_width) {
+      own[i] = edges[i];
+    }
+    edges = own;
   }
   __syncthreads();
 
-  const int32_t feature = first + (threadIdx.x & (page.tile_width - 1));
-  const bool is_padding = feature >= page.features;
-  const FeatureBins bins = page.feature_bins[is_padding ? first : feature];
-  const float* edges = fits ? shared_edges + (bins.first - first_edge) : page.edges + bins.first;
   const int64_t block_rows = kBlock / page.tile_width * kRowsTogether;
   for (int64_t row = blockIdx.y * block_rows + threadIdx.x / page.tile_width * kRowsTogether;
        row < page.rows; row += gridDim.y * block_rows) {
@@ -34,7 +39,7 @@ __global__ void __launch_bounds__(kBlock) bin_tiles(FloatView values, BinPage pa
     for (int i = 0; i < kRowsTogether; ++i) {
       batch[i] = is_padding || row + i >= page.rows ? 0 : values.at(row + i, feature);
     }
-    find_bins(batch, edges, is_padding ? 1 : bins.values, found);
+    find_bins(batch, edges, bins.values, found);
     for (int i = 0; i < kRowsTogether; ++i) {
       if (row + i < page.rows)
         static_cast<Bin*>(page.data)[page.index(row + i, feature)] = found[i];

@@ -1,38 +1,23 @@
-// Columns are sorted in batches. A key holds its column's place in the batch above the value, so
-// one device-wide sort serves a single long column as well as many short ones.
-#include <bit>
-#include <cub/device/device_radix_sort.cuh>
-#include <cub/device/device_scan.cuh>
-
+// Cuts from columns that are sorted a batch at a time.
+#include "cuda/column_sort.cuh"
 #include "cuda/cuda_backend.cuh"
-#include "cuda/grid.cuh"
 #include "cuda/magnitudes.cuh"
 
 namespace isoboost::gpu {
 namespace {
 
-constexpr int64_t kBatchKeys = 1 << 24;
-constexpr int64_t kBatchColumns = 4096;
-
-// Each column takes `rows` keys, with its missing values last.
-struct SortedColumns {
-  const uint64_t* keys;
-  const uint64_t* weight_through;  // running over the whole batch; null without weights
-  int64_t rows;
-  const ColumnRequest* requests;
-  int64_t capacity;  // of each column's part of the outputs
-
-  __device__ uint32_t key(int64_t column, int64_t i) const {
-    return static_cast<uint32_t>(keys[column * rows + i]);
-  }
-};
+int64_t columns_at_once(const FloatView& values) {
+  constexpr int64_t kBatchKeys = 1 << 24, kBatchColumns = 4096;
+  return std::clamp<int64_t>(kBatchKeys / values.rows, 1, kBatchColumns);
+}
 
 // Mapping: layer y of the grid strides over column y.
-// Result:  the distinct values in any order, and their count. Once that passes the request's limit
-//          the search stops, so it only says that there are too many.
-__global__ void find_distinct(SortedColumns sorted, uint32_t* counts, float* distinct) {
+// Result:  the distinct values in any order, `capacity` to a column, and their count. Once that
+//          passes the request's limit the search stops, so it only says that there are too many.
+__global__ void find_distinct(SortedColumns sorted, const ColumnRequest* requests, int64_t capacity,
+                              uint32_t* counts, float* distinct) {
   const int64_t column = blockIdx.y;
-  const uint32_t limit = sorted.requests[column].max_values;
+  const uint32_t limit = requests[column].max_values;
   for (int64_t first = first_item() - lane_id(); first < sorted.rows; first += item_stride()) {
     const int64_t i = first + lane_id();
     const uint32_t key = i < sorted.rows ? sorted.key(column, i) : kMissingKey;
@@ -44,16 +29,17 @@ __global__ void find_distinct(SortedColumns sorted, uint32_t* counts, float* dis
     if (place > limit) return;
     place += __popc(new_lanes & ((1U << lane_id()) - 1));
     if (is_new && place < limit) {
-      distinct[column * sorted.capacity + place] = math::from_ordered_key(key);
+      distinct[column * capacity + place] = math::from_ordered_key(key);
     }
   }
 }
 
-void find_quantiles(const Card& card, SortedColumns sorted, int64_t columns, const uint32_t* counts,
+void find_quantiles(const Card& card, SortedColumns sorted, const ColumnRequest* requests,
+                    int64_t columns, int64_t capacity, const uint32_t* counts,
                     Quantile* quantiles) {
-  for_each(card, columns * sorted.capacity, [=] __device__(int64_t item) {
-    const int64_t column = item / sorted.capacity, index = item % sorted.capacity;
-    const ColumnRequest request = sorted.requests[column];
+  for_each(card, columns * capacity, [=] __device__(int64_t item) {
+    const int64_t column = item / capacity, index = item % capacity;
+    const ColumnRequest request = requests[column];
     if (counts[column] <= request.max_values || index >= request.max_values) return;
     const auto key = [&](int64_t i) { return sorted.key(column, i); };
     const int64_t size =
@@ -66,49 +52,6 @@ void find_quantiles(const Card& card, SortedColumns sorted, int64_t columns, con
     };
     quantiles[item] = pick_quantile(size, key, through, index, request.max_values);
   });
-}
-
-// `weights_out` may be null.
-template <class Request>
-void gather_keys(const Card& card, FloatView values, CutWeights weights, const Request* requests,
-                 int64_t columns, uint64_t* keys, uint32_t* weights_out) {
-  const CellOrder order = memory_order(values, columns);
-  for_each(card, values.rows * columns, [=] __device__(int64_t i) {
-    const auto [row, place] = order.cell(i);
-    const Request request = requests[place];
-    keys[i] = static_cast<uint64_t>(place) << 32 | request.key(values.at(row, request.column));
-    if (weights_out) weights_out[i] = weights.at(row);
-  });
-}
-
-void widen(const Card& card, const uint32_t* from, int64_t size, uint64_t* to) {
-  for_each(card, size, [=] __device__(int64_t i) { to[i] = from[i]; });
-}
-
-template <class Request>
-SortedColumns sort_columns(const Card& card, const FloatView& values, CutWeights weights,
-                           const Request* requests, int64_t columns, Scratch& scratch) {
-  const auto size = static_cast<uint32_t>(values.rows * columns);
-  const int bits = 32 + static_cast<int>(std::bit_width(static_cast<uint64_t>(columns - 1)));
-  cub::DoubleBuffer<uint64_t> keys(scratch.take<uint64_t>(size), scratch.take<uint64_t>(size));
-  if (!weights.weights) {
-    gather_keys(card, values, weights, requests, columns, keys.Current(), nullptr);
-    run_cub(card, scratch, [&](void* memory, size_t& bytes) {
-      return cub::DeviceRadixSort::SortKeys(memory, bytes, keys, size, 0, bits, card.stream);
-    });
-    return {keys.Current(), nullptr, values.rows};
-  }
-  cub::DoubleBuffer<uint32_t> masses(scratch.take<uint32_t>(size), scratch.take<uint32_t>(size));
-  gather_keys(card, values, weights, requests, columns, keys.Current(), masses.Current());
-  run_cub(card, scratch, [&](void* memory, size_t& bytes) {
-    return cub::DeviceRadixSort::SortPairs(memory, bytes, keys, masses, size, 0, bits, card.stream);
-  });
-  uint64_t* through = keys.Alternate();
-  widen(card, masses.Current(), size, through);
-  run_cub(card, scratch, [&](void* memory, size_t& bytes) {
-    return cub::DeviceScan::InclusiveSum(memory, bytes, through, through, size, card.stream);
-  });
-  return {keys.Current(), through, values.rows};
 }
 
 constexpr int kPartings = kFullDepth + 2;
@@ -188,23 +131,25 @@ std::vector<ColumnSummary> CudaBackend::summarise_columns(const FloatView& value
                                                           CutWeights weights,
                                                           std::span<const ColumnRequest> requests) {
   const auto on_card = upload(*this, std::vector(requests.begin(), requests.end()));
-  const int64_t batch_size = std::clamp<int64_t>(kBatchKeys / values.rows, 1, kBatchColumns);
+  // Each batch reads a row-major table afresh, so it may take as much memory as the bins soon will.
+  const int64_t affordable =
+      is_sorted_apart(values, weights) ? std::min(values.columns / 4, 16) : 0;
+  const int64_t batch_size = std::max(columns_at_once(values), affordable);
   std::vector<ColumnSummary> summaries;
   for (int64_t first = 0; first < std::ssize(requests); first += batch_size) {
     const int64_t columns = std::min(batch_size, std::ssize(requests) - first);
     const auto batch = requests.subspan(first, columns);
     Scratch scratch(*this);
-    SortedColumns sorted =
-        sort_columns(card_, values, weights, on_card.data() + first, columns, scratch);
-    sorted.requests = on_card.data() + first;
-    sorted.capacity = std::min<int64_t>(
+    const ColumnRequest* asked = on_card.data() + first;
+    const SortedColumns sorted = sort_columns(card_, values, weights, asked, columns, scratch);
+    const int64_t capacity = std::min<int64_t>(
         values.rows, std::ranges::max(batch, {}, &ColumnRequest::max_values).max_values);
     const auto counts = zeroed<uint32_t>(*this, columns);
-    const auto distinct = zeroed<float>(*this, columns * sorted.capacity);
-    const auto quantiles = zeroed<Quantile>(*this, columns * sorted.capacity);
-    launch(card_, find_distinct, strided(card_, values.rows, columns), sorted, counts.data(),
-           distinct.data());
-    find_quantiles(card_, sorted, columns, counts.data(), quantiles.data());
+    const auto distinct = zeroed<float>(*this, columns * capacity);
+    const auto quantiles = zeroed<Quantile>(*this, columns * capacity);
+    launch(card_, find_distinct, strided(card_, values.rows, columns), sorted, asked, capacity,
+           counts.data(), distinct.data());
+    find_quantiles(card_, sorted, asked, columns, capacity, counts.data(), quantiles.data());
 
     const auto host_counts = download(counts);
     const auto host_distinct = download(distinct);
@@ -213,11 +158,11 @@ std::vector<ColumnSummary> CudaBackend::summarise_columns(const FloatView& value
       ColumnSummary& summary = summaries.emplace_back();
       summary.complete = host_counts[i] <= batch[i].max_values;
       if (summary.complete) {
-        const auto from = host_distinct.begin() + i * sorted.capacity;
+        const auto from = host_distinct.begin() + i * capacity;
         summary.distinct.assign(from, from + host_counts[i]);
         std::sort(summary.distinct.begin(), summary.distinct.end());
       } else if (!batch[i].categorical) {
-        const auto from = host_quantiles.begin() + i * sorted.capacity;
+        const auto from = host_quantiles.begin() + i * capacity;
         summary.quantiles.assign(from, from + batch[i].max_values);
       }
     }
@@ -227,7 +172,7 @@ std::vector<ColumnSummary> CudaBackend::summarise_columns(const FloatView& value
 
 std::vector<ColumnCells> CudaBackend::count_cells(const FloatView& values, CutWeights weights,
                                                   std::span<const CellRequest> requests) {
-  const int64_t batch_size = std::clamp<int64_t>(kBatchKeys / values.rows, 1, kBatchColumns);
+  const int64_t batch_size = columns_at_once(values);
   std::vector<ColumnCells> counted;
   for (int64_t first = 0; first < std::ssize(requests); first += batch_size) {
     const int64_t columns = std::min(batch_size, std::ssize(requests) - first);

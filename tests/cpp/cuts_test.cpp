@@ -165,6 +165,20 @@ TEST(Cuts, AreTheSameByCellsAsBySorting) {
   }
 }
 
+// These are sorted one by one, in a batch of three and one of two.
+TEST(GPU_Cuts, EqualTheCpusOnVeryLongColumns) {
+  SKIP_WITHOUT_GPU();
+  constexpr int64_t kRows = (1 << 22) + 3;
+  constexpr int32_t kColumns = 5;
+  const std::vector<float> values = mixed_table(kRows, kColumns);
+  const auto gpu = open_gpu(0);
+  const auto there = upload(*gpu, values);
+  const auto edges_on = [](Backend& backend, const float* data) {
+    return make_cuts(backend, row_major(data, kRows, kColumns), {}, nullptr, 256).edges;
+  };
+  EXPECT_TRUE(same_bits(edges_on(*gpu, there.data()), edges_on(*open_cpu(3), values.data())));
+}
+
 TEST_ON_EACH_DEVICE(Cuts, AreNotAllClaimedByOneHeavyRow) {
   const std::vector<float> values = normal_floats(20000, 1);
   std::vector<float> weights(values.size(), 1);
@@ -235,7 +249,7 @@ void expect_bins(Backend& backend, int64_t rows, int32_t columns, int32_t max_bi
 
 TEST_ON_EACH_DEVICE(Bins, EqualABinarySearchInBothLayouts) {
   for (const int64_t rows : {0, 1, 33, 3001}) {
-    for (const int32_t columns : {1, 5, 16, 33}) {
+    for (const int32_t columns : {1, 5, 16, 33, 70}) {
       for (const int32_t max_bin : {256, 257, 3000}) expect_bins(backend, rows, columns, max_bin);
     }
   }
