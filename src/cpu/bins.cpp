@@ -61,18 +61,21 @@ class BinGuide {
   uint32_t span_ = 0;
 };
 
-// Calls work(first feature, first row, end row) for each block of each tile.
+// Calls work(first feature, first row, end row) for each block of each tile or pair of tiles.
 template <class Work>
 void for_each_block(int threads, const BinPage& page, Work work) {
   constexpr int64_t kTaskRows = 8 * kColumnBlockRows;
   const int64_t parts = math::ceil_div(page.rows, kTaskRows);
-  parallel_for(threads, parts * page.tiles(), [&](int64_t task, int /*thread*/) {
-    const int64_t begin = task % parts * kTaskRows, end = std::min(begin + kTaskRows, page.rows);
-    for (int64_t row = begin; row < end; row += kColumnBlockRows) {
-      work(static_cast<int32_t>(task / parts) * page.tile_width, row,
-           std::min(row + kColumnBlockRows, end));
-    }
-  });
+  const int32_t width = page.row_step(0);
+  parallel_for(threads, parts * math::ceil_div(page.features, width),
+               [&](int64_t task, int /*thread*/) {
+                 const int64_t begin = task % parts * kTaskRows,
+                               end = std::min(begin + kTaskRows, page.rows);
+                 for (int64_t row = begin; row < end; row += kColumnBlockRows) {
+                   work(static_cast<int32_t>(task / parts) * width, row,
+                        std::min(row + kColumnBlockRows, end));
+                 }
+               });
 }
 
 template <class Bin>
@@ -83,9 +86,9 @@ VECTORISED void bin_column(const FloatView& values, const BinPage& page, const B
   uint32_t found[kColumnBlockRows];
   guide.find(block.values, page.edges + bins.first, bins.values, found);
   Bin* out = static_cast<Bin*>(page.data) + page.index(first_row, feature);
-  const int64_t width = page.tile_width;
+  const int64_t step = page.row_step(feature);
 #pragma GCC unroll 4
-  for (int i = 0; i < block.size; ++i) out[i * width] = static_cast<Bin>(found[i]);
+  for (int i = 0; i < block.size; ++i) out[i * step] = static_cast<Bin>(found[i]);
 }
 
 // For rows that are too few to pay for a guide, or for searching a whole block.
@@ -95,13 +98,14 @@ void bin_few(const FloatView& values, const BinPage& page, int32_t feature, int6
   constexpr int kTogether = 8;  // searches in flight
   const FeatureBins bins = page.feature_bins[feature];
   Bin* out = static_cast<Bin*>(page.data) + page.index(0, feature);
+  const int64_t step = page.row_step(feature);
   for (int64_t first = begin; first < end; first += kTogether) {
     const auto row = [&](int i) { return std::min(first + i, end - 1); };
     float some[kTogether];
     uint32_t found[kTogether];
     for (int i = 0; i < kTogether; ++i) some[i] = values.at(row(i), feature);
     find_bins(some, page.edges + bins.first, bins.values, found);
-    for (int i = 0; i < kTogether; ++i) out[row(i) * page.tile_width] = static_cast<Bin>(found[i]);
+    for (int i = 0; i < kTogether; ++i) out[row(i) * step] = static_cast<Bin>(found[i]);
   }
 }
 
@@ -116,10 +120,10 @@ void CpuBackend::bin_values(const FloatView& values, const BinPage& out) {
   });
   visit_bin_type(out.layout, [&]<class Bin>(Bin /*bin*/) {
     for_each_block(threads_, out, [&](int32_t first, int64_t begin, int64_t end) {
-      const int32_t count = std::min(out.tile_width, out.features - first);
-      if (count < out.tile_width) {
+      const int32_t count = std::min(out.row_step(first), out.features - first);
+      if (count < out.row_step(first)) {
         std::fill_n(static_cast<Bin*>(out.data) + out.index(begin, first),
-                    (end - begin) * out.tile_width, Bin{0});
+                    (end - begin) * out.row_step(first), Bin{0});
       }
       for (int32_t feature = first; feature < first + count; ++feature) {
         if (const auto& guide = guides[feature]) {
@@ -135,7 +139,7 @@ void CpuBackend::bin_values(const FloatView& values, const BinPage& out) {
 void CpuBackend::transpose_bins(const BinPage& page, void* columns, int64_t column_stride) {
   visit_bin_type(page.layout, [&]<class Bin>(Bin /*bin*/) {
     for_each_block(threads_, page, [&](int32_t first, int64_t begin, int64_t end) {
-      const int64_t width = page.tile_width;
+      const int64_t width = page.row_step(first);
       for (int32_t feature = first; feature < std::min<int64_t>(first + width, page.features);
            ++feature) {
         const Bin* from = static_cast<const Bin*>(page.data) + page.index(0, feature);

@@ -164,13 +164,18 @@ VECTORISED void gather(const BinPage& page, RowCursor& cursor,
   const TreeGradients gradients = cursor.tile->request->gradients;
   const Bin* bins = tile_bins<Bin>(page, *cursor.tile);
   const uint32_t size = chunk.size = cursor.size;
-  const auto copy = [&](int64_t width) {  // which the compiler knows
+  const auto copy = [&](int64_t step) {  // which the compiler knows
+    const int64_t width = std::min<int64_t>(step, BinPage::kMaxTileWidth);
     for (uint32_t i = 0; i < size; ++i) {
-      memcpy(chunk.bins[i], bins + cursor.rows[i] * width, sizeof(Bin) * width);
+      memcpy(chunk.bins[i], bins + cursor.rows[i] * step, sizeof(Bin) * width);
     }
   };
-  const int64_t width = page.tile_width;
-  width == 32 ? copy(32) : width == 16 ? copy(16) : width == 8 ? copy(8) : copy(4);
+  const int32_t step = page.row_step(cursor.tile->first_feature);
+  step == 64   ? copy(64)
+  : step == 32 ? copy(32)
+  : step == 16 ? copy(16)
+  : step == 8  ? copy(8)
+               : copy(4);
   std::remove_cvref_t<decltype(*Tier::source(gradients))> raw[kChunkRows];
   for (uint32_t i = 0; i < size; ++i) raw[i] = Tier::source(gradients)[cursor.rows[i]];
   for (uint32_t i = 0; i < size; ++i) chunk.gradients[i] = Tier::convert(raw[i], gradients.scale);
@@ -182,10 +187,10 @@ VECTORISED void gather(const BinPage& page, RowCursor& cursor,
   if (next == 0) return;
   bins = tile_bins<Bin>(page, *cursor.tile);
   const auto* source = Tier::source(cursor.tile->request->gradients);
-  const int width_bits = std::countr_zero(static_cast<uint32_t>(width));
+  const int step_bits = std::countr_zero<uint32_t>(page.row_step(cursor.tile->first_feature));
   const void** sources = wanted.addresses + next;
   for (size_t i = 0; i < next; ++i) {
-    wanted.addresses[i] = bins + (size_t{cursor.rows[i]} << width_bits);
+    wanted.addresses[i] = bins + (size_t{cursor.rows[i]} << step_bits);
   }
   for (size_t i = 0; i < next; ++i) sources[i] = source + cursor.rows[i];
 }

@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "cuda/growth.cuh"
+#include "cuda/row_shares.cuh"
 #include "cuda/warp.cuh"
 
 namespace isoboost::gpu {
@@ -19,7 +20,8 @@ constexpr int kLaneFeatures = 4;
 constexpr int kUnroll = 4;
 // Clearing and flushing shared memory costs about as much as this many rows.
 constexpr uint32_t kFlushCost = 1024;
-constexpr int64_t kLeastShare = 1024;
+constexpr uint32_t kListSlices = 32;
+static_assert(kNarrowSumRows % kListSlices == 0);
 // Where a block has fewer rows than this, flushing outweighs them, and narrow groups flush less.
 constexpr int64_t kFewRows = 4096;
 constexpr int kFewColumns = 8;
@@ -157,14 +159,14 @@ __device__ T held(T value) {
 
 template <class Bin, bool kRoot, class Layout, class Tier>
 __device__ void add_rows(const Target& target, const Layout& layout, const Tier& tier,
-                         const RowReader& rows, ListRange range, uint32_t* cells) {
+                         const RowReader& rows, ListUnits units, uint32_t* cells) {
   using Word = std::conditional_t<sizeof(Bin) == 1, uint32_t, uint64_t>;
   const uint32_t row_lanes = layout.width / kLaneFeatures;
   const int32_t step = kThreads / row_lanes;
   const int32_t feature = target.first_feature + threadIdx.x % row_lanes * kLaneFeatures;
   const char* words = held(static_cast<const char*>(target.page.data) +
                            target.page.index(0, feature) * sizeof(Bin));
-  const uint32_t row_bytes = target.page.tile_width * sizeof(Bin);
+  const uint32_t row_bytes = target.page.row_step(feature) * sizeof(Bin);
   uint32_t places[kLaneFeatures];  // with one-byte bins, as __byte_perm selects them
   SharedWord columns[kLaneFeatures];
 #pragma unroll
@@ -177,13 +179,16 @@ __device__ void add_rows(const Target& target, const Layout& layout, const Tier&
 
   // Three stages overlap: one batch is added while the next one's bins load, and the list after it.
   // Places past the end repeat the last row, so that the loads need no test.
-  uint32_t next = range.begin + threadIdx.x / row_lanes;
-  auto left = static_cast<int32_t>(range.end - next);  // places from the batch being added on
+  // Nothing is gained by slicing a root, or so few rows that they stay in the cache.
+  constexpr bool kWhole = kRoot || std::is_same_v<Layout, ByteLayout<kFewColumns>>;
+  const ListPart<kWhole ? 1 : kListSlices> part(units);
+  uint32_t next = threadIdx.x / row_lanes;
+  auto left = static_cast<int32_t>(part.rows() - next);  // places from the batch being added on
   ListedRow listed[kUnroll];
   const auto read_list = [&] {
 #pragma unroll
     for (int u = 0; u < kUnroll; ++u, next += step) {
-      const uint32_t place = min(next, range.end - 1);
+      const uint32_t place = part.place(min(next, part.rows() - 1));
       if constexpr (kRoot) {
         listed[u] = {place - rows.tree_start, Tier::kListsGradients ? rows.narrow[place] : 0};
       } else {
@@ -276,11 +281,11 @@ __device__ void flush(const Target& target, const Layout& layout, const Tier& ti
 
 template <class Bin, class Layout, class Tier>
 __device__ void add_and_flush(const Target& target, const Layout& layout, const Tier& tier,
-                              const RowReader& rows, ListRange range, uint32_t* cells) {
+                              const RowReader& rows, ListUnits units, uint32_t* cells) {
   if (rows.list) {
-    add_rows<Bin, false>(target, layout, tier, rows, range, cells);
+    add_rows<Bin, false>(target, layout, tier, rows, units, cells);
   } else {
-    add_rows<Bin, true>(target, layout, tier, rows, range, cells);
+    add_rows<Bin, true>(target, layout, tier, rows, units, cells);
   }
   __syncthreads();
   flush(target, layout, tier, cells);
@@ -295,7 +300,7 @@ struct WorkList {
 };
 
 // Mapping:  the rows of all nodes, once for each group of features, are laid end to end, and each
-//           block takes an equal share.
+//           block takes an equal BlockShare.
 // Requires: the nodes' slots are zero.
 // Result:   integer sums, the same for any layout or launch shape.
 template <class Bin, bool kFourPlanes, class Layout>
@@ -319,43 +324,40 @@ __global__ void __launch_bounds__(kThreads, 1)
   __syncthreads();
 
   const BinPage& page = growth.job.bins.page;
-  const uint32_t group_cost = work.cost_end[kThreads - 1];
-  const int64_t total = int64_t{group_cost} * math::ceil_div(page.features, layout.width);
-  const int64_t share = math::max(kLeastShare, math::ceil_div<int64_t>(total, gridDim.x));
-  const int64_t end = math::min(total, (blockIdx.x + 1) * share);
+  BlockShare share(work.cost_end[kThreads - 1], math::ceil_div(page.features, layout.width));
   auto* cells = reinterpret_cast<uint32_t*>(shared_words);
   const int builds = min(kThreads, batch.builds() - first_build);
 
-  for (int64_t at = blockIdx.x * share; at < end;) {
-    const auto offset = static_cast<uint32_t>(at % group_cost);
+  while (share.left() > 0) {
+    const BlockShare::Place at = share.place();
     const int task =
-        math::partition_point(builds, [&](int i) { return work.cost_end[i] <= offset; });
+        math::partition_point(builds, [&](int i) { return work.cost_end[i] <= at.offset; });
     const int32_t tree = work.tree[task];
     const TreeScale scale = growth.scales[tree];
     // A node's cost begins with that of its flush, and then has one unit for each row.
     const uint32_t first_row = (task > 0 ? work.cost_end[task - 1] : 0) + kFlushCost;
-    const uint32_t from = max(offset, first_row);
-    const auto to = static_cast<uint32_t>(
-        math::min<int64_t>(min(work.cost_end[task], from + kNarrowSumRows), offset + (end - at)));
+    const uint32_t from = max(at.offset, first_row);
+    const auto to = static_cast<uint32_t>(math::min<int64_t>(
+        min(work.cost_end[task], from + kNarrowSumRows), at.offset + share.left()));
     const bool whole = from == first_row && to == work.cost_end[task];
     const Target target = {
-        page, static_cast<int32_t>(at / group_cost) * layout.width,
-        growth.histogram(batch.first_slot + first_build + task),
+        page, at.group * layout.width, growth.histogram(batch.first_slot + first_build + task),
         whole && layout.columns == layout.width && (kFourPlanes || scale.narrow)};
-    at += to - offset;
+    share.advance(to - at.offset);
     if (to <= from) continue;
 
-    const ListRange range = {work.list_begin[task] + (from - first_row),
-                             work.list_begin[task] + (to - first_row)};
+    const uint32_t begin = work.list_begin[task];
+    const ListUnits units = {
+        {begin, begin + (work.cost_end[task] - first_row)}, from - first_row, to - first_row};
     const auto tree_start = static_cast<uint32_t>(tree * page.rows);
     const RowReader rows = {batch.depth > 0 ? growth.lists : nullptr, tree_start, growth.narrow,
                             growth.job.gradients + tree_start};
     if (scale.narrow) {
-      add_and_flush<Bin>(target, layout, NarrowTier{plane}, rows, range, cells);
+      add_and_flush<Bin>(target, layout, NarrowTier{plane}, rows, units, cells);
       continue;
     }
     for (int half = 0; half < (kFourPlanes ? 1 : 2); ++half) {
-      add_and_flush<Bin>(target, layout, WideTier<kFourPlanes>{plane, half, scale}, rows, range,
+      add_and_flush<Bin>(target, layout, WideTier<kFourPlanes>{plane, half, scale}, rows, units,
                          cells);
     }
   }
@@ -399,9 +401,9 @@ void build_histograms(const Card& card, const Growth& growth, const NodeBatch& b
   if (batch.depth == 0) allow_shared_bytes(card, kernel, bytes);
   const int64_t most_work = (page.rows * growth.job.trees + int64_t{kFlushCost} * batch.builds()) *
                             math::ceil_div(page.features, layout.width);
-  const int64_t blocks =
-      std::min<int64_t>(card.multiprocessors, math::ceil_div(most_work, kLeastShare));
-  const Shape shape = {dim3(blocks), kThreads,
+  const int64_t pairs = std::min<int64_t>(std::max(card.multiprocessors / 2, 1),
+                                          math::ceil_div(most_work, 2 * BlockShare::kLeast));
+  const Shape shape = {dim3(2 * pairs), kThreads,
                        sizeof(uint32_t) * layout.planes * plane_words(layout)};
   for (int32_t first = 0; first < batch.builds(); first += kThreads) {
     launch(card, kernel, shape, growth, batch, first, layout);

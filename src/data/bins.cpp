@@ -12,13 +12,15 @@ BinPage shape_for(const Cuts& cuts, int64_t rows, bool sparse, uint32_t entries)
   const bool one_byte =
       std::ranges::all_of(cuts.features, [](FeatureBins bins) { return bins.size() <= 256; });
   const auto width = static_cast<int32_t>(std::bit_ceil(static_cast<uint32_t>(features)));
-  return {.rows = rows,
-          .features = features,
-          .tile_width = std::clamp(width, 4, BinPage::kMaxTileWidth),
-          .layout = sparse     ? BinLayout::kSparse
-                    : one_byte ? BinLayout::kDense8
-                               : BinLayout::kDense16,
-          .entries = entries};
+  BinPage page = {.rows = rows,
+                  .features = features,
+                  .tile_width = std::clamp(width, 4, BinPage::kMaxTileWidth),
+                  .layout = sparse     ? BinLayout::kSparse
+                            : one_byte ? BinLayout::kDense8
+                                       : BinLayout::kDense16,
+                  .entries = entries};
+  if (one_byte) page.paired = page.tiles() / 2 * 2 * page.tile_width;
+  return page;
 }
 
 size_t bin_bytes(const BinPage& page) {
@@ -28,7 +30,7 @@ size_t bin_bytes(const BinPage& page) {
 // Sparse bins have data even without entries, since that is how a RowSource knows that it has bins.
 size_t data_bytes(const BinPage& page) {
   if (page.is_sparse()) return sizeof(uint32_t) * std::max(page.entries, 1U);
-  return page.rows * page.tiles() * page.tile_width * bin_bytes(page);
+  return page.rows * page.padded_features() * bin_bytes(page);
 }
 
 // Empty for dense rows.
@@ -70,16 +72,33 @@ Bins::Bins(Backend& backend, const RowSource& values, Cuts cuts)
 
 void Bins::fill(Backend& backend, int64_t first_row, const FloatView& values) {
   const BinPage whole = page(backend);
-  const size_t size = bin_bytes(whole), tile_bytes = values.rows * whole.tile_width * size;
-  const Buffer<std::byte> binned(backend, tile_bytes * whole.tiles());
+  const size_t size = bin_bytes(whole);
   BinPage part = whole;
   part.rows = values.rows;
+  const Buffer<std::byte> binned(backend, data_bytes(part));
   part.data = binned.data();
   backend.bin_values(values, part);
-  for (int32_t first = 0; first < whole.features; first += whole.tile_width) {
+  for (int32_t first = 0; first < whole.features; first += whole.row_step(first)) {
     backend.copy(static_cast<std::byte*>(whole.data) + whole.index(first_row, first) * size,
-                 binned.data() + part.index(0, first) * size, tile_bytes);
+                 binned.data() + part.index(0, first) * size,
+                 part.rows * part.row_step(first) * size);
   }
+}
+
+void Bins::gather(Backend& backend, const Bins& source, const RowChoice& rows) {
+  const BinPage from = source.page(backend), to = page(backend);
+  const auto size = static_cast<int64_t>(bin_bytes(from));
+  const auto gather_tiles = [&](int32_t first, int32_t end) {
+    if (first == end) return;
+    const int32_t step = from.row_step(first);
+    rows.gather(backend, {.from = static_cast<std::byte*>(from.data) + from.index(0, first) * size,
+                          .from_rows = from.rows,
+                          .layers = (end - first) / step,
+                          .width = step * size / int64_t{sizeof(uint32_t)},
+                          .to = static_cast<std::byte*>(to.data) + to.index(0, first) * size});
+  };
+  gather_tiles(0, from.paired);
+  gather_tiles(from.paired, from.padded_features());
 }
 
 std::shared_ptr<Memory> Bins::storage_for(Memory& memory) const {

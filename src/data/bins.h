@@ -3,6 +3,7 @@
 
 #include "base/mirrored.h"
 #include "data/cuts.h"
+#include "data/row_choice.h"
 
 namespace isoboost {
 
@@ -20,6 +21,8 @@ class Bins {
        std::shared_ptr<Memory> cache = nullptr);
   // Queues the binning of some dense rows, on the back end that made the room.
   void fill(Backend& backend, int64_t first_row, const FloatView& values);
+  // The same for all rows, from dense bins with the same cuts.
+  void gather(Backend& backend, const Bins& source, const RowChoice& rows);
 
   const Cuts& cuts() const { return cuts_; }
   int device() const { return features_.home().memory().device(); }

@@ -88,15 +88,7 @@ std::shared_ptr<Features> Features::slice(const RowChoice& rows, int threads) co
   const int64_t count = std::ssize(rows);
   if (!floats_) {
     auto bins = std::make_shared<Bins>(*backend, count, bins_->cuts(), bins_->cache());
-    const BinPage from = bins_->page(*backend);
-    const int64_t words = visit_bin_type(from.layout, [&](auto bin) {
-      return static_cast<int64_t>(from.tile_width * sizeof(bin) / sizeof(uint32_t));
-    });
-    rows.gather(*backend, {.from = from.data,
-                           .from_rows = from.rows,
-                           .layers = from.tiles(),
-                           .width = words,
-                           .to = bins->page(*backend).data});
+    bins->gather(*backend, *bins_, rows);
     return std::make_shared<Features>(std::move(bins), count);
   }
   Buffer<float> values(*backend, count * columns());

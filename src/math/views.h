@@ -208,6 +208,8 @@ auto visit_bin_type(BinLayout layout, Visit visit) {
 
 // The bins of a run of rows. Features are cut into tiles of `tile_width`, and each tile is
 // row-major, so that a histogram pass reads one whole sector for each row. Padding holds bin 0.
+// Tiles of one-byte bins lie side by side in pairs, which fill the 64 bytes that memory gives at a
+// time.
 //
 // The sparse layout has no tiles. Its data is a uint32_t for each present value, row by row and
 // rising within a row: the place of its bin among those of all features.
@@ -218,6 +220,7 @@ struct BinPage {
   int64_t rows;
   int32_t features;
   int32_t tile_width;  // a power of two, at least 4
+  int32_t paired;      // the features before this are in pairs of tiles
   BinLayout layout;
   const FeatureBins* feature_bins;
   const float* edges;      // the least value of each bin; NaN for a bin of missing values
@@ -234,9 +237,14 @@ struct BinPage {
   }
 
   HOST_DEVICE int32_t tiles() const { return math::ceil_div(features, tile_width); }
+  HOST_DEVICE int32_t padded_features() const { return tiles() * tile_width; }
+  // From a feature's bin in one row to that in the next.
+  HOST_DEVICE int32_t row_step(int32_t feature) const {
+    return feature < paired ? 2 * tile_width : tile_width;
+  }
   HOST_DEVICE int64_t index(int64_t row, int32_t feature) const {
-    const int32_t place = feature & (tile_width - 1);
-    return (feature - place) * rows + row * tile_width + place;
+    const int32_t step = row_step(feature), place = feature & (step - 1);
+    return (feature - place) * rows + row * step + place;
   }
   HOST_DEVICE uint32_t bin(int64_t row, int32_t feature) const {
     if (is_sparse()) return sparse_bin(row, feature);

@@ -186,7 +186,7 @@ TEST_ON_EACH_DEVICE(Grower, MatchesItsTwinAtAwkwardHeights) {
 }
 
 TEST_ON_EACH_DEVICE(Grower, MatchesItsTwinAtAwkwardWidths) {
-  for (const int32_t features : {1, 3, 4, 9, 16, 31, 33, 70}) {
+  for (const int32_t features : {1, 3, 4, 9, 16, 31, 33, 70, 129}) {
     expect_naive_trees(backend, {.rows = 1500, .features = features, .max_depth = 3});
   }
 }
@@ -206,7 +206,10 @@ TEST(GPU_Grower, MatchesItsTwinOnFewProcessors) {
   expect_naive_trees(*gpu, {.rows = 33000, .features = 33, .max_depth = 3});
   expect_naive_trees(*gpu, {.rows = 33000, .features = 9, .max_depth = 3});
   expect_naive_trees(*gpu, {.rows = 6200, .features = 33, .max_depth = 7});
+  expect_naive_trees(*gpu, {.rows = 4201, .features = 70, .max_depth = 4});
   expect_naive_trees(*gpu, {.rows = 13000, .features = 9, .max_bin = 300, .max_depth = 3});
+  // A block's part of a list is then more than one flush can take.
+  expect_naive_trees(*gpu, {.rows = 400001, .features = 2, .max_depth = 2});
 }
 
 // A GPU replays the later trees' launches from a graph, with other arguments and shapes.
