@@ -10,8 +10,8 @@ constexpr int kRowsTogether = 4;
 // Memory:  the tile's edges are searched in shared memory if they fit, as one-byte bins always do.
 template <class Bin>
 __global__ void __launch_bounds__(kBlock) bin_tiles(FloatView values, BinPage page) {
-  constexpr uint32_t kSharedEdges = BinPage::kMaxTileWidth * 256;
-  __shared__ float shared_edges[kSharedEdges + BinPage::kMaxTileWidth];
+  constexpr uint32_t kByteStep = 257, kSharedEdges = BinPage::kMaxTileWidth * kByteStep;
+  __shared__ float shared_edges[kSharedEdges];
   const int32_t first = blockIdx.x * page.tile_width;
   const FeatureBins last = page.feature_bins[min(first + page.tile_width, page.features) - 1];
   const uint32_t first_edge = page.feature_bins[first].first;
@@ -21,8 +21,8 @@ __global__ void __launch_bounds__(kBlock) bin_tiles(FloatView values, BinPage pa
   const FeatureBins bins = is_padding ? FeatureBins{first_edge, 0} : page.feature_bins[feature];
   const float* edges = page.edges + bins.first;
   if (fits) {
-    // A gap after each feature, or the first steps of all their searches would meet in one bank.
-    float* own = shared_edges + (bins.first - first_edge) + place;
+    // An odd step keeps the first probes of all features' searches from meeting in one bank.
+    float* own = shared_edges + (sizeof(Bin) == 1 ? place * kByteStep : bins.first - first_edge);
     for (uint32_t i = threadIdx.x / page.tile_width; i < bins.values;
          i += kBlock / page.tile_width) {
       own[i] = edges[i];

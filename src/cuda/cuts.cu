@@ -132,9 +132,9 @@ std::vector<ColumnSummary> CudaBackend::summarise_columns(const FloatView& value
                                                           std::span<const ColumnRequest> requests) {
   const auto on_card = upload(*this, std::vector(requests.begin(), requests.end()));
   // Each batch reads a row-major table afresh, so it may take as much memory as the bins soon will.
-  const int64_t affordable =
-      is_sorted_apart(values, weights) ? std::min(values.columns / 4, 16) : 0;
-  const int64_t batch_size = std::max(columns_at_once(values), affordable);
+  // That is a key for every four columns, two of which the sort needs for itself.
+  const int64_t affordable = is_sorted_apart(values, weights) ? values.columns / 4 - 2 : 0;
+  const int64_t batch_size = std::max(columns_at_once(values), std::min<int64_t>(affordable, 16));
   std::vector<ColumnSummary> summaries;
   for (int64_t first = 0; first < std::ssize(requests); first += batch_size) {
     const int64_t columns = std::min(batch_size, std::ssize(requests) - first);

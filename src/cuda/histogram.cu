@@ -177,11 +177,12 @@ __device__ void add_rows(const Target& target, const Layout& layout, const Tier&
     columns[k] = {held(SharedWord::at(cells + column).address)};
   }
 
-  // Three stages overlap: one batch is added while the next one's bins load, and the list after it.
-  // Places past the end repeat the last row, so that the loads need no test.
   // Nothing is gained by slicing a root, or so few rows that they stay in the cache.
   constexpr bool kWhole = kRoot || std::is_same_v<Layout, ByteLayout<kFewColumns>>;
   const ListPart<kWhole ? 1 : kListSlices> part(units);
+
+  // Three stages overlap: one batch is added while the next one's bins load, and the list after it.
+  // Places past the end repeat the last row, so that the loads need no test.
   uint32_t next = threadIdx.x / row_lanes;
   auto left = static_cast<int32_t>(part.rows() - next);  // places from the batch being added on
   ListedRow listed[kUnroll];

@@ -1,6 +1,6 @@
-// Which rows each block of a histogram pass reads. Memory is fetched 64 bytes at a time, which is
-// two rows of a tile or one row of two tiles. So blocks that want the same bytes are made to read
-// them at about the same time, and all but the first find them in the cache.
+// Which rows each block of a histogram pass reads. Memory is fetched 64 bytes at a time, and a
+// block wants at most 32 of a row. So the blocks that want the rest are made to read it at about
+// the same time, and all but the first find it in the cache.
 #pragma once
 
 #include "cuda/growth.cuh"
@@ -48,15 +48,16 @@ class BlockShare {
   int64_t end_;
 };
 
-// The units `from` to `to` of a list that has one for each of its rows.
+// Part of the work on a list, which is one unit for each row.
 struct ListUnits {
   ListRange list;
   uint32_t from;
   uint32_t to;
 };
 
-// The rows that those units stand for. Lists are roughly in row order, so each is cut into slices,
-// and a block takes the same part of every slice. All blocks then sweep the table together.
+// The rows for those units: ranges of units that cover a list get each of its rows once. Lists are
+// roughly in row order, so each is cut into slices, and a block takes the same part of every slice.
+// All blocks then sweep the table together.
 template <uint32_t kSlices>
 class ListPart {
  public:

@@ -7,7 +7,7 @@
 namespace isoboost {
 namespace {
 
-BinPage shape_for(const Cuts& cuts, int64_t rows, bool sparse, uint32_t entries) {
+BinPage shape_for(const Cuts& cuts, int64_t rows, bool sparse, uint32_t entries, bool cached) {
   const auto features = static_cast<int32_t>(cuts.features.size());
   const bool one_byte =
       std::ranges::all_of(cuts.features, [](FeatureBins bins) { return bins.size() <= 256; });
@@ -19,7 +19,8 @@ BinPage shape_for(const Cuts& cuts, int64_t rows, bool sparse, uint32_t entries)
                             : one_byte ? BinLayout::kDense8
                                        : BinLayout::kDense16,
                   .entries = entries};
-  if (one_byte) page.paired = page.tiles() / 2 * 2 * page.tile_width;
+  // A disk or the bus would be asked for each pair twice.
+  if (one_byte && !cached) page.paired = page.tiles() / 2 * 2 * page.tile_width;
   return page;
 }
 
@@ -46,7 +47,7 @@ Bins::Bins(Backend& backend, int64_t rows, Buffer<uint32_t>&& starts, uint32_t e
            std::shared_ptr<Memory> cache)
     : cuts_(std::move(cuts)),
       cache_(std::move(cache)),
-      shape_(shape_for(cuts_, rows, !starts.empty(), entries)),
+      shape_(shape_for(cuts_, rows, !starts.empty(), entries, cache_ != nullptr)),
       features_(upload(backend, cuts_.features)),
       edges_(upload(backend, cuts_.edges)),
       data_({*storage_for(backend), data_bytes(shape_)}),

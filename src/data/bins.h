@@ -21,7 +21,7 @@ class Bins {
        std::shared_ptr<Memory> cache = nullptr);
   // Queues the binning of some dense rows, on the back end that made the room.
   void fill(Backend& backend, int64_t first_row, const FloatView& values);
-  // The same for all rows, from dense bins with the same cuts.
+  // Fills all rows with the chosen ones of dense bins that have the same cuts and cache, and waits.
   void gather(Backend& backend, const Bins& source, const RowChoice& rows);
 
   const Cuts& cuts() const { return cuts_; }

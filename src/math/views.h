@@ -208,8 +208,8 @@ auto visit_bin_type(BinLayout layout, Visit visit) {
 
 // The bins of a run of rows. Features are cut into tiles of `tile_width`, and each tile is
 // row-major, so that a histogram pass reads one whole sector for each row. Padding holds bin 0.
-// Tiles of one-byte bins lie side by side in pairs, which fill the 64 bytes that memory gives at a
-// time.
+// Tiles of one-byte bins may lie side by side in pairs, which fill the 64 bytes that memory gives
+// at a time.
 //
 // The sparse layout has no tiles. Its data is a uint32_t for each present value, row by row and
 // rising within a row: the place of its bin among those of all features.

@@ -1,5 +1,4 @@
 // The booster's rounds and their evaluation.
-#include <algorithm>
 
 #include "base/error.h"
 #include "data/alignment.h"

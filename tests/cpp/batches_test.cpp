@@ -58,7 +58,7 @@ TEST_ON_EACH_DEVICE(Batches, CellsCoverTheValuesInTheirRanges) {
 }
 
 TEST_ON_EACH_DEVICE(Batches, ExternalBinsAndTheirSlicesAreThoseOfTheWhole) {
-  constexpr int32_t kRows = 70, kColumns = 133;  // two pairs of tiles, and one alone
+  constexpr int32_t kRows = 70, kColumns = 33;
   const std::vector<float> values = normal_floats(int64_t{kRows} * kColumns, 2, 0.1f);
   MatrixBuilder builder(
       {.keep = ISO_KEEP_BINS_OUTSIDE,

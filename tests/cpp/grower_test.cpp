@@ -21,6 +21,7 @@ struct Case {
   int32_t max_histograms = 65536;
   bool outlier = false;  // which forces the wide tier
   bool sparse = false;   // the layout of the bins that are grown on
+  float hessian = 0;     // of every row, unless 0
 };
 
 std::ostream& operator<<(std::ostream& out, const Case& c) {
@@ -45,8 +46,8 @@ struct Problem {
       if (c.categories > 0 && !std::isnan(last))
         last = static_cast<float>(i % c.rows % c.categories);
       const float signal = std::sin(3 * row[i / c.rows % c.features]) + std::sin(last);
-      gradients.push_back(
-          {noise[i] + (std::isnan(signal) ? 2 : signal), 0.5f + std::abs(noise[i])});
+      gradients.push_back({noise[i] + (std::isnan(signal) ? 2 : signal),
+                           c.hessian > 0 ? c.hessian : 0.5f + std::abs(noise[i])});
     }
     if (c.outlier) gradients[0].g = 1e7f;
     cuts = make_cuts(*open_cpu(1), row_major(values.data(), c.rows, c.features), schema, nullptr,
@@ -197,19 +198,30 @@ TEST_ON_EACH_DEVICE(Grower, MatchesItsTwinAtAwkwardWidthsInTheNarrowTier) {
   }
 }
 
+std::shared_ptr<Backend> gpu_with_processors(const char* count) {
+  setenv("ISOBOOST_GPU_PROCESSORS", count, 1);
+  auto gpu = open_gpu(0);
+  unsetenv("ISOBOOST_GPU_PROCESSORS");
+  return gpu;
+}
+
 // Each block then has many rows, as on large data, and sums whole tiles of features.
 TEST(GPU_Grower, MatchesItsTwinOnFewProcessors) {
   SKIP_WITHOUT_GPU();
-  setenv("ISOBOOST_GPU_PROCESSORS", "3", 1);
-  const auto gpu = open_gpu(0);
-  unsetenv("ISOBOOST_GPU_PROCESSORS");
+  const auto gpu = gpu_with_processors("7");
   expect_naive_trees(*gpu, {.rows = 33000, .features = 33, .max_depth = 3});
   expect_naive_trees(*gpu, {.rows = 33000, .features = 9, .max_depth = 3});
-  expect_naive_trees(*gpu, {.rows = 6200, .features = 33, .max_depth = 7});
-  expect_naive_trees(*gpu, {.rows = 4201, .features = 70, .max_depth = 4});
-  expect_naive_trees(*gpu, {.rows = 13000, .features = 9, .max_bin = 300, .max_depth = 3});
-  // A block's part of a list is then more than one flush can take.
-  expect_naive_trees(*gpu, {.rows = 400001, .features = 2, .max_depth = 2});
+  expect_naive_trees(*gpu, {.rows = 14400, .features = 33, .max_depth = 7});
+  expect_naive_trees(*gpu, {.rows = 9601, .features = 70, .max_depth = 4});
+  expect_naive_trees(*gpu, {.rows = 29000, .features = 9, .max_bin = 300, .max_depth = 3});
+}
+
+// Each of two blocks has about 95,000 rows in one bin, both at the root and below it.
+TEST(GPU_Grower, FlushesNarrowSumsBeforeTheyOverflow) {
+  SKIP_WITHOUT_GPU();
+  expect_naive_trees(
+      *gpu_with_processors("1"),
+      {.rows = 400001, .features = 17, .max_bin = 3, .max_depth = 2, .hessian = 1.99f});
 }
 
 // A GPU replays the later trees' launches from a graph, with other arguments and shapes.

@@ -57,6 +57,21 @@ def test_cuts_from_batches_are_those_of_the_whole(device, weighting, max_bin):
     assert 3 <= batches.passes <= 5
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_very_long_columns_get_the_cuts_of_the_cpu(order):
+    """A GPU sorts these one by one, in batches that depend on the table's width."""
+    rng = np.random.default_rng(0)
+    rows = 2**22 + 3
+    x = np.asarray(rng.standard_normal((rows, 25), np.float32), order=order)
+    x[:, :11] = awkward_columns(rng, rows)
+    expected = xgb.QuantileDMatrix(x)
+
+    assert_same_cuts(xgb.QuantileDMatrix(x, device="cuda"), expected)
+    batches = Batches(split([0, 1, rows], "cuda", data=x))
+    assert_same_cuts(xgb.QuantileDMatrix(batches), expected)
+
+
 def test_few_distinct_values_take_two_passes():
     x = np.random.default_rng(0).integers(0, 3000, (9000, 2))
     batches = Batches(split([0, 4000, 9000], data=x))
@@ -65,8 +80,11 @@ def test_few_distinct_values_take_two_passes():
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("columns", [3, 35])
-def test_any_batching_gives_the_model_of_the_whole(device, kind, columns):
+@pytest.mark.parametrize(
+    ("columns", "max_bin"),
+    [(3, 256), (35, 264), (133, 256)],  # one tile; two of two-byte bins; two pairs and one alone
+)
+def test_any_batching_gives_the_model_of_the_whole(device, kind, columns, max_bin):
     rng = np.random.default_rng(columns)
     x = rng.normal(size=(700, columns)).round(2)
     arrays = {
@@ -75,13 +93,17 @@ def test_any_batching_gives_the_model_of_the_whole(device, kind, columns):
         "weight": rng.random(700),
         "base_margin": rng.normal(size=(700, 3)),
     }
-    params = {"objective": "multi:softprob", "num_class": 3, "max_bin": 256 + columns // 4}
-    options = {} if kind is xgb.DMatrix else {"max_bin": params["max_bin"]}
+    params = {"objective": "multi:softprob", "num_class": 3, "max_bin": max_bin}
+    options = {} if kind is xgb.DMatrix else {"max_bin": max_bin}
     expected = model(xgb.DMatrix(**arrays, missing=-9), **params)
     for bounds in ([0, 700], [0, 0, 1, 300, 300, 699, 700, 700]):
         matrix = kind(Batches(split(bounds, device, **arrays)), missing=-9, **options)
         assert model(matrix, device, **params) == expected
         assert model(matrix.slice(range(700)), device, **params) == expected
+        chosen = [699, 0, 300, 0]
+        assert_array_equal(
+            matrix.slice(chosen).get_data().toarray(), matrix.get_data().toarray()[chosen]
+        )
 
 
 @pytest.mark.gpu
