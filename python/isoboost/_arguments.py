@@ -3,6 +3,7 @@
 import functools
 import inspect
 import math
+import numbers
 import operator
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast
@@ -22,6 +23,13 @@ def integer(name: str, value: Any, low: int = 0, high: int = INT32_MAX) -> int:
     if not low <= number <= high:
         raise XGBoostError(f"{name} is {number}, but must be from {low} to {high}.")
     return number
+
+
+def round_count(name: str, value: Any, low: int = 0) -> int:
+    """Rounds to wait. A share of all rounds need not be whole, and infinity means never."""
+    if isinstance(value, numbers.Real) and float(value) >= low:
+        return math.ceil(min(float(value), INT32_MAX))
+    return integer(name, value, low)
 
 
 def as_list(name: str, values: Any, expected: str) -> list[Any]:

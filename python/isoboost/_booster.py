@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import ctypes
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -54,16 +55,20 @@ class Booster(Inspectable):
         cache: Sequence[DMatrix] | None = None,
         model_file: Booster | ModelSource | None = None,
     ) -> None:
-        # Only checked: the core caches a matrix when it first meets it.
-        for matrix in as_list("cache", cache, "a list of matrices"):
-            checked_matrix("An item of cache", matrix)
+        # These only name the features: the core caches a matrix when it first meets it.
+        listed = as_list("cache", cache, "a list of matrices")
+        matrices = [checked_matrix("An item of cache", matrix) for matrix in listed]
         self._handle = BoosterHandle()
         if isinstance(model_file, Booster):
             call("booster_copy", model_file._handle, self._handle)
+            vars(self).update(model_file._members())
         else:
             call("booster_create", self._handle)
             if model_file is not None:
                 self.load_model(model_file)
+            elif matrices:
+                self.feature_names = matrices[0].feature_names
+                self.feature_types = matrices[0].feature_types
         if params is not None:
             self.set_param(param_pairs(params))  # set_param alone would take a str as a name
         enrol(self)
@@ -315,14 +320,20 @@ class Booster(Inspectable):
     # Copies
 
     def copy(self) -> Booster:
-        """An independent booster with the same model and parameters."""
+        """An independent booster with the same model, parameters and Python attributes."""
         return Booster(model_file=self)
+
+    def _members(self) -> dict[str, Any]:
+        """What its user has stored on this object."""
+        return {name: value for name, value in vars(self).items() if name != "_handle"}
 
     def __copy__(self) -> Booster:
         return self.copy()
 
-    def __deepcopy__(self, _: object) -> Booster:
-        return self.copy()
+    def __deepcopy__(self, memo: dict[int, Any]) -> Booster:
+        twin = memo[id(self)] = self.copy()
+        vars(twin).update(copy.deepcopy(self._members(), memo))
+        return twin
 
     def __getitem__(self, val: int | slice | EllipsisType) -> Booster:
         """A booster with one round, or a slice of the rounds."""
@@ -353,7 +364,7 @@ class Booster(Inspectable):
         return {
             "model": bytes(self.save_raw()),
             "params": call_for_json("booster_get_params", self._handle),
-            "members": {name: value for name, value in vars(self).items() if name != "_handle"},
+            "members": self._members(),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -361,6 +372,7 @@ class Booster(Inspectable):
             both = bytes(state["handle"])
             Booster.__init__(self, model_file=both)
             call("booster_load_config", self._handle, both, len(both))
+            vars(self).update({name: value for name, value in state.items() if name != "handle"})
             return
         with config_context(verbosity=0):  # the parameters gave their warnings when they were set
             Booster.__init__(self, state["params"], model_file=state["model"])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ._arguments import as_list, integer
+from ._arguments import as_list, round_count
 from ._booster import Evals
 from ._matrix import DMatrix
 from .callback import CallbackContainer, EarlyStopping, ProgressBar, TrainingCallback
@@ -20,10 +20,10 @@ def standard_callbacks(
     """The caller's callbacks, then those that the other arguments stand for."""
     hooks = as_list("callbacks", callbacks, "a list")
     if verbose_eval and not any(isinstance(hook, ProgressBar) for hook in hooks):
-        period = None if verbose_eval is True else integer("verbose_eval", verbose_eval, 1)
+        period = None if verbose_eval is True else round_count("verbose_eval", verbose_eval, 1)
         hooks.append(ProgressBar(rounds, period, show_stdv=show_stdv))
     if early_stopping_rounds:
-        patience = integer("early_stopping_rounds", early_stopping_rounds)
+        patience = round_count("early_stopping_rounds", early_stopping_rounds)
         hooks.append(EarlyStopping(rounds=patience, maximize=maximize))
     return hooks
 

@@ -1,4 +1,7 @@
-"""Hooks into the training loop."""
+"""Hooks into the training loop.
+
+Their settings are stored under XGBoost's names, so that the callbacks in its pickles work.
+"""
 
 import math
 import os
@@ -7,7 +10,7 @@ import sys
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, TextIO, TypeAlias
 
-from ._arguments import integer, keywords_by_position
+from ._arguments import integer, keywords_by_position, round_count
 from ._booster import Booster, Evals, Metric, checked_evals
 from ._errors import XGBoostError, wrong_type
 from ._files import Path, checked_path, write_file
@@ -124,16 +127,17 @@ class LearningRateScheduler(TrainingCallback):
     def __init__(self, learning_rates: Callable[[int], float] | Sequence[float]) -> None:
         if not callable(learning_rates) and not isinstance(learning_rates, Collection):
             raise wrong_type("learning_rates", learning_rates, "a function or a list")
-        self._rates = learning_rates if callable(learning_rates) else list(learning_rates)
+        self.learning_rates = learning_rates if callable(learning_rates) else list(learning_rates)
 
     def after_iteration(self, model: Booster, epoch: int, evals_log: _EvalsLog) -> bool:
-        if callable(self._rates):
-            rate = self._rates(epoch)
-        elif epoch < len(self._rates):
-            rate = self._rates[epoch]
+        if callable(self.learning_rates):
+            rate = self.learning_rates(epoch)
+        elif epoch < len(self.learning_rates):
+            rate = self.learning_rates[epoch]
         else:
             raise XGBoostError(
-                f"learning_rates has {len(self._rates)} rates, but needs one for every round."
+                f"learning_rates has {len(self.learning_rates)} rates, but needs one for every "
+                "round."
             )
         model.set_param("learning_rate", rate)
         return False
@@ -159,7 +163,7 @@ class EarlyStopping(TrainingCallback):
     ) -> None:
         if not (hasattr(min_delta, "__float__") and min_delta >= 0):
             raise XGBoostError(f"min_delta is {min_delta!r}, but must be a number of 0 or more.")
-        self.rounds = integer("rounds", rounds)
+        self.rounds = round_count("rounds", rounds)
         self.metric_name = metric_name
         self.data = data_name
         self.maximize = maximize
@@ -234,9 +238,9 @@ class EvaluationMonitor(TrainingCallback):
         show_stdv: bool = False,
         logger: Callable[[str], None] = _print_line,
     ) -> None:
-        self.period = integer("period", period, 1)
+        self.period = round_count("period", period, 1)
         self.show_stdv = show_stdv
-        self._rank = integer("rank", rank)
+        self.printer_rank = integer("rank", rank)
         self._logger = logger
         self._unreported: str | None = None
 
@@ -245,7 +249,7 @@ class EvaluationMonitor(TrainingCallback):
         return model
 
     def after_iteration(self, model: Booster, epoch: int, evals_log: _EvalsLog) -> bool:
-        if evals_log and self._rank == get_rank():
+        if evals_log and self.printer_rank == get_rank():
             self._unreported = _line(epoch, evals_log, self.show_stdv)
             if epoch % self.period == 0:
                 self._report()
@@ -278,7 +282,7 @@ class ProgressBar(TrainingCallback):
         show_stdv: bool = False,
     ) -> None:
         self.rounds = integer("rounds", rounds)
-        self.period = None if period is None else integer("period", period, 1)
+        self.period = None if period is None else round_count("period", period, 1)
         self.stream = stream
         self.show_stdv = show_stdv
         self._may_stop_early = False
@@ -342,10 +346,10 @@ class TrainingCheckPoint(TrainingCallback):
     def __init__(
         self, directory: Path, name: str = "model", as_pickle: bool = False, interval: int = 100
     ) -> None:
-        self._directory = checked_path("directory", directory)
+        self._path = checked_path("directory", directory)
         self._name = name
         self._as_pickle = as_pickle
-        self._interval = integer("interval", interval, 1)
+        self._iterations = round_count("interval", interval, 1)
         self._earlier_rounds = 0
 
     def before_training(self, model: Booster) -> Booster:
@@ -354,17 +358,15 @@ class TrainingCheckPoint(TrainingCallback):
                 "TrainingCheckPoint saves one model, but cv trains one for each fold."
             )
         try:
-            os.makedirs(self._directory or os.curdir, exist_ok=True)
+            os.makedirs(self._path or os.curdir, exist_ok=True)
         except (OSError, ValueError) as error:
-            raise XGBoostError(
-                f"Cannot make the directory {self._directory!r}: {error}."
-            ) from error
+            raise XGBoostError(f"Cannot make the directory {self._path!r}: {error}.") from error
         self._earlier_rounds = model.num_boosted_rounds()
         return model
 
     def after_iteration(self, model: Booster, epoch: int, evals_log: _EvalsLog) -> bool:
-        if epoch > 0 and epoch % self._interval == 0 and get_rank() == 0:
-            stem = os.path.join(self._directory, f"{self._name}_{self._earlier_rounds + epoch}")
+        if epoch > 0 and epoch % self._iterations == 0 and get_rank() == 0:
+            stem = os.path.join(self._path, f"{self._name}_{self._earlier_rounds + epoch}")
             if self._as_pickle:
                 write_file(f"{stem}.pkl", pickle.dumps(model))
             else:

@@ -62,7 +62,7 @@ def train(
     hooks = standard_callbacks(callbacks, rounds, verbose_eval, early_stopping_rounds, maximize)
     container = CallbackContainer(hooks, custom_metric, output_margin=obj is not None)
 
-    model = Booster(params, model_file=xgb_model)
+    model = Booster(params, [dtrain], xgb_model)
     if xgb_model is not None and rounds > 0:  # an inherited best round would hide the new ones
         model.set_attr(best_iteration=None, best_score=None)
     trained: Booster = run_rounds(

@@ -1,4 +1,5 @@
 // The booster's rounds and their evaluation.
+#include <algorithm>
 
 #include "base/error.h"
 #include "data/alignment.h"
@@ -26,6 +27,24 @@ void require_same_cuts(Collective& shards, const Cuts& cuts) {
   if (const int64_t odd = odd_shard(shards, to_message(cuts.edges.data(), cuts.edges.size()))) {
     throw InvalidArgument("the cuts of shard ", odd, " differ from those of shard 0; ",
                           "make each worker's matrix after it has joined the collective");
+  }
+}
+
+// A binned matrix has only the least value of each bin, so a threshold inside a bin sends the whole
+// bin left. A feature with far fewer bins than it may have has one for each value.
+void warn_of_foreign_thresholds(const Model& model, const Cuts& cuts) {
+  for (const Tree& tree : model.trees) {
+    for (const TreeNode& node : tree.nodes) {
+      if (node.is_leaf() || node.categorical || cuts.features[node.feature].categorical) continue;
+      const auto edges = cuts.edges_of(node.feature);
+      if (2 * std::ssize(edges) < cuts.max_bin || node.value <= edges.front()) continue;
+      if (std::ranges::binary_search(edges, node.value)) continue;
+      return warn(concat(
+          "dtrain keeps only bins, and the model splits inside them, as at ", node.value,
+          " of column ", column_label(model.schema, node.feature),
+          ". Rows near such splits can get wrong margins, which spoils further rounds and their "
+          "scores. Use a DMatrix, or make dtrain with the earlier training matrix as ref."));
+    }
   }
 }
 
@@ -81,11 +100,15 @@ void Booster::grow(const Matrix& matrix, Dataset& data, const GivenGradients* gi
   const int32_t outputs = model_.outputs();
   const ScoredMatrix rows = workspace_->score(matrix, data.margins.data(), outputs);
   if (!data.training) {
+    workspace_->adopt_types(data, model_);
     const Schema& schema = data.features == matrix.features() ? matrix.schema() : model_.schema;
     data.training = std::make_unique<TrainingSet>(
         rows.backend, data.features->bins(rows.backend, schema, matrix.cut_weights(rows.backend),
                                           params_.max_bin, rows.shards));
     require_same_cuts(rows.shards, data.training->bins()->cuts());
+    if (matrix.features()->only_bins()) {
+      warn_of_foreign_thresholds(model_, data.training->bins()->cuts());
+    }
     data.sizes = agree_on_sizes(rows.shards, rows.backend, matrix.rows());
   }
 

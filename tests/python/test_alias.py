@@ -81,6 +81,17 @@ for model in (
     assert not classifies or outputs[0].tolist() == model.predict(x).tolist()
 """
 
+CALLBACKS = """
+import pickle, sys
+import isoboost
+
+isoboost.install_as_xgboost()
+with open(sys.argv[1], "rb") as file:
+    x, y, model = pickle.load(file)
+assert model.get_booster().threshold == 0.3
+model.fit(x, y, eval_set=[(x, y)], verbose=False)
+"""
+
 
 def run(environment, code, *arguments):
     command = [sys.executable, "-c", code, *arguments]
@@ -106,6 +117,25 @@ def test_treelite_onnx_and_xgboosts_pickles_work_through_the_alias(child_environ
     (tmp_path / "theirs").write_bytes(pickle.dumps((x, y, theirs, theirs.predict_proba(x))))
 
     run(child_environment, CONVERTERS, tmp_path / "theirs")
+
+
+def test_xgboosts_pickles_keep_their_callbacks_and_attributes(child_environment, tmp_path):
+    pytest.importorskip("sklearn")
+    xgboost, data = import_xgboost(), sample(rows=200)
+    model = xgboost.XGBRegressor(n_estimators=3, n_jobs=1).fit(data.x, data.y)
+    model.get_booster().threshold = 0.3
+    model.callbacks = [
+        xgboost.callback.EarlyStopping(rounds=5),
+        xgboost.callback.EvaluationMonitor(period=2),
+        xgboost.callback.LearningRateScheduler(float),
+        xgboost.callback.TrainingCheckPoint(tmp_path, interval=2),
+    ]
+    (tmp_path / "theirs").write_bytes(pickle.dumps((data.x, data.y, model)))
+
+    lines = run(child_environment, CALLBACKS, tmp_path / "theirs").splitlines()
+
+    assert [line.split()[0] for line in lines] == ["[0]", "[2]"]
+    assert isoboost.Booster(model_file=tmp_path / "model_2.ubj").num_boosted_rounds() == 3
 
 
 def test_xgboost_itself_is_not_displaced():

@@ -91,6 +91,15 @@ def test_a_copy_keeps_the_parameters_and_is_independent(way, rounds):
     assert twin.eval(data.matrix()) == expected.eval(data.matrix())
 
 
+@pytest.mark.parametrize("way", COPIES)
+def test_a_copy_keeps_what_its_user_stored_on_it(way):
+    model = sample(rows=50).train(1)
+    model.thresholds = [0.3]
+
+    assert COPIES[way](model).thresholds == [0.3]
+    assert copy.deepcopy(model).thresholds is not model.thresholds
+
+
 def test_a_pickle_names_only_public_modules():
     content = pickle.dumps(sample(rows=20).train(1))
 
