@@ -1,6 +1,7 @@
 """Cross-validation."""
 
 import functools
+import secrets
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -37,7 +38,7 @@ def cv(
     as_pandas: bool = True,
     verbose_eval: bool | int | None = None,
     show_stdv: bool = True,
-    seed: int = 0,
+    seed: int | None = 0,
     callbacks: Sequence[TrainingCallback] | None = None,
     shuffle: bool = True,
     custom_metric: Metric | None = None,
@@ -70,6 +71,7 @@ def cv(
     if folds is not None:
         splits = _given_splits(dtrain, folds, queries)
     else:
+        seed = secrets.randbits(32) if seed is None else seed
         key = integer("seed", seed, -(2**63), 2**64 - 1) if shuffle else None
         splits = _drawn_splits(dtrain, queries, nfold, stratified, key)
     packs = []

@@ -126,8 +126,9 @@ void check_alphas(const Objective& objective, const std::vector<float>& alphas, 
   if (alphas.empty()) {
     throw InvalidArgument(name, " is not set, but '", objective.name, "' needs it");
   }
-  if (!std::ranges::is_sorted(alphas)) {
-    throw InvalidArgument(name, " is ", format_floats(alphas), ", but it must be in rising order");
+  if (const auto odd = std::ranges::is_sorted_until(alphas); odd != alphas.end()) {
+    throw InvalidArgument(name, " has ", *odd, " after ", odd[-1],
+                          ", but it must be in rising order");
   }
   if (std::ssize(alphas) != outputs) {
     throw InvalidArgument(name, " has ", alphas.size(), " values, but the model has ", outputs,

@@ -90,7 +90,7 @@ constexpr Param kParams[] = {
     {{"max_cached_hist_node"}, integer(1), kSets<&Params::max_cached_hist_node>,
      "the most histograms kept at once"},
     {{"verbosity"}, integer(0, 3), kSets<&Params::verbosity>,
-     "0 silences warnings"},
+     "whether warnings are given; 0 silences them"},
     {{"validate_parameters"}, kFlag, kHandledApart,
      "whether unknown parameters warn"},
     {{"use_rmm"}, kFlag, kNoEffect,
@@ -123,7 +123,7 @@ constexpr Param kParams[] = {
      kSets<&Params::multi_strategy>,
      "whether a leaf holds one output or all"},
     {{"sketch_outputs"}, integer(0, kMostCopies), kSets<&Params::sketch_outputs>,
-     "if not 0, vector leaves whose splits are searched on this many mixtures of the outputs"},
+     "the mixtures of the outputs to search splits on; any but 0 gives vector leaves"},
 
     heading("The method"),
     {{"booster"}, choice("gbtree|dart|gblinear"), only("gbtree|dart"),
@@ -167,7 +167,7 @@ constexpr Param kParams[] = {
     {{"max_cat_threshold"}, integer(1), kSets<&Params::max_cat_threshold>,
      "the bound on the categories that a split sets apart"},
     {{"monotone_constraints"}, kText, kSets<&Params::monotone_constraints>,
-     "for each feature, 1 if predictions may only rise with it and -1 if only fall"},
+     "each feature's direction: 1 if predictions may only rise with it, -1 if only fall"},
     {{"interaction_constraints"}, kText, kSets<&Params::interaction_constraints>,
      "the groups of features that may share a path"},
 

@@ -77,6 +77,12 @@ def test_unsorted_queries_stay_whole(splitter):
     assert sum(map(len, folds)) == 150
 
 
+def test_no_seed_gives_other_folds_each_time():
+    matrix = sample(rows=150).matrix()
+    first, second = (isoboost.cv({}, matrix, 1, seed=None, as_pandas=False) for _ in range(2))
+    assert first != second
+
+
 def test_queries_keep_their_weights():
     data = judged("rank:ndcg", rows=150, queries=6)
     params, first = {**PARAMS, "objective": "rank:ndcg"}, data["qid"] < 3

@@ -164,6 +164,19 @@ def test_a_failed_fit_or_load_leaves_the_model(tmp_path):
     assert np.isnan(model.missing)
 
 
+def test_a_loaded_estimator_refits_its_categories_as_categories(tmp_path):
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 60, (500, 1))
+    y = rng.normal(size=60)[x[:, 0]]
+    first = XGBRegressor(n_estimators=2, feature_types=["c"]).fit(x, y)
+    first.save_model(tmp_path / "model.json")
+    second = XGBRegressor(n_estimators=2)
+
+    second.load_model(tmp_path / "model.json")
+
+    assert_same_model(second.fit(x, y).get_booster(), first.get_booster())
+
+
 def test_a_missing_gpu_is_reported_once(monkeypatch):
     if isoboost.build_info()["gpus"]:
         pytest.skip("there is a GPU")

@@ -150,6 +150,13 @@ def test_other_kinds_of_file_are_refused_by_name(name, message):
         isoboost.Booster(model_file=FIXTURES / "1.7" / name)
 
 
+@pytest.mark.parametrize("form", ["text", "json"])
+def test_a_dump_is_refused_as_one(tmp_path, form):
+    sample(rows=50).train(1).dump_model(tmp_path / "trees", dump_format=form)
+    with pytest.raises(XGBoostError, match=r"a dump of trees.*save_model"):
+        isoboost.Booster(model_file=tmp_path / "trees")
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [

@@ -396,7 +396,7 @@ class XGBModel(Parameters):
         booster.save_model(fname)
 
     def load_model(self, fname: ModelSource) -> None:
-        """Takes the model, its objective and its `missing` marker. On failure nothing changes."""
+        """Takes the model and what a fit on the same data needs. On failure nothing changes."""
         booster = Booster(model_file=fname)
         booster.set_param(_runtime(self.get_params(deep=False)))
         self._check_loaded(booster)
@@ -408,6 +408,8 @@ class XGBModel(Parameters):
         booster.set_attr(scikit_learn=None)
         if not callable(self.objective):
             self.objective = task_of(booster)[0]
+        if "c" in (types := booster.feature_types or []):
+            self.feature_types = types
         self._Booster, self._earlier_rounds = booster, 0
         self.__dict__.pop("evals_result_", None)
 
