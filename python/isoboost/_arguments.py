@@ -3,7 +3,6 @@
 import functools
 import inspect
 import math
-import numbers
 import operator
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast
@@ -27,9 +26,9 @@ def integer(name: str, value: Any, low: int = 0, high: int = INT32_MAX) -> int:
 
 def round_count(name: str, value: Any, low: int = 0) -> int:
     """Rounds to wait. A share of all rounds need not be whole, and infinity means never."""
-    if isinstance(value, numbers.Real) and float(value) >= low:
-        return math.ceil(min(float(value), INT32_MAX))
-    return integer(name, value, low)
+    if not (hasattr(value, "__float__") and value >= low):
+        raise XGBoostError(f"{name} is {value!r}, but must be a number of {low} or more.")
+    return int(math.ceil(min(value, INT32_MAX)))
 
 
 def as_list(name: str, values: Any, expected: str) -> list[Any]:

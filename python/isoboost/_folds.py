@@ -19,7 +19,7 @@ class CVPack:
         self.dtrain = checked_matrix("A fold's training matrix", dtrain)
         self.dtest = checked_matrix("A fold's test matrix", dtest)
         self.watchlist = [(dtrain, "train"), (dtest, "test")]
-        self.bst = Booster(param)
+        self.bst = Booster(param, [dtrain])
 
     def update(self, iteration: int, fobj: Any) -> None:
         self.bst.update(self.dtrain, iteration, fobj)

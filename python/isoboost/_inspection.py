@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from ctypes import POINTER, c_char_p, c_double, c_int32, c_int64
+from itertools import zip_longest
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
@@ -124,6 +125,12 @@ class Inspectable(HasSchema):
     def get_categories(self, export_to_arrow: bool = False) -> Categories:
         """The categories of the training data. `to_arrow` works with or without the flag."""
         return Categories(self._get_schema(), self.num_features())
+
+    def _has_bare_codes(self) -> bool:
+        """Whether some feature is categorical by its type alone, with no named categories."""
+        schema = self._get_schema()
+        columns = zip_longest(schema.get("types") or [], schema.get("categories") or [])
+        return any(kind == "c" and not named for kind, named in columns)
 
     def _score_keys(self) -> list[str]:
         """What `get_score` calls each feature."""

@@ -65,10 +65,12 @@ void check_codes(const ColumnSummary& summary, const std::string& column) {
   }
 }
 
-// Fills in the edges of each search's column.
-void find_edges(Memory& memory, const Summarise& summarise, const Schema& schema,
-                std::vector<EdgeSearch> searches, std::vector<std::vector<float>>& edges) {
+// Fills in the edges of each search's column. Returns, for all columns, Cuts::keeps_values.
+std::vector<bool> find_edges(Memory& memory, const Summarise& summarise, const Schema& schema,
+                             std::vector<EdgeSearch> searches,
+                             std::vector<std::vector<float>>& edges) {
   constexpr int kMostPasses = 4;
+  std::vector<bool> complete(edges.size());
   for (int pass = 0; pass < kMostPasses && !searches.empty(); ++pass) {
     std::vector<float> heavy;
     for (const EdgeSearch& search : searches) {
@@ -85,9 +87,11 @@ void find_edges(Memory& memory, const Summarise& summarise, const Schema& schema
       const int32_t column = requests[i].column;
       if (requests[i].categorical) check_codes(summaries[i], column_label(schema, column));
       edges[column] = searches[i].take(summaries[i]);
+      complete[column] = pass == 0 && summaries[i].complete;
     }
     std::erase_if(searches, [](const EdgeSearch& search) { return search.is_done(); });
   }
+  return complete;
 }
 
 }  // namespace
@@ -134,9 +138,8 @@ Cuts make_cuts(Memory& memory, const Summarise& summarise, const std::vector<uin
     }
   }
 
-  find_edges(memory, summarise, schema, std::move(searches), edges);
-
   Cuts cuts = {.max_bin = max_bin};
+  cuts.keeps_values = find_edges(memory, summarise, schema, std::move(searches), edges);
   for (int32_t column = 0; column < columns; ++column) {
     std::vector<float>& own = edges[column];
     if (own.empty()) own.push_back(0);  // every value is missing

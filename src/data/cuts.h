@@ -14,7 +14,8 @@ constexpr int32_t kLargestMaxBin = 65535;  // which leaves a 16-bit code for mis
 struct Cuts {
   int32_t max_bin = kDefaultMaxBin;
   std::vector<FeatureBins> features;
-  std::vector<float> edges;  // see BinPage
+  std::vector<float> edges;        // see BinPage
+  std::vector<bool> keeps_values;  // for each feature, whether every value has its own bin
 
   std::span<const float> edges_of(size_t feature) const {
     return std::span(edges).subspan(features[feature].first, features[feature].values);

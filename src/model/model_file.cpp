@@ -224,10 +224,6 @@ Json read_document(std::string_view bytes, std::string_view what) {
                          "implemented. Load it with XGBoost 2.1 and save it as '.json'.");
   }
   const size_t start = bytes.find_first_not_of(" \t\r\n");
-  if (bytes.starts_with("booster[") || (start != std::string_view::npos && bytes[start] == '[')) {
-    throw InvalidArgument("The ", what, " looks like a dump of trees, which cannot be loaded. ",
-                          "Write it with save_model, not dump_model.");
-  }
   if (start == std::string_view::npos || bytes[start] != '{') {
     throw InvalidArgument("The ", what, " is neither JSON nor UBJSON: it starts with ",
                           in_quotes(bytes.substr(0, 8)),
@@ -274,6 +270,10 @@ std::string save_model(const Model& model, FileFormat format) {
 }
 
 Model load_model(std::string_view bytes) {
+  if (bytes.starts_with("booster[") || bytes.starts_with('[')) {
+    throw InvalidArgument("The model file looks like a dump of trees, which cannot be loaded. ",
+                          "Write it with save_model, not dump_model.");
+  }
   const Json document = read_document(bytes, "model file");
   const JsonField root(document, "model");
   const JsonField learner = root.find("Model").value_or(root).at("learner");  // as in a pickle

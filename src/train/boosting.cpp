@@ -1,12 +1,11 @@
 // The booster's rounds and their evaluation.
-#include <algorithm>
-
 #include "base/error.h"
 #include "data/alignment.h"
 #include "metric/metric.h"
 #include "model/schema_json.h"
 #include "train/crew.h"
 #include "train/round.h"
+#include "train/training_bins.h"
 
 namespace isoboost {
 namespace {
@@ -19,32 +18,6 @@ void require_same_columns(Collective& shards, const Matrix& matrix) {
   if (const int64_t odd = odd_shard(shards, to_message(own.data(), own.size()))) {
     throw InvalidArgument("the columns of shard ", odd,
                           " differ from those of shard 0 in number, names, types or categories");
-  }
-}
-
-void require_same_cuts(Collective& shards, const Cuts& cuts) {
-  if (shards.shards() == 1) return;
-  if (const int64_t odd = odd_shard(shards, to_message(cuts.edges.data(), cuts.edges.size()))) {
-    throw InvalidArgument("the cuts of shard ", odd, " differ from those of shard 0; ",
-                          "make each worker's matrix after it has joined the collective");
-  }
-}
-
-// A binned matrix has only the least value of each bin, so a threshold inside a bin sends the whole
-// bin left. A feature with far fewer bins than it may have has one for each value.
-void warn_of_foreign_thresholds(const Model& model, const Cuts& cuts) {
-  for (const Tree& tree : model.trees) {
-    for (const TreeNode& node : tree.nodes) {
-      if (node.is_leaf() || node.categorical || cuts.features[node.feature].categorical) continue;
-      const auto edges = cuts.edges_of(node.feature);
-      if (2 * std::ssize(edges) < cuts.max_bin || node.value <= edges.front()) continue;
-      if (std::ranges::binary_search(edges, node.value)) continue;
-      return warn(concat(
-          "dtrain keeps only bins, and the model splits inside them, as at ", node.value,
-          " of column ", column_label(model.schema, node.feature),
-          ". Rows near such splits can get wrong margins, which spoils further rounds and their "
-          "scores. Use a DMatrix, or make dtrain with the earlier training matrix as ref."));
-    }
   }
 }
 
@@ -100,15 +73,8 @@ void Booster::grow(const Matrix& matrix, Dataset& data, const GivenGradients* gi
   const int32_t outputs = model_.outputs();
   const ScoredMatrix rows = workspace_->score(matrix, data.margins.data(), outputs);
   if (!data.training) {
-    workspace_->adopt_types(data, model_);
-    const Schema& schema = data.features == matrix.features() ? matrix.schema() : model_.schema;
     data.training = std::make_unique<TrainingSet>(
-        rows.backend, data.features->bins(rows.backend, schema, matrix.cut_weights(rows.backend),
-                                          params_.max_bin, rows.shards));
-    require_same_cuts(rows.shards, data.training->bins()->cuts());
-    if (matrix.features()->only_bins()) {
-      warn_of_foreign_thresholds(model_, data.training->bins()->cuts());
-    }
+        rows.backend, training_bins(rows, data, model_, params_.max_bin));
     data.sizes = agree_on_sizes(rows.shards, rows.backend, matrix.rows());
   }
 

@@ -1,6 +1,5 @@
 #include "train/workspace.h"
 
-#include <algorithm>
 #include <numeric>
 
 #include "data/alignment.h"
@@ -57,16 +56,6 @@ Dataset& Workspace::open(const std::shared_ptr<const Matrix>& matrix, const Mode
   restart(data, model);
   data.numbers = number_rows(*backend_, shards_, *matrix);
   return datasets_.emplace_back(std::move(data));
-}
-
-void Workspace::adopt_types(Dataset& data, const Model& model) {
-  const std::shared_ptr<const Matrix> matrix(data.matrix);
-  if (data.features != matrix->features() || !matrix->schema().types.empty()) return;
-  if (std::ranges::count(model.schema.types, "c") == 0) return;
-  Alignment same;
-  for (int32_t column = 0; column < model.features; ++column) same.sources.push_back({column});
-  data.features =
-      std::make_shared<Features>(aligned_rows(*backend_, data.features->source(*backend_), same));
 }
 
 void Workspace::restart(Dataset& data, const Model& model) {

@@ -44,9 +44,6 @@ class Workspace {
   Dataset* find(const Matrix& matrix);
   // The same, made with the margins of no rounds if need be.
   Dataset& open(const std::shared_ptr<const Matrix>& matrix, const Model& model);
-  // Before training. A matrix without types would be binned as numbers where the model has
-  // categories, so its features are copied, to be binned by the model's types.
-  void adopt_types(Dataset& data, const Model& model);
   void drop_datasets() { datasets_.clear(); }
   // Sets the margins to those of no rounds.
   void restart(Dataset& data, const Model& model);

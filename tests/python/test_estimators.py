@@ -177,6 +177,22 @@ def test_a_loaded_estimator_refits_its_categories_as_categories(tmp_path):
     assert_same_model(second.fit(x, y).get_booster(), first.get_booster())
 
 
+def test_loading_leaves_no_types_that_would_misread_other_columns(tmp_path):
+    pd = pytest.importorskip("pandas")
+    rng = np.random.default_rng(0)
+    x, y = rng.integers(0, 9, (200, 2)), rng.normal(size=200)
+    frame = pd.DataFrame({"size": x[:, 0], "kind": pd.Categorical(x[:, 1])})
+    loaded = XGBRegressor(n_estimators=2, feature_types=["c", "c"])
+
+    for data, later in ((frame, frame[["kind", "size"]]), (x, x)):
+        first = XGBRegressor(n_estimators=2).fit(data, y)
+        first.save_model(tmp_path / "model.json")
+        loaded.load_model(tmp_path / "model.json")
+
+        np.testing.assert_array_equal(loaded.apply(later), first.apply(data))
+        assert_same_model(loaded.fit(data, y).get_booster(), first.get_booster())
+
+
 def test_a_missing_gpu_is_reported_once(monkeypatch):
     if isoboost.build_info()["gpus"]:
         pytest.skip("there is a GPU")

@@ -155,6 +155,8 @@ def test_a_dump_is_refused_as_one(tmp_path, form):
     sample(rows=50).train(1).dump_model(tmp_path / "trees", dump_format=form)
     with pytest.raises(XGBoostError, match=r"a dump of trees.*save_model"):
         isoboost.Booster(model_file=tmp_path / "trees")
+    with pytest.raises(XGBoostError, match="configuration is neither JSON"):
+        isoboost.Booster().load_config("[]")
 
 
 @pytest.mark.parametrize(

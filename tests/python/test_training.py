@@ -117,42 +117,6 @@ def test_training_resumes_from_a_booster_a_path_or_bytes(tmp_path):
     assert start.num_boosted_rounds() == 2
 
 
-def test_training_on_bins_that_the_model_splits_inside_warns(device):
-    x = np.random.default_rng(0).normal(size=(4000, 2))
-    y = 10 * (x[:, 0] > 0.3) + x[:, 1]
-    params = {"device": device, "max_depth": 3}
-    first = isoboost.QuantileDMatrix(x[:2000], y[:2000])
-    start = isoboost.train(params, first, 3)
-
-    with pytest.warns(UserWarning, match="splits inside them.*ref"):
-        isoboost.train(params, isoboost.QuantileDMatrix(x[2000:], y[2000:]), 1, xgb_model=start)
-
-    # The advice holds, and these give no warning: the scores are those of the real values.
-    for rest in (
-        isoboost.QuantileDMatrix(x[2000:], y[2000:], ref=first),
-        isoboost.QuantileDMatrix(x[2000:2100], y[2000:2100]),  # a bin for each value
-        isoboost.DMatrix(x[2000:], y[2000:]),
-    ):
-        model = isoboost.train(params, rest, 1, xgb_model=start)
-        own = slice(2000, 2000 + rest.num_row())
-        assert model.eval(rest) == model.eval(isoboost.DMatrix(x[own], y[own]))
-
-
-@pytest.mark.parametrize("kind", [isoboost.DMatrix, isoboost.QuantileDMatrix])
-def test_categories_stay_categories_when_a_later_matrix_has_no_types(device, kind):
-    rng = np.random.default_rng(0)
-    x = rng.integers(0, 60, (900, 2))
-    y = rng.normal(size=60)[x[:, 1]] + x[:, 0] / 30
-    params = {"device": device, "max_depth": 3}
-    typed, untyped = kind(x, y, feature_types=["q", "c"]), kind(x, y)
-    start = isoboost.train(params, typed, 2)
-
-    model = isoboost.train(params, untyped, 2, xgb_model=start)
-
-    assert_same_model(model, isoboost.train(params, typed, 4))
-    assert_same_model(isoboost.train(params, untyped, 2), isoboost.train(params, kind(x, y), 2))
-
-
 def test_features_are_named_before_the_first_round():
     described = {"feature_names": ["size", "tree"], "feature_types": ["q", "c"]}
     matrix = isoboost.DMatrix([[0.5, 1], [1.5, 0]], [0, 1], **described)
@@ -161,9 +125,11 @@ def test_features_are_named_before_the_first_round():
 
     for model in (blank, pickle.loads(pickle.dumps(blank)), isoboost.Booster({}, [matrix])):
         assert {name: getattr(model, name) for name in described} == described
+    fold = isoboost.training.CVPack(matrix, matrix, {})
+    assert fold.bst.feature_names == described["feature_names"]
 
 
-@pytest.mark.parametrize(("patience", "rounds"), [(2.0, 3), (2.5, 4), (np.inf, 6)])
+@pytest.mark.parametrize(("patience", "rounds"), [(2.0, 3), (2.5, 4), (np.inf, 6), (10**400, 6)])
 def test_rounds_to_wait_need_not_be_integers(capsys, patience, rounds):
     model = isoboost.train(
         {"eta": 0},

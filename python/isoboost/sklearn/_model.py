@@ -408,8 +408,8 @@ class XGBModel(Parameters):
         booster.set_attr(scikit_learn=None)
         if not callable(self.objective):
             self.objective = task_of(booster)[0]
-        if "c" in (types := booster.feature_types or []):
-            self.feature_types = types
+        # Types go by place, so they are left to a frame whose columns carry their own.
+        self.feature_types = booster.feature_types if booster._has_bare_codes() else None
         self._Booster, self._earlier_rounds = booster, 0
         self.__dict__.pop("evals_result_", None)
 
