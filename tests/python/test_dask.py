@@ -203,6 +203,22 @@ def test_predictions_have_the_local_values_and_shapes(client):
     np.testing.assert_array_equal(lazy.compute(), expected)
 
 
+def test_columns_of_one_set_of_files_train_and_take_their_predictions(client, tmp_path):
+    pytest.importorskip("pyarrow")
+    whole = pd.DataFrame(integers(1, (240, 8), 50), columns=list("abcdefgy"))
+    for part in range(8):  # each file's index starts at 0, so rows cannot be joined by it
+        rows = whole.iloc[30 * part : 30 * (part + 1)]
+        rows.to_parquet(tmp_path / f"{part}.parquet", index=False)
+    frame, features = dd.read_parquet(tmp_path), list("abcd")
+    label = frame["y"].repartition(npartitions=3).values
+
+    model = remote(client, {}, idask.DaskDMatrix(client, frame[features], label))["booster"]
+    frame["p"] = idask.inplace_predict(client, model, frame[features])
+
+    assert_same_model(model, isoboost.train({}, isoboost.DMatrix(whole[features], whole["y"]), 3))
+    np.testing.assert_array_equal(frame.compute()["p"], model.inplace_predict(whole[features]))
+
+
 @pytest.mark.parametrize("name", ["Regressor", "Classifier", "Ranker", "RFClassifier"])
 def test_estimators_equal_the_local_ones(client, name):
     pytest.importorskip("sklearn")
@@ -239,8 +255,11 @@ def test_bad_input_gives_its_first_cause_and_the_cluster_goes_on(client):
 
     with pytest.raises(XGBoostError, match=r"^label\[250\] is 7"):
         remote(client, data.params, idask.DaskDMatrix(client, x, bad))
-    with pytest.raises(XGBoostError, match="label has 1 partitions, but data has 3"):
-        idask.DaskDMatrix(client, x, dd.from_pandas(pd.Series(data.y), 1))
+    short = dd.from_pandas(pd.Series(data.y[1:]), 1)
+    with pytest.raises(XGBoostError, match="label has 299 rows, but data has 300"):
+        remote(client, data.params, idask.DaskDMatrix(client, x, short))
+    with pytest.raises(XGBoostError, match="group has 1 partitions, but data has 3"):
+        idask.DaskDMatrix(client, x, y, group=da.from_array(np.array([300])))
     with pytest.raises(XGBoostError, match="must be a Dask array"):
         idask.DaskDMatrix(client, data.x)
 

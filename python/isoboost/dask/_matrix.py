@@ -7,6 +7,9 @@ import uuid
 from collections.abc import Generator, Sequence
 from typing import Any
 
+import numpy as np
+
+from .._any_array import to_host
 from .._arguments import keywords_by_position
 from .._errors import XGBoostError, wrong_type
 from .._matrix import DMatrix, QuantileDMatrix
@@ -39,12 +42,24 @@ def partitions_like(data: Any, name: str, collection: Any) -> list[Any]:
     if arrays and name != "group" and data.shape[0] == collection.shape[0]:
         collection = collection.rechunk({0: data.chunks[0]})
     partitions = partitions_of(collection)
-    if len(partitions) != data.npartitions:
+    if len(partitions) == data.npartitions:
+        return partitions
+    if name == "group":
         raise XGBoostError(
-            f"{name} has {len(partitions)} partitions, but data has {data.npartitions}. "
+            f"group has {len(partitions)} partitions, but data has {data.npartitions}. "
             "Partition them alike."
         )
-    return partitions
+    # Dask itself merges the partitions of a narrow selection, as in frame["y"].values.
+    sizes = [part.shape[0] for part in partitions_of(data)]
+    pieces = dask.delayed(_cut_again, pure=False)(name, partitions, sizes)
+    return [pieces[index] for index in range(data.npartitions)]
+
+
+def _cut_again(name: str, parts: list[Any], sizes: list[int]) -> list[np.ndarray]:
+    whole = np.concatenate([to_host(part) for part in parts])
+    if len(whole) != sum(sizes):
+        raise XGBoostError(f"{name} has {len(whole)} rows, but data has {sum(sizes)}.")
+    return np.split(whole, np.cumsum(sizes)[:-1])
 
 
 def _rows_of(fields: Fields) -> int:

@@ -125,6 +125,8 @@ def map_rows(
 ) -> Any:
     """`example` is the prediction for one row, which gives the shape and the type."""
     data = checked_collection("data", data)
+    if is_frame(data) and example.ndim <= 2 and base_margin is None:
+        return _mapped_frame(predictor, model, data, example)
     parts = partitions_of(data)
     margins = [None] * len(parts)
     if base_margin is not None:
@@ -145,12 +147,30 @@ def map_rows(
     )
 
 
-def _delayed(predictor: Predictor, model: Any, example: np.ndarray) -> Callable[[Any, Any], Any]:
-    def predict_partition(own_model: Any, rows: Any, margin: Any) -> Any:
-        return predictor(own_model, rows, margin) if rows.shape[0] else example[:0]
+def _mapped_frame(predictor: Predictor, model: Any, data: Any, example: np.ndarray) -> Any:
+    """Dask knows that this lines up with `data`, so it joins the two without a shuffle."""
 
-    task = dask.delayed(predict_partition, pure=False)
-    return functools.partial(task, dask.delayed(model, pure=False, traverse=False))
+    def predict_frame(rows: Any, own_model: Any) -> Any:
+        return _with_index(_predict_partition(predictor, example, own_model, rows, None), rows)
+
+    return data.map_partitions(
+        predict_frame, _one_task(model), meta=_with_index(example[:0], data._meta)
+    )
+
+
+def _delayed(predictor: Predictor, model: Any, example: np.ndarray) -> Callable[[Any, Any], Any]:
+    task = dask.delayed(functools.partial(_predict_partition, predictor, example), pure=False)
+    return functools.partial(task, _one_task(model))
+
+
+def _one_task(model: Any) -> Any:
+    return dask.delayed(model, pure=False, traverse=False)
+
+
+def _predict_partition(
+    predictor: Predictor, example: np.ndarray, model: Any, rows: Any, margin: Any
+) -> Any:
+    return predictor(model, rows, margin) if rows.shape[0] else example[:0]
 
 
 def _with_index(values: Any, frame: Any) -> Any:
