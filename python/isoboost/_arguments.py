@@ -28,7 +28,7 @@ def round_count(name: str, value: Any, low: int = 0) -> int:
     """Rounds to wait. A share of all rounds need not be whole, and infinity means never."""
     if not (hasattr(value, "__float__") and value >= low):
         raise XGBoostError(f"{name} is {value!r}, but must be a number of {low} or more.")
-    return int(math.ceil(min(value, INT32_MAX)))
+    return math.ceil(float(min(value, INT32_MAX)))
 
 
 def as_list(name: str, values: Any, expected: str) -> list[Any]:

@@ -7,6 +7,7 @@ import json
 import os
 import subprocess
 import sys
+from decimal import Decimal
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -217,6 +218,101 @@ def test_a_file_without_a_header_goes_by_position(run):
     assert "has 6 columns, but the model has 2" in run("predict model.json data.csv", 1).err
 
 
+def test_a_file_as_wide_as_the_training_file_may_have_another_layout(run):
+    numbers = FRAME[["size [cm]", "sign", "price"]]
+    numbers.to_csv("bare.csv", header=False, index=False)
+    numbers.iloc[:, :2].to_csv("numbered.csv", header=False)
+    run(f"train bare.csv -t 2 {QUICK}")
+
+    expected = run("predict model.json bare.csv")
+
+    assert not expected.err
+    assert run("predict model.json numbered.csv --ignore 0").out == expected.out
+    assert "where the training file had" in run("predict model.json numbered.csv --keep 0").err
+
+
+def test_the_decimal_mark_is_remembered_for_a_file_that_shows_none(run):
+    rows = [f"{n}.250,{n}" for n in range(1, 41)]
+    Path("pay.csv").write_text("\n".join(["income,y", *rows]))
+    Path("plain.csv").write_text("income\n3250\n31250.0\n")
+    Path("new.csv").write_text("income\n3.250\n31.250\n")
+    run(f"train pay.csv -t y --decimal , {QUICK}")
+
+    new, plain = run("predict model.json new.csv"), run("predict model.json plain.csv")
+
+    assert new.out == plain.out != run("predict model.json new.csv --decimal .").out
+    assert "line 2: '3.250' in column 'income' is taken to have a thousands separator" in new.err
+    assert not plain.err
+
+
+def test_an_estimators_missing_marker_is_not_for_the_target(run):
+    frame = pd.DataFrame({"x": np.arange(60) % 5, "y": np.arange(60) % 5 < 2}).astype(int)
+    frame.to_csv("zeros.csv", index=False)
+    model = isoboost.XGBClassifier(n_estimators=2, missing=0).fit(frame[["x"]], frame["y"])
+    model.save_model("model.json")
+
+    results = run("eval model.json zeros.csv -t y --json").json
+
+    expected = metrics.log_loss(frame["y"], model.predict_proba(frame[["x"]]))
+    assert (results["rows"], results["scores"]["logloss"]) == (60, pytest.approx(expected))
+
+
+def test_no_row_goes_without_a_result_in_silence(run):
+    run(f"train data.csv -t price --ignore code --ignore day --ignore kind {QUICK}")
+
+    gap = run("predict model.json - --json", stdin="size [cm],sign\n1.5,1\n,\n\n9.5,-1\n")
+    bare = run("predict model.json - --json", stdin="NA,NA\n1.5,1\n9.5,-1\n")
+
+    assert "no result for 1 row of empty fields, from line 3 on" in gap.err
+    assert bare.json["prediction"][1:] == gap.json["prediction"]
+
+
+def test_joined_files_may_each_have_a_byte_order_mark(run):
+    Path("twice.csv").write_text(2 * ("\ufeff" + FRAME.to_csv(index=False, quoting=2)), "utf-8")
+
+    assert "Read 240 rows" in run(f"train twice.csv -t price {QUICK}").err
+
+
+def test_classes_and_categories_that_merge_are_reported(run):
+    FRAME.assign(version=["1.1", "1.10", "2.1"] * 40).to_csv("data.csv", index=False)
+    line = f"train data.csv -t version --task classification {QUICK} --json"
+    assert "line 3: '1.10' is the same class as '1.1'" in run(line).err
+    assert run(f"{line} --categorical version").json["classes"] == ["1.1", "1.10", "2.1"]
+
+    x = pd.DataFrame({"p": pd.Categorical(["x", "x "] * 9)})
+    model = isoboost.train({}, isoboost.DMatrix(x, [0, 1] * 9))
+    model.save_model("model.json")
+    done = run("predict model.json - --json", stdin="p\nx\n")
+    assert "differ only in padding" in done.err
+    assert done.json["prediction"] == pytest.approx(model.inplace_predict(x[:1]))
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_scored_classes_may_have_any_numbers(run, classes):
+    scores = integers(1, (60, classes), 50) + 1
+    frame = pd.DataFrame(scores / scores.sum(axis=1, keepdims=True)).add_prefix("p")
+    labels = np.arange(60) % classes
+    options = "--score p1" if classes == 2 else "--score p0 --score p1 --score p2"
+    results = []
+    for spelt in (labels, 5 * labels + 1):
+        frame.assign(label=spelt).to_csv("run.csv", index=False)
+        results.append(run(f"eval run.csv {options} --metric auc --json").json)
+
+    assert results[0] == results[1]
+
+
+def test_kept_columns_of_parquet_are_copied_whole(run):
+    pytest.importorskip("pyarrow")
+    run(f"train data.csv -t price --ignore code --ignore day --ignore kind {QUICK}")
+    moment, amount = pd.Timestamp("2024-01-01 00:00:00.123456+01:00"), "12345678901234567.89"
+    FRAME[:1].assign(at=moment, sum=Decimal(amount)).to_parquet("new.parquet")
+
+    run("predict model.json new.parquet --keep at --keep sum -o out.json")
+
+    kept = json.loads(Path("out.json").read_text())
+    assert (pd.Timestamp(kept["at"][0]), kept["sum"]) == (moment, [amount])
+
+
 def test_libsvm_ranks_by_its_qid(run):
     rows = [f"{n % 3} qid:{n // 6} 1:{n % 3} 4:{n} # d{n}" for n in range(60)]
     Path("a.txt").write_text("\n".join(rows))
@@ -348,6 +444,7 @@ def test_an_absent_extra_is_named_before_training(run, monkeypatch, module, line
         ("train data.csv -t price -o link.csv", 2, "is an input"),
         ("train data.csv -t price --plot data.csv", 2, "must end in .png"),
         ("predict model.json data.csv -o model.json", 2, "is an input"),
+        ("predict model.json data.csv -o out.csv.gz", 2, "only CSV, TSV and JSON"),
         ("train data.csv -t price -o no/model.json", 1, "its folder is missing"),
         ("train absent.csv -t y", 1, "No such file"),
         ("train data.csv -t cost", 1, "no column 'cost' (the target)"),

@@ -2,6 +2,7 @@
 
 import re
 from argparse import Namespace
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,17 @@ from .._errors import XGBoostError
 from .._matrix import DMatrix
 from .._readers.fields import read_numbers
 from .._readers.kinds import read_values
-from .._readers.sheet import CATEGORY, listed
+from .._readers.sheet import CATEGORY, Sheet, listed
 from .._readers.spellings import NEVER_A_CLASS
 from .arguments import UsageError
 from .inputs import open_data, open_model, read_matrix
 from .output import check_outputs, print_fields, tell, to_json
 from .recipe import Recipe
-from .targets import Labels, find_roles, read_labels, usual_metrics
+from .targets import Labels, Roles, find_roles, read_labels, usual_metrics
 
 _RANKED = re.compile(r"(auc|aucpr|ndcg|map|pre|recall|mrr)(@.*|-)?")
 _OF_CLASSES = re.compile(r"auc|logloss|error|ndcg|map(?!e)|pre|recall|mrr")
+_OF_TWO_CLASSES = re.compile(r"auc|logloss|error")
 _RANKING_OPTIONS = {
     "metric_ties": "ties",
     "ndcg_exp_gain": "exp_gain",
@@ -69,15 +71,8 @@ def _of_scores(arguments: Namespace) -> tuple[Labels, dict[str, float]]:
         )
     qid = next(filter(sheet.find, ("qid", "query_id", "query")), None)
     roles = find_roles(data, arguments, Recipe(targets=["label"], qid=qid))
-    classes: list[Any] | None = None
-    first = read_values(sheet, roles.targets[0], missing=NEVER_A_CLASS)
     names = arguments.score or ["score"]
-    if first.kind == CATEGORY and len(first.column.categories or ()) == max(len(names), 2):
-        classes = list(first.column.categories or ())
-        tell(f"The scores are taken to be for {listed(list(map(str, classes[-len(names) :])))}.")
-    elif first.kind != CATEGORY and _distinct(first.column.values) == [-1, 1]:
-        of_classes = all(map(_OF_CLASSES.match, arguments.params.get("eval_metric", ())))
-        classes = [-1, 1] if of_classes else None
+    classes = _scored_classes(sheet, roles, len(names), arguments.params.get("eval_metric", ()))
     labels = read_labels(sheet, roles, classes, "")
     needed = np.isin(np.arange(sheet.rows), labels.rows)
     columns = [read_numbers(sheet, sheet.require(name, "--score"), needed) for name in names]
@@ -97,8 +92,30 @@ def _of_scores(arguments: Namespace) -> tuple[Labels, dict[str, float]]:
     return labels, {name: found[name] for name in wanted if name in found} | found
 
 
-def _distinct(numbers: np.ndarray) -> list[float]:
-    return list(np.unique(numbers[~np.isnan(numbers)]).tolist())
+def _scored_classes(
+    sheet: Sheet, roles: Roles, scores: int, wanted: Sequence[str]
+) -> list[Any] | None:
+    """In sorted order. None if the labels are to be taken as the numbers that they are."""
+    first = read_values(sheet, roles.targets[0], missing=NEVER_A_CLASS)
+    classes: list[Any]
+    if first.kind == CATEGORY:
+        classes = list(first.column.categories or ())
+    else:
+        numbers = first.column.values
+        classes = np.unique(numbers[~np.isnan(numbers)]).tolist()
+        if not all(number % 1 == 0 for number in classes) or classes == list(range(len(classes))):
+            return None
+        classes = list(map(int, classes))
+        if classes == [-1, 1] and all(map(_OF_CLASSES.match, wanted)):
+            return classes
+        # Otherwise two numbers may be grades, or a regression's targets.
+        of_classes = scores > 1 or (wanted and all(map(_OF_TWO_CLASSES.match, wanted)))
+        if not of_classes or roles.qid is not None or len(roles.targets) > 1:
+            return None
+    if len(classes) != max(scores, 2):
+        return None
+    tell(f"The scores are taken to be for {listed(list(map(str, classes[-scores:])))}.")
+    return classes
 
 
 def _fitting_metrics(labels: Labels, scores: np.ndarray) -> list[str]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from .arguments import UsageError
 from .inputs import Model, open_model
-from .output import Columns, check_outputs, write_table
+from .output import Columns, check_outputs, check_table_name, write_table
 from .plots import draw, plot_path
 from .predict import output_names, read_rows
 
@@ -19,6 +19,7 @@ def explain(arguments: Namespace) -> None:
     if arguments.keep and (arguments.data is None or arguments.summary):
         raise UsageError("--keep needs a data file, and does not go with --summary.")
     plot = plot_path(arguments.plot, arguments.model)
+    check_table_name(arguments.output)
     check_outputs([arguments.output, plot], [arguments.model, arguments.data])
     model = open_model(arguments.model, arguments.params)
     if arguments.data is None:

@@ -16,7 +16,7 @@ from .._readers.fields import as_sparse
 from .._readers.kinds import Words, declared_kinds, match_categories, read_values
 from .._readers.libsvm import LibsvmRows
 from .._readers.options import Reading
-from .._readers.sheet import CATEGORY, NUMBER, Cells, Sheet, quoted
+from .._readers.sheet import CATEGORY, NUMBER, Cells, Sheet, listed, quoted
 from .._readers.source import read_source, source_name
 from .output import counted
 from .recipe import Feature, Recipe, load_recipe
@@ -78,14 +78,15 @@ def open_model(path: str, params: dict[str, Any]) -> Model:
 def read_matrix(
     data: Data, recipe: Recipe, like: Booster | DMatrix, others: list[str] | None = None
 ) -> DMatrix:
-    """The features that `like` has. `others` names columns that are known to be none of them."""
+    """The features that `like` has. `others` names columns that have another use."""
     count = like.num_features() if isinstance(like, Booster) else like.num_col()
     sheet, schema = data.sheet, like._get_schema()
     names, types = schema.get("names") or None, schema.get("types") or None
     if data.sparse is not None:
         if recipe.features or names:
             raise XGBoostError(f"{sheet.source} is LIBSVM, but the model was trained on a table.")
-        return DMatrix(as_sparse(data.sparse, count), missing=sparse_marker(sheet.reading.missing))
+        words = sheet.reading.missing + ([] if recipe.marker is None else [str(recipe.marker)])
+        return DMatrix(as_sparse(data.sparse, count), missing=sparse_marker(words))
 
     dictionaries = schema.get("categories") or [None] * count
     features = recipe.features or [
@@ -102,7 +103,7 @@ def read_matrix(
     for cells, column in zip(found, columns, strict=True):
         if sheet.rows >= _MANY_ROWS and count_present(column) == 0:
             warn(f"{sheet.source}: column {cells.name!r} has no value that the model can use.")
-    return DMatrix(Frame(columns, names), feature_types=types)
+    return DMatrix(Frame(columns, names), feature_types=types, missing=recipe.marker)
 
 
 def count_present(column: Column) -> int:
@@ -118,9 +119,12 @@ def sparse_marker(words: list[str]) -> float | None:
     return marker
 
 
-def _in_training_layout(sheet: Sheet, recipe: Recipe, named_model: bool) -> bool:
-    """Whether the numbers that a file without a header gave its columns hold for this one too."""
-    return not named_model and bool(recipe.features) and len(sheet.columns) == recipe.width
+def _in_training_layout(sheet: Sheet, recipe: Recipe) -> list[Cells]:
+    """The features by the numbers that a file without a header gave them, if those can hold."""
+    by_number = {str(number): cells for number, cells in enumerate(sheet.columns)}
+    names = [feature.name for feature in recipe.features]
+    fits = len(by_number) == recipe.width and all(name in by_number for name in names)
+    return [by_number[name] for name in names] if fits else []
 
 
 def _find_columns(
@@ -134,11 +138,16 @@ def _find_columns(
                 f"{sheet.source}: column {twice!r} fits two of the model's features."
             )
         return found
-    if _in_training_layout(sheet, recipe, named_model):
-        by_number = {str(number): cells for number, cells in enumerate(sheet.columns)}
-        if all(feature.name in by_number for feature in features):
-            return [by_number[feature.name] for feature in features]
     unused = [cells for cells, kind in declared_kinds(sheet).items() if kind is None]
+    found = [] if named_model else _in_training_layout(sheet, recipe)
+    if found and not set(found) & set(unused):
+        if sheet.named or set(found) & set(map(sheet.find, others)):
+            warn(
+                f"{sheet.source}: the features are taken to be where the training file had them, "
+                f"in {listed([cells.name for cells in found])}. If they are not, name the other "
+                "columns with --ignore COLUMN."
+            )
+        return found
     found = [cells for cells in sheet.columns if cells not in unused]
     if len(found) > len(features):
         found = [cells for cells in found if cells not in map(sheet.find, others)]

@@ -20,6 +20,7 @@ Columns: TypeAlias = list[tuple[str, np.ndarray]]
 
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?", re.ASCII)
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n]")
+_OTHER_FORMATS = (".parquet", ".pq", ".xlsx", ".xls", ".gz", ".bz2", ".xz", ".zip", ".zst")
 _CELLS_IN_BATCH = 1 << 18
 
 
@@ -79,6 +80,12 @@ def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str | None]) -
             raise XGBoostError(f"Cannot write {path!r}: its folder is missing or read-only.")
 
 
+def check_table_name(path: str | None) -> None:
+    """A name must not promise a format that `write_table` lacks."""
+    if path is not None and path.lower().endswith(_OTHER_FORMATS):
+        raise UsageError(f"--output is {path!r}, but only CSV, TSV and JSON are written, plain.")
+
+
 def write_table(path: str | None, columns: Columns, as_json: bool) -> None:
     """Arrays of objects hold text or class labels, and the others numbers."""
     table: dict[str, np.ndarray] = {}
@@ -87,7 +94,7 @@ def write_table(path: str | None, columns: Columns, as_json: bool) -> None:
             name += "_"
         table[name] = values
     to_file = path not in (None, "-")
-    if as_json:
+    if as_json or str(path).lower().endswith(".json"):
         content = f"{to_json({name: _listed(v) for name, v in table.items()})}\n".encode()
     else:
         tabs = to_file and str(path).lower().endswith(".tsv")

@@ -7,11 +7,13 @@ import numpy as np
 
 from .._errors import XGBoostError, warn
 from .._matrix import DMatrix
+from .._readers.sheet import Cells
 from .inputs import Model, open_data, open_model, read_matrix
-from .output import Columns, check_outputs, write_table
+from .output import Columns, check_outputs, check_table_name, counted, write_table
 
 
 def predict(arguments: Namespace) -> None:
+    check_table_name(arguments.output)
     check_outputs([arguments.output], [arguments.model, arguments.data])
     model = open_model(arguments.model, arguments.params)
     matrix, kept = read_rows(arguments, model)
@@ -31,14 +33,24 @@ def read_rows(arguments: Namespace, model: Model) -> tuple[DMatrix, Columns]:
             f"{data.sheet.source}: each line's first pair is taken for label:weight. If it is a "
             "feature, put a label, such as 0, before it."
         )
-    kept: Columns = []
-    for name in arguments.keep:
-        cells = data.sheet.require(name, "to keep")
-        if cells.unreadable:
-            raise XGBoostError(f"--keep cannot copy {name!r}, which is of type {cells.unreadable}.")
-        codes, texts = cells.words()
-        kept.append((cells.name, np.array(texts, object)[codes]))
+    if empty := data.sheet.empty_lines:
+        warn(
+            f"{data.sheet.source}: no result for {counted(len(empty), 'row')} of empty fields, "
+            f"from line {empty[0]} on. To have one, write NA in a field."
+        )
+    kept = [_copied(data.sheet.require(name, "to keep")) for name in arguments.keep]
     return read_matrix(data, model.recipe, model.booster, arguments.keep), kept
+
+
+def _copied(cells: Cells) -> tuple[str, np.ndarray]:
+    if cells.unreadable:
+        raise XGBoostError(
+            f"--keep cannot copy {cells.name!r}, which is of type {cells.unreadable}."
+        )
+    if cells.exact_texts is not None:
+        return cells.name, np.array(cells.exact_texts(), object)
+    codes, texts = cells.words()
+    return cells.name, np.array(texts, object)[codes]
 
 
 def output_names(model: Model, outputs: int) -> list[Any]:

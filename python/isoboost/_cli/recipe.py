@@ -7,7 +7,7 @@ from typing import Any
 from .._attributes import CLASSES_ATTRIBUTE, MISSING_ATTRIBUTE
 from .._booster import Booster
 from .._errors import XGBoostError
-from .._readers.options import DATE_ORDERS, Reading
+from .._readers.options import DATE_ORDERS, DECIMAL_MARKS, Reading
 from .._readers.sheet import CATEGORY, DATE, NUMBER
 
 _ATTRIBUTE = "isoboost_columns"
@@ -31,7 +31,9 @@ class Recipe:
     missing: list[str] = field(default_factory=list)
     not_missing: list[str] = field(default_factory=list)
     indexing_mode: int = 0
+    decimal: str | None = None
     classes: list[Any] | None = None
+    marker: float | None = None  # an estimator's `missing`, which is for features alone
 
     def extend(self, reading: Reading) -> Reading:
         """A new file's options, with those that gave the training file's values their meaning."""
@@ -41,11 +43,13 @@ class Recipe:
             missing=self.missing + reading.missing,
             not_missing=self.not_missing + reading.not_missing,
             indexing_mode=mode,
+            usual_decimal=self.decimal,
         )
 
 
 def save_recipe(model: Booster, recipe: Recipe) -> None:
     record = asdict(recipe)
+    del record["marker"]
     if (classes := record.pop("classes")) is not None:
         labels = {"dtype": _CLASS_TYPES[type(classes[0])], "labels": classes}
         model.set_attr(**{CLASSES_ATTRIBUTE: json.dumps(labels)})
@@ -64,7 +68,7 @@ def load_recipe(model: Booster) -> Recipe:
         if CLASSES_ATTRIBUTE in attributes:
             recipe.classes = list(json.loads(attributes[CLASSES_ATTRIBUTE])["labels"])
         if MISSING_ATTRIBUTE in attributes:
-            recipe.missing.append(str(float(attributes[MISSING_ATTRIBUTE])))
+            recipe.marker = float(attributes[MISSING_ATTRIBUTE])
         sound = _is_sound(recipe, model.num_features())
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         sound = False
@@ -85,6 +89,8 @@ def _is_sound(recipe: Recipe, features: int) -> bool:
         and len(recipe.features) in (0, features)
         and all(f.kind in (NUMBER, DATE, CATEGORY) for f in recipe.features)
         and all(f.dates in (None, *DATE_ORDERS) for f in recipe.features)
+        and recipe.decimal in (None, *DECIMAL_MARKS)
+        and type(recipe.marker) in (float, type(None))
         and all(type(number) is int for number in (recipe.width, recipe.indexing_mode))
         and all(type(label) in _CLASS_TYPES for label in recipe.classes or ())
     )

@@ -150,6 +150,8 @@ def _task_of_column(sheet: Sheet, cells: Cells, reason: str | None, objective: s
         classes = distinct.astype(np.int64 if whole else np.float64).tolist()
         if classes == [0, 1] and "true" in map(str.casefold, cells.words()[1]):
             classes = [False, True]
+        if not whole:
+            _warn_of_merged_classes(sheet, cells, numbers)
         reason = reason or f"{target} has only {len(classes)} values (or use --task regression)"
     if len(classes) < 2:
         what = f"only the value {quoted(str(classes[0]))}" if classes else "no values"
@@ -158,6 +160,18 @@ def _task_of_column(sheet: Sheet, cells: Cells, reason: str | None, objective: s
         raise XGBoostError(f"{objective} needs 2 classes, but {target} has {len(classes)}.")
     default = "binary:logistic" if len(classes) == 2 else "multi:softprob"
     return Task(CLASSIFICATION, objective or default, reason, classes)
+
+
+def _warn_of_merged_classes(sheet: Sheet, cells: Cells, numbers: np.ndarray) -> None:
+    """As versions, 1.1 and 1.10 are not the same."""
+    codes, texts = cells.words()
+    spellings: dict[float, str] = {}
+    for row in sorted(np.unique(codes, return_index=True)[1].tolist()):
+        text = texts[codes[row]]
+        if (first := spellings.setdefault(float(numbers[row]), text)) != text:
+            flag = sheet.reading.flag("categorical", cells.name)
+            sheet.warn(row, f"{text!r} is the same class as {first!r}. To part them, use {flag}.")
+            return
 
 
 def usual_metrics(objective: str) -> list[str] | None:

@@ -108,21 +108,29 @@ def _prepare(
         qid=roles.qid.name if roles.qid else None,
         missing=sheet.reading.missing,
         not_missing=sheet.reading.not_missing,
+        decimal=_decimal_mark(sheet),
         classes=task.classes,
     )
     whole = _read_features(data, roles, recipe)
     _describe(note, data, task, recipe, whole)
 
     if arguments.valid is not None:
-        other = open_data(
-            arguments.valid, replace(sheet.reading, indexing_mode=recipe.indexing_mode)
+        alike = replace(
+            sheet.reading, indexing_mode=recipe.indexing_mode, usual_decimal=recipe.decimal
         )
+        other = open_data(arguments.valid, alike)
         other_roles = find_roles(other, arguments, recipe)
         matrix = read_matrix(other, recipe, whole, [c.name for c in other_roles.columns()])
         held = read_labels(other.sheet, other_roles, task.classes, task.objective)
         valid = held.attach(matrix, task.objective)
         return task, recipe, labels.attach(whole, task.objective), valid
     return task, recipe, *_split(arguments, note, task, labels, whole)
+
+
+def _decimal_mark(sheet: Sheet) -> str | None:
+    """A file without commas in its cells has nothing to pass on, and is spared the search."""
+    has_commas = any("," in cells.runs[0] for cells in sheet.columns if cells.runs)
+    return sheet.reading.decimal or (sheet.shown_decimal() if has_commas else None)
 
 
 def _split(

@@ -1,5 +1,6 @@
 """CSV and its kin: finds the delimiter and the header, and gathers the cells by column."""
 
+import codecs
 import csv
 import io
 import re
@@ -14,7 +15,7 @@ import numpy as np
 from .._errors import XGBoostError, warn
 from .options import Reading
 from .sheet import CELL_BREAK, Cells, Sheet, listed, quoted, tidy
-from .spellings import MISSING, date_readings, number_readings
+from .spellings import MISSING, NEVER_A_CLASS, date_readings, number_readings
 
 # On a tie the earlier wins: commas also occur within numbers, and the others do not.
 _DELIMITERS = "\t;|,"
@@ -34,6 +35,7 @@ class _Row(NamedTuple):
 def read_delimited(name: str, text: bytes, reading: Reading) -> Sheet:
     """`text` is UTF-8."""
     text = text.replace(b"\0", b"")  # the padding of fixed-width exports
+    text = text.replace(b"\n" + codecs.BOM_UTF8, b"\n")  # where files were joined
     skip = reading.skip_lines or 0
     delimiter = reading.delimiter or ("\t" if reading.format == "tsv" else None)
     if declared := re.match(rb'"?sep=([^\w\r\n"])"?[,;\t]*[\r\n]', text):  # a hint for Excel
@@ -124,9 +126,12 @@ def _find_header(name: str, sample: list[_Row], reading: Reading) -> _Row | None
     half = sum(map(any, columns)) / 2
 
     def is_data(row: _Row) -> bool:
-        cells = [row.cells[i] for i in numeric if i < len(row.cells)]
-        cells = [cell for cell in cells if tidy(cell).casefold() not in MISSING]
-        return bool(cells) and all(map(_is_value, cells)) and len(row.cells) > half
+        words = [tidy(row.cells[i]) for i in numeric if i < len(row.cells)]
+        values = [word for word in words if word.casefold() not in MISSING]
+        all_absent = bool(words) and all(w and w.casefold() in NEVER_A_CLASS for w in words)
+        return (
+            (bool(values) or all_absent) and all(map(_is_value, values)) and len(row.cells) > half
+        )
 
     first = sample[0]
     starts = (n for n, row in enumerate(sample) if row.filled() > half and is_data(row))
@@ -194,7 +199,11 @@ def _gather(sheet: Sheet, rows: Iterator[_Row], header: _Row | None) -> None:
 
     for line, cells in rows:
         # In a file of one column, "" is how a missing value is told from a blank line.
-        if (not _has_content(cells) and (width > 1 or cells != [""])) or cells == titles:
+        if not _has_content(cells) and (width > 1 or cells != [""]):
+            if len(cells) == width > 1:
+                sheet.empty_lines.append(line)
+            continue
+        if cells == titles:
             continue
         if len(cells) != width:
             if len(cells) < needed or any(map(str.strip, cells[width:])):

@@ -114,7 +114,7 @@ def read_values(
 
 def match_categories(words: Words, known: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
     """Each row's place in `known` or -1, and which of the texts are unknown."""
-    exact = {tidy(str(value)): place for place, value in enumerate(known)}
+    exact = _places_by_text(words, known)
     places = np.array([exact.get(text, -1) for text in words.texts], np.int32)
     strangers = np.flatnonzero(words.present & (places < 0)).tolist()
     if strangers:
@@ -128,6 +128,25 @@ def match_categories(words: Words, known: Sequence[Any]) -> tuple[np.ndarray, np
             taken = quoted(str(known[places[words.codes[row]]]))
             words.sheet.warn(row, f"{quoted(text)} in column {words.name!r} is taken for {taken}.")
     return places[words.codes], words.present & (places < 0)
+
+
+def _places_by_text(words: Words, known: Sequence[Any]) -> dict[str, int]:
+    """Of categories that differ only in what a file's cells lose, the tidy one stands for all."""
+    places: dict[str, int] = {}
+    twins = set()
+    for place, value in enumerate(map(str, known)):
+        text = tidy(value)
+        if places.setdefault(text, place) != place:
+            twins.add(text)
+            places[text] = place if text == value else places[text]
+    if twins and (met := words.present & [text in twins for text in words.texts]).any():
+        row, text = words.first(met)
+        words.sheet.warn(
+            row,
+            f"the model has categories in column {words.name!r} that differ only in padding or in "
+            f"how accents are stored. All are taken for {quoted(str(known[places[text]]))}.",
+        )
+    return places
 
 
 def declared_kinds(sheet: Sheet) -> dict[Cells, str | None]:
@@ -283,7 +302,9 @@ def _choose_style(
         return best, bool(differing.any()) or len(fitting) < (2 if kind == NUMBER else 3)
     row, text = words.first(differing)
     guess = (
-        _files_decimal(sheet, text) if kind == NUMBER else _usual_order(text, fitting, usual_dates)
+        _files_decimal(words, row, text)
+        if kind == NUMBER
+        else _usual_order(text, fitting, usual_dates)
     )
     if guess is not None and guess in fitting:
         return guess, True
@@ -304,14 +325,23 @@ def _usual_order(text: str, fitting: list[str], usual: str | None) -> str | None
     return others[0] if len(others) == 1 and "/" in text else None
 
 
-def _files_decimal(sheet: Sheet, text: str) -> str | None:
-    """The mark that the file's other columns show, for one such as 1.234 that shows none."""
-    shown = sheet.decimal_marks
+def _files_decimal(words: Words, row: int, text: str) -> str | None:
+    """The mark that other columns or the training file show, for one such as 1.234."""
+    sheet = words.sheet
+    shown, usual = sheet.decimal_marks, sheet.reading.usual_decimal
+    if usual and not shown:
+        if usual not in text:
+            sheet.warn(
+                row,
+                f"{quoted(text)} in column {words.name!r} is taken to have a thousands separator, "
+                f"since the training file's decimal mark was {usual!r}. --decimal settles it.",
+            )
+        return usual
     if not shown and "." in text and sheet.delimiter != ";":
         return "."
     if shown == {","} and "." in text and sheet.delimiter == ",":  # "1,2" may be a list there
         return None
-    return next(iter(shown)) if len(shown) == 1 else None
+    return sheet.shown_decimal()
 
 
 def _loosely(text: str) -> str:

@@ -28,6 +28,7 @@ class Reading:
     categorical: list[str] = field(default_factory=list)
     ignore: list[str] = field(default_factory=list)
     indexing_mode: int | None = None
+    usual_decimal: str | None = None  # the training file's, for a file that shows none
     in_uri: bool = False  # how the user gives these, and so how a message must spell them
 
     def __post_init__(self) -> None:

@@ -33,6 +33,9 @@ def _cells(arrow: Any, name: str, values: Any) -> Cells:
     def read(array: Any) -> Column:
         return read_arrow(f"Column {name!r}", array).columns[0]
 
+    def texts() -> list[str]:
+        return list(values.cast(arrow.string()).fill_null("").to_pylist())
+
     types, kind = arrow.types, values.type
     if types.is_dictionary(kind):
         kind = kind.value_type
@@ -42,8 +45,10 @@ def _cells(arrow: Any, name: str, values: Any) -> Cells:
     if types.is_date(kind) or types.is_timestamp(kind) or types.is_time(kind):
         ticks = read(values.cast(f"int{kind.bit_width}")).filled(np.float64)
         unit = "ms" if types.is_date64(kind) else getattr(kind, "unit", "")
-        return Cells(name, stored=Column(ticks / _TICKS_IN_DAY.get(unit, 1)), kind=DATE)
+        days = Column(ticks / _TICKS_IN_DAY.get(unit, 1))
+        return Cells(name, stored=days, kind=DATE, exact_texts=texts)
     try:
-        return Cells(name, stored=read(values), kind=NUMBER)
+        exact = texts if types.is_decimal(kind) else None
+        return Cells(name, stored=read(values), kind=NUMBER, exact_texts=exact)
     except XGBoostError:  # it matters only if the column is used
         return Cells(name, unreadable=str(kind))

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
@@ -30,6 +30,7 @@ class Cells:
     stored: Column | None = None
     kind: str | None = None
     unreadable: str | None = None  # the file's name for a type of none of the kinds
+    exact_texts: Callable[[], list[str]] | None = None  # of each row, if `stored` rounds them
 
     def words(self) -> tuple[np.ndarray, list[str]]:
         """The distinct texts, with "" for an absent value, and each row's place among them."""
@@ -61,6 +62,7 @@ class Sheet:
     lines: np.ndarray | None = None  # where each row starts, in a text file
     delimiter: str | None = None
     named: bool = True  # otherwise the columns' names are their numbers, from 0
+    empty_lines: list[int] = field(default_factory=list)  # skipped, having only delimiters
 
     def place(self, row: int) -> str:
         return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
@@ -81,6 +83,9 @@ class Sheet:
             if all(readings):
                 marks.update(*(reading for reading in readings if len(reading) == 1))
         return marks
+
+    def shown_decimal(self) -> str | None:
+        return next(iter(self.decimal_marks)) if len(self.decimal_marks) == 1 else None
 
     @cached_property
     def _by_name(self) -> dict[tuple[bool, str], list[Cells]]:
