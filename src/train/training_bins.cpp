@@ -12,7 +12,7 @@ namespace {
 // Whether the matrix has as numbers some feature that the model has as categories.
 bool lacks_types(const Model& model, const Matrix& matrix, const std::vector<int32_t>& columns) {
   bool lacks = false;
-  for (int32_t feature = 0; feature < model.features && !model.schema.types.empty(); ++feature) {
+  for (int32_t feature = 0; feature < model.features; ++feature) {
     if (columns[feature] >= matrix.columns()) continue;
     const bool wanted = model.schema.is_categorical(feature);
     if (wanted == matrix.schema().is_categorical(columns[feature])) continue;

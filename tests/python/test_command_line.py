@@ -245,6 +245,21 @@ def test_the_decimal_mark_is_remembered_for_a_file_that_shows_none(run):
     assert not plain.err
 
 
+def test_a_column_of_lists_sets_no_decimal_mark(run):
+    Path("tags.csv").write_text("\n".join(["tags,v,y", *(f'"1,2",{n},{n}' for n in range(40))]))
+    run(f"train tags.csv -t y --ignore tags {QUICK}")
+
+    padded, short = (run("predict model.json -", stdin=f"v\n{v}\n") for v in ("1.250", "1.25"))
+
+    assert (padded.out, padded.err) == (short.out, "")
+
+
+def test_a_column_may_be_named_like_a_missing_value(run):
+    FRAME[["kind", "price"]].rename(columns={"price": "Na"}).to_csv("salt.csv", index=False)
+
+    assert "Read 120 rows" in run(f"train salt.csv -t Na {QUICK}").err
+
+
 def test_an_estimators_missing_marker_is_not_for_the_target(run):
     frame = pd.DataFrame({"x": np.arange(60) % 5, "y": np.arange(60) % 5 < 2}).astype(int)
     frame.to_csv("zeros.csv", index=False)

@@ -192,6 +192,10 @@ def test_loading_leaves_no_types_that_would_misread_other_columns(tmp_path):
         np.testing.assert_array_equal(loaded.apply(later), first.apply(data))
         assert_same_model(loaded.fit(data, y).get_booster(), first.get_booster())
 
+    XGBRegressor(n_estimators=2).fit(frame, y).save_model(tmp_path / "model.json")
+    loaded.set_params(feature_types=["q", "c"]).load_model(tmp_path / "model.json")
+    assert loaded.feature_types == ["q", "c"]
+
 
 def test_a_missing_gpu_is_reported_once(monkeypatch):
     if isoboost.build_info()["gpus"]:

@@ -93,9 +93,10 @@ def test_categories_that_were_binned_as_numbers_are_refused(params):
         isoboost.train(params, QuantileDMatrix(x, y), 2, xgb_model=start)
 
 
-def test_a_numeric_feature_cannot_become_categorical(params):
+@pytest.mark.parametrize("types", [None, ["q", "q"]])
+def test_a_numeric_feature_cannot_become_categorical(params, types):
     x, y = codes()
-    start = isoboost.train(params, DMatrix(x, y, feature_types=["q", "q"]), 2)
+    start = isoboost.train(params, DMatrix(x, y, feature_types=types), 2)
 
     with pytest.raises(XGBoostError, match="column 1 is categorical, but the model was trained"):
         isoboost.train(params, DMatrix(x, y, feature_types=TYPES), 2, xgb_model=start)

@@ -108,10 +108,10 @@ def _prepare(
         qid=roles.qid.name if roles.qid else None,
         missing=sheet.reading.missing,
         not_missing=sheet.reading.not_missing,
-        decimal=_decimal_mark(sheet),
         classes=task.classes,
     )
     whole = _read_features(data, roles, recipe)
+    recipe.decimal = sheet.reading.decimal or _decimal_mark(sheet, recipe)
     _describe(note, data, task, recipe, whole)
 
     if arguments.valid is not None:
@@ -127,10 +127,12 @@ def _prepare(
     return task, recipe, *_split(arguments, note, task, labels, whole)
 
 
-def _decimal_mark(sheet: Sheet) -> str | None:
-    """A file without commas in its cells has nothing to pass on, and is spared the search."""
-    has_commas = any("," in cells.runs[0] for cells in sheet.columns if cells.runs)
-    return sheet.reading.decimal or (sheet.shown_decimal() if has_commas else None)
+def _decimal_mark(sheet: Sheet, recipe: Recipe) -> str | None:
+    """Only commas in what was read as numbers count: elsewhere "1,2" may be a list."""
+    numeric = {feature.name for feature in recipe.features if feature.kind == NUMBER}
+    numeric.update(() if recipe.classes else recipe.targets)
+    runs = (cells.runs[0] for cells in sheet.columns if cells.runs and cells.name in numeric)
+    return sheet.shown_decimal() if any("," in run for run in runs) else None
 
 
 def _split(

@@ -169,6 +169,8 @@ def _names_by_number(name: str, sample: list[_Row], reading: Reading) -> bool:
     below = {(i, tidy(cell)) for row in sample[1:] for i, cell in enumerate(row.cells)}
     if (words and below.issuperset(words)) or len(set(values)) < len(values):
         return False
+    if words and not values:  # a column may be named Na
+        return True
     whole = [int(value) for value in values if value.isascii() and value.isdigit()]
     run = len(whole) == len(values) > 1 and whole == list(range(whole[0], whole[0] + len(whole)))
     if run and whole[0] == 0 and len(whole) + 2 * len(words) >= 5:  # as pandas names them

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import numbers
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -408,8 +409,9 @@ class XGBModel(Parameters):
         booster.set_attr(scikit_learn=None)
         if not callable(self.objective):
             self.objective = task_of(booster)[0]
-        # Types go by place, so they are left to a frame whose columns carry their own.
-        self.feature_types = booster.feature_types if booster._has_bare_codes() else None
+        if _categorical(self.feature_types) != _categorical(booster.feature_types):
+            # Types go by place, so they are left to a frame whose columns carry their own.
+            self.feature_types = booster.feature_types if booster._has_bare_codes() else None
         self._Booster, self._earlier_rounds = booster, 0
         self.__dict__.pop("evals_result_", None)
 
@@ -439,6 +441,10 @@ def task_of(booster: Booster) -> tuple[str, int]:
     """The objective, and `num_class`, which is 0 unless the objective is multiclass."""
     params = dict(call_for_json("booster_get_params", booster._handle))
     return params.get("objective", "reg:squarederror"), int(params.get("num_class", 0))
+
+
+def _categorical(types: Sequence[str] | None) -> list[bool]:
+    return [kind == "c" for kind in (() if types is None else types)]
 
 
 def _runtime(params: dict[str, Any]) -> dict[str, Any]:
