@@ -24,10 +24,14 @@ def integer(name: str, value: Any, low: int = 0, high: int = INT32_MAX) -> int:
     return number
 
 
-def round_count(name: str, value: Any, low: int = 0) -> int:
-    """Rounds to wait. A share of all rounds need not be whole, and infinity means never."""
+def require_at_least(name: str, value: Any, low: int) -> None:
     if not (hasattr(value, "__float__") and value >= low):
         raise XGBoostError(f"{name} is {value!r}, but must be a number of {low} or more.")
+
+
+def round_count(name: str, value: Any, low: int = 0) -> int:
+    """Rounds to wait. A share of all rounds need not be whole, and infinity means never."""
+    require_at_least(name, value, low)
     return math.ceil(float(min(value, INT32_MAX)))
 
 

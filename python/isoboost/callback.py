@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, TextIO, TypeAlias
 
-from ._arguments import integer, keywords_by_position, round_count
+from ._arguments import integer, keywords_by_position, require_at_least, round_count
 from ._booster import Booster, Evals, Metric, checked_evals
 from ._errors import XGBoostError, wrong_type
 from ._files import Path, checked_path, write_file
@@ -161,8 +161,7 @@ class EarlyStopping(TrainingCallback):
         save_best: bool | None = False,
         min_delta: float = 0.0,
     ) -> None:
-        if not (hasattr(min_delta, "__float__") and min_delta >= 0):
-            raise XGBoostError(f"min_delta is {min_delta!r}, but must be a number of 0 or more.")
+        require_at_least("min_delta", min_delta, 0)
         self.rounds = round_count("rounds", rounds)
         self.metric_name = metric_name
         self.data = data_name

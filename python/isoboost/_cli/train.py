@@ -115,10 +115,8 @@ def _prepare(
     _describe(note, data, task, recipe, whole)
 
     if arguments.valid is not None:
-        alike = replace(
-            sheet.reading, indexing_mode=recipe.indexing_mode, usual_decimal=recipe.decimal
-        )
-        other = open_data(arguments.valid, alike)
+        reading = replace(sheet.reading, indexing_mode=None)  # the recipe has the mode found
+        other = open_data(arguments.valid, recipe.extend(reading))
         other_roles = find_roles(other, arguments, recipe)
         matrix = read_matrix(other, recipe, whole, [c.name for c in other_roles.columns()])
         held = read_labels(other.sheet, other_roles, task.classes, task.objective)

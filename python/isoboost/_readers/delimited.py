@@ -127,11 +127,11 @@ def _find_header(name: str, sample: list[_Row], reading: Reading) -> _Row | None
 
     def is_data(row: _Row) -> bool:
         words = [tidy(row.cells[i]) for i in numeric if i < len(row.cells)]
-        values = [word for word in words if word.casefold() not in MISSING]
-        all_absent = bool(words) and all(w and w.casefold() in NEVER_A_CLASS for w in words)
-        return (
-            (bool(values) or all_absent) and all(map(_is_value, values)) and len(row.cells) > half
-        )
+        if not words or len(row.cells) <= half:
+            return False
+        if values := [word for word in words if word.casefold() not in MISSING]:
+            return all(map(_is_value, values))
+        return all(word and word.casefold() in NEVER_A_CLASS for word in words)
 
     first = sample[0]
     starts = (n for n, row in enumerate(sample) if row.filled() > half and is_data(row))
