@@ -15,16 +15,12 @@ constexpr int64_t kFirstFileType = 9;
 constexpr int32_t kFileTypes[] = {ISO_INT8,  ISO_UINT8,  ISO_INT16, ISO_UINT16,
                                   ISO_INT32, ISO_UINT32, ISO_INT64, ISO_UINT64};
 
-// The codes by rising value, as XGBoost searches them: it compares strings by signed bytes.
+// The codes by rising value, as XGBoost 3.5 searches them: it compares strings by unsigned bytes.
 std::vector<int64_t> sorted_codes(const Dictionary& dictionary) {
   std::vector<int64_t> codes(dictionary.size());
   std::iota(codes.begin(), codes.end(), 0);
   std::sort(codes.begin(), codes.end(), [&](int64_t a, int64_t b) {
-    if (!dictionary.strings.empty()) {
-      return std::ranges::lexicographical_compare(
-          dictionary.strings[a], dictionary.strings[b],
-          [](char x, char y) { return static_cast<int8_t>(x) < static_cast<int8_t>(y); });
-    }
+    if (!dictionary.strings.empty()) return dictionary.strings[a] < dictionary.strings[b];
     const bool is_unsigned = dictionary.integer_type == ISO_UINT64;
     return integer_key(dictionary.integers[a], is_unsigned) <
            integer_key(dictionary.integers[b], is_unsigned);
@@ -42,13 +38,20 @@ Json write_entry(const Dictionary& dictionary) {
                        Json::Integers{dictionary.integers, stored_type});
   }
   Json::Integers offsets{{}, ISO_INT32};
-  Json::Integers bytes{{}, ISO_INT8};
+  // The text is written twice: XGBoost 3.5 warns without the first key, and earlier releases fail
+  // without the second.
+  Json::Integers bytes{{}, ISO_UINT8};
+  Json::Integers signed_bytes{{}, ISO_INT8};
   if (!dictionary.strings.empty()) offsets.values.push_back(0);
   for (const std::string& text : dictionary.strings) {
-    for (const char byte : text) bytes.values.push_back(wrap_integer(byte, ISO_INT8));
+    for (const char byte : text) {
+      bytes.values.push_back(wrap_integer(byte, ISO_UINT8));
+      signed_bytes.values.push_back(wrap_integer(byte, ISO_INT8));
+    }
     offsets.values.push_back(std::ssize(bytes.values));
   }
-  return json_object("offsets", std::move(offsets), "values", std::move(bytes));
+  return json_object("offsets", std::move(offsets), "utf8_bytes", std::move(bytes), "values",
+                     std::move(signed_bytes));
 }
 
 // UBJSON holds unsigned values under the signed type of their width, so either reading is taken.
@@ -64,7 +67,7 @@ std::vector<int64_t> read_values(const JsonField& field, int32_t type) {
   return values;
 }
 
-Dictionary read_entry(const JsonField& entry) {
+Dictionary read_entry(const JsonField& entry, bool may_be_cut) {
   Dictionary dictionary;
   if (const auto type = entry.find("type")) {
     const int64_t file_type = type->integer();
@@ -75,7 +78,15 @@ Dictionary read_entry(const JsonField& entry) {
     dictionary.integers = read_values(entry.at("values"), dictionary.integer_type);
     return dictionary;
   }
-  const auto bytes = read_values(entry.at("values"), ISO_UINT8);
+  const auto whole_text = entry.find("utf8_bytes");
+  const auto bytes = read_values(whole_text ? *whole_text : entry.at("values"), ISO_UINT8);
+  // The end of cut text is lost, and what remains cannot be told from whole text.
+  if (may_be_cut && !whole_text && std::ranges::any_of(bytes, [](int64_t b) { return b > 127; })) {
+    entry.refuse(
+        "has categories that are not ASCII, and XGBoost before 3.4 cuts such text in the wrong "
+        "places when it saves. Train the model again, or put the names back as 'Cut categories' "
+        "in docs/model-files.md shows");
+  }
   const auto offsets = entry.at("offsets").integers();
   if (offsets.empty() && bytes.empty()) return dictionary;
   check_boundaries(entry.at("offsets"), offsets, bytes.size());
@@ -109,9 +120,11 @@ Json write_dictionaries(const std::vector<Dictionary>& dictionaries) {
 }
 
 // The segments and the sort order follow from the entries, so they are not read.
-std::vector<Dictionary> read_dictionaries(const JsonField& record) {
+std::vector<Dictionary> read_dictionaries(const JsonField& record, bool may_be_cut) {
   std::vector<Dictionary> dictionaries;
-  for (const JsonField& entry : record.at("enc").items()) dictionaries.push_back(read_entry(entry));
+  for (const JsonField& entry : record.at("enc").items()) {
+    dictionaries.push_back(read_entry(entry, may_be_cut));
+  }
   if (!any_filled(dictionaries)) dictionaries.clear();
   return dictionaries;
 }

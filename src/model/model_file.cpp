@@ -71,6 +71,26 @@ void read_shape(const JsonField& record, Model& model) {
   if (model.features == 0) model.base_score.clear();
 }
 
+std::vector<float> base_scores(const Model& model) {
+  if (!model.base_score.empty()) return model.base_score;
+  return std::vector<float>(model.outputs(), kDefaultBaseScore);
+}
+
+// XGBoost before 3.1 takes a list for 0.5 without a word, so a number is written where one will do.
+std::string base_score_in_file(const Model& model) {
+  const std::vector<float> scores = base_scores(model);
+  const bool shared = std::ranges::count(scores, scores.front()) == std::ssize(scores);
+  return shared ? format_float(scores.front()) : format_floats(scores);
+}
+
+Json write_shape_with(const Model& model, const std::string& base_score) {
+  return write_strings({{"base_score", base_score},
+                        {"boost_from_average", model.boost_from_average ? "1" : "0"},
+                        {"num_class", std::to_string(model.num_class)},
+                        {"num_feature", std::to_string(model.features)},
+                        {"num_target", std::to_string(model.num_target)}});
+}
+
 Json write_booster(const Model& model) {
   Json::Array trees;
   Json::Array outputs;
@@ -171,11 +191,20 @@ void read_weights(const JsonField& field, Model& model) {
   }
 }
 
-Schema read_schema(const JsonField& learner, const JsonField& forest, int32_t features) {
+// XGBoost before 3.4 measured the categories of a pandas column in characters.
+bool may_cut_text(const JsonField& file) {
+  const auto version = file.find("version");
+  return version && version->integers() < std::vector<int64_t>{3, 4};
+}
+
+Schema read_schema(const JsonField& file, const JsonField& forest, int32_t features) {
+  const JsonField learner = file.at("learner");
   Schema schema;
   if (const auto field = learner.find("feature_names")) schema.names = field->strings();
   if (const auto field = learner.find("feature_types")) schema.types = field->strings();
-  if (const auto field = forest.find("cats")) schema.categories = read_dictionaries(*field);
+  if (const auto field = forest.find("cats")) {
+    schema.categories = read_dictionaries(*field, may_cut_text(file));
+  }
   // Columns can be named before the first round tells how many there are.
   const int64_t named = std::max(std::ssize(schema.names), std::ssize(schema.types));
   check_schema(schema, features > 0 ? features : named);
@@ -205,16 +234,10 @@ Json write_objective(const ObjectiveRecord& objective) {
 }
 
 Json write_shape(const Model& model) {
-  std::vector<float> base_score = model.base_score;
-  if (base_score.empty()) base_score.assign(model.outputs(), kDefaultBaseScore);
-  return write_strings({{"base_score", format_floats(base_score)},
-                        {"boost_from_average", model.boost_from_average ? "1" : "0"},
-                        {"num_class", std::to_string(model.num_class)},
-                        {"num_feature", std::to_string(model.features)},
-                        {"num_target", std::to_string(model.num_target)}});
+  return write_shape_with(model, format_floats(base_scores(model)));
 }
 
-Json write_version() { return Json::Array{3, 4, 2}; }
+Json write_version() { return Json::Array{3, 5, 0}; }
 
 Json read_document(std::string_view bytes, std::string_view what) {
   bytes = without_byte_order_mark(bytes);
@@ -262,7 +285,7 @@ std::string save_model(const Model& model, FileFormat format) {
           "feature_names", Json::Array(schema.names.begin(), schema.names.end()),
           "feature_types", Json::Array(schema.types.begin(), schema.types.end()),
           "gradient_booster", write_booster(model),
-          "learner_model_param", write_shape(model),
+          "learner_model_param", write_shape_with(model, base_score_in_file(model)),
           "objective", write_objective(model.objective)),
       "version", write_version());
   // clang-format on
@@ -276,7 +299,8 @@ Model load_model(std::string_view bytes) {
   }
   const Json document = read_document(bytes, "model file");
   const JsonField root(document, "model");
-  const JsonField learner = root.find("Model").value_or(root).at("learner");  // as in a pickle
+  const JsonField file = root.find("Model").value_or(root);  // as in a pickle
+  const JsonField learner = file.at("learner");
   Model model;
   // First, so that a newer format is reported as such, whatever else it changed.
   if (const auto field = learner.find("attributes")) model.attributes = read_attributes(*field);
@@ -285,7 +309,7 @@ Model load_model(std::string_view bytes) {
   const JsonField forest = (model.as_dart ? booster.at("gbtree") : booster).at("model");
   read_shape(learner.at("learner_model_param"), model);
   model.objective = read_objective(learner.at("objective"));
-  model.schema = read_schema(learner, forest, model.features);
+  model.schema = read_schema(file, forest, model.features);
   read_forest(forest, model);
   if (const auto field = (model.as_dart ? booster : forest).find("weight_drop")) {
     read_weights(*field, model);

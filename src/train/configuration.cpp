@@ -51,10 +51,16 @@ class Settings {
  private:
   // For parameters that have no field, or whose field is empty until they are set.
   using Entry = std::pair<std::string_view, std::string_view>;
-  static constexpr Entry kUnset[] = {
-      {"debug_synchronize", "0"}, {"device", "cpu"},           {"max_bin", "256"},
-      {"max_delta_step", "0"},    {"seed_per_iteration", "0"}, {"sparse_threshold", "0.2"},
-      {"tree_method", "auto"},    {"updater", kUpdater},       {"validate_parameters", "1"}};
+  static constexpr Entry kUnset[] = {{"debug_synchronize", "0"},
+                                     {"device", "cpu"},
+                                     {"max_bin", "256"},
+                                     {"max_delta_step", "0"},
+                                     {"multi_projection_ratio", "1"},
+                                     {"seed_per_iteration", "0"},
+                                     {"sparse_threshold", "0.2"},
+                                     {"tree_method", "auto"},
+                                     {"updater", kUpdater},
+                                     {"validate_parameters", "1"}};
 
   const Params& params_;
   const Model& model_;
@@ -81,12 +87,27 @@ Json write_booster(Settings& settings, const Model& model) {
           {"alpha", "colsample_bylevel", "colsample_bynode", "colsample_bytree", "eta", "gamma",
            "grow_policy", "interaction_constraints", "lambda", "learning_rate", "max_bin",
            "max_cat_threshold", "max_cat_to_onehot", "max_delta_step", "max_depth", "max_leaves",
-           "min_child_weight", "min_split_loss", "monotone_constraints", "refresh_leaf",
-           "reg_alpha", "reg_lambda", "sampling_method", "sparse_threshold", "subsample"}),
+           "min_child_weight", "min_split_loss", "monotone_constraints", "multi_projection_ratio",
+           "refresh_leaf", "reg_alpha", "reg_lambda", "sampling_method", "sparse_threshold",
+           "subsample"}),
       "updater", Json::Array{json_object(
           "hist_train_param", settings.group({"debug_synchronize", "max_cached_hist_node"}),
           "name", std::string(kUpdater))});
   // clang-format on
+}
+
+// The model's shape appears here too, with an empty base_score where that is estimated.
+Json write_training(Settings& settings, const Model& model) {
+  Json training =
+      settings.group({"booster", "disable_default_eval_metric", "multi_strategy", "objective"});
+  const Json shape = write_shape(model);
+  for (const auto& [name, value] : std::get<Json::Object>(shape.value)) {
+    if (name == "num_feature") continue;
+    const bool estimated = name == "base_score" && model.boost_from_average;
+    std::get<Json::Object>(training.value)
+        .emplace_back(name, estimated ? Json(std::string("[]")) : value);
+  }
+  return training;
 }
 
 // Releases nest the groups differently, but a parameter's name means the same in any of them.
@@ -110,10 +131,12 @@ void drop_derived(std::map<std::string, std::string>& found, bool fitted) {
   const auto is = [&](const char* name, std::string_view text) {
     return found.contains(name) && found[name] == text;
   };
-  if (fitted || !is("boost_from_average", "0")) found.erase("base_score");
+  if (fitted || !is("boost_from_average", "0") || is("base_score", "[]")) found.erase("base_score");
   if (fitted) found.erase("boost_from_average");
   if (is("gpu_id", "-1")) found.erase("gpu_id");
   if (is("max_cached_hist_node", "18446744073709551615")) found.erase("max_cached_hist_node");
+  // XGBoost's default means "always", and so does the largest value that we take.
+  if (is("max_cat_to_onehot", "4294967295")) found["max_cat_to_onehot"] = "2147483647";
   found.erase("num_target");
   found.erase("updater");
 }
@@ -147,8 +170,7 @@ std::string Booster::save_config() {
            "seed", "seed_per_iteration", "validate_parameters"}),  // we have no rng_state
       "gradient_booster", write_booster(settings, model_),
       "learner_model_param", write_shape(model_),
-      "learner_train_param", settings.group(
-          {"booster", "disable_default_eval_metric", "multi_strategy", "objective"}),
+      "learner_train_param", write_training(settings, model_),
       "metrics", std::move(metrics),
       "objective", write_objective(objective));
   // clang-format on

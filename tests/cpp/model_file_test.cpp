@@ -14,14 +14,15 @@ namespace {
 
 constexpr FileFormat kFormats[] = {FileFormat::kJson, FileFormat::kUbjson};
 
-// A model in the layout that XGBoost 3.4 writes. Its root splits on a number, and node 2 on
+// A model in the layout that we write. Its root splits on a number, and node 2 on
 // strings.
 constexpr std::string_view kFile =
     R"({"learner":{"attributes":{"best_iteration":"0","isoboost_format":"1"},)"
     R"("feature_names":["x","s","n"],"feature_types":["float","c","c"],)"
-    R"("gradient_booster":{"model":{"cats":{"enc":[{"offsets":[],"values":[]},)"
-    R"({"offsets":[0,1,3,4],"values":[98,-61,-87,97]},{"type":12,"values":[60000,3]}],)"
-    R"("feature_segments":[0,0,3,5],"sorted_idx":[1,2,0,1,0]},)"
+    R"("gradient_booster":{"model":{"cats":{"enc":[{"offsets":[],"utf8_bytes":[],"values":[]},)"
+    R"({"offsets":[0,1,3,4],"utf8_bytes":[98,195,169,97],"values":[98,-61,-87,97]},)"
+    R"({"type":12,"values":[60000,3]}],)"
+    R"("feature_segments":[0,0,3,5],"sorted_idx":[2,0,1,1,0]},)"
     R"("gbtree_model_param":{"num_parallel_tree":"1","num_trees":"1"},)"
     R"("iteration_indptr":[0,1],"tree_info":[0],"trees":[{"base_weights":[1E0,2E0,3E0,4E0,5E0],)"
     R"("categories":[0,2],"categories_nodes":[2],"categories_segments":[0],)"
@@ -30,10 +31,10 @@ constexpr std::string_view kFile =
     R"("right_children":[2,-1,4,-1,-1],"split_conditions":[2.5E0,-1E-1,1E-45,2E-1,3E-1],)"
     R"("split_indices":[0,0,1,0,0],"split_type":[0,0,1,0,0],"sum_hessian":[9E0,4E0,5E0,2E0,3E0],)"
     R"("tree_param":{"num_deleted":"0","num_feature":"3","num_nodes":"5",)"
-    R"("size_leaf_vector":"1"}}]},"name":"gbtree"},"learner_model_param":{"base_score":"[2.5E-1]",)"
+    R"("size_leaf_vector":"1"}}]},"name":"gbtree"},"learner_model_param":{"base_score":"2.5E-1",)"
     R"("boost_from_average":"1","num_class":"0","num_feature":"3","num_target":"1"},)"
     R"("objective":{"name":"binary:logistic","reg_loss_param":{"scale_pos_weight":"1"}}},)"
-    R"("version":[3,4,2]})";
+    R"("version":[3,5,0]})";
 
 // What kFile holds.
 Model small_model() {
@@ -143,9 +144,10 @@ TEST(ModelFile, HasTheLayoutOfXgboost) {
 
 TEST(ModelFile, UbjsonArraysHaveTheTypesThatXgboostDemands) {
   const std::string bytes = save_model(small_model(), FileFormat::kUbjson);
-  for (const char* start : {"left_children[$l#L", "split_conditions[$d#L", "default_left[$U#L",
-                            "split_type[$U#L", "categories[$l#L", "categories_sizes[$L#L",
-                            "tree_info[#L", "iteration_indptr[#L", "values[$i#L", "values[$I#L"}) {
+  for (const char* start :
+       {"left_children[$l#L", "split_conditions[$d#L", "default_left[$U#L", "split_type[$U#L",
+        "categories[$l#L", "categories_sizes[$L#L", "tree_info[#L", "iteration_indptr[#L",
+        "utf8_bytes[$U#L", "values[$i#L", "values[$I#L"}) {
     EXPECT_NE(bytes.find(start), std::string::npos) << start;
   }
 }
@@ -202,12 +204,25 @@ TEST(ModelFile, OlderFormsLoad) {
                                  {"[1,0,0,0,0]", "[true,false,false,false,false]"},
                                  {R"("categories":[0,2])", R"("categories":[2,0])"},
                                  {"1E-45", "NaN"},
-                                 {"[2.5E-1]", "2.5E-1"}})),
+                                 {"2.5E-1", "[2.5E-1]"}})),
               small_model());
   EXPECT_TRUE(load_model(edited({{"cats", "other"}})).schema.categories.empty());
   const Model classes =
-      load_model(edited({{"[2.5E-1]", "5E-1"}, {R"("num_class":"0")", R"("num_class":"3")"}}));
+      load_model(edited({{"2.5E-1", "5E-1"}, {R"("num_class":"0")", R"("num_class":"3")"}}));
   EXPECT_EQ(classes.base_score, std::vector<float>(3, 0.5f));
+}
+
+TEST(ModelFile, CategoryTextLoadsUnderEitherKey) {
+  const Edit old_key = {R"("utf8_bytes":[98,195,169,97],)", ""};
+  const Edit new_key = {R"(,"values":[98,-61,-87,97])", ""};
+  expect_same(load_model(edited({new_key})), small_model());
+  expect_same(load_model(edited({old_key, {"[3,5,0]", "[3,4,0]"}})), small_model());
+  expect_same(load_model(edited({new_key, {"[3,5,0]", "[3,3,0]"}})), small_model());
+  EXPECT_TRUE(is_refused(
+      [&] {
+        load_model(edited({old_key, {"[3,5,0]", "[3,3,0]"}}));
+      },
+      "XGBoost before 3.4 cuts"));
 }
 
 TEST(ModelFile, PrunedNodesAreHarmlessAndSavedAsDeleted) {
@@ -248,8 +263,8 @@ TEST(ModelFile, FaultsAreRefusedByName) {
       {{R"(class":"0")", R"(class":0)"}, "num_class must be a string"},
       {{R"("3","num_target)", R"("2000000000","num_target)"}, "num_feature is '2000000000'"},
       {{R"(target":"1")", R"(target":"0")"}, "num_target is '0'"},
-      {{"[2.5E-1]", "[1,2]"}, "base_score has 2 entries"},
-      {{"[2.5E-1]", "[NaN]"}, "finite numbers"},
+      {{"2.5E-1", "[1,2]"}, "base_score has 2 entries"},
+      {{"2.5E-1", "[NaN]"}, "finite numbers"},
       {{"[0,1,3,4]", "[0,1,3,5]"}, "offsets must rise from 0 to 4"},
       {{"[0,1,3,4]", "[0,1,2,4]"}, "not UTF-8"},
       {{"60000", "70000"}, "does not fit"},

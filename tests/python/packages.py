@@ -3,10 +3,12 @@
 import pytest
 
 
-def import_xgboost(needs_3_4=False):
+def import_xgboost(needs_3_4=False, needs_3_5=False):
+    """Each flag asks for that release or a later one."""
     xgboost = pytest.importorskip("xgboost", reason="XGBoost is not installed")
-    if needs_3_4 and not xgboost.__version__.startswith("3.4."):
-        pytest.skip("XGBoost is not 3.4")
+    least = (3, 5) if needs_3_5 else (3, 4) if needs_3_4 else ()
+    if tuple(map(int, xgboost.__version__.split(".")[:2])) < least:
+        pytest.skip("XGBoost is older than {}.{}".format(*least))
     return xgboost
 
 

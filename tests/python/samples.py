@@ -97,7 +97,8 @@ def trees_of(model):
 
 
 def intercept_of(model):
-    return np.array(json.loads(learner_of(model)["learner_model_param"]["base_score"]))
+    shape = json.loads(model.save_config())["learner"]["learner_model_param"]
+    return np.array(json.loads(shape["base_score"]))
 
 
 def assert_still_usable(device):

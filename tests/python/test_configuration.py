@@ -121,7 +121,7 @@ def test_a_bad_configuration_changes_nothing():
 def test_the_layout_and_values_are_xgboosts():
     xgboost = import_xgboost()
     data = sample("multiclass", 300)
-    params = {**PARAMS, "metric_ties": None}
+    params = {**PARAMS, "metric_ties": None, "base_score": [0.25, 0, 1], "max_cat_to_onehot": 7}
     theirs = xgboost.train(params, xgboost.DMatrix(data.x, data.y), 2)
     ours = data.train(2, **params)
     expected, actual = (
@@ -131,9 +131,20 @@ def test_the_layout_and_values_are_xgboosts():
     differing = {key.split("/")[-1] for key in expected if expected[key] != actual.get(key)}
 
     assert differing <= {"rng_state", "sparse_threshold", "max_cached_hist_node", "cache_opt"}
-    if xgboost.__version__ == "3.4.2":  # XGBoost ignores another version's configuration
+    if xgboost.__version__ == "3.5.0":  # XGBoost ignores another version's configuration
         theirs.load_config(isoboost.Booster({**params, "max_depth": 9}).save_config())
         assert tree_params(theirs)["max_depth"] == "9"
+
+
+@pytest.mark.parametrize(("params", "intercept"), [({}, 2), ({"base_score": 7}, 7)])
+def test_xgboosts_configuration_says_whether_to_estimate_the_intercept(params, intercept):
+    ours = isoboost.Booster()
+
+    ours.load_config(import_xgboost(needs_3_5=True).Booster(params).save_config())
+
+    ours.set_param("eta", 0)
+    ours.update(isoboost.DMatrix([[0], [1]], [1, 3]), 0)
+    assert ours.inplace_predict([[0]]).tolist() == [intercept]
 
 
 def test_xgboosts_pickled_state_loads():

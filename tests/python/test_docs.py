@@ -8,6 +8,7 @@ import contextlib
 import gzip
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -27,7 +28,7 @@ PACKAGES = {
     "cupy": r"cupy",
     "distributed": r"dask",
     "matplotlib": r"plot_",
-    "pandas": r"\bpd\.|\bframe,|as_frame",
+    "pandas": r"\bpd\.|\bframe,|frame\.items|as_frame",
     "pyarrow": r"parquet",
     "sklearn": r"sklearn|XGB[A-Z]",
 }
@@ -90,6 +91,9 @@ def add_files(names, code):
     if pd := names.get("pandas"):
         names["pd"] = pd
         names["frame"] = pd.DataFrame(names["x"], columns=["price", "rating", "brand", "age"])
+    if "old.json" in code:
+        shutil.copy(ROOT / "tests/python/fixtures/xgboost/3.2/towns_accents.json", "old.json")
+        names["frame"] = pd.DataFrame({"town": pd.Categorical(["Berlin", "Köln", "Paris", "Rome"])})
     if "parquet" in code:
         for name, rows in (("train", "x_train"), ("valid", "x_valid")):
             pd.DataFrame(names[rows]).add_prefix("f").assign(y=names["y"]).to_parquet(name)

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import signal
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -20,10 +22,15 @@ from samples import learner_of, sample, saved
 FIXTURES = Path(__file__).parent / "fixtures" / "xgboost"  # from make_xgboost_models.py
 RECORDS = {
     release: json.loads((FIXTURES / release / "predictions.txt").read_text())
-    for release in ("1.7", "2.1", "3.4")
+    for release in ("1.7", "2.1", "3.2", "3.4", "3.5")
 }
 MODELS = [(release, kind) for release, record in RECORDS.items() for kind in record["models"]]
 ROWS = np.float32(RECORDS["3.4"]["rows"])
+TOWNS = {
+    "ascii": ["Rome", "Berlin", "Oslo", "Bergen"],
+    "accents": ["Berlin", "Köln", "Paris", "Rome"],
+    "scripts": ["東京", "Łódź", "Kyiv", "Köln"],
+}
 
 
 def load(release, kind, suffix="json"):
@@ -53,7 +60,7 @@ def test_xgboosts_files_predict_as_they_did(release, kind):
 
 @pytest.mark.parametrize(("release", "kind"), MODELS)
 def test_xgboost_loads_each_kind_that_we_save(release, kind):
-    xgboost = import_xgboost(needs_3_4=release == "3.4" and "dart" in kind)
+    xgboost = import_xgboost(needs_3_4=release >= "3.4" and "dart" in kind)
     for form in ("json", "ubj"):
         with xgboost.config_context(verbosity=0):
             theirs = xgboost.Booster({"nthread": 1}, model_file=load(release, kind).save_raw(form))
@@ -64,8 +71,77 @@ def test_xgboost_loads_each_kind_that_we_save(release, kind):
 def test_we_save_the_trees_as_xgboost_did(kind):
     theirs = json.loads((FIXTURES / "3.4" / f"{kind}.json").read_text())["learner"]
     ours = learner_of(load("3.4", kind))
-    for key in ("gradient_booster", "learner_model_param"):
-        assert ours[key] == theirs[key]
+    assert ours["gradient_booster"] == theirs["gradient_booster"]
+    shape = theirs["learner_model_param"]
+    if "," not in shape["base_score"]:
+        shape["base_score"] = shape["base_score"].strip("[]")
+    assert ours["learner_model_param"] == shape
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("given", "written"), [(0.25, "2.5E-1"), ([0.5, 0, 2], "[5E-1,0E0,2E0]")])
+def test_an_intercept_that_outputs_share_is_saved_as_a_number(given, written):
+    """XGBoost before 3.1 reads only that form rightly."""
+    data = sample("multiclass", 100)
+    ours = data.train(1, base_score=given)
+
+    assert learner_of(ours)["learner_model_param"]["base_score"] == written
+    theirs = import_xgboost().Booster({"nthread": 1}, model_file=ours.save_raw())
+    assert_close(theirs.inplace_predict(data.x), ours.inplace_predict(data.x))
+
+
+def towns_frame(kind):
+    return pd.DataFrame({"town": pd.Categorical(TOWNS[kind], TOWNS[kind])})
+
+
+def assert_knows_the_towns(model, kind):
+    """The model predicts each town's place in the list, whatever codes a frame gives them."""
+    recoded = towns_frame(kind).apply(lambda towns: towns.cat.reorder_categories(TOWNS[kind][::-1]))
+    assert_close(model.inplace_predict(recoded), [0, 1, 2, 3])
+
+
+@pytest.mark.parametrize("suffix", ["json", "ubj"])
+@pytest.mark.parametrize(("release", "kind"), [("3.2", "ascii"), *(("3.5", k) for k in TOWNS)])
+def test_xgboosts_text_categories_load(release, kind, suffix):
+    assert_knows_the_towns(load(release, f"towns_{kind}", suffix), kind)
+
+
+@pytest.mark.parametrize("suffix", ["json", "ubj"])
+@pytest.mark.parametrize("kind", ["accents", "scripts"])
+def test_categories_that_xgboost_cut_are_refused(kind, suffix):
+    with pytest.raises(XGBoostError, match=r"enc\[0\].*XGBoost before 3.4 cuts.*'Cut categories'"):
+        load("3.2", f"towns_{kind}", suffix)
+
+
+@pytest.mark.parametrize("kind", ["accents", "scripts"])
+def test_the_documented_repair_restores_cut_categories(tmp_path, monkeypatch, kind):
+    page = (Path(__file__).parents[2] / "docs" / "model-files.md").read_text()
+    repair = re.search(r"# Cut categories\n.*?```python\n(.*?)```", page, re.DOTALL)[1]
+    (tmp_path / "old.json").write_bytes((FIXTURES / "3.2" / f"towns_{kind}.json").read_bytes())
+    monkeypatch.chdir(tmp_path)
+    names = {"frame": towns_frame(kind), "isoboost": isoboost}
+
+    exec(repair, names)
+
+    assert_knows_the_towns(names["model"], kind)
+
+
+def test_our_first_releases_text_categories_load_whole():
+    """Never regenerate this file: it stands for those that users have saved."""
+    assert_knows_the_towns(
+        isoboost.Booster(model_file=FIXTURES.parent / "format_1_text.json"), "scripts"
+    )
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("form", ["json", "ubj"])
+@pytest.mark.parametrize("kind", TOWNS)
+def test_xgboost_reads_our_text_categories_without_a_warning(kind, form):
+    xgboost = import_xgboost(needs_3_4=kind == "accents", needs_3_5=kind == "scripts")
+    matrix = isoboost.DMatrix(towns_frame(kind), [0, 1, 2, 3])
+    ours = isoboost.train({"eta": 1, "lambda": 0}, matrix, 1)
+
+    assert_knows_the_towns(xgboost.Booster({"nthread": 1}, model_file=ours.save_raw(form)), kind)
 
 
 @pytest.mark.parametrize("release", RECORDS)
