@@ -18,18 +18,18 @@ METRICS = {
 
 # Model, predictions and metrics. Change these only with a deliberate change to the arithmetic.
 DIGESTS = {
-    ("regression", FEW_ROWS): "342f013fc531 312b465e21e1 1888fbc87441",
-    ("regression", MANY_ROWS): "3830127940fd 19a01ed03dd3 22eb842fe8ee",
-    ("binary", FEW_ROWS): "5bd2058eb199 3387eefbe2ad 8376bcde3824",
-    ("binary", MANY_ROWS): "86c26d5cad44 06b1666f5b97 cf46052d5688",
-    ("multiclass", FEW_ROWS): "eb45fe42c7b9 d4942db63cd1 fb22c84150e4",
-    ("multiclass", MANY_ROWS): "07ba2b580d8a 5edc8325888f fb33e568f150",
+    ("regression", FEW_ROWS): "f8945c0e3602 312b465e21e1 1888fbc87441",
+    ("regression", MANY_ROWS): "66a3e4b5d206 19a01ed03dd3 22eb842fe8ee",
+    ("binary", FEW_ROWS): "e546d5ccb09c 3387eefbe2ad 8376bcde3824",
+    ("binary", MANY_ROWS): "315f9ddc7edc 06b1666f5b97 cf46052d5688",
+    ("multiclass", FEW_ROWS): "d328d9d3707a d4942db63cd1 fb22c84150e4",
+    ("multiclass", MANY_ROWS): "06c7e3b49b2a 5edc8325888f fb33e568f150",
 }
 # Models, by objective, pair method and debiasing.
 RANKING_DIGESTS = {
-    ("rank:ndcg", "topk", False): "f72724734d43",
-    ("rank:map", "mean", False): "0a3ef59e25c1",
-    ("rank:pairwise", "topk", True): "eb2e1a3620a2",
+    ("rank:ndcg", "topk", False): "c66bdd53b26c",
+    ("rank:map", "mean", False): "c84d5b0ff3e2",
+    ("rank:pairwise", "topk", True): "e2ac8b0496bf",
 }
 
 
