@@ -11,7 +11,7 @@ from typing import Any
 from ._errors import XGBoostError
 
 # The release whose interface this library has. Plain numbers, since programs split it at the dots.
-XGBOOST_VERSION = "3.4.2"
+XGBOOST_VERSION = "3.5.0"
 
 # `import xgboost` loads these, and shap looks for them in sys.modules without importing them.
 _SUBMODULES = (

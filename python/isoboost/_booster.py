@@ -154,7 +154,7 @@ class Booster(Inspectable):
         fields = [f"[{iteration}]"]
         for matrix, name in checked_evals(evals):
             scores = self._scores(matrix, feval, output_margin)
-            fields += [f"{name}-{metric}:{value:.17f}" for metric, value in scores]
+            fields += [f"{name}-{metric}:{_score_text(value)}" for metric, value in scores]
         return "\t".join(fields)
 
     def _scores(
@@ -400,6 +400,12 @@ def checked_evals(evals: Evals | None) -> list[tuple[DMatrix, str]]:
             raise wrong_type(f"evals[{index}][1]", name, "a str")
         pairs.append((checked_matrix(f"evals[{index}][0]", matrix), name))
     return pairs
+
+
+def _score_text(value: float) -> str:
+    """With XGBoost's 17 decimals, unless a small value would lose digits."""
+    text = f"{value:.17f}"
+    return text if float(text) == value else repr(value)
 
 
 def _custom_scores(result: Any) -> list[tuple[str, float]]:

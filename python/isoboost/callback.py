@@ -70,10 +70,12 @@ class CallbackContainer:
         output_margin: bool = True,
         is_cv: bool = False,
     ) -> None:
-        self.callbacks = list(callbacks)
-        for index, callback in enumerate(self.callbacks):
+        once: dict[int, TrainingCallback] = {}  # one that is listed twice runs once
+        for index, callback in enumerate(callbacks):
             if not isinstance(callback, TrainingCallback):
                 raise wrong_type(f"callbacks[{index}]", callback, "an isoboost TrainingCallback")
+            once[id(callback)] = callback
+        self.callbacks = list(once.values())
         if metric is not None and not callable(metric):
             raise wrong_type("custom_metric", metric, "a function; eval_metric takes names")
         self.metric = metric
@@ -119,17 +121,14 @@ class CallbackContainer:
 
 
 class LearningRateScheduler(TrainingCallback):
-    """Sets the learning rate from a function of the epoch, or from a list.
-
-    As in XGBoost, the rate of an epoch is set after that round, so the first round uses `eta`.
-    """
+    """Gives each round its learning rate, from a function of the epoch or from a list."""
 
     def __init__(self, learning_rates: Callable[[int], float] | Sequence[float]) -> None:
         if not callable(learning_rates) and not isinstance(learning_rates, Collection):
             raise wrong_type("learning_rates", learning_rates, "a function or a list")
         self.learning_rates = learning_rates if callable(learning_rates) else list(learning_rates)
 
-    def after_iteration(self, model: Booster, epoch: int, evals_log: _EvalsLog) -> bool:
+    def before_iteration(self, model: Booster, epoch: int, evals_log: _EvalsLog) -> bool:
         if callable(self.learning_rates):
             rate = self.learning_rates(epoch)
         elif epoch < len(self.learning_rates):

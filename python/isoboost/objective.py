@@ -19,7 +19,7 @@ class Objective(ABC):
 
 
 class TreeObjective(Objective):
-    """XGBoost's experimental objective with other gradients for the split search."""
+    """XGBoost 3.4's experimental objective with other gradients for the split search."""
 
     def split_grad(self, iteration: int, grad: Any, hess: Any) -> tuple[Any, Any] | None:
         """Must return None, which searches with the gradients themselves."""

@@ -5,6 +5,7 @@ import importlib.util
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -26,7 +27,7 @@ from xgboost.core import Booster, XGBoostError
 inspect.getmodule(inspect.currentframe())  # asks every module for its file
 assert not {"sklearn", "scipy", "pandas", "matplotlib", "dask"} & set(sys.modules)
 assert (Booster, EarlyStopping) == (isoboost.Booster, isoboost.callback.EarlyStopping)
-assert [int(part) for part in xgboost.__version__.split(".")][:2] == [3, 4]
+assert [int(part) for part in xgboost.__version__.split(".")][:2] == [3, 5]
 assert isoboost.__version__ == isoboost._library.VERSION
 assert importlib.util.find_spec("xgboost") and not importlib.util.find_spec("xgboost._c_api")
 
@@ -92,6 +93,24 @@ assert model.get_booster().threshold == 0.3
 model.fit(x, y, eval_set=[(x, y)], verbose=False)
 """
 
+SAVED_PICKLE = """
+import pickle, sys
+import pandas as pd
+import isoboost
+
+isoboost.install_as_xgboost()
+with open(sys.argv[1], "rb") as file:
+    model = pickle.load(file)
+assert type(model) is isoboost.XGBRegressor
+frame = pd.DataFrame({"town": pd.Categorical(["東京", "Łódź", "Kyiv", "Köln"])})
+print(*model.predict(frame))
+try:
+    model.evals_result()
+except ValueError as error:
+    print(error)
+print(*model.fit(frame, [3, 2, 1, 0]).predict(frame))
+"""
+
 
 def run(environment, code, *arguments):
     command = [sys.executable, "-c", code, *arguments]
@@ -138,6 +157,17 @@ def test_xgboosts_pickles_keep_their_callbacks_and_attributes(child_environment,
     assert isoboost.Booster(model_file=tmp_path / "model_2.ubj").num_boosted_rounds() == 3
 
 
+def test_a_pickle_of_xgboost_3_5_predicts_and_fits(child_environment):
+    pytest.importorskip("sklearn")
+    path = Path(__file__).parent / "fixtures" / "xgboost" / "3.5" / "towns_scripts.pkl"
+
+    loaded, scores, refitted = run(child_environment, SAVED_PICKLE, path).splitlines()
+
+    assert list(map(float, loaded.split())) == pytest.approx([0, 1, 2, 3], abs=1e-6)
+    assert scores.startswith("There are no scores")
+    assert list(map(float, refitted.split())) == pytest.approx([3, 2, 1, 0], abs=1e-6)
+
+
 def test_xgboost_itself_is_not_displaced():
     xgboost = import_xgboost()
 
@@ -155,4 +185,4 @@ def test_what_is_not_implemented_says_so():
     with pytest.raises(ValueError, match="not implemented"):
         isoboost.RabitTracker(n_workers=2, host_ip=None)
     with pytest.raises(ImportError, match="not implemented"):
-        importlib.import_module("isoboost.federated")
+        importlib.import_module("isoboost.spark")

@@ -123,7 +123,7 @@ def test_custom_functions_and_callbacks_reach_every_fold():
 
     matrix = isoboost.DMatrix(DATA.x, DATA.y)
     params = [("base_score", 0), ("eval_metric", "mae"), ("eval_metric", "rmse")]
-    options = {"as_pandas": False, "callbacks": [LearningRateScheduler([0.5, 0, 0])]}
+    options = {"as_pandas": False, "callbacks": [LearningRateScheduler([0.5, 0.5, 0])]}
 
     table = isoboost.cv(params, matrix, 3, obj=squared, custom_metric=own, **options)
 

@@ -147,7 +147,8 @@ def test_a_second_fit_owes_nothing_to_the_first():
     model.fit(X, TWO)
 
     assert_same_model(model.get_booster(), XGBClassifier(**SMALL).fit(X, TWO).get_booster())
-    assert not any(hasattr(model, n) for n in ("best_score", "feature_names_in_", "evals_result_"))
+    assert not any(hasattr(model, n) for n in ("best_score", "feature_names_in_"))
+    assert model.evals_result_ is None
 
 
 def test_a_failed_fit_or_load_leaves_the_model(tmp_path):

@@ -180,15 +180,34 @@ def test_the_monitor_takes_a_logger():
 
 
 @pytest.mark.parametrize("rates", [[0.5, 0.25, 0.125], lambda epoch: 0.5 ** (epoch + 1)])
-def test_a_scheduled_rate_applies_from_the_next_round(device, rates):
+@pytest.mark.parametrize("earlier_rounds", [0, 2])
+def test_a_scheduled_rate_applies_to_its_own_round(device, rates, earlier_rounds):
     params = {"eta": 1, "device": device}
+    start = isoboost.train({}, DATA.matrix(), earlier_rounds) if earlier_rounds else None
 
-    model = isoboost.train(params, DATA.matrix(), 3, callbacks=[LearningRateScheduler(rates)])
+    model = isoboost.train(
+        params, DATA.matrix(), 3, xgb_model=start, callbacks=[LearningRateScheduler(rates)]
+    )
 
-    expected = None
-    for rate in (1, 0.5, 0.25):
+    expected = start
+    for rate in (0.5, 0.25, 0.125):
         expected = isoboost.train({"eta": rate}, DATA.matrix(), 1, xgb_model=expected)
     assert_same_model(model, expected)
+
+
+def test_a_callback_that_is_listed_twice_runs_once():
+    epochs = []
+    schedule = LearningRateScheduler(lambda epoch: epochs.append(epoch) or 0.1)
+
+    isoboost.train({}, DATA.matrix(), 2, callbacks=[schedule, schedule])
+
+    assert epochs == [0, 1]
+
+
+def test_a_line_of_scores_keeps_the_digits_of_a_small_one():
+    line = DATA.train(1).eval_set([(DATA.matrix(), "all")], feval=lambda *_: ("tiny", 1.5e-20))
+
+    assert line.endswith("\tall-tiny:1.5e-20")
 
 
 def test_hooks_run_in_order_and_can_stop_training():

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import isoboost
+from packages import import_xgboost
 from samples import TASKS, learner_of, sample
 
 xgboost = pytest.importorskip("xgboost", reason="XGBoost is not installed")
@@ -76,7 +77,7 @@ def test_num_class_alone_means_softmax():
     assert learner_of(ours)["objective"] == learner_of(theirs)["objective"]
 
 
-MODULES = ("callback", "collective", "config", "core", "interpret", "objective", "training")
+MODULES = ("callback", "collective", "config", "core", "interpret", "training")
 # Another transport, so other arguments.
 UNLIKE = {"RabitTracker", "collective.init"}
 # XGBoost's plumbing, which lacks a leading underscore.
@@ -88,6 +89,8 @@ ABSENT = {
 }
 # Keyword-only arguments that only we have.
 ADDED = {"device", "group", "qid", "metric_ties", "sketch_outputs", "validation_fraction"}
+# Keyword-only arguments that XGBoost 3.5 dropped, and that programs written for us may pass.
+KEPT = {"feature_weights", "fobj"}
 
 
 def shared_objects():
@@ -118,8 +121,10 @@ def parameters_of(function):
 
 def assert_same_signature(name, ours, theirs):
     ours, theirs = parameters_of(ours), parameters_of(theirs)
-    for added in ADDED & (set(ours) - set(theirs)):
+    for added in (ADDED | KEPT) & (set(ours) - set(theirs)):
         assert ours.pop(added)[0] is inspect.Parameter.KEYWORD_ONLY, name
+    if name == "Booster.boost":  # fobj may stand in for these
+        theirs |= {key: (theirs[key][0], "None") for key in ("grad", "hess")}
     assert ours == theirs, name
     by_position = [
         [key for key, (kind, _) in each.items() if kind is inspect.Parameter.POSITIONAL_OR_KEYWORD]
@@ -130,8 +135,8 @@ def assert_same_signature(name, ours, theirs):
         assert list(ours) == list(theirs), name
 
 
-@pytest.mark.skipif(not xgboost.__version__.startswith("3.4."), reason="XGBoost is not 3.4")
 def test_signatures_are_xgboosts():
+    import_xgboost(needs_3_5=True)
     pytest.importorskip("sklearn")
     compared = set()
     for name, ours, theirs in shared_objects():

@@ -1,5 +1,6 @@
 """Estimators with scikit-learn's interface."""
 
+from ..compat import SKLEARN_INSTALLED
 from ._classifier import XGBClassifier
 from ._forests import XGBRFClassifier, XGBRFRegressor
 from ._model import XGBModel
@@ -9,6 +10,7 @@ from ._regressor import XGBRegressor
 
 __all__ = [
     "DEFAULT_N_ESTIMATORS",
+    "SKLEARN_INSTALLED",
     "XGBClassifier",
     "XGBModel",
     "XGBRFClassifier",

@@ -59,7 +59,7 @@ class XGBModel(Parameters):
     _default_objective = "reg:squarederror"
     _earlier_rounds = 0
     _Booster: Booster
-    evals_result_: TrainingCallback.EvalsLog
+    evals_result_: TrainingCallback.EvalsLog | None
 
     # Fitting
 
@@ -113,9 +113,7 @@ class XGBModel(Parameters):
 
         self._Booster = booster
         self._earlier_rounds = 0 if xgb_model is None else xgb_model.num_boosted_rounds()
-        self.__dict__.pop("evals_result_", None)
-        if history:
-            self.evals_result_ = history
+        self.evals_result_ = history or None
         return self
 
     def _check_training_rows(self, rows: Rows) -> None:
@@ -342,9 +340,10 @@ class XGBModel(Parameters):
 
     def evals_result(self) -> TrainingCallback.EvalsLog:
         """`[name][metric]`: the score of each round of the last fit."""
-        if "evals_result_" not in vars(self):
+        history: TrainingCallback.EvalsLog | None = vars(self).get("evals_result_")
+        if history is None:
             raise XGBoostError("There are no scores. Fit with eval_set or validation_fraction.")
-        return self.evals_result_
+        return history
 
     @property
     def n_features_in_(self) -> int:

@@ -1,3 +1,0 @@
-"""XGBoost's federated learning, which has no counterpart here."""
-
-raise ImportError("Federated learning is not implemented in isoboost.")
