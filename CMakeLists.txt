@@ -28,18 +28,19 @@ include(cmake/cuda.cmake)
 include(cmake/unity.cmake)
 find_package(Threads REQUIRED)
 
-file(GLOB core_sources CONFIGURE_DEPENDS
-  src/base/*.cpp src/collective/*.cpp src/cpu/*.cpp src/data/*.cpp
-  src/metric/*.cpp src/model/*.cpp src/train/*.cpp)
+set(core_sources "")
+foreach(folder base collective cpu data metric model train)
+  glob_group(sources ${folder} src/${folder}/*.cpp)
+  list(APPEND core_sources ${sources})
+endforeach()
 if(isoboost_has_cuda)
-  file(GLOB gpu_sources CONFIGURE_DEPENDS src/cuda/*.cu)
+  glob_group(gpu_sources cuda src/cuda/*.cu)
 else()
   set(gpu_sources src/cuda/absent.cpp)
 endif()
 
 # Everything but the C ABI, so that tests can reach inside.
 add_library(isoboost_core STATIC ${core_sources} ${gpu_sources})
-compile_by_folder(isoboost_core)
 target_include_directories(isoboost_core PUBLIC include src)
 target_link_libraries(isoboost_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 if(isoboost_has_cuda)
@@ -65,9 +66,8 @@ if(ISOBOOST_WERROR)
 endif()
 
 # Objects, so that the test program is one file that can be copied to another machine.
-file(GLOB capi_sources CONFIGURE_DEPENDS src/capi/*.cpp)
+glob_group(capi_sources capi src/capi/*.cpp)
 add_library(isoboost_capi OBJECT ${capi_sources})
-compile_by_folder(isoboost_capi)
 target_link_libraries(isoboost_capi PUBLIC isoboost_core)
 # GCC 13 takes what lend() returns for a reference to its argument.
 target_compile_options(isoboost_capi PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-dangling-reference>)

@@ -21,7 +21,7 @@ CXX_FILES = $(shell find examples include src tests -name '*.h' -o -name '*.hpp'
 	-o -name '*.cpp' -o -name '*.cuh' -o -name '*.cu')
 
 .PHONY: build build-tests demo test test-cpp test-python test-examples test-source-installs \
-	test-aarch64 test-fuzz wheel artefacts sdist bench docs lint lint-cpp lint-python format clean
+	test-separate-build test-aarch64 test-fuzz wheel artefacts sdist bench docs lint lint-cpp lint-python format clean
 .NOTPARALLEL:  # the targets share one environment and one build folder
 
 build: $(VENV)/has-build
@@ -53,6 +53,9 @@ test-examples: build $(VENV)/has-test
 
 test-source-installs: $(VENV)/has-test $(VENV)/has-wheel
 	$(BIN)/python -m pytest -q tests/installs/test_source_installs.py
+
+test-separate-build:
+	$(MAKE) build-tests PRESET=separate
 
 test-aarch64: build $(VENV)/has-test
 	$(BIN)/python -m pytest -q -o 'pythonpath=python tests/python' tests/installs/test_aarch64.py

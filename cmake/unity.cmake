@@ -1,17 +1,22 @@
-# Most of a compiler's time goes on the standard library and CUB, which a folder then reads once.
-# So a name that is private to a file must be unique in its folder.
-function(compile_by_folder target)
-  if(NOT ISOBOOST_UNITY)
-    return()
-  endif()
-  # Relative paths let ccache share the objects between checkouts.
-  set_target_properties(${target} PROPERTIES
-    UNITY_BUILD ON UNITY_BUILD_MODE GROUP UNITY_BUILD_RELOCATABLE ON)
-  get_target_property(sources ${target} SOURCES)
-  foreach(source IN LISTS sources)
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME name)
+# Most of a compiler's time goes on the standard library and CUB, so the sources of a group are
+# compiled as one file, which reads those once. A name that is private to a file must therefore be
+# unique in its group. CMake's own unity builds leave out CUDA before 3.31.
+#
+# Sets `out` to what must be compiled for the sources that match the patterns after `group`.
+function(glob_group out group)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  if(ISOBOOST_UNITY)
+    list(GET sources 0 first)
+    cmake_path(GET first EXTENSION LAST_ONLY extension)
+    set(includes "")
+    foreach(source IN LISTS sources)
+      # Relative paths let ccache share the objects between checkouts.
+      file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR}/src ${source})
+      string(APPEND includes "#include \"${path}\"  // NOLINT(bugprone-suspicious-include)\n")
+    endforeach()
     # The static analyser enters included sources only from a file that is named like this.
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP UnifiedSource_${name})
-  endforeach()
+    set(sources ${CMAKE_CURRENT_BINARY_DIR}/unity/UnifiedSource_${group}${extension})
+    file(CONFIGURE OUTPUT ${sources} CONTENT "${includes}")
+  endif()
+  set(${out} ${sources} PARENT_SCOPE)
 endfunction()

@@ -5,6 +5,7 @@
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
 
+#include "base/scratch.h"
 #include "cuda/grid.cuh"
 #include "cuda/launch.cuh"
 #include "math/quantile.h"

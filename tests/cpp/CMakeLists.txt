@@ -10,9 +10,8 @@ else()
   find_package(GTest REQUIRED)
 endif()
 
-file(GLOB test_sources CONFIGURE_DEPENDS *.cpp)
+glob_group(test_sources tests *.cpp)
 add_executable(isoboost_tests ${test_sources})
-compile_by_folder(isoboost_tests)
 target_link_libraries(isoboost_tests PRIVATE isoboost_capi GTest::gtest)
 # The oracles are plain loops on small data; optimising them further only slows the build.
 target_compile_options(isoboost_tests PRIVATE $<$<CONFIG:Release>:-O1>)

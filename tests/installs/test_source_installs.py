@@ -1,7 +1,11 @@
-"""pip builds the sdist and the last commit away from the checkout, with and without nvcc."""
+"""pip builds the sdist and the last commit away from the checkout, with and without nvcc.
+
+The commit is built with the oldest CMake that the project claims, and the sdist with the newest.
+"""
 
 import json
 import os
+import re
 import shutil
 import sys
 
@@ -17,12 +21,23 @@ print(json.dumps({"labels": labels, **isoboost.build_info()}))
 """
 
 
+@pytest.fixture(scope="module")
+def oldest_cmake(tmp_path_factory):
+    claim = re.search(r"required\(VERSION (\d+\.\d+)", (ROOT / "CMakeLists.txt").read_text())[1]
+    folder = tmp_path_factory.mktemp("cmake")
+    run(sys.executable, "-m", "pip", "install", "--target", folder, f"cmake=={claim}.*")
+    program = folder / "cmake" / "data" / "bin" / "cmake"
+    assert f"version {claim}." in run(program, "--version")
+    return program
+
+
 @pytest.fixture(params=["sdist", "git"])
-def requirement(request, tmp_path):
+def source(request, tmp_path):
+    """What pip is asked for, and the CMake that builds it."""
     if request.param == "git":
-        return f"git+{ROOT.as_uri()}"
+        return f"git+{ROOT.as_uri()}", request.getfixturevalue("oldest_cmake")
     run(sys.executable, "-m", "build", "--sdist", "--no-isolation", "--outdir", tmp_path, ROOT)
-    return next(tmp_path.glob("*.tar.gz"))
+    return next(tmp_path.glob("*.tar.gz")), shutil.which("cmake")
 
 
 def without_nvcc(variables):
@@ -35,19 +50,27 @@ def without_nvcc(variables):
 
 
 @pytest.mark.parametrize("nvcc", [False, True], ids=["without_nvcc", "with_nvcc"])
-def test_an_install_from_source_trains(tmp_path, requirement, nvcc):
+def test_an_install_from_source_trains(tmp_path, source, nvcc):
     if nvcc and not shutil.which("nvcc"):
         pytest.skip("nvcc is not installed")
+    requirement, cmake = source
     # This compiler name, base folder and depth of build let ccache serve the checkout's objects.
-    variables = {"CXX": "c++", **os.environ, "TMPDIR": str(tmp_path)}
+    variables = {
+        "CXX": "c++",
+        **os.environ,
+        "TMPDIR": str(tmp_path),
+        "CMAKE_EXECUTABLE": str(cmake),
+    }
     variables |= {"CCACHE_BASEDIR": str(tmp_path), "SKBUILD_BUILD_DIR": "build/pip"}
     variables.pop("ISOBOOST_LIBRARY", None)
     options = {"cwd": tmp_path, "env": variables if nvcc else without_nvcc(variables)}
     python = tmp_path / "environment" / "bin" / "python"
     run(sys.executable, "-m", "venv", tmp_path / "environment")
+    log = tmp_path / "pip.log"
 
-    run(python, "-m", "pip", "install", "--no-cache-dir", requirement, **options)
+    run(python, "-m", "pip", "install", "--no-cache-dir", "--log", log, requirement, **options)
 
+    assert f"using CMake {run(cmake, '--version').split()[2]}" in log.read_text()
     found = json.loads(run(python, "-I", "-c", TRAIN, **options))
     assert found["labels"] == [0, 0, 1, 1]
     assert found["USE_CUDA"] == nvcc
