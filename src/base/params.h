@@ -64,7 +64,7 @@ struct Params {
   std::string monotone_constraints = "()";
   std::string interaction_constraints;
   std::optional<int32_t> max_bin;
-  int32_t max_cat_to_onehot = 4;
+  std::optional<int64_t> max_cat_to_onehot;  // unset: single categories and supported groups
   int32_t max_cat_threshold = 64;
   int32_t max_cached_hist_node = 65536;
 

@@ -97,14 +97,10 @@ class CpuTreeBuilder final : public TreeBuilder {
     if (count == 0) return;
     const std::vector<uint32_t> sets = choose_features(
         job_, as_allowed(tree_features_), batch.depth, nodes_.data(), first, count, threads_);
-    const SplitSearch search = {job_,
-                                batch,
-                                nodes_of(batch),
-                                scales_.data(),
-                                histograms_,
-                                as_allowed(sets),
-                                as_allowed(tree_features_),
-                                threads_};
+    const SplitSearch search = {
+        job_,           batch,       nodes_.data(),    nodes_of(batch),
+        scales_.data(), histograms_, as_allowed(sets), as_allowed(tree_features_),
+        threads_};
     const std::vector<Split> splits =
         job_.copies() > 1 ? find_joint_splits(search) : find_splits(search);
     for (int32_t place = 0; place < count; ++place) {
@@ -122,7 +118,7 @@ class CpuTreeBuilder final : public TreeBuilder {
       nodes_[first + i] = node;
     }
     right_bins_.resize(size_t{job_.bins.category_words} * level_end_);
-    for (int32_t id = first; id < first + count; ++id) write_right_bins(id);
+    for (int32_t id = first; id < first + count; ++id) write_right_bins(batch, id);
   }
 
   int32_t count_children(int32_t /*depth*/) override {
@@ -173,16 +169,17 @@ class CpuTreeBuilder final : public TreeBuilder {
     return std::span(nodes_).subspan(begin, std::min(batch.count, level_end_ - begin));
   }
 
-  void write_right_bins(int32_t id) {
+  void write_right_bins(const NodeBatch& batch, int32_t id) {
     const GrowingNode& node = nodes_[id];
     if (node.left == 0 || node.kind == SplitKind::kThreshold) return;
-    const GrowingNode& lead = nodes_[id + node.lead];
+    const CategoryRouter router = {job_.rule,        scales_.data(),       nodes_.data(),
+                                   histograms_,      job_.bins.total_bins, job_.copies(),
+                                   batch.copy_step()};
     const FeatureBins bins = job_.bins.host_features[node.feature];
     const uint32_t words = job_.bins.category_words;
     for (uint32_t word = 0; word < words; ++word) {
       right_bins_[size_t{words} * id + word] =
-          right_bins_word(node, Scorer(job_.rule, scales_[lead.tree]),
-                          histogram(lead.slot) + bins.first, bins.values, word);
+          router.right_bins_word(id, bins.first, bins.values, word);
     }
   }
 

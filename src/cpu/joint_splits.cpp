@@ -40,7 +40,7 @@ void scan_thresholds(const JointNode& node, int32_t feature, FeatureBins bins, d
           space.scores.data(), space.left_hessians.data(), space.right_hessians.data());
     }
     for (uint32_t i = 0; i < cuts; ++i) {
-      Split split = Candidate::cut(feature, i + 1, missing_left);
+      Split split = cut_candidate(feature, i + 1, missing_left);
       split.score =
           node.gain({space.scores[i], space.left_hessians[i], space.right_hessians[i]}, parent);
       keep_better(best, split);
@@ -51,16 +51,19 @@ void scan_thresholds(const JointNode& node, int32_t feature, FeatureBins bins, d
 
 void scan_categories(const JointNode& node, int32_t feature, FeatureBins bins, double parent,
                      Split& best) {
-  std::vector<uint64_t> keys;
-  Lead lead;
-  if (bins.values >= node.rule.max_cat_to_onehot) {
-    for (int32_t k = 0; k < node.copies; ++k) lead = better_lead(lead, node.lead(k, bins));
-    const NodeCopy copy = node.copy(lead.copy, bins);
-    sort_categories(copy.scorer, copy.cells, bins.values, keys);
+  for (uint32_t bin = 0; node.rule.tries_single_categories(bins.values) && bin < bins.values;
+       ++bin) {
+    node.try_one_category(feature, bins, bin, parent, best);
   }
-  for (uint32_t i = 0; i < bins.values; ++i) {
-    keep_better(best, node.categories(feature, bins, keys.empty() ? nullptr : keys.data(),
-                                      lead.copy, i, parent));
+  if (!node.rule.tries_groups(bins.values)) return;
+  Lead lead;
+  for (int32_t k = 0; k < node.copies; ++k) lead = better_lead(lead, node.lead(k, bins));
+  std::vector<uint64_t> keys;
+  const CategoryGroups groups =
+      sort_categories(node.category_order(lead.copy), node.copy(lead.copy, bins).cells, bins.values,
+                      node.rule, keys);
+  for (uint32_t i = 0; i < 2 * groups.most_members; ++i) {
+    node.try_group(feature, bins, groups, lead.copy, i, parent, best);
   }
 }
 
@@ -88,9 +91,9 @@ std::vector<Split> find_joint_splits(const SplitSearch& search) {
   std::vector<JointNode> nodes;
   std::vector<double> parents;
   for (int32_t i = 0; i < count; ++i) {
-    nodes.push_back({job.rule, search.scales, job.trees, search.batch, search.nodes.data(),
-                     search.batch.index_at(i * job.trees, job.trees), search.histograms,
-                     job.bins.total_bins});
+    nodes.push_back({job.rule, search.scales, job.trees, search.batch, search.roots,
+                     search.nodes.data(), search.batch.index_at(i * job.trees, job.trees),
+                     search.histograms, job.bins.total_bins});
     parents.push_back(nodes.back().parent_score());
   }
 

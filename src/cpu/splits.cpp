@@ -1,6 +1,7 @@
 #include "cpu/splits.h"
 
 #include <optional>
+#include <utility>
 
 #include "cpu/parallel.h"
 
@@ -31,7 +32,7 @@ VECTORISED int64_t score_prefixes(FeatureSplits splits, Sums extra, const Sums* 
   return highest;
 }
 
-bool is_filled(Sums cell) { return (cell.g | cell.h) != 0; }
+bool is_filled(Sums cell) { return !is_empty(cell); }
 
 // Writes the running sum after each filled bin, and returns their number.
 VECTORISED uint32_t sum_filled(const Sums* __restrict cells, uint32_t size, Sums* __restrict out) {
@@ -90,20 +91,26 @@ void scan_thresholds(const FeatureSplits& splits, const Sums* histogram, uint32_
   }
 }
 
-void scan_categories(const FeatureSplits& splits, const Sums* histogram, uint32_t values,
-                     const SplitRule& rule, std::vector<uint64_t>& keys, Split& best) {
-  if (values < rule.max_cat_to_onehot) {
-    for (uint32_t bin = 0; bin < values; ++bin) {
-      keep_better(best, splits.one_category(histogram[bin], bin));
+Split scan_categories(const FeatureSplits& splits, const CategoryOrder& order,
+                      const Sums* histogram, uint32_t values, const SplitRule& rule,
+                      std::vector<uint64_t>& keys) {
+  Split best;
+  bool tried_empty = false;  // all empty bins give the same candidate
+  for (uint32_t bin = 0; rule.tries_single_categories(values) && bin < values; ++bin) {
+    if (is_empty(histogram[bin]) && std::exchange(tried_empty, true)) continue;
+    try_one_category(splits, histogram[bin], bin, best);
+  }
+  if (rule.tries_groups(values)) {
+    const CategoryGroups groups = sort_categories(order, histogram, values, rule, keys);
+    for (const bool high : {false, true}) {
+      Sums others = splits.total;
+      for (uint32_t i = 0; i < groups.most_members; ++i) {
+        others = others - histogram[key_bin(groups.key(high, i))];
+        keep_better(best, splits.scored(groups.candidate(splits.feature, high, i), others));
+      }
     }
-    return;
   }
-  sort_categories(splits.scorer, histogram, values, keys);
-  Sums low = {0, 0};
-  for (uint32_t i = 0; i < values; ++i) {
-    low += histogram[key_bin(keys[i])];
-    keep_better(best, splits.low_categories(low, keys[i], i + 1, values, rule.max_cat_threshold));
-  }
+  return oriented(splits, best);
 }
 
 // The best split of node `index` among some features.
@@ -137,7 +144,8 @@ Split scan_features(const SplitSearch& search, int32_t index, int32_t begin, int
     splits.feature = feature;
     splits.direction = rule.direction(feature);
     if (bins.categorical) {
-      scan_categories(splits, cells, bins.values, rule, space.keys, best);
+      const CategoryOrder order(rule, search.scales[node.tree], search.roots[node.tree].sums);
+      keep_better(best, scan_categories(splits, order, cells, bins.values, rule, space.keys));
     } else if (bins.values > kFewValues) {
       scan_thresholds(splits, cells, bins.values, space, best);
     } else {

@@ -11,6 +11,7 @@ namespace isoboost::cpu {
 struct SplitSearch {
   const TreeJob& job;
   NodeBatch batch;
+  const GrowingNode* roots;
   std::span<const GrowingNode> nodes;
   const TreeScale* scales;
   Sums* histograms;
@@ -30,12 +31,17 @@ struct SplitSearch {
   }
 };
 
-// Replaces `keys` by the category_key of each of a feature's `values`, in rising order.
-inline void sort_categories(const Scorer& scorer, const Sums* cells, uint32_t values,
-                            std::vector<uint64_t>& keys) {
-  keys.resize(values);
-  for (uint32_t bin = 0; bin < values; ++bin) keys[bin] = category_key(scorer, cells[bin], bin);
+// The groups of a feature's categories. They refer to `keys`, which is overwritten.
+inline CategoryGroups sort_categories(const CategoryOrder& order, const Sums* cells,
+                                      uint32_t values, const SplitRule& rule,
+                                      std::vector<uint64_t>& keys) {
+  keys.clear();
+  for (uint32_t bin = 0; bin < values; ++bin) {
+    const uint64_t key = order.key(cells[bin], bin);
+    if (key != CategoryOrder::kUngrouped) keys.push_back(key);
+  }
   std::ranges::sort(keys);
+  return {keys.data(), static_cast<uint32_t>(keys.size()), values, rule};
 }
 
 // In a subtracting batch, these first turn each parent's histogram into that of the child that was

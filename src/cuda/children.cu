@@ -103,10 +103,15 @@ void write_right_bins(const Card& card, Growth growth, NodeBatch batch) {
     const GrowingNode& node = growth.nodes[id];
     if (node.left == 0 || node.kind == SplitKind::kThreshold) return;
     const FeatureBins bins = growth.job.bins.page.feature_bins[node.feature];
-    const GrowingNode& lead = growth.nodes[id + node.lead];
+    const CategoryRouter router = {growth.job.rule,
+                                   growth.scales,
+                                   growth.nodes,
+                                   growth.histograms,
+                                   growth.job.bins.total_bins,
+                                   growth.job.copies(),
+                                   batch.copy_step()};
     growth.right_bins[id * words + i % words] =
-        right_bins_word(node, Scorer(growth.job.rule, growth.scales[lead.tree]),
-                        growth.histogram(lead.slot) + bins.first, bins.values, i % words);
+        router.right_bins_word(id, bins.first, bins.values, i % words);
   });
 }
 

@@ -20,14 +20,9 @@ struct JointBatch {
   }
   __device__ bool exists(int32_t i) const { return growth.node_at(batch, index_of(i)) >= 0; }
   __device__ JointNode node(int32_t i) const {
-    return {growth.job.rule,
-            growth.scales,
-            growth.job.trees,
-            batch,
-            growth.nodes + growth.node_at(batch, 0),
-            index_of(i),
-            growth.histograms,
-            growth.job.bins.total_bins};
+    return {growth.job.rule, growth.scales,     growth.job.trees,
+            batch,           growth.nodes,      growth.nodes + growth.node_at(batch, 0),
+            index_of(i),     growth.histograms, growth.job.bins.total_bins};
   }
 };
 
@@ -115,16 +110,18 @@ __global__ void __launch_bounds__(kBlock)
     const int32_t feature = data.categorical_features[task / joint.count];
     const FeatureBins bins = data.page.feature_bins[feature];
     Split best;
-    if (joint.allowed.has(node.index, feature)) {
-      const uint64_t* keys = nullptr;
-      int32_t lead = 0;
-      if (bins.values >= node.rule.max_cat_to_onehot) {
-        lead = find_lead(node, bins);
-        const NodeCopy copy = node.copy(lead, bins);
-        keys = room.sorted(copy.scorer, copy.cells, bins.values);
+    const bool allowed = joint.allowed.has(node.index, feature);
+    if (allowed && node.rule.tries_single_categories(bins.values)) {
+      for (uint32_t bin = threadIdx.x; bin < bins.values; bin += kBlock) {
+        node.try_one_category(feature, bins, bin, parent, best);
       }
-      for (uint32_t at = threadIdx.x; at < bins.values; at += kBlock) {
-        keep_better(best, node.categories(feature, bins, keys, lead, at, parent));
+    }
+    if (allowed && node.rule.tries_groups(bins.values)) {
+      const int32_t lead = find_lead(node, bins);
+      const CategoryGroups groups = room.sorted(
+          node.category_order(lead), node.copy(lead, bins).cells, bins.values, node.rule);
+      for (uint32_t at = threadIdx.x; at < 2 * groups.most_members; at += kBlock) {
+        node.try_group(feature, bins, groups, lead, at, parent, best);
       }
     }
     best = block_best<kBlockWarps>(best);

@@ -50,18 +50,35 @@ struct KeyRoom {
   uint64_t* spill;
   uint32_t spill_size;
 
-  // The keys of a feature's categories, in rising order. All threads take part.
-  __device__ const uint64_t* sorted(const Scorer& scorer, const Sums* cells,
-                                    uint32_t values) const {
+  // The groups of a feature's categories. All threads of the block take part.
+  __device__ CategoryGroups sorted(const CategoryOrder& order, const Sums* cells, uint32_t values,
+                                   const SplitRule& rule) const {
     __shared__ uint64_t shared_keys[kShared];
-    uint64_t* keys = values <= kShared ? shared_keys : spill + int64_t{blockIdx.x} * spill_size;
-    const uint32_t size = 1U << (32 - __clz(max(values, 1U) - 1));
+    __shared__ uint32_t shared_count;
+    uint64_t* const spilled = spill + int64_t{blockIdx.x} * spill_size;
     __syncthreads();  // the last feature's keys may still be being read
-    for (uint32_t bin = threadIdx.x; bin < size; bin += blockDim.x) {
-      keys[bin] = bin < values ? category_key(scorer, cells[bin], bin) : UINT64_MAX;
+    if (threadIdx.x == 0) shared_count = 0;
+    __syncthreads();
+    // Keys are distinct, so the order in which they are appended does not outlast the sort.
+    for (uint32_t bin = threadIdx.x; bin < values; bin += blockDim.x) {
+      const uint64_t key = order.key(cells[bin], bin);
+      if (key == CategoryOrder::kUngrouped) continue;
+      const uint32_t place = atomicAdd(&shared_count, 1U);
+      (place < kShared ? shared_keys : spilled)[place] = key;
+    }
+    __syncthreads();
+    const uint32_t count = shared_count;
+    uint64_t* keys = shared_keys;
+    if (count > kShared) {
+      keys = spilled;
+      for (uint32_t i = threadIdx.x; i < kShared; i += blockDim.x) keys[i] = shared_keys[i];
+    }
+    const uint32_t size = 1U << (32 - __clz(max(count, 1U) - 1));
+    for (uint32_t i = count + threadIdx.x; i < size; i += blockDim.x) {
+      keys[i] = CategoryOrder::kUngrouped;
     }
     sort_keys(keys, size);
-    return keys;
+    return {keys, count, values, rule};
   }
 };
 

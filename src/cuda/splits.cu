@@ -76,7 +76,7 @@ __device__ void scan_thresholds(const FeatureSplits& splits, const FeatureCells&
       const double score = splits.scorer.children_score(below, splits.total - below);
       if (score > top) top = score, top_bin = start + i, top_below = below;
     }
-    Split found = Candidate::cut(splits.feature, top_bin + 1, false);
+    Split found = cut_candidate(splits.feature, top_bin + 1, false);
     found.left = top_below;
     found.score = top;
     if (top != Scorer::kInvalid) keep_better(best, found);
@@ -139,25 +139,31 @@ __global__ void __launch_bounds__(kScanThreads, 5)
   if (threadIdx.x == 0) out[int64_t{part} * batch.count + index] = best;
 }
 
-// The best split among this lane's. The whole block sorts, and the first warp scans.
-__device__ Split scan_categories(const FeatureSplits& splits, const Sums* cells, uint32_t values,
-                                 const SplitRule& rule, KeyRoom room) {
+// The best candidate among this thread's. The whole block tries single categories and sorts, and
+// the first two warps scan the groups from either end.
+__device__ Split scan_categories(const FeatureSplits& splits, const CategoryOrder& order,
+                                 const Sums* cells, uint32_t values, const SplitRule& rule,
+                                 KeyRoom room) {
   Split best;
-  const bool scans = threadIdx.x < kWarp;
-  if (values < rule.max_cat_to_onehot) {
-    for (uint32_t bin = lane_id(); scans && bin < values; bin += kWarp) {
-      keep_better(best, splits.one_category(cells[bin], bin));
+  if (rule.tries_single_categories(values)) {
+    for (uint32_t bin = threadIdx.x; bin < values; bin += kBlock) {
+      try_one_category(splits, cells[bin], bin, best);
     }
-    return best;
   }
-  const uint64_t* keys = room.sorted(splits.scorer, cells, values);
+  if (!rule.tries_groups(values)) return best;
+  const CategoryGroups groups = room.sorted(order, cells, values, rule);
+  if (threadIdx.x >= 2 * kWarp) return best;
+  const bool high = threadIdx.x >= kWarp;
   Sums carried = {0, 0};
-  for (uint32_t start = 0; scans && start < values; start += kWarp) {
+  for (uint32_t start = 0; start < groups.most_members; start += kWarp) {
     const uint32_t i = start + lane_id();
-    const Sums low = carried + warp_running_sum(i < values ? cells[key_bin(keys[i])] : Sums{0, 0});
-    carried = from_lane(low, kWarp - 1);
-    if (i >= values) continue;
-    keep_better(best, splits.low_categories(low, keys[i], i + 1, values, rule.max_cat_threshold));
+    const bool inside = i < groups.most_members;
+    const Sums chosen =
+        carried + warp_running_sum(inside ? cells[key_bin(groups.key(high, i))] : Sums{0, 0});
+    carried = from_lane(chosen, kWarp - 1);
+    if (!inside) continue;
+    keep_better(best,
+                splits.scored(groups.candidate(splits.feature, high, i), splits.total - chosen));
   }
   return best;
 }
@@ -181,11 +187,15 @@ __global__ void __launch_bounds__(kBlock)
       const FeatureBins bins = data.page.feature_bins[feature];
       const Sums* cells = growth.histogram(batch.slot(node, index)) + bins.first;
       const Sums missing = bins.has_missing ? cells[bins.values] : Sums{0, 0};
-      best = scan_categories(
-          {scorer, node.sums, missing, feature, limits_of(node, scorer, rule.bounded())}, cells,
-          bins.values, rule, room);
+      const FeatureSplits splits = {scorer, node.sums, missing, feature,
+                                    limits_of(node, scorer, rule.bounded())};
+      const CategoryOrder order(rule, growth.scales[node.tree], growth.nodes[node.tree].sums);
+      best = block_best<kBlock / kWarp>(
+          scan_categories(splits, order, cells, bins.values, rule, room));
+      if (threadIdx.x == 0) best = oriented(splits, best);
+      __syncthreads();  // before the next block_best
     }
-    if (threadIdx.x < kWarp && holds_best(best)) out[task] = best;
+    if (threadIdx.x == 0) out[task] = best;
   }
 }
 

@@ -63,6 +63,7 @@ struct JointNode {
   const TreeScale* scales;
   int32_t copies;
   NodeBatch batch;
+  const GrowingNode* roots;
   const GrowingNode* nodes;  // of the batch
   int32_t index;             // of the first copy
   const Sums* histograms;
@@ -110,7 +111,7 @@ struct JointNode {
 
   HOST_DEVICE Split threshold(int32_t feature, FeatureBins bins, uint32_t cut, bool missing_left,
                               double parent) const {
-    return scored(Candidate::cut(feature, cut, missing_left), bins, parent,
+    return scored(cut_candidate(feature, cut, missing_left), bins, parent,
                   [&](const NodeCopy& one) { return one.left_of_cut(cut, missing_left); });
   }
 
@@ -121,30 +122,44 @@ struct JointNode {
     return {score - one.scorer.score(one.sides.total - one.sides.missing), k};
   }
 
-  // Candidate `i` of a categorical feature, with missing values on the better side. `keys` are the
-  // lead's, sorted, or null where one category is set against the rest.
-  HOST_DEVICE Split categories(int32_t feature, FeatureBins bins, const uint64_t* keys,
-                               int32_t lead, uint32_t i, double parent) const {
-    const uint32_t count = i + 1, rest = bins.values - count;
-    Split best;
-    for (int missing_left = 0; missing_left < 2; ++missing_left) {
-      if (keys && !Candidate::allows(count, rest, rule.max_cat_threshold, missing_left)) continue;
-      const Split split =
-          keys ? Candidate::low_categories(feature, keys[i], count, rest, missing_left)
-               : Candidate::one_category(feature, i, missing_left);
-      // The side without the missing values is the limited one, and so quick to sum.
-      const auto left_of = [&](const NodeCopy& one) {
-        if (!keys) return one.sides.left_of_set(one.cells[i], missing_left);
-        Sums few = {0, 0};
-        const uint32_t end = missing_left ? count : bins.values;
-        for (uint32_t j = missing_left ? 0 : count; j < end; ++j)
-          few += one.cells[key_bin(keys[j])];
-        return missing_left ? one.sides.left_of_set(few, true) : few;
-      };
-      keep_better(best, scored(split, bins, parent, left_of));
-    }
-    best.lead = lead;
-    return best;
+  HOST_DEVICE CategoryOrder category_order(int32_t k) const {
+    return {rule, scales[k], roots[k].sums};
+  }
+
+  // Improves `best` by a categorical candidate. chosen_of(copy) sums its categories in a NodeCopy.
+  template <class ChosenOf>
+  HOST_DEVICE void try_categories(Split split, FeatureBins bins, double parent, ChosenOf chosen_of,
+                                  Split& best) const {
+    CategoryBalance balance;
+    const Split candidate = scored(split, bins, parent, [&](const NodeCopy& one) {
+      const Sums left = one.sides.left_of_set(chosen_of(one), split.missing_left);
+      balance.add(one.scorer, one.sides, left, split.missing_left);
+      return left;
+    });
+    keep_better(best, balance.oriented(candidate));
+  }
+
+  HOST_DEVICE void try_one_category(int32_t feature, FeatureBins bins, uint32_t bin, double parent,
+                                    Split& best) const {
+    const auto chosen_of = [&](const NodeCopy& one) { return one.cells[bin]; };
+    try_categories(one_category_candidate(feature, bin, true), bins, parent, chosen_of, best);
+    if (!bins.has_missing) return;
+    try_categories(one_category_candidate(feature, bin, false), bins, parent, chosen_of, best);
+  }
+
+  // `groups` are in the order of copy `lead`. `i` counts them, up to twice their most members.
+  HOST_DEVICE void try_group(int32_t feature, FeatureBins bins, const CategoryGroups& groups,
+                             int32_t lead, uint32_t i, double parent, Split& best) const {
+    const bool high = i % 2;
+    const uint32_t last = i / 2;
+    const auto chosen_of = [&](const NodeCopy& one) {
+      Sums chosen = {0, 0};
+      for (uint32_t j = 0; j <= last; ++j) chosen += one.cells[key_bin(groups.key(high, j))];
+      return chosen;
+    };
+    Split split = groups.candidate(feature, high, last);
+    split.lead = lead;
+    try_categories(split, bins, parent, chosen_of, best);
   }
 
   // The best split, whose `lead` is the number of a copy, as copy k takes it.
@@ -154,9 +169,10 @@ struct JointNode {
     const NodeCopy one = copy(k, bins);
     if (bins.categorical) {
       const NodeCopy lead = copy(split.lead, bins);
+      const CategoryOrder order = category_order(split.lead);
       Sums right = {0, 0};
       for (uint32_t bin = 0; bin < bins.values; ++bin) {
-        if (category_goes_right(split, lead.scorer, lead.cells, bin)) right += one.cells[bin];
+        if (category_goes_right(split, order, lead.cells[bin], bin)) right += one.cells[bin];
       }
       split.left = one.sides.left_of_set(right, split.missing_left);
     } else {

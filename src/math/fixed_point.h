@@ -34,6 +34,7 @@ HOST_DEVICE Sums operator+(Sums a, Sums b) { return {a.g + b.g, a.h + b.h}; }
 HOST_DEVICE Sums operator-(Sums a, Sums b) { return {a.g - b.g, a.h - b.h}; }
 HOST_DEVICE Sums& operator+=(Sums& a, Sums b) { return a = a + b; }
 HOST_DEVICE bool operator==(Sums a, Sums b) { return a.g == b.g && a.h == b.h; }
+HOST_DEVICE bool is_empty(Sums sums) { return (sums.g | sums.h) == 0; }
 
 // A sum of up to 2^32 terms of magnitude below 1, each kept to 2^-62.
 struct LongSum {

@@ -7,8 +7,8 @@
 // their own and take the same splits. In a level, the copies of a pair of siblings lie together.
 #pragma once
 
+#include "math/category_split.h"
 #include "math/philox.h"
-#include "math/split.h"
 #include "math/value_rule.h"
 
 namespace isoboost {
@@ -30,9 +30,10 @@ struct GrowingNode {
   float hessian;
   float gain;
   SplitKind kind;
-  bool missing_left;
-  bool built;   // its histogram is summed from rows, and its sibling's found by subtraction
-  bool finite;  // TreeScale::finite
+  bool missing_left : 1;
+  bool inverted : 1;  // as in Split
+  bool built;         // its histogram is summed from rows, and its sibling's found by subtraction
+  bool finite;        // TreeScale::finite
 };
 
 // Some nodes of one level, whose histograms are in memory together.
@@ -113,6 +114,7 @@ HOST_DEVICE bool accept_split(GrowingNode& node, const Split& split, const Score
   node.pivot = split.pivot;
   node.kind = split.kind;
   node.missing_left = split.missing_left;
+  node.inverted = split.inverted;
   node.lead = split.lead;
   return true;
 }
@@ -142,27 +144,48 @@ HOST_DEVICE GrowingNode make_child(const GrowingNode& parent, int32_t parent_id,
   return child;
 }
 
-// `scorer` and `histogram`, the feature's part, are those of the split's lead.
-template <class Choice>
-HOST_DEVICE bool category_goes_right(const Choice& split, const Scorer& scorer,
-                                     const Sums* histogram, uint32_t bin) {
-  return split.kind == SplitKind::kOneCategory
-             ? bin == split.pivot
-             : category_key(scorer, histogram[bin], bin) <= split.pivot;
-}
+// Finds the bins that go right at the categorical splits of a batch, whose histograms are at hand.
+struct CategoryRouter {
+  SplitRule rule;
+  const TreeScale* scales;
+  const GrowingNode* nodes;  // the whole table
+  const Sums* histograms;
+  int64_t total_bins;
+  int32_t copies;
+  int32_t copy_step;
 
-// Word `word` of the set of bins that go right at a categorical node. The set includes the bin of
-// missing values where they go right.
-HOST_DEVICE uint32_t right_bins_word(const GrowingNode& node, const Scorer& scorer,
-                                     const Sums* histogram, uint32_t values, uint32_t word) {
-  uint32_t bits = 0;
-  for (uint32_t bin = word * 32; bin < math::min(word * 32 + 32, values + 1); ++bin) {
-    const bool right =
-        bin < values ? category_goes_right(node, scorer, histogram, bin) : !node.missing_left;
-    bits |= static_cast<uint32_t>(right) << bin % 32;
+  // Word `word` of the set of node `id`. The feature's bins start at `first_bin`, and the bin of
+  // missing values follows its `values` categories.
+  HOST_DEVICE uint32_t right_bins_word(int32_t id, uint32_t first_bin, uint32_t values,
+                                       uint32_t word) const {
+    const GrowingNode& node = nodes[id];
+    const GrowingNode& lead = nodes[id + node.lead];
+    const CategoryOrder order(rule, scales[lead.tree], nodes[lead.tree].sums);
+    uint32_t bits = 0;
+    for (uint32_t bin = word * 32; bin < math::min(word * 32 + 32, values + 1); ++bin) {
+      const bool right =
+          bin == values
+              ? !node.missing_left
+              : category_goes_right(node, order, sums_at(lead, first_bin + bin), bin) &&
+                    (node.kind == SplitKind::kEveryCategory || has_rows(id, first_bin + bin));
+      bits |= static_cast<uint32_t>(right) << bin % 32;
+    }
+    return bits;
   }
-  return bits;
-}
+
+  HOST_DEVICE Sums sums_at(const GrowingNode& node, uint32_t bin) const {
+    return histograms[node.slot * total_bins + bin];
+  }
+
+  // Whether any copy of the node has a gradient or a hessian in the bin.
+  HOST_DEVICE bool has_rows(int32_t id, uint32_t bin) const {
+    const int32_t first = copies == 1 ? id : id - nodes[id].tree * copy_step;
+    for (int32_t k = 0; k < copies; ++k) {
+      if (!is_empty(sums_at(nodes[first + k * copy_step], bin))) return true;
+    }
+    return false;
+  }
+};
 
 HOST_DEVICE bool has_bit(const uint32_t* words, uint32_t bit) {
   return words[bit / 32] >> bit % 32 & 1;

@@ -11,11 +11,16 @@ struct SplitRule {
   double min_child_weight;
   float gamma;
   float eta;
-  uint32_t max_cat_to_onehot;
+  uint32_t max_cat_to_onehot;  // 0: every feature tries both single categories and groups
   uint32_t max_cat_threshold;
   float max_delta_step = 0;            // 0: no limit
   const int8_t* directions = nullptr;  // each feature's monotone constraint; null if none has one
+  double least_support = 0;  // the share of the root's hessian that a category in a group needs
 
+  HOST_DEVICE bool tries_single_categories(uint32_t values) const {
+    return max_cat_to_onehot == 0 || values < max_cat_to_onehot;
+  }
+  HOST_DEVICE bool tries_groups(uint32_t values) const { return values >= max_cat_to_onehot; }
   HOST_DEVICE double slack() const { return lambda + min_child_weight; }
   HOST_DEVICE bool bounded() const { return max_delta_step > 0 || directions; }
   HOST_DEVICE int direction(int32_t feature) const { return directions ? directions[feature] : 0; }
@@ -116,12 +121,16 @@ struct Limits {
 
 // What a split's pivot means.
 enum class SplitKind : uint8_t {
-  kThreshold,      // bins below the pivot go left
-  kOneCategory,    // the bin equal to the pivot goes right
-  kLowCategories,  // bins whose category_key is at most the pivot go right
+  kThreshold,       // bins below the pivot go left
+  kOneCategory,     // the bin equal to the pivot is chosen
+  kLowCategories,   // bins whose CategoryOrder key is at most the pivot are chosen
+  kHighCategories,  // bins whose CategoryOrder key is at least the pivot are chosen
+  kEveryCategory,   // only missing values go left
 };
 
 struct Split {
+  static constexpr uint32_t kOrderSpan = 1U << 17;  // above twice any bin
+
   Sums left = {0, 0};
   // That of both children. Under limits or with vector leaves it is the gain, and only a gain that
   // exceeds rounding is valid.
@@ -131,7 +140,8 @@ struct Split {
   uint32_t order = 0;  // among the feature's candidates; the lowest wins a tie
   SplitKind kind = SplitKind::kThreshold;
   bool missing_left = false;
-  int32_t lead = 0;  // see GrowingNode
+  bool inverted = false;  // the chosen categories go left, and the node's others right
+  int32_t lead = 0;       // see GrowingNode
 };
 
 // A total order, so the best split does not depend on the order in which candidates meet.
@@ -143,13 +153,6 @@ HOST_DEVICE bool is_better(const Split& a, const Split& b) {
 HOST_DEVICE void keep_better(Split& best, const Split& candidate) {
   if (is_better(candidate, best)) best = candidate;
 }
-
-// Orders categories by leaf weight, then by bin.
-HOST_DEVICE uint64_t category_key(const Scorer& scorer, Sums sums, uint32_t bin) {
-  return uint64_t{math::ordered_key(static_cast<float>(scorer.weight(sums)))} << 32 | bin;
-}
-
-HOST_DEVICE uint32_t key_bin(uint64_t key) { return static_cast<uint32_t>(key); }
 
 // The left side of a candidate, for one output.
 struct Sides {
@@ -166,40 +169,14 @@ struct Sides {
   }
 };
 
-// The candidates of a feature, without their sums and scores. Their `order` settles ties.
-struct Candidate {
-  static constexpr uint32_t kSecondPass = 1U << 17;  // above any bin
-
-  // Missing-right wins and then the lowest cut; with missing-left, the highest cut.
-  HOST_DEVICE static Split cut(int32_t feature, uint32_t cut, bool missing_left) {
-    return {.pivot = cut,
-            .feature = feature,
-            .order = missing_left ? kSecondPass - cut : cut,
-            .missing_left = missing_left};
-  }
-
-  HOST_DEVICE static Split one_category(int32_t feature, uint32_t bin, bool missing_left) {
-    return {.pivot = bin,
-            .feature = feature,
-            .order = 2 * bin + !missing_left,
-            .kind = SplitKind::kOneCategory,
-            .missing_left = missing_left};
-  }
-
-  // The `count` categories up to `key` against the `rest`. Missing values join the side that is not
-  // limited to fewer than `limit` categories.
-  HOST_DEVICE static bool allows(uint32_t count, uint32_t rest, uint32_t limit, bool missing_left) {
-    return rest > 0 && (missing_left ? count : rest) < limit;
-  }
-  HOST_DEVICE static Split low_categories(int32_t feature, uint64_t key, uint32_t count,
-                                          uint32_t rest, bool missing_left) {
-    return {.pivot = key,
-            .feature = feature,
-            .order = missing_left ? count : kSecondPass + rest,
-            .kind = SplitKind::kLowCategories,
-            .missing_left = missing_left};
-  }
-};
+// A threshold without its sums and score. In a tie missing-right wins and then the lowest cut; with
+// missing-left, the highest cut.
+HOST_DEVICE Split cut_candidate(int32_t feature, uint32_t cut, bool missing_left) {
+  return {.pivot = cut,
+          .feature = feature,
+          .order = missing_left ? Split::kOrderSpan - cut : cut,
+          .missing_left = missing_left};
+}
 
 // The candidates of one feature at one node, scored.
 struct FeatureSplits {
@@ -210,7 +187,7 @@ struct FeatureSplits {
   Limits limits = {};
   int direction = 0;
 
-  HOST_DEVICE bool has_missing() const { return !(missing == Sums{0, 0}); }
+  HOST_DEVICE bool has_missing() const { return !is_empty(missing); }
 
   HOST_DEVICE double limited_gain(Sums left, bool in_any_order = false) const {
     const Sums right = total - left;
@@ -235,7 +212,7 @@ struct FeatureSplits {
 
   // `below` sums the bins under `cut`.
   HOST_DEVICE Split threshold(Sums below, uint32_t cut, bool missing_left) const {
-    return scored(Candidate::cut(feature, cut, missing_left),
+    return scored(cut_candidate(feature, cut, missing_left),
                   Sides{total, missing}.left_of_cut(below, missing_left));
   }
 
@@ -243,35 +220,11 @@ struct FeatureSplits {
   // so only those next to a filled one are tried, and cut 0 if a constraint may forbid its peers.
   HOST_DEVICE void pass_bin(Sums cell, uint32_t bin, uint32_t values, Sums& below,
                             Split& best) const {
-    if ((cell.g | cell.h) == 0 && (bin > 0 || direction == 0)) return;
+    if (is_empty(cell) && (bin > 0 || direction == 0)) return;
     if (has_missing()) keep_better(best, threshold(below, bin, true));
-    if ((cell.g | cell.h) == 0) return;
+    if (is_empty(cell)) return;
     below += cell;
     if (bin + 1 < values) keep_better(best, threshold(below, bin + 1, false));
-  }
-
-  HOST_DEVICE Split set_apart(Split split, Sums right) const {
-    return scored(split, Sides{total, missing}.left_of_set(right, split.missing_left));
-  }
-
-  // One category against the rest, with missing values on whichever side is better.
-  HOST_DEVICE Split one_category(Sums category, uint32_t bin) const {
-    Split best = set_apart(Candidate::one_category(feature, bin, true), category);
-    keep_better(best, set_apart(Candidate::one_category(feature, bin, false), category));
-    return best;
-  }
-
-  // The `count` categories of lowest weight, which sum to `low` and end at `key`, against the rest.
-  HOST_DEVICE Split low_categories(Sums low, uint64_t key, uint32_t count, uint32_t categories,
-                                   uint32_t limit) const {
-    Split best;
-    const uint32_t rest = categories - count;
-    for (int missing_left = 0; missing_left < 2; ++missing_left) {
-      if (!Candidate::allows(count, rest, limit, missing_left)) continue;
-      keep_better(
-          best, set_apart(Candidate::low_categories(feature, key, count, rest, missing_left), low));
-    }
-    return best;
   }
 };
 

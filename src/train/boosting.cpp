@@ -76,6 +76,7 @@ void Booster::grow(const Matrix& matrix, Dataset& data, const GivenGradients* gi
     data.training = std::make_unique<TrainingSet>(
         rows.backend, training_bins(rows, data, model_, params_.max_bin));
     data.sizes = agree_on_sizes(rows.shards, rows.backend, matrix.rows());
+    if (data.training->view().categorical_count > 0) data.total_weight = total_weight(rows);
   }
 
   const Scratch::Frame frame(rows.scratch);
@@ -86,7 +87,8 @@ void Booster::grow(const Matrix& matrix, Dataset& data, const GivenGradients* gi
   }
   const RoundSetting setting = {params_,           data.training->view(),
                                 *data.constraints, max_delta_step(checked_objective(), params_),
-                                rounds(),          data.sizes};
+                                rounds(),          data.sizes,
+                                data.total_weight};
   pending_.add(grow_round(rows, setting, gradients, data.margins.data()), *data.training);
   model_.num_parallel_tree = params_.num_parallel_tree;
   data.rounds = rounds();

@@ -162,8 +162,9 @@ constexpr Param kParams[] = {
      "the most bins of a feature; unset, those of a binned matrix or 256"},
     {{"num_parallel_tree"}, integer(1, 1 << 20), kSets<&Params::num_parallel_tree>,
      "the trees that a round adds for each output"},
-    {{"max_cat_to_onehot"}, integer(1), kSets<&Params::max_cat_to_onehot>,
-     "the category count below which a split sets one category against the rest"},
+    {{"max_cat_to_onehot"}, integer(1, UINT32_MAX), kSets<&Params::max_cat_to_onehot>,
+     "the category count below which splits take one category, and from which they take any group; "
+     "unset, they take one category or a group of well-supported ones"},
     {{"max_cat_threshold"}, integer(1), kSets<&Params::max_cat_threshold>,
      "the bound on the categories that a split sets apart"},
     {{"monotone_constraints"}, kText, kSets<&Params::monotone_constraints>,

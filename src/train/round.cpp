@@ -28,6 +28,13 @@ FeatureChoice choice_for(const RoundSetting& setting) {
   return kept < features || choice.groups ? choice : FeatureChoice{};
 }
 
+// Histograms hold no counts, so a category's rows are estimated from its share of the hessian.
+double least_support(const RoundSetting& setting) {
+  constexpr double kLeastRows = 100;
+  if (setting.params.max_cat_to_onehot || setting.total_weight == 0) return 0;
+  return kLeastRows / (setting.total_weight * setting.params.subsample);
+}
+
 GrowthPlan plan_for(const RoundSetting& setting) {
   const Params& params = setting.params;
   return {.rule = {.lambda = params.lambda,
@@ -35,10 +42,11 @@ GrowthPlan plan_for(const RoundSetting& setting) {
                    .min_child_weight = params.min_child_weight,
                    .gamma = params.gamma,
                    .eta = params.eta / static_cast<float>(params.num_parallel_tree),
-                   .max_cat_to_onehot = static_cast<uint32_t>(params.max_cat_to_onehot),
+                   .max_cat_to_onehot = static_cast<uint32_t>(params.max_cat_to_onehot.value_or(0)),
                    .max_cat_threshold = static_cast<uint32_t>(params.max_cat_threshold),
                    .max_delta_step = setting.max_delta_step,
-                   .directions = setting.constraints.directions.data()},
+                   .directions = setting.constraints.directions.data(),
+                   .least_support = least_support(setting)},
           .max_depth = params.max_depth,
           .max_histograms = params.max_cached_hist_node,
           .max_leaves = params.max_leaves,

@@ -14,6 +14,7 @@ struct RoundSetting {
   float max_delta_step;
   int32_t round;
   ShardSizes sizes;
+  double total_weight;  // of the rows of all shards; only set if a feature is categorical
 };
 
 // Adds the new trees' leaves to the margins. Both arrays are output-major, and the gradients may be

@@ -23,7 +23,8 @@ struct Dataset {
   int32_t rounds = 0;                  // that the margins include
   RowNumbers numbers;
   std::unique_ptr<TrainingSet> training;
-  ShardSizes sizes;  // set with `training`
+  ShardSizes sizes;         // set with `training`
+  double total_weight = 0;  // likewise, as in RoundSetting
   std::optional<Constraints> constraints;
   std::optional<LambdaPlan> ranking;
   LabelCache labels;

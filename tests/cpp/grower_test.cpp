@@ -19,9 +19,10 @@ struct Case {
   int32_t trees = 1;
   int32_t categories = 0;  // of the last feature
   int32_t max_histograms = 65536;
-  bool outlier = false;  // which forces the wide tier
-  bool sparse = false;   // the layout of the bins that are grown on
-  float hessian = 0;     // of every row, unless 0
+  bool outlier = false;       // which forces the wide tier
+  bool sparse = false;        // the layout of the bins that are grown on
+  double least_support = -1;  // as in SplitRule; if negative, max_cat_to_onehot is 4
+  float hessian = 0;          // of every row, unless 0
 };
 
 std::ostream& operator<<(std::ostream& out, const Case& c) {
@@ -36,6 +37,10 @@ struct Problem {
       : shape(c),
         values(normal_floats(c.rows * c.features, 1, 0.05f)),
         plan{{1, 0.01, 0.5, 0, 0.3f, 4, 20}, c.max_depth, c.max_histograms} {
+    if (c.least_support >= 0) {
+      plan.rule.max_cat_to_onehot = 0;
+      plan.rule.least_support = c.least_support;
+    }
     Schema schema = {.types = std::vector<std::string>(c.features, "q")};
     if (c.categories > 0) schema.types.back() = "c";
     const std::vector<float> noise = normal_floats(c.rows * c.trees, 2);
@@ -127,7 +132,7 @@ void expect_tree(const Grown& grown, int32_t tree, const NaiveGrower& naive, int
                  int64_t end) {
   const auto fields = [](const GrowingNode& n) {
     return std::tuple(n.sums.g, n.sums.h, n.left != 0, n.feature, n.pivot, static_cast<int>(n.kind),
-                      n.missing_left, n.value, n.gain);
+                      bool{n.missing_left}, bool{n.inverted}, n.value, n.gain);
   };
   std::vector<int32_t> queue = {grown.roots[tree]};
   for (size_t i = 0; i < queue.size(); ++i) {
@@ -241,7 +246,12 @@ TEST_ON_EACH_DEVICE(Grower, MatchesItsTwinWithAnyNumberOfBins) {
 
 TEST_ON_EACH_DEVICE(Grower, MatchesItsTwinOnCategories) {
   for (const int32_t categories : {1, 3, 4, 32, 33, 255, 256, 1000, 5000}) {
-    expect_naive_trees(backend, {.rows = 12000, .features = 3, .categories = categories});
+    // About half of the categories have the last of these supports at the root.
+    for (const double support : {-1.0, 0.95 / categories}) {
+      expect_naive_trees(
+          backend,
+          {.rows = 12000, .features = 3, .categories = categories, .least_support = support});
+    }
   }
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <numeric>
+#include <optional>
 
 #include "data/bins.h"
 #include "train/grower.h"
@@ -31,6 +32,7 @@ class NaiveGrower {
       fixed_.push_back(scale_.narrow ? Sums{narrow_g(packed), narrow_h(packed)}
                                      : quantise_wide(gradient, scale_));
     }
+    order_.emplace(plan.rule, scale_, std::accumulate(fixed_.begin(), fixed_.end(), Sums{0, 0}));
     nodes_.emplace_back().rows.resize(gradients.size());
     std::iota(nodes_[0].rows.begin(), nodes_[0].rows.end(), 0);
     for (size_t i = 0; i < nodes_.size(); ++i) expand(i);
@@ -50,37 +52,50 @@ class NaiveGrower {
       const Sums* cells = at.histogram.data() + bins.first;
       const FeatureSplits splits = {scorer, at.node.sums,
                                     bins.has_missing ? cells[bins.values] : Sums{0, 0}, feature};
-      std::vector<uint64_t> keys;
+      if (bins.categorical) {
+        keep_better(best, best_categories(splits, cells, bins.values));
+        continue;
+      }
       Sums below = {0, 0};
       for (uint32_t bin = 0; bin < bins.values; below += cells[bin++]) {
-        if (!bins.categorical) {
-          if (bin > 0) keep_better(best, splits.threshold(below, bin, false));
-          keep_better(best, splits.threshold(below, bin, true));
-        } else if (bins.values < plan_.rule.max_cat_to_onehot) {
-          keep_better(best, splits.one_category(cells[bin], bin));
-        } else {
-          keys.push_back(category_key(scorer, cells[bin], bin));
-        }
-      }
-      std::ranges::sort(keys);
-      Sums low = {0, 0};
-      for (uint32_t i = 0; i < keys.size(); ++i) {
-        low += cells[key_bin(keys[i])];
-        keep_better(best, splits.low_categories(low, keys[i], i + 1, bins.values,
-                                                plan_.rule.max_cat_threshold));
+        if (bin > 0) keep_better(best, splits.threshold(below, bin, false));
+        keep_better(best, splits.threshold(below, bin, true));
       }
     }
     return best;
   }
 
-  bool goes_right(const NaiveNode& at, const Scorer& scorer, int64_t row) const {
+  Split best_categories(const FeatureSplits& splits, const Sums* cells, uint32_t values) const {
+    Split best;
+    std::vector<uint64_t> keys;
+    for (uint32_t bin = 0; bin < values; ++bin) {
+      if (plan_.rule.tries_single_categories(values))
+        try_one_category(splits, cells[bin], bin, best);
+      if (plan_.rule.tries_groups(values)) keys.push_back(order_->key(cells[bin], bin));
+    }
+    std::erase(keys, CategoryOrder::kUngrouped);
+    std::ranges::sort(keys);
+    const CategoryGroups groups(keys.data(), keys.size(), values, plan_.rule);
+    for (const bool high : {false, true}) {
+      for (uint32_t last = 0; last < groups.most_members; ++last) {
+        Sums chosen = {0, 0};
+        for (uint32_t i = 0; i <= last; ++i) chosen += cells[key_bin(groups.key(high, i))];
+        keep_better(best, splits.scored(groups.candidate(splits.feature, high, last),
+                                        splits.total - chosen));
+      }
+    }
+    return oriented(splits, best);
+  }
+
+  bool goes_right(const NaiveNode& at, int64_t row) const {
     const GrowingNode& node = at.node;
     const FeatureBins bins = cuts_.features[node.feature];
     const uint32_t bin = page_.bin(row, node.feature);
     if (bin == bins.values) return !node.missing_left;
     if (node.kind == SplitKind::kThreshold) return bin >= node.pivot;
-    if (node.kind == SplitKind::kOneCategory) return bin == node.pivot;
-    return category_key(scorer, at.histogram[bins.first + bin], bin) <= node.pivot;
+    const Sums category = at.histogram[bins.first + bin];
+    if (is_empty(category)) return node.kind == SplitKind::kEveryCategory;
+    return category_goes_right(node, *order_, category, bin);
   }
 
   void expand(size_t index) {
@@ -100,7 +115,7 @@ class NaiveGrower {
         at.node.left = static_cast<int32_t>(nodes_.size());
         nodes_.resize(nodes_.size() + 2, {.depth = at.depth + 1});
         for (const int64_t row : at.rows) {
-          nodes_[at.node.left + goes_right(at, scorer, row)].rows.push_back(row);
+          nodes_[at.node.left + goes_right(at, row)].rows.push_back(row);
         }
       }
     }
@@ -113,6 +128,7 @@ class NaiveGrower {
   GrowthPlan plan_;
   TreeScale scale_;
   std::vector<Sums> fixed_;
+  std::optional<CategoryOrder> order_;
   std::vector<NaiveNode> nodes_;
   std::vector<float> leaves_;
 };

@@ -1,8 +1,11 @@
 """Gradient boosting at its plainest: float64, no bins, every candidate tried on the rows."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
+
+GROUP_ROWS = 100  # that a category needs to join a group, unless max_cat_to_onehot is set
 
 
 @dataclass
@@ -13,7 +16,7 @@ class Rule:
     gamma: float = 0
     min_child_weight: float = 1
     max_depth: int = 4
-    max_cat_to_onehot: int = 4
+    max_cat_to_onehot: int | None = None
     max_cat_threshold: int = 64
     max_delta_step: float = 0
     max_leaves: int = 0
@@ -55,19 +58,27 @@ def gradients(objective, margins, y):
     return p - (y[:, None] == np.arange(p.shape[1])), 2 * p * (1 - p)
 
 
-def candidates(rule, column, codes, g, h):
+def groups(rule, column, codes, g, h, row_hessian):
+    """Runs from both ends of the categories that have support, in the order of their weights."""
+    parts = {code: (g[column == code], h[column == code]) for code in codes if code in column}
+    present = ~np.isnan(column)
+    apart = sum(rule.score(*part) for part in parts.values()) - rule.score(g[present], h[present])
+    lead = apart.argmax()
+    least = 0 if rule.max_cat_to_onehot else GROUP_ROWS * row_hessian[lead]
+    supported = [code for code, (_, own) in parts.items() if own[:, lead].sum() >= least]
+    order = sorted(supported, key=lambda code: rule.weight(*parts[code])[lead])
+    for count in range(1, min(len(order) + 1, len(codes), rule.max_cat_threshold)):
+        yield np.isin(column, order[:count])
+        yield np.isin(column, order[-count:])
+
+
+def candidates(rule, column, codes, g, h, row_hessian):
     """Masks of one side of each split. `codes` lists a categorical feature's codes, or is None."""
     missing = np.isnan(column)
-    if codes is not None and len(codes) >= rule.max_cat_to_onehot:
-        parts = [(g[column == code], h[column == code]) for code in codes]
-        apart = sum(rule.score(*part) for part in parts) - rule.score(g[~missing], h[~missing])
-        order = codes[
-            np.argsort([rule.weight(*part)[apart.argmax()] for part in parts], kind="stable")
-        ]
-        for count in range(1, min(len(codes), rule.max_cat_threshold)):
-            yield np.isin(column, order[:count])
-            yield np.isin(column, order[-count:])
-        return
+    if codes is not None and len(codes) >= (rule.max_cat_to_onehot or 0):
+        yield from groups(rule, column, codes, g, h, row_hessian)
+        if rule.max_cat_to_onehot:
+            return
     for value in np.unique(column[~missing]) if codes is None else codes:
         side = column < value if codes is None else column == value
         yield side
@@ -89,7 +100,7 @@ def may_split_on(rule, path, feature):
     return not groups or not path or feature in path or shares_a_group
 
 
-def find_split(rule, x, codes, g, h, node):
+def find_split(rule, x, codes, g, h, row_hessian, node):
     """Sets the node's gain and children, if it can split."""
     g, h = g[node.rows], h[node.rows]
     parent = rule.score(g, h, node.bounds).sum()
@@ -98,7 +109,7 @@ def find_split(rule, x, codes, g, h, node):
         if not may_split_on(rule, node.path, feature):
             continue
         direction = (*rule.monotone_constraints, *[0] * x.shape[1])[feature]
-        for side in candidates(rule, x[node.rows, feature], codes[feature], g, h):
+        for side in candidates(rule, x[node.rows, feature], codes[feature], g, h, row_hessian):
             sides = side, ~side
             least = min(h[part].sum() for part in sides) / h.shape[1]
             gain = sum(rule.score(g[part], h[part], node.bounds).sum() for part in sides) - parent
@@ -120,17 +131,18 @@ def find_split(rule, x, codes, g, h, node):
     return node
 
 
-def grow(rule, x, codes, g, h):
+def grow(rule, x, codes, g, h, total_weight):
     """{a node's rows: (hessian, gain, *leaf values)}, with NaN for what does not apply."""
     most = rule.max_delta_step or np.inf
-    leaves, tree = [find_split(rule, x, codes, g, h, Node(np.arange(len(x)), (-most, most)))], {}
+    with_split = functools.partial(find_split, rule, x, codes, g, h, h.sum(axis=0) / total_weight)
+    leaves, tree = [with_split(Node(np.arange(len(x)), (-most, most)))], {}
     while len(leaves) < (rule.max_leaves or np.inf) and any(node.children for node in leaves):
         ready = [i for i, node in enumerate(leaves) if node.children]
         if rule.grow_policy == "lossguide":
             ready.sort(key=lambda i: -leaves[i].gain)
         node = leaves.pop(ready[0])
         tree[tuple(node.rows)] = (h[node.rows].sum(), node.gain, *[np.nan] * g.shape[1])
-        leaves += [find_split(rule, x, codes, g, h, child) for child in node.children]
+        leaves += [with_split(child) for child in node.children]
     for node in leaves:
         values = rule.eta * rule.weight(g[node.rows], h[node.rows], node.bounds)
         tree[tuple(node.rows)] = (h[node.rows].sum(), np.nan, *values)
@@ -151,7 +163,7 @@ def boost(rule, data, margins, rounds):
         outputs = range(margins.shape[1])
         vectors = rule.multi_strategy == "multi_output_tree"
         for k in [slice(None)] if vectors else [slice(k, k + 1) for k in outputs]:
-            trees.append(grow(rule, data.x, codes, g[:, k], h[:, k]))
+            trees.append(grow(rule, data.x, codes, g[:, k], h[:, k], weight.sum()))
             for rows, (_, _, *values) in trees[-1].items():
                 margins[list(rows), k] += np.nan_to_num(values)
     return trees, margins

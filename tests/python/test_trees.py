@@ -22,10 +22,15 @@ CASES = {  # the rule, the data
     "gamma": ({"gamma": 3}, {}),
     "min-child-weight": ({"min_child_weight": 7}, {"weighted": False}),
     "unlimited-depth": ({"max_depth": 0, "min_child_weight": 3}, {}),
-    "one-hot": ({}, {"categories": (3, 3)}),
+    "one-hot": ({"max_cat_to_onehot": 4}, {"categories": (3, 3)}),
     "wide-one-hot": ({"max_cat_to_onehot": 10}, {"categories": (9, 9)}),
-    "sorted-categories": ({}, {"categories": (4, 12)}),
-    "few-sorted-categories": ({"max_cat_threshold": 3, "max_depth": 2}, {"categories": (12, 9)}),
+    "sorted-categories": ({"max_cat_to_onehot": 4}, {"categories": (4, 12)}),
+    "few-sorted-categories": (
+        {"max_cat_to_onehot": 4, "max_cat_threshold": 3, "max_depth": 2},
+        {"categories": (12, 9)},
+    ),
+    "unsupported-categories": ({}, {"categories": (4, 12)}),
+    "supported-categories": ({}, {"categories": (5, 12), "rows": 900}),
     "max-delta-step": ({"max_delta_step": 0.6, "reg_alpha": 0.5, "max_depth": 2}, {}),
     "monotone": ({"monotone_constraints": (1, -1)}, {"categories": (5,)}),
     "interactions": ({"interaction_constraints": ((0, 1), (1, 3))}, {"categories": (5,)}),
@@ -39,7 +44,11 @@ VECTOR_CASES = {
     "vectors": (VECTORS, {}),
     "vectors-penalties": ({**VECTORS, "reg_alpha": 1, "gamma": 2, "min_child_weight": 4}, {}),
     "vectors-max-delta-step": ({**VECTORS, "max_delta_step": 0.5, "max_depth": 2}, {}),
-    "vectors-categories": ({**VECTORS, "max_cat_threshold": 4}, {"categories": (3, 12)}),
+    "vectors-categories": (
+        {**VECTORS, "max_cat_to_onehot": 4, "max_cat_threshold": 4},
+        {"categories": (3, 12)},
+    ),
+    "vectors-supported-categories": (VECTORS, {"categories": (5, 12), "rows": 900}),
     "vectors-best-first": (
         {**VECTORS, "grow_policy": "lossguide", "max_leaves": 9, "max_depth": 0},
         {"categories": (6,)},
@@ -51,10 +60,10 @@ VECTOR_CASES = {
 @functools.cache
 def reference_run(task, case):
     rule, shape = (CASES | VECTOR_CASES)[case]
-    data = sample(task, rows=160, features=3, **shape)
+    data = sample(task, **{"rows": 160, "features": 3, **shape})
     data.x = np.round(data.x * 4) / 4  # fewer candidates for the slow grower
     # Distinct margins keep different splits from tying, which float64 would settle by rounding.
-    margins = integers(5, (160, data.params.get("num_class", 1)), 2**16) / 2**15 - 1
+    margins = integers(5, (len(data.y), data.params.get("num_class", 1)), 2**16) / 2**15 - 1
     rule = reference.Rule(**rule)
     return data, rule, margins, *reference.boost(rule, data, margins, rounds=2)
 
@@ -148,17 +157,10 @@ def test_a_pure_node_does_not_split_on_rounding(device):
     assert_allclose(model.inplace_predict([[0]]), 0.1)
 
 
-def test_unseen_and_negative_codes_go_left(device):
-    model = stump([0, 1, 2, 2], [0, 0, 6, 6], device, types=["c"])
-
-    assert trees_of(model)[0]["categories"] == [2]
-    assert_array_equal(model.inplace_predict([[2], [2.7], [9], [-1], [1e9]]), [6, 6, 0, 0, 0])
-
-
 def test_one_hot_depends_on_the_number_of_codes_not_their_size(device):
-    model = stump([0, 500, 900], [1, 9, 1], device, types=["c"])
+    model = stump([0, 500, 900, 990], [1, 9, 2, 9], device, types=["c"], max_cat_to_onehot=5)
 
-    assert trees_of(model)[0]["categories"] == [500]  # sorting would store the two of low weight
+    assert trees_of(model)[0]["categories"] == [0]  # a group would hold two
 
 
 def test_a_rare_value_keeps_its_own_bin(device):
