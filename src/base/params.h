@@ -54,13 +54,14 @@ struct Params {
   float lambda = 1;
   float alpha = 0;
   float min_child_weight = 1;
-  std::optional<float> max_delta_step;  // unset: the objective's choice; 0: no limit
+  std::optional<float> max_delta_step;  // unset or 0: no limit
   int32_t max_depth = 6;                // 0: unlimited
   int32_t max_leaves = 0;               // 0: unlimited
   std::string grow_policy = "depthwise";
   int32_t num_parallel_tree = 1;
   std::string multi_strategy = "one_output_per_tree";
   int32_t sketch_outputs = 0;
+  float multi_projection_ratio = 1;
   std::string monotone_constraints = "()";
   std::string interaction_constraints;
   std::optional<int32_t> max_bin;

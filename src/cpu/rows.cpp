@@ -29,10 +29,10 @@ VECTORISED void regression_gradients_of(RegressionLoss loss, ScoredRows scored, 
   visit_regression(loss, scored, out, [&](auto write) {
     for (int64_t row = begin; row < end; ++row) write(row);
   });
-  if (!scored.weights && loss.positive_weight == 1) return;
+  if (!scored.weights) return;
   for (int32_t k = 0; k < scored.outputs; ++k, out += scored.rows) {
     for (int64_t row = begin; row < end; ++row) {
-      out[row] = weighted(out[row], row_weight(loss, scored.weight(row), scored.labels[row]));
+      out[row] = weighted(out[row], scored.weights[row]);
     }
   }
 }

@@ -20,7 +20,7 @@ __global__ void __launch_bounds__(kBlock)
   const int64_t row = first_item();
   if (row >= scored.rows) return;
   visit_regression(loss, scored, out, [&](auto write) { write(row); });
-  const float weight = row_weight(loss, scored.weight(row), scored.labels[row]);
+  const float weight = scored.weight(row);
   for (int32_t k = 0; k < scored.outputs; ++k, out += scored.rows) {
     out[row] = weighted(out[row], weight);
   }

@@ -79,6 +79,12 @@ HOST_DEVICE Real log1p(Real x) {
   return log(u) + (x - (u - 1)) / u;
 }
 
+// Near 0, the ratio of x to log(u) restores what rounding u lost.
+HOST_DEVICE float expm1(float x) {
+  const float u = exp(x);
+  return u == 1 ? x : abs(x) < 1 ? (u - 1) * (x / log(u)) : u - 1;
+}
+
 HOST_DEVICE float sigmoid(float x) {
   const float e = exp(-abs(x));
   return (x >= 0 ? 1.0f : e) / (1 + e);

@@ -35,6 +35,8 @@ enum class Link : uint8_t {
   kClassLogOdds,  // in the order of kSoftmax's probabilities, but without their rounding to 0 and 1
   kSorted,
   kRising,  // see next_expectile
+  // This too acts on each margin alone, but is kept out of apply_link and so of metrics' loops.
+  kExpm1,
 };
 
 enum class Loss : uint8_t { kSquared, kLogistic, kSoftmax };
@@ -97,7 +99,9 @@ HOST_DEVICE void write_gradients(const ScoredRows& scored, int64_t row, float we
     for (int32_t k = 0; k < scored.outputs; ++k) {
       const float p = softmax.probability(scored.margin(row, k));
       const float g = static_cast<float>(k) == label ? p - 1 : p;
-      out[k * scored.rows + row] = weighted({g, math::max(2 * p * (1 - p), kLeastHessian)}, weight);
+      // The true curvature vanishes for a rare class, whereas this one bounds every step by 1.
+      const float h = math::max(math::abs(g), kLeastHessian);
+      out[k * scored.rows + row] = weighted({g, h}, weight);
     }
   }
 }
@@ -187,6 +191,8 @@ HOST_DEVICE void write_prediction(Link link, const ScoredRows& scored, int64_t r
     float expectile = 0;
     for (int32_t k = 0; k < scored.outputs; ++k)
       out[k] = expectile = next_expectile(expectile, scored.margin(row, k), k);
+  } else if (link == Link::kExpm1) {
+    for (int32_t k = 0; k < scored.outputs; ++k) out[k] = math::expm1(scored.margin(row, k));
   } else {
     for (int32_t k = 0; k < scored.outputs; ++k) out[k] = apply_link(link, scored.margin(row, k));
   }

@@ -16,9 +16,9 @@ constexpr float kLargestLogRisk = 150;
 
 // What each row adds to a running sum.
 enum class Summand : uint8_t {
-  kRisk,           // e^margin, over the rows that last at least as long
-  kHazard,         // for an event, 1 / (the sum of kRisk), over the events up to a row's time
-  kHazardSquared,  // the same, squared
+  kRisk,           // weight e^margin, over the rows that last at least as long
+  kHazard,         // for an event, weight / (the sum of kRisk), over the events up to a row's time
+  kHazardSquared,  // the same, with the sum squared
   kSignal,         // the weight of a positive row, over the rows that score at least as high
   kBackground,     // and that of a negative one
 };
@@ -29,7 +29,7 @@ enum class OrderedPass : uint8_t {
   kCut,           // limbs, from the summand
   kCollect,       // adds to `out` what the limbs sum to
   kGradients,     // Cox's, from the sums of kHazard and kHazardSquared
-  kLosses,        // values = Cox's, from the sum of kRisk
+  kLosses,        // by row: values = Cox's, from the sum of kRisk
   kSignificance,  // values, from the sums of kSignal and kBackground
 };
 
@@ -56,24 +56,28 @@ struct OrderedJob {
   float* values = nullptr;
   Gradient* gradients = nullptr;  // by row
 
-  HOST_DEVICE bool is_event(uint32_t row) const { return scored.labels[row] > 0; }
+  HOST_DEVICE bool is_event(uint32_t row) const {
+    return scored.labels[row] > 0 && scored.weight(row) > 0;
+  }
   HOST_DEVICE double log_risk(uint32_t row) const {
     return math::min(math::max(-kLargestLogRisk, scored.margins[row]), kLargestLogRisk);
   }
 
   HOST_DEVICE double term(int64_t position) const {
     const uint32_t row = order[position];
-    if (summand == Summand::kRisk) return math::exp(log_risk(row));
+    const double weight = scored.weight(row);
+    if (summand == Summand::kRisk) return weight * math::exp(log_risk(row));
     if (summand == Summand::kSignal || summand == Summand::kBackground) {
-      return (scored.labels[row] > 0.5f) == (summand == Summand::kSignal) ? scored.weight(row) : 0;
+      return (scored.labels[row] > 0.5f) == (summand == Summand::kSignal) ? weight : 0;
     }
     const double hazard = is_event(row) ? 1 / sums[0][position] : 0;
-    return summand == Summand::kHazard ? hazard : hazard * hazard;
+    return weight * (summand == Summand::kHazard ? hazard : hazard * hazard);
   }
 };
 
 HOST_DEVICE uint64_t limb_of(double value, int exponent) {
-  const double upper = ::floor(value * math::pow2(-exponent));
+  // From 2^84 on the limb is 0, and the product may be infinite.
+  const double upper = ::floor(math::min(value * math::pow2(-exponent), 0x1p84));
   return static_cast<uint64_t>(upper - ::floor(upper * 0x1p-32) * 0x1p32);
 }
 
@@ -114,16 +118,17 @@ HOST_DEVICE void run_ordered_item(OrderedPass pass, const OrderedJob& job, int64
     case OrderedPass::kGradients: {
       const uint32_t row = job.order[i];
       const double risk = math::exp(job.log_risk(row)), expected = risk * job.sums[0][i];
-      const double h = math::max(expected - risk * risk * job.sums[1][i], 0.0);
+      // A weight above 1 stands for so many rows, each with its own share of the risk.
+      const double weight = job.scored.weight(row), own = math::min(weight, 1.0) * risk;
+      const double h = math::max(expected - own * risk * job.sums[1][i], 0.0);
       const double g = job.is_event(row) ? expected - 1 : expected;
-      job.gradients[row] =
-          weighted({static_cast<float>(g), static_cast<float>(h)}, job.scored.weight(row));
+      job.gradients[row] = {static_cast<float>(weight * g), static_cast<float>(weight * h)};
       return;
     }
     case OrderedPass::kLosses: {
       const uint32_t row = job.order[i];
       const double loss = job.is_event(row) ? math::log(job.sums[0][i]) - job.log_risk(row) : 0;
-      job.values[i] = static_cast<float>(loss);
+      job.values[row] = static_cast<float>(loss);
       return;
     }
     case OrderedPass::kSignificance:

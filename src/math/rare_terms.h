@@ -42,6 +42,19 @@ HOST_DEVICE double tweedie_term(float prediction, float label, double power) {
   return mean * factor / (2 - power) - label * (power == 1 ? log_mean : factor / (1 - power));
 }
 
+HOST_DEVICE double normal_term(double mean, double log_variance, double label) {
+  constexpr double kLogTwoPi = 1.8378770664093454836;
+  const double z = mean == label ? 0 : (label - mean) * math::exp(-log_variance / 2);
+  return (kLogTwoPi + log_variance + z * z) / 2;
+}
+
+HOST_DEVICE bool is_time(float bound) { return bound > 0 && bound < math::infinity(); }
+
+HOST_DEVICE double log_time_term(float lower, float upper) {
+  const double low = is_time(lower) ? lower : is_time(upper) ? upper : 1.0f;
+  return math::log(low * (is_time(upper) ? double{upper} : low)) / 2;
+}
+
 // Calls use(term), where term(row) is that row's before its weight. See visit_regression.
 template <class Use>
 HOST_DEVICE void visit_rare_term(RowTerms terms, Use use) {
@@ -85,6 +98,29 @@ HOST_DEVICE void visit_rare_term(RowTerms terms, Use use) {
       });
     case Term::kIsPositive:
       return use([&](int64_t row) { return scored.labels[row] > 0 ? 1.0 : 0.0; });
+    case Term::kInverseLabel:
+      return use([&](int64_t row) {
+        const double label = scored.labels[row];
+        return label == 0 ? 0.0 : 1 / label;
+      });
+    case Term::kLog1pLabel:
+      return use([&](int64_t row) { return math::log1p<double>(scored.labels[row]); });
+    case Term::kSquaredDeviation:
+      return use([&](int64_t row) {
+        const double deviation = double{scored.labels[row]} - parameter;
+        return deviation * deviation;
+      });
+    case Term::kHasTime:
+      return use([&](int64_t row) {
+        return is_time(scored.labels[row]) || is_time(scored.upper_bounds[row]) ? 1.0 : 0.0;
+      });
+    case Term::kLogTime:
+      return use(
+          [&](int64_t row) { return log_time_term(scored.labels[row], scored.upper_bounds[row]); });
+    case Term::kNormal:
+      return use([&](int64_t row) {
+        return normal_term(scored.margin(row), scored.margin(row, 1), scored.labels[row]);
+      });
     case Term::kRootError:
       return each([](float p, float y) { return ::sqrtf(math::abs(p - y)); });
     // Not rare. Without a default, the compiler reports a new term that has no case.

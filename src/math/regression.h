@@ -7,6 +7,7 @@ namespace isoboost {
 
 enum class Regression : uint8_t {
   kSquaredLog,
+  kSquaredLog1p,
   kPseudoHuber,
   kAbsolute,
   kQuantile,
@@ -16,22 +17,25 @@ enum class Regression : uint8_t {
   kGamma,
   kTweedie,
   kSurvivalTime,
+  kNormal,
 };
 
 struct RegressionLoss {
   Regression kind;
-  float parameter = 0;  // the quantile, Poisson's max_delta_step or Tweedie's power
-  float scale = 1;      // of the residuals or of the noise
-  float positive_weight = 1;
+  float parameter = 0;  // the quantile, Tweedie's power or the least standard deviation
+  float scale = 1;      // of the labels, of the residuals or of the noise
+  float factor = 1;     // on the derivatives of the pseudo-Huber loss or of a log variance
   Noise noise = Noise::kNormal;
-  const float* alphas = nullptr;  // an expectile for each output; no other loss has several
+  const float* alphas = nullptr;  // an expectile for each output
 };
 
-// The two floors are XGBoost's.
-HOST_DEVICE Gradient squared_log_gradient(float margin, float label) {
+// Of the loss times scale^2. Beyond an error of 1/2 the true curvature would send the prediction
+// below -1, so the hessian rises again from there.
+HOST_DEVICE Gradient squared_log_gradient(float margin, float label, float scale) {
   const float prediction = math::max(margin, -1 + 1e-6f);
-  const float error = math::log1p(prediction) - math::log1p(label), base = 1 + prediction;
-  return {error / base, math::max((1 - error) / (base * base), 1e-6f)};
+  const float error = math::log1p(prediction) - math::log1p(label);
+  const float slope = scale / (1 + prediction);
+  return {error * slope * scale, math::max(1 - error, error) * slope * slope};
 }
 
 // scale / hypot(scale, residual), without a square that overflows.
@@ -40,14 +44,10 @@ HOST_DEVICE float damping(float residual, float scale) {
   return 1 / (z < 0x1p30f ? ::sqrtf(1 + z * z) : z);
 }
 
-HOST_DEVICE Gradient pseudo_huber_gradient(float residual, float slope) {
-  const float factor = damping(residual, slope);
-  return {residual * factor, factor * factor * factor};
-}
-
-HOST_DEVICE Gradient absolute_gradient(float residual, float scale) {
-  const float factor = damping(residual, scale);
-  return {residual * factor, factor};
+// The hessian is that of the parabola that touches the loss from above, so no step overshoots.
+HOST_DEVICE Gradient pseudo_huber_gradient(float residual, float slope, float factor) {
+  const float h = factor * damping(residual, slope);
+  return {residual * h, h};
 }
 
 // The pinball loss with its corner rounded over a small share of the residuals' scale.
@@ -65,19 +65,40 @@ HOST_DEVICE Gradient hinge_gradient(float margin, float label) {
   return {inside ? -sign : 0, inside ? 1.0f : 0};
 }
 
-HOST_DEVICE Gradient poisson_gradient(float margin, float label, float max_delta_step) {
-  return {math::exp(margin) - label, math::exp(margin + max_delta_step)};
+// For a gradient of push - pull under a log link, with the variance's power from 1 to 2. Unlike the
+// true curvature, this hessian bounds the step however far the prediction is from the label.
+HOST_DEVICE Gradient log_link_gradient(float push, float pull, float power) {
+  return {push - pull, power / 3 * pull + (3 - power) / 3 * push};
+}
+
+HOST_DEVICE Gradient poisson_gradient(float margin, float label) {
+  return log_link_gradient(math::exp(margin), label, 1);
 }
 
 HOST_DEVICE Gradient gamma_gradient(float margin, float label) {
-  const float ratio = label / math::exp(margin);
-  return {1 - ratio, ratio};
+  return log_link_gradient(1, label / math::exp(margin), 2);
 }
 
 HOST_DEVICE Gradient tweedie_gradient(float margin, float label, float power) {
   const float pull = label == 0 ? 0 : label * math::exp((1 - power) * margin);
-  const float push = math::exp((2 - power) * margin);
-  return {push - pull, (power - 1) * pull + (2 - power) * push};
+  return log_link_gradient(math::exp((2 - power) * margin), pull, power);
+}
+
+// The margins are a mean and a log variance. The first's derivatives are those of the loss times
+// scale^2. The second's are half those of a gamma regression on the squared residual.
+HOST_DEVICE void write_normal_gradients(const RegressionLoss& loss, const ScoredRows& scored,
+                                        int64_t row, Gradient* out) {
+  constexpr float kLargest = 0x1p30f;  // so that squares stay finite
+  const float residual = scored.margin(row) - scored.labels[row];
+  const float per_deviation = math::exp(math::min(-scored.margin(row, 1) / 2, 88.0f));
+  const auto standard_square = [&](float distance) {
+    const float z = math::min(math::abs(distance) * per_deviation, kLargest);
+    return z * z;
+  };
+  const float precision = standard_square(loss.scale);
+  out[row] = {residual * precision, precision};
+  const float ratio = standard_square(residual) + standard_square(loss.parameter);
+  out[scored.rows + row] = weighted(log_link_gradient(1, ratio, 2), loss.factor / 2);
 }
 
 // A margin moves its own expectile and all higher ones, so their derivatives add up. The hessian
@@ -109,24 +130,29 @@ HOST_DEVICE void visit_regression(RegressionLoss loss, ScoredRows scored, Gradie
   };
   switch (loss.kind) {
     case Regression::kSquaredLog:
-      return each([](float m, float y) { return squared_log_gradient(m, y); });
+      return each([&](float m, float y) { return squared_log_gradient(m, y, loss.scale); });
+    case Regression::kSquaredLog1p:
+      return each([](float m, float y) { return squared_gradient(m, math::log1p(y)); });
     case Regression::kPseudoHuber:
-      return each([&](float m, float y) { return pseudo_huber_gradient(m - y, loss.scale); });
+      return each(
+          [&](float m, float y) { return pseudo_huber_gradient(m - y, loss.scale, loss.factor); });
     case Regression::kAbsolute:
-      return each([&](float m, float y) { return absolute_gradient(m - y, loss.scale); });
+      return each([&](float m, float y) { return pseudo_huber_gradient(m - y, loss.scale, 1); });
     case Regression::kQuantile:
       return each(
           [&](float m, float y) { return quantile_gradient(m - y, loss.parameter, loss.scale); });
     case Regression::kHinge:
       return each([](float m, float y) { return hinge_gradient(m, y); });
     case Regression::kPoisson:
-      return each([&](float m, float y) { return poisson_gradient(m, y, loss.parameter); });
+      return each([](float m, float y) { return poisson_gradient(m, y); });
     case Regression::kGamma:
       return each([](float m, float y) { return gamma_gradient(m, y); });
     case Regression::kTweedie:
       return each([&](float m, float y) { return tweedie_gradient(m, y, loss.parameter); });
     case Regression::kExpectile:
       return use([&](int64_t row) { write_expectile_gradients(scored, loss.alphas, row, out); });
+    case Regression::kNormal:
+      return use([&](int64_t row) { write_normal_gradients(loss, scored, row, out); });
     case Regression::kSurvivalTime:
       return use([&](int64_t row) {
         out[row] = time_gradient(time_likelihood(loss.noise, loss.scale, scored.margins[row],
@@ -134,10 +160,6 @@ HOST_DEVICE void visit_regression(RegressionLoss loss, ScoredRows scored, Gradie
                                  loss.scale);
       });
   }
-}
-
-HOST_DEVICE float row_weight(const RegressionLoss& loss, float weight, float label) {
-  return weight * class_weight(label, loss.positive_weight);
 }
 
 }  // namespace isoboost

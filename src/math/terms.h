@@ -19,6 +19,11 @@ enum class Term : uint8_t {
   kRare,
   kRootError = kRare,  // the square root of the absolute error
   kIsPositive,
+  kInverseLabel,  // or 0 for a label of 0
+  kLog1pLabel,
+  kSquaredDeviation,  // of the label from the parameter
+  kHasTime,           // some bound is neither 0 nor infinite
+  kLogTime,           // the mean logarithm of such bounds
   kSquaredLogError,
   kRelativeError,
   kPseudoHuber,  // the parameter is the slope
@@ -30,6 +35,7 @@ enum class Term : uint8_t {
   kTweedie,       // the power
   kSurvivalTime,  // the scale of the noise
   kInInterval,
+  kNormal,  // of two outputs, a mean and a log variance
 };
 
 // The distribution of log survival times about their margins.

@@ -122,6 +122,16 @@ double mean_over_bounds(Evaluation& evaluation, Argument /*argument*/) {
   return mean_of(evaluation, weighted_sum(evaluation.rows, terms));
 }
 
+double normal(Evaluation& evaluation, Argument /*argument*/) {
+  if (const int32_t outputs = evaluation.rows.scored.outputs; outputs != 2) {
+    throw InvalidArgument(
+        "'normal-nloglik' needs a mean and a log variance, as from 'reg:normal', "
+        "but the model has ",
+        outputs, outputs > 1 ? " outputs" : " output");
+  }
+  return mean_of(evaluation, weighted_sum(predicted(evaluation), Term::kNormal));
+}
+
 double cox(Evaluation& evaluation, Argument /*argument*/) {
   require_one_output(evaluation.rows, "cox-nloglik");
   return cox_loss(evaluation.rows, evaluation.labels.by_time);
@@ -165,6 +175,7 @@ constexpr auto kMetrics = std::to_array<Metric>({
      tweedie,
      "a number from 1 to below 2",
      {1, 0x1.fffffep0f}},
+    {"normal-nloglik", LabelKind::kShared, normal},
     {"cox-nloglik", LabelKind::kReal, cox},
     {"aft-nloglik", LabelKind::kBounds, mean_over_bounds<Term::kSurvivalTime>},
     {"interval-regression-accuracy", LabelKind::kBounds, mean_over_bounds<Term::kInInterval>},

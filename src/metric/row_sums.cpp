@@ -43,6 +43,11 @@ double total_weight(const ScoredMatrix& rows) {
   return static_cast<double>(sum_of(rows.shards, rows.scored.rows));
 }
 
+double weighted_mean(const ScoredMatrix& rows, Term term, float parameter) {
+  const double weight = total_weight(rows);
+  return weight > 0 ? weighted_sum(rows, term, Link::kIdentity, parameter) / weight : 0;
+}
+
 void require_one_output(const ScoredMatrix& rows, std::string_view user) {
   if (rows.scored.outputs == 1) return;
   throw InvalidArgument(
@@ -71,6 +76,8 @@ void require_labels(const ScoredMatrix& rows, LabelKind kind, std::string_view u
   switch (kind) {
     case LabelKind::kProbability:
       return matrix.require_labels({0, 1}, user, "labels from 0 to 1");
+    case LabelKind::kBinary:
+      return matrix.require_labels({0, 1, true}, user, "labels of 0 or 1");
     case LabelKind::kAboveMinusOne:
       return matrix.require_labels({.low = -0x1.fffffep-1f}, user, "labels above -1");
     case LabelKind::kNotNegative:

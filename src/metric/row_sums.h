@@ -38,11 +38,15 @@ double plain_sum(const ScoredMatrix& rows, const float* values);
 
 double total_weight(const ScoredMatrix& rows);
 
+// 0 if every weight is.
+double weighted_mean(const ScoredMatrix& rows, Term term, float parameter = 0);
+
 // The labels that an objective or a metric can work with.
 enum class LabelKind : uint8_t {
   // A column for each output.
   kReal,
   kProbability,
+  kBinary,
   kAboveMinusOne,
   kNotNegative,
   kPositive,

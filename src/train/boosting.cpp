@@ -85,10 +85,8 @@ void Booster::grow(const Matrix& matrix, Dataset& data, const GivenGradients* gi
   if (!data.constraints || !data.constraints->follow(params_)) {
     data.constraints = make_constraints(rows.backend, params_, model_.schema, matrix);
   }
-  const RoundSetting setting = {params_,           data.training->view(),
-                                *data.constraints, max_delta_step(checked_objective(), params_),
-                                rounds(),          data.sizes,
-                                data.total_weight};
+  const RoundSetting setting = {params_,    data.training->view(), *data.constraints, rounds(),
+                                data.sizes, data.total_weight};
   pending_.add(grow_round(rows, setting, gradients, data.margins.data()), *data.training);
   model_.num_parallel_tree = params_.num_parallel_tree;
   data.rounds = rounds();

@@ -1,11 +1,21 @@
 #include "train/gradients.h"
 
+#include <cfloat>
+
 #include "base/error.h"
 #include "math/regression.h"
 #include "metric/metric.h"
 
 namespace isoboost {
 namespace {
+
+// Some losses' hessians shrink as the labels' unit does, until lambda and min_child_weight allow no
+// tree. Such a loss is multiplied by what keeps a typical hessian at this.
+constexpr double kLeastTypicalHessian = 1.0 / 16;
+
+double factor_for(double typical_hessian) {
+  return std::max(1.0, kLeastTypicalHessian / typical_hessian);
+}
 
 void derive(const ScoredMatrix& rows, const RegressionLoss& loss, Gradient* out) {
   rows.backend.regression_gradients(loss, rows.scored, out);
@@ -14,8 +24,7 @@ void derive(const ScoredMatrix& rows, const RegressionLoss& loss, Gradient* out)
 // The width over which the absolute and quantile losses are smoothed: a typical residual, which a
 // few huge ones move little.
 float residual_scale(const ScoredMatrix& rows) {
-  const double weight = total_weight(rows);
-  const double root = weight > 0 ? weighted_sum(rows, Term::kRootError) / weight : 0;
+  const double root = weighted_mean(rows, Term::kRootError);
   return static_cast<float>(root * root);
 }
 
@@ -49,9 +58,9 @@ void copy_values(Backend& backend, const ArrayView& values, int threads, FloatSi
 
 }  // namespace
 
-void squared_gradients(const ScoredMatrix& rows, const Params& params, const RoundState& /*state*/,
-                       Gradient* out) {
-  rows.backend.compute_gradients(Loss::kSquared, rows.scored, params.scale_pos_weight, out);
+void squared_gradients(const ScoredMatrix& rows, const Params& /*params*/,
+                       const RoundState& /*state*/, Gradient* out) {
+  rows.backend.compute_gradients(Loss::kSquared, rows.scored, 1, out);
 }
 
 void logistic_gradients(const ScoredMatrix& rows, const Params& params, const RoundState& /*state*/,
@@ -66,12 +75,21 @@ void softmax_gradients(const ScoredMatrix& rows, const Params& /*params*/,
 
 void squared_log_gradients(const ScoredMatrix& rows, const Params& /*params*/,
                            const RoundState& /*state*/, Gradient* out) {
-  derive(rows, {Regression::kSquaredLog}, out);
+  const double factor = factor_for(math::exp(-2 * weighted_mean(rows, Term::kLog1pLabel)));
+  derive(rows, {.kind = Regression::kSquaredLog, .scale = static_cast<float>(std::sqrt(factor))},
+         out);
+}
+
+void squared_log1p_gradients(const ScoredMatrix& rows, const Params& /*params*/,
+                             const RoundState& /*state*/, Gradient* out) {
+  derive(rows, {Regression::kSquaredLog1p}, out);
 }
 
 void pseudo_huber_gradients(const ScoredMatrix& rows, const Params& params,
                             const RoundState& /*state*/, Gradient* out) {
-  derive(rows, {.kind = Regression::kPseudoHuber, .scale = huber_slope(params)}, out);
+  const float slope = huber_slope(params);
+  const auto factor = static_cast<float>(factor_for(damping(residual_scale(rows), slope)));
+  derive(rows, {.kind = Regression::kPseudoHuber, .scale = slope, .factor = factor}, out);
 }
 
 void absolute_gradients(const ScoredMatrix& rows, const Params& /*params*/,
@@ -99,19 +117,39 @@ void hinge_gradients(const ScoredMatrix& rows, const Params& /*params*/,
   derive(rows, {Regression::kHinge}, out);
 }
 
-void poisson_gradients(const ScoredMatrix& rows, const Params& params, const RoundState& /*state*/,
-                       Gradient* out) {
-  derive(rows, {Regression::kPoisson, params.max_delta_step.value_or(kPoissonStep)}, out);
+void poisson_gradients(const ScoredMatrix& rows, const Params& /*params*/,
+                       const RoundState& /*state*/, Gradient* out) {
+  derive(rows, {Regression::kPoisson}, out);
 }
 
-void gamma_gradients(const ScoredMatrix& rows, const Params& params, const RoundState& /*state*/,
-                     Gradient* out) {
-  derive(rows, {.kind = Regression::kGamma, .positive_weight = params.scale_pos_weight}, out);
+void gamma_gradients(const ScoredMatrix& rows, const Params& /*params*/,
+                     const RoundState& /*state*/, Gradient* out) {
+  derive(rows, {Regression::kGamma}, out);
 }
 
 void tweedie_gradients(const ScoredMatrix& rows, const Params& params, const RoundState& /*state*/,
                        Gradient* out) {
   derive(rows, {Regression::kTweedie, tweedie_power(params)}, out);
+}
+
+Moments label_moments(const ScoredMatrix& rows) {
+  const auto mean = static_cast<float>(weighted_mean(rows, Term::kLabel));
+  const double variance = weighted_mean(rows, Term::kSquaredDeviation, mean);
+  return {mean, variance, FLT_EPSILON * (variance > 0 ? std::min(variance, 1.0) : 1)};
+}
+
+void normal_gradients(const ScoredMatrix& rows, const Params& params, const RoundState& /*state*/,
+                      Gradient* out) {
+  const Moments labels = label_moments(rows);
+  const double factor = factor_for(1 / (labels.variance + labels.least_variance));
+  // In a shared tree the two gains add, so both outputs need the same factor.
+  const double shared = has_vector_leaves(params) ? std::min(factor, 0x1p100) : 1;
+  derive(rows,
+         {.kind = Regression::kNormal,
+          .parameter = static_cast<float>(std::sqrt(labels.least_variance)),
+          .scale = static_cast<float>(std::sqrt(factor)),
+          .factor = static_cast<float>(shared)},
+         out);
 }
 
 void hazard_gradients(const ScoredMatrix& rows, const Params& /*params*/, const RoundState& state,

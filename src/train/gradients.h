@@ -6,10 +6,19 @@
 namespace isoboost {
 
 Derive squared_gradients, logistic_gradients, softmax_gradients;
-Derive squared_log_gradients, pseudo_huber_gradients, absolute_gradients;
+Derive squared_log_gradients, squared_log1p_gradients, pseudo_huber_gradients, absolute_gradients;
 Derive quantile_gradients, expectile_gradients, hinge_gradients;
-Derive poisson_gradients, gamma_gradients, tweedie_gradients;
+Derive poisson_gradients, gamma_gradients, tweedie_gradients, normal_gradients;
 Derive hazard_gradients, survival_time_gradients;
+
+// Of the labels.
+struct Moments {
+  float mean;
+  double variance;
+  double least_variance;  // added to squared residuals, so that a perfect fit has a finite optimum
+};
+
+Moments label_moments(const ScoredMatrix& rows);
 
 // Each is rows by outputs, or those values as one column. They may be on any device.
 struct GivenGradients {

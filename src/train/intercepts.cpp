@@ -1,9 +1,11 @@
 #include "train/intercepts.h"
 
 #include <algorithm>
+#include <cfloat>
 
 #include "base/error.h"
 #include "math/selection.h"
+#include "math/special.h"
 #include "train/gradients.h"
 
 namespace isoboost {
@@ -89,50 +91,35 @@ class LabelSelector {
   std::map<std::pair<uint32_t, int>, std::vector<int64_t>> known_;
 };
 
-// Without weights, interpolated at the place alpha (n + 1); with them, one of the labels.
+// For each alpha, the least label that, with all below it, has that share of the weight.
 std::vector<float> label_quantiles(const ScoredMatrix& rows, const std::vector<float>& alphas) {
-  const double weight = positive_total_weight(rows);
-  const bool weighted = rows.shards.max(rows.scored.weights != nullptr) != 0;
-  LabelSelector labels(rows, weighted ? 0x1p61 * unit_scale(weight) : 1);
-  const int64_t total = labels.total_mass();
+  // The total is exact as a double, so equal weights give the same label as none.
+  LabelSelector labels(rows, 0x1p52 * unit_scale(positive_total_weight(rows)));
+  const auto total = static_cast<double>(labels.total_mass());
   std::vector<float> quantiles;
   for (const double alpha : alphas) {
-    if (weighted) {
-      // Rounded as alpha was, so that 0.7 of ten equal weights is seven of them.
-      const auto mass =
-          static_cast<int64_t>(static_cast<float>(alpha * static_cast<double>(total)));
-      quantiles.push_back(labels.above(std::min(mass, total - 1)));
-      continue;
-    }
-    const double place = std::clamp(alpha * (weight + 1) - 1, 0.0, weight - 1);
-    const auto rank = static_cast<int64_t>(place);
-    const double low = labels.above(rank), high = labels.above(std::min(rank + 1, total - 1));
-    const double between = low + (place - static_cast<double>(rank)) * (high - low);
-    quantiles.push_back(static_cast<float>(between));
+    quantiles.push_back(
+        labels.above(static_cast<int64_t>(std::max(std::ceil(alpha * total), 1.0)) - 1));
   }
   return quantiles;
 }
 
-// With reweighted classes XGBoost takes a Newton step from a margin of 0, which has a closed form.
-float reweighted_logit(const ScoredMatrix& rows, const Params& params) {
-  return static_cast<float>(4 * mean_label(rows, params.scale_pos_weight) - 2);
+float positive_share(const ScoredMatrix& rows, const Params& params) {
+  return clamp_share(static_cast<float>(mean_label(rows, params.scale_pos_weight)));
 }
 
 }  // namespace
 
-std::vector<float> mean_intercept(const ScoredMatrix& rows, const Params& params) {
-  return {static_cast<float>(mean_label(rows, params.scale_pos_weight))};
+std::vector<float> mean_intercept(const ScoredMatrix& rows, const Params& /*params*/) {
+  return {static_cast<float>(mean_label(rows))};
 }
 
 std::vector<float> probability_intercept(const ScoredMatrix& rows, const Params& params) {
-  if (params.scale_pos_weight != 1) return {math::sigmoid(reweighted_logit(rows, params))};
-  return {clamp_share(static_cast<float>(mean_label(rows)))};
+  return {positive_share(rows, params)};
 }
 
-// XGBoost takes the mean for a margin, although it is a probability.
 std::vector<float> raw_logit_intercept(const ScoredMatrix& rows, const Params& params) {
-  if (params.scale_pos_weight != 1) return {reweighted_logit(rows, params)};
-  return mean_intercept(rows, params);
+  return {log_odds(positive_share(rows, params))};
 }
 
 std::vector<float> class_intercepts(const ScoredMatrix& rows, const Params& /*params*/) {
@@ -150,22 +137,19 @@ std::vector<float> class_intercepts(const ScoredMatrix& rows, const Params& /*pa
   return margins;
 }
 
-std::vector<float> squared_log_intercept(const ScoredMatrix& rows, const Params& params) {
-  return {newton_step(rows, params, squared_log_gradients)};
+std::vector<float> squared_log_intercept(const ScoredMatrix& rows, const Params& /*params*/) {
+  const double weight = positive_total_weight(rows);
+  const double mean = weighted_sum(rows, Term::kLog1pLabel) / weight;
+  return {static_cast<float>(std::min<double>(math::expm1(mean), FLT_MAX))};
 }
 
-// Far from the labels the hessians vanish, and the step lands so far beyond them that no tree could
-// bring it back.
+// The step gives a weighted mean of the labels, so it cannot land beyond them.
 std::vector<float> pseudo_huber_intercept(const ScoredMatrix& rows, const Params& params) {
-  const float step = newton_step(rows, params, pseudo_huber_gradients);
-  const double largest =
-      rows.backend.largest_term(plain_terms(rows.scored.labels, rows.scored.rows));
-  if (step != 0 && magnitude_bits(step) <= rows.shards.max(magnitude_bits(largest))) return {step};
-  return label_quantiles(rows, {0.5f});
+  return {newton_step(rows, params, pseudo_huber_gradients)};
 }
 
-std::vector<float> absolute_intercept(const ScoredMatrix& rows, const Params& params) {
-  return {newton_step(rows, params, absolute_gradients, static_cast<float>(mean_label(rows)))};
+std::vector<float> absolute_intercept(const ScoredMatrix& rows, const Params& /*params*/) {
+  return label_quantiles(rows, {0.5f});
 }
 
 std::vector<float> quantile_intercepts(const ScoredMatrix& rows, const Params& params) {
@@ -184,33 +168,37 @@ std::vector<float> expectile_intercepts(const ScoredMatrix& rows, const Params& 
   return scores;
 }
 
-std::vector<float> hinge_intercept(const ScoredMatrix& rows, const Params& params) {
-  return {apply_link(Link::kStep, newton_step(rows, params, hinge_gradients))};
+// The margin of the heavier class.
+std::vector<float> hinge_intercept(const ScoredMatrix& rows, const Params& /*params*/) {
+  const double share = mean_label(rows);
+  return {share == 0.5 ? 0.0f : share > 0.5 ? 1.0f : -1.0f};
 }
 
-std::vector<float> count_intercept(const ScoredMatrix& rows, const Params& /*params*/) {
-  return {static_cast<float>(mean_label(rows))};
+std::vector<float> normal_intercepts(const ScoredMatrix& rows, const Params& /*params*/) {
+  positive_total_weight(rows);
+  const Moments labels = label_moments(rows);
+  return {labels.mean, static_cast<float>(math::log(labels.variance + labels.least_variance))};
 }
 
-std::vector<float> gamma_intercept(const ScoredMatrix& rows, const Params& params) {
-  if (params.scale_pos_weight == 1) return count_intercept(rows, params);
-  return {math::exp(newton_step(rows, params, gamma_gradients))};
+// Only ratios of hazards matter.
+std::vector<float> hazard_intercept(const ScoredMatrix& rows, const Params& /*params*/) {
+  positive_total_weight(rows);
+  return {1};
 }
 
-// Only ratios of hazards matter, and without weights the gradients sum to 0.
-std::vector<float> hazard_intercept(const ScoredMatrix& rows, const Params& params) {
-  if (rows.shards.max(rows.scored.weights != nullptr) == 0) return {1};
-  return {math::exp(newton_step(rows, params, hazard_gradients))};
+// The geometric mean of the known times. Far from them the hessians vanish, and no tree splits.
+std::vector<float> survival_time_intercept(const ScoredMatrix& rows, const Params& /*params*/) {
+  positive_total_weight(rows);
+  const ScoredMatrix bounds = with_bounds(rows);
+  const double weight = weighted_sum(bounds, Term::kHasTime);
+  if (weight == 0) return {kDefaultBaseScore};
+  const double time = math::exp(weighted_sum(bounds, Term::kLogTime) / weight);
+  return {static_cast<float>(std::clamp<double>(time, FLT_MIN, FLT_MAX))};
 }
 
 // Only differences between scores matter.
 std::vector<float> zero_intercept(const ScoredMatrix& /*rows*/, const Params& /*params*/) {
   return {0};
-}
-
-std::vector<float> default_intercept(const ScoredMatrix& rows, const Params& /*params*/) {
-  positive_total_weight(rows);
-  return {kDefaultBaseScore};
 }
 
 }  // namespace isoboost

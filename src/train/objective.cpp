@@ -26,6 +26,9 @@ ObjectiveRecord reweighted_record(const Params& params) {
           .params = {{"scale_pos_weight", format_float(params.scale_pos_weight)}}};
 }
 
+// The loss has no such parameter, but XGBoost before 3.5 needs the group to read the file.
+ObjectiveRecord unweighted_record(const Params& /*params*/) { return reweighted_record({}); }
+
 ObjectiveRecord multiclass_record(const Params& params) {
   return {.group = "softmax_multiclass_param", .params = {{"num_class", concat(params.num_class)}}};
 }
@@ -45,10 +48,10 @@ ObjectiveRecord expectile_record(const Params& params) {
           .params = {{"expectile_alpha", format_floats(params.expectile_alpha)}}};
 }
 
+// Only XGBoost before 3.5 needs this group.
 ObjectiveRecord poisson_record(const Params& params) {
-  return {
-      .group = "poisson_regression_param",
-      .params = {{"max_delta_step", format_float(params.max_delta_step.value_or(kPoissonStep))}}};
+  return {.group = "poisson_regression_param",
+          .params = {{"max_delta_step", format_float(params.max_delta_step.value_or(0))}}};
 }
 
 ObjectiveRecord tweedie_record(const Params& params) {
@@ -73,9 +76,11 @@ std::string power_argument(const Params& params) {
 // clang-format off
 constexpr auto kObjectives = std::to_array<Objective>({
     {"reg:squarederror", Link::kIdentity, LabelKind::kReal, Outputs::kTargets, "rmse",
-     mean_intercept, squared_gradients, reweighted_record},
+     mean_intercept, squared_gradients, unweighted_record},
     {"reg:squaredlogerror", Link::kIdentity, LabelKind::kAboveMinusOne, Outputs::kTargets, "rmsle",
      squared_log_intercept, squared_log_gradients, empty_record},
+    {"reg:squaredlog1perror", Link::kExpm1, LabelKind::kAboveMinusOne, Outputs::kTargets, "rmsle",
+     squared_log_intercept, squared_log1p_gradients, empty_record},
     {"reg:pseudohubererror", Link::kIdentity, LabelKind::kReal, Outputs::kTargets, "mphe",
      pseudo_huber_intercept, pseudo_huber_gradients, pseudo_huber_record},
     {"reg:absoluteerror", Link::kIdentity, LabelKind::kReal, Outputs::kTargets, "mae",
@@ -84,24 +89,26 @@ constexpr auto kObjectives = std::to_array<Objective>({
      quantile_intercepts, quantile_gradients, quantile_record},
     {"reg:expectileerror", Link::kRising, LabelKind::kShared, Outputs::kExpectiles, "expectile",
      expectile_intercepts, expectile_gradients, expectile_record},
+    {"reg:normal", Link::kIdentity, LabelKind::kShared, Outputs::kMoments, "normal-nloglik",
+     normal_intercepts, normal_gradients, empty_record},
     {"reg:logistic", Link::kSigmoid, LabelKind::kProbability, Outputs::kTargets, "rmse",
      probability_intercept, logistic_gradients, reweighted_record},
     {"binary:logistic", Link::kSigmoid, LabelKind::kProbability, Outputs::kTargets, "logloss",
      probability_intercept, logistic_gradients, reweighted_record},
     {"binary:logitraw", Link::kLogit, LabelKind::kProbability, Outputs::kTargets, "logloss",
      raw_logit_intercept, logistic_gradients, reweighted_record},
-    {"binary:hinge", Link::kStep, LabelKind::kProbability, Outputs::kTargets, "error",
+    {"binary:hinge", Link::kStep, LabelKind::kBinary, Outputs::kTargets, "error",
      hinge_intercept, hinge_gradients, empty_record},
     {"count:poisson", Link::kExp, LabelKind::kNotNegative, Outputs::kTargets, "poisson-nloglik",
-     count_intercept, poisson_gradients, poisson_record, nullptr, kPoissonStep},
+     mean_intercept, poisson_gradients, poisson_record},
     {"reg:gamma", Link::kExp, LabelKind::kPositive, Outputs::kTargets, "gamma-deviance",
-     gamma_intercept, gamma_gradients, reweighted_record},
+     mean_intercept, gamma_gradients, unweighted_record},
     {"reg:tweedie", Link::kExp, LabelKind::kNotNegative, Outputs::kTargets, "tweedie-nloglik",
-     count_intercept, tweedie_gradients, tweedie_record, power_argument},
+     mean_intercept, tweedie_gradients, tweedie_record, power_argument},
     {"survival:cox", Link::kExp, LabelKind::kReal, Outputs::kOne, "cox-nloglik",
      hazard_intercept, hazard_gradients, empty_record},
     {"survival:aft", Link::kExp, LabelKind::kBounds, Outputs::kOne, "aft-nloglik",
-     default_intercept, survival_time_gradients, survival_time_record},
+     survival_time_intercept, survival_time_gradients, survival_time_record},
     {"multi:softprob", Link::kSoftmax, LabelKind::kClass, Outputs::kClasses, "mlogloss",
      class_intercepts, softmax_gradients, multiclass_record},
     {"multi:softmax", Link::kArgmax, LabelKind::kClass, Outputs::kClasses, "mlogloss",
@@ -145,6 +152,10 @@ void check_base_score(const Objective& objective, float score) {
     throw InvalidArgument("base_score is ", score, ", but '", objective.name,
                           "' needs a prediction above 0");
   }
+  if (objective.link == Link::kExpm1 && !(score > -1)) {
+    throw InvalidArgument("base_score is ", score, ", but '", objective.name,
+                          "' needs a prediction above -1");
+  }
 }
 
 std::string default_metric(const Objective& objective, const Params& params) {
@@ -174,12 +185,14 @@ std::vector<std::string> metrics_in_effect(const Params& params) {
   return {default_metric(find_objective(params.objective), params)};
 }
 
-float max_delta_step(const Objective& objective, const Params& params) {
-  return params.max_delta_step.value_or(objective.max_delta_step);
+bool has_vector_leaves(const Params& params) {
+  return params.multi_strategy == "multi_output_tree" || params.sketch_outputs > 0 ||
+         params.multi_projection_ratio < 1;
 }
 
 int32_t count_targets(const Objective& objective, const Params& params, int32_t label_columns) {
   if (params.num_class > 1) return 1;
+  if (objective.outputs == Outputs::kMoments) return 2;
   if (const auto* alphas = alphas_of(objective, params)) {
     return std::max(static_cast<int32_t>(alphas->size()), 1);
   }
@@ -196,6 +209,12 @@ void check_objective_params(const Objective& objective, const Params& params, in
                           params.num_target, ", but a model has several of only one of them");
   }
   if (const auto* alphas = alphas_of(objective, params)) check_alphas(objective, *alphas, outputs);
+  if (objective.outputs == Outputs::kMoments && outputs != 2) {
+    throw InvalidArgument("'", objective.name,
+                          "' has 2 outputs, a mean and a log variance, but "
+                          "the model has ",
+                          outputs);
+  }
   if (params.num_target > 1 && params.num_target != outputs) {
     throw InvalidArgument("num_target is ", params.num_target, ", but the model has ", outputs,
                           " outputs");
@@ -249,8 +268,9 @@ std::vector<float> base_margins(const Objective& objective, const std::vector<fl
   for (size_t k = 0; k < margins.size(); ++k) {
     const float score = base_score[k];
     if (objective.link == Link::kSigmoid) {
-      const double share = clamp_share(score);
-      margins[k] = static_cast<float>(math::log(share / (1 - share)));
+      margins[k] = log_odds(clamp_share(score));
+    } else if (objective.link == Link::kExpm1) {
+      margins[k] = static_cast<float>(math::log1p(double{score}));
     } else if (objective.link == Link::kExp) {
       // The mean of labels that are all 0 must still give a finite margin.
       margins[k] = static_cast<float>(math::log(double{std::max(score, FLT_MIN)}));

@@ -8,14 +8,14 @@
 
 namespace isoboost {
 
-constexpr float kPoissonStep = 0.7f;  // max_delta_step, unless it is given
-
 // XGBoost keeps probabilities this far from 0 and 1 when it makes intercepts of them.
 constexpr float kLeastShare = 1e-6f;
 
 inline float clamp_share(float share) {
   return math::min(math::max(share, kLeastShare), 1 - kLeastShare);
 }
+
+inline float log_odds(double share) { return static_cast<float>(math::log(share / (1 - share))); }
 
 // What a round's gradients may depend on besides the rows and the parameters.
 struct RoundState {
@@ -34,7 +34,7 @@ using Derive = void(const ScoredMatrix& rows, const Params& params, const RoundS
                     Gradient* out);
 
 // What a model has an output for.
-enum class Outputs : uint8_t { kOne, kTargets, kClasses, kQuantiles, kExpectiles };
+enum class Outputs : uint8_t { kOne, kTargets, kClasses, kQuantiles, kExpectiles, kMoments };
 
 struct Objective {
   std::string_view name;
@@ -48,7 +48,6 @@ struct Objective {
   ObjectiveRecord (*record)(const Params& params);
   // What follows '@' in the default metric; null if nothing does.
   std::string (*metric_argument)(const Params& params) = nullptr;
-  float max_delta_step = 0;  // unless the parameter is given
 };
 
 const Objective& find_objective(std::string_view name);
@@ -56,8 +55,8 @@ const Objective& find_objective(std::string_view name);
 // Those that were asked for or, unless it is disabled, the default.
 std::vector<std::string> metrics_in_effect(const Params& params);
 
-// The bound on a leaf's weight; 0 for none.
-float max_delta_step(const Objective& objective, const Params& params);
+// Whether a model's outputs, if it has several, share their trees.
+bool has_vector_leaves(const Params& params);
 
 // A model's num_target: its alphas, the parameter, or else the columns of its labels.
 int32_t count_targets(const Objective& objective, const Params& params, int32_t label_columns);

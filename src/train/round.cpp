@@ -5,6 +5,7 @@
 #include <iterator>
 
 #include "base/error.h"
+#include "train/objective.h"
 
 namespace isoboost {
 namespace {
@@ -44,7 +45,7 @@ GrowthPlan plan_for(const RoundSetting& setting) {
                    .eta = params.eta / static_cast<float>(params.num_parallel_tree),
                    .max_cat_to_onehot = static_cast<uint32_t>(params.max_cat_to_onehot.value_or(0)),
                    .max_cat_threshold = static_cast<uint32_t>(params.max_cat_threshold),
-                   .max_delta_step = setting.max_delta_step,
+                   .max_delta_step = params.max_delta_step.value_or(0),
                    .directions = setting.constraints.directions.data(),
                    .least_support = least_support(setting)},
           .max_depth = params.max_depth,
@@ -96,10 +97,22 @@ void sample_rows(const ScoredMatrix& rows, const RoundSetting& setting, uint32_t
        .sure_pull = by_pull ? find_sure_pull(rows, from, params.subsample) : 0});
 }
 
+// 0 for no sketch.
+int32_t count_buckets(const Params& params, int32_t outputs) {
+  if (params.multi_projection_ratio == 1) return params.sketch_outputs;
+  const float share = params.multi_projection_ratio * static_cast<float>(outputs);
+  const int32_t buckets = std::max(static_cast<int32_t>(share), 1);
+  if (params.sketch_outputs != 0 && params.sketch_outputs != buckets) {
+    throw InvalidArgument("sketch_outputs is ", params.sketch_outputs,
+                          ", but multi_projection_ratio asks for ", buckets, "; set only one");
+  }
+  return buckets;
+}
+
 // The columns to search splits on, in the caller's frame.
 GradientColumns sketched(const ScoredMatrix& rows, const RoundSetting& setting, uint32_t tree,
                          const GradientColumns& gradients) {
-  const int32_t buckets = setting.params.sketch_outputs;
+  const int32_t buckets = count_buckets(setting.params, gradients.columns);
   if (buckets == 0 || buckets >= gradients.columns) return gradients;
   const RandomSource source = random_source(setting.params.seed, setting.round, Purpose::kSketch);
   const Sketch sketch = {gradients, buckets, source.draw(tree).wide(),
@@ -151,8 +164,7 @@ std::vector<GrownGroup> grow_round(const ScoredMatrix& rows, const RoundSetting&
   const Params& params = setting.params;
   const int64_t height = rows.scored.rows;
   const int32_t outputs = rows.scored.outputs;
-  const bool vector_leaves =
-      outputs > 1 && (params.multi_strategy == "multi_output_tree" || params.sketch_outputs > 0);
+  const bool vector_leaves = outputs > 1 && has_vector_leaves(params);
   const int32_t width = vector_leaves ? outputs : 1;  // of one tree's gradients
   GrowthPlan plan = plan_for(setting);
   const Grower grower = {rows.backend, rows.shards, rows.scratch,

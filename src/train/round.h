@@ -11,7 +11,6 @@ struct RoundSetting {
   const Params& params;
   const TrainingBins& bins;
   const Constraints& constraints;
-  float max_delta_step;
   int32_t round;
   ShardSizes sizes;
   double total_weight;  // of the rows of all shards; only set if a feature is categorical

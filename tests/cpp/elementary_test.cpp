@@ -122,6 +122,12 @@ TEST(Elementary, DoubleExpAndExpm1AreCloseToLibm) {
       [](long double x) { return std::expm1(x); });
 }
 
+TEST(Elementary, FloatExpm1IsCloseToLibm) {
+  expect_within(
+      3.5, sweep<float>(), [](float x) { return math::expm1(x); },
+      [](long double x) { return std::expm1(x); });
+}
+
 TEST(Elementary, TanhIsCloseToLibm) {
   expect_within(
       1.6, sweep<float>(), [](float x) { return math::tanh(x); },

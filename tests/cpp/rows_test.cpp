@@ -65,7 +65,9 @@ void expect_gradients(Backend& backend, Loss loss, int64_t size, bool weighted) 
     const double g = loss == Loss::kSquared    ? rows.margins[i] - label
                      : loss == Loss::kLogistic ? p - label
                                                : p - (label == output);
-    const double h = loss == Loss::kSquared ? 1 : p * (1 - p) * (loss == Loss::kSoftmax ? 2 : 1);
+    const double h = loss == Loss::kSquared   ? 1
+                     : loss == Loss::kSoftmax ? std::abs(g)
+                                              : p * (1 - p);
     ASSERT_NEAR(found[i].g, g * weight, 1e-6 * weight * (1 + std::abs(g))) << i;
     ASSERT_NEAR(found[i].h, h * weight, 1e-6 * weight) << i;
   }
@@ -152,7 +154,7 @@ TEST_ON_EACH_DEVICE(Rows, RarerLossesAreThoseOfOneRowAtATime) {
     std::vector<Gradient> plain(kSize);
     for (int64_t row = 0; row < kSize; ++row) {
       visit_regression(loss, rows.host, plain.data(), [&](auto write) { write(row); });
-      plain[row] = weighted(plain[row], row_weight(loss, rows.weights[row], rows.labels[row]));
+      plain[row] = weighted(plain[row], rows.weights[row]);
     }
     EXPECT_TRUE(same_bits(download(out), plain)) << kind;
   }

@@ -1,7 +1,6 @@
 """Every objective with labels that suit it, on features with few values, so that all bin alike.
 
-Run with XGBoost 3.4 to write fixtures/objectives_3_4.json, which holds what that release gives for
-the losses that are new or changed in it.
+Run with XGBoost 3.5 to write fixtures/objectives_3_5.json, which holds what that release gives.
 """
 
 import json
@@ -12,7 +11,7 @@ import numpy as np
 
 from samples import integers, intercept_of, trees_of
 
-FIXTURE = Path(__file__).parent / "fixtures" / "objectives_3_4.json"
+FIXTURE = Path(__file__).parent / "fixtures" / "objectives_3_5.json"
 
 
 @dataclass
@@ -20,7 +19,7 @@ class Case:
     objective: str
     labels: str
     extra: dict = field(default_factory=dict)
-    needs_3_4: bool = False
+    since: tuple = (0, 0)  # the first XGBoost whose files of it mean what they do now
 
     @property
     def params(self):
@@ -41,6 +40,7 @@ class Case:
             fields["label"] = {
                 "real": real,
                 "small": real / 4,
+                "near_one": 1 + real / 4,
                 "positive": np.where(kind == 0, 1, time),
                 "count": np.floor(time),
                 "binary": real > 0.75,
@@ -68,19 +68,24 @@ REWEIGHTED = {"scale_pos_weight": 2.5}
 
 CASES = {
     "squared": Case("reg:squarederror", "real"),
-    "squared_reweighted": Case("reg:squarederror", "binary", REWEIGHTED),
     "squared_targets": Case("reg:squarederror", "targets"),
-    "squared_log": Case("reg:squaredlogerror", "positive"),
+    "squared_log": Case("reg:squaredlogerror", "near_one"),
+    "squared_log1p": Case("reg:squaredlog1perror", "positive", since=(3, 5)),
+    "squared_log1p_targets": Case("reg:squaredlog1perror", "counts", since=(3, 5)),
+    "normal": Case("reg:normal", "positive", since=(3, 5)),
+    "normal_vectors": Case(
+        "reg:normal", "positive", {"multi_strategy": "multi_output_tree"}, (3, 5)
+    ),
     "pseudo_huber": Case("reg:pseudohubererror", "small"),
     "pseudo_huber_targets": Case("reg:pseudohubererror", "targets", {"huber_slope": 2.5}),
-    "absolute": Case("reg:absoluteerror", "real", needs_3_4=True),
-    "absolute_targets": Case("reg:absoluteerror", "targets", needs_3_4=True),
-    "quantile": Case("reg:quantileerror", "real", {"quantile_alpha": 0.3}, True),
-    "quantiles": Case("reg:quantileerror", "real", {"quantile_alpha": ALPHAS}, True),
-    "expectile": Case("reg:expectileerror", "real", {"expectile_alpha": 0.3}, True),
-    "expectiles": Case("reg:expectileerror", "real", {"expectile_alpha": ALPHAS}, True),
+    "absolute": Case("reg:absoluteerror", "real", since=(3, 4)),
+    "absolute_targets": Case("reg:absoluteerror", "targets", since=(3, 4)),
+    "quantile": Case("reg:quantileerror", "real", {"quantile_alpha": 0.3}, (3, 4)),
+    "quantiles": Case("reg:quantileerror", "real", {"quantile_alpha": ALPHAS}, (3, 4)),
+    "expectile": Case("reg:expectileerror", "real", {"expectile_alpha": 0.3}, (3, 4)),
+    "expectiles": Case("reg:expectileerror", "real", {"expectile_alpha": ALPHAS}, (3, 4)),
     "expectiles_from_one_score": Case(
-        "reg:expectileerror", "real", {"expectile_alpha": ALPHAS, "base_score": 0.25}, True
+        "reg:expectileerror", "real", {"expectile_alpha": ALPHAS, "base_score": 0.25}, (3, 4)
     ),
     "reg_logistic": Case("reg:logistic", "share"),
     "logistic": Case("binary:logistic", "binary"),
@@ -94,7 +99,6 @@ CASES = {
     "poisson": Case("count:poisson", "count"),
     "poisson_step": Case("count:poisson", "counts", {"max_delta_step": 0.2}),
     "gamma": Case("reg:gamma", "positive"),
-    "gamma_reweighted": Case("reg:gamma", "positive", REWEIGHTED),
     "tweedie": Case("reg:tweedie", "count", {"tweedie_variance_power": 1.3}),
     "cox": Case("survival:cox", "censored"),
     **{
@@ -119,6 +123,7 @@ def outcome(case, library, weighted, **params):
     rounds = 1 if "rank:" in case.objective else 2
     if case.objective == "survival:aft":
         params["eval_metric"] = "aft-nloglik"  # unless it is named, XGBoost's ignores the scale
+        params["base_score"] = 0.5  # XGBoost estimates none
     matrix, log = library.DMatrix(**case.arguments(weighted)), {}
     watch = {"evals": [(matrix, "train")], "evals_result": log, "verbose_eval": False}
     model = library.train({**case.params, **params}, matrix, rounds, **watch)
@@ -136,10 +141,9 @@ def outcome(case, library, weighted, **params):
 if __name__ == "__main__":
     import xgboost
 
-    assert xgboost.__version__.startswith("3.4.")
+    assert xgboost.__version__.startswith("3.5.")
     outcomes = {
         name: [outcome(case, xgboost, weighted) for weighted in (False, True)]
         for name, case in CASES.items()
-        if case.needs_3_4
     }
     FIXTURE.write_text(json.dumps(outcomes, separators=(",", ":")) + "\n")

@@ -55,7 +55,8 @@ def gradients(objective, margins, y):
         p = sigmoid(margins)
         return p - y[:, None], p * (1 - p)
     p = softmax(margins)
-    return p - (y[:, None] == np.arange(p.shape[1])), 2 * p * (1 - p)
+    g = p - (y[:, None] == np.arange(p.shape[1]))
+    return g, np.abs(g)
 
 
 def groups(rule, column, codes, g, h, row_hessian):

@@ -44,7 +44,8 @@ def test_margins_leave_out_the_dropped_trees(device, objective):
 def test_num_class_alone_gives_a_custom_objective_its_outputs(device):
     def cross_entropy(margins, matrix):
         p = softmax(margins, axis=1)
-        return p - np.eye(3)[matrix.get_label().astype(int)], 2 * p * (1 - p)
+        g = p - np.eye(3)[matrix.get_label().astype(int)]
+        return g, np.abs(g)
 
     expected, matrix, params = built_in("softprob", device)
 

@@ -302,7 +302,8 @@ def test_a_function_may_be_the_objective():
 def test_a_classifiers_own_objective_gets_margins_for_each_class():
     def softmax(y_true, margins):
         p = np.exp(margins) / np.exp(margins).sum(1, keepdims=True)
-        return p - np.eye(3)[y_true.astype(int)], 2 * p * (1 - p)
+        g = p - np.eye(3)[y_true.astype(int)]
+        return g, np.abs(g)
 
     model = XGBClassifier(objective=softmax, base_score=0, **SMALL).fit(X, THREE)
 

@@ -20,6 +20,34 @@ def test_intercept_is_the_mean_label(device, task, weighted):
     assert_allclose(model.inplace_predict(data.x[:3]), mean, rtol=1e-6)
 
 
+def test_a_reweighted_intercept_is_the_reweighted_share(device):
+    matrix = isoboost.DMatrix(np.zeros((4, 1)), [1, 0, 0, 0], weight=[1, 2, 3, 4])
+    params = {"scale_pos_weight": 3, "device": device}
+
+    for objective, expected in (("binary:logistic", 0.25), ("binary:logitraw", -np.log(3))):
+        model = isoboost.train({**params, "objective": objective}, matrix, 1)
+
+        assert_allclose(intercept_of(model), [expected], rtol=1e-6)
+
+
+@pytest.mark.parametrize(("weight", "margin"), [(1, -1), (2, 0), (3, 1)])
+def test_hinge_starts_from_the_heavier_class(device, weight, margin):
+    matrix = isoboost.DMatrix(np.zeros((3, 1)), [1, 0, 0], weight=[weight, 1, 1])
+
+    model = isoboost.train({"objective": "binary:hinge", "device": device}, matrix, 1)
+
+    assert_array_equal(intercept_of(model), [margin])
+
+
+def test_aft_starts_from_the_geometric_mean_of_known_times(device):
+    bounds = {"label_lower_bound": [2, 1, 5, 0, 0], "label_upper_bound": [2, 9, np.inf, 7, np.inf]}
+    matrix = isoboost.DMatrix(np.zeros((5, 1)), weight=[2, 1, 1, 1, 9], **bounds)
+
+    model = isoboost.train({"objective": "survival:aft", "device": device}, matrix, 1)
+
+    assert_allclose(intercept_of(model), [(2 * 2 * 3 * 5 * 7) ** (1 / 5)], rtol=1e-6)
+
+
 def test_multiclass_intercept_is_the_centred_log_share(device):
     data = sample("multiclass")
 

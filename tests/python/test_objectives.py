@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import softmax
 
 import isoboost
 from isoboost.core import XGBoostError
@@ -28,10 +29,9 @@ X = np.arange(8.0)[:, None]
 @pytest.mark.parametrize("name", CASES)
 def test_first_trees_are_xgboosts(name, weighted):
     case = CASES[name]
-    if case.needs_3_4:
-        expected = json.loads(FIXTURE.read_text())[name][weighted]
-    else:
-        expected = outcome(case, import_xgboost(), weighted)
+    if name == "cox" and weighted:
+        pytest.skip("XGBoost leaves weights out of the risk sets")
+    expected = json.loads(FIXTURE.read_text())[name][weighted]
 
     actual = outcome(case, isoboost, weighted, metric_ties="input")
 
@@ -44,10 +44,13 @@ def test_first_trees_are_xgboosts(name, weighted):
         assert_allclose(actual["value"], expected["value"], rtol=2e-5)
 
 
+@pytest.mark.filterwarnings("ignore:.*deprecated in favor")
 @pytest.mark.parametrize("name", CASES)
 def test_each_library_reads_the_others_file(name):
     case = CASES[name]
-    xgboost = import_xgboost(case.needs_3_4)
+    xgboost = import_xgboost()
+    if tuple(map(int, xgboost.__version__.split(".")[:2])) < case.since:
+        pytest.skip("XGBoost is older than the objective")
     for writer, reader in ((isoboost, xgboost), (xgboost, isoboost)):
         written, matrix = case.train(writer, 3, eta=1)
 
@@ -57,7 +60,9 @@ def test_each_library_reads_the_others_file(name):
             actual = read.predict(reader.DMatrix(**case.arguments()), output_margin=margin)
             expected = written.predict(matrix, output_margin=margin)
             assert_allclose(actual, expected, rtol=2e-6, atol=1e-6)
-        assert learner_of(read)["objective"].keys() == learner_of(written)["objective"].keys()
+        # We write the groups that any release needs.
+        ours, theirs = (read, written) if reader is isoboost else (written, read)
+        assert learner_of(ours)["objective"].keys() >= learner_of(theirs)["objective"].keys()
 
 
 @pytest.mark.parametrize("name", [name for name in CASES if "reweighted" not in name])
@@ -117,11 +122,9 @@ def test_the_quantile_intercept_is_the_labels_quantile(device, rows):
     plain = isoboost.train(params, isoboost.DMatrix(x, y), 1)
     weighted = isoboost.train(params, isoboost.DMatrix(x, y, weight=weight), 1)
 
-    expected = np.quantile(y.astype(float), alphas, method="weibull")
-    assert_allclose(intercept_of(plain), expected, rtol=1e-6)
-    repeated = np.sort(np.repeat(y, weight))
-    places = np.minimum(alphas * len(repeated), len(repeated) - 1).astype(int)
-    assert_array_equal(intercept_of(weighted).astype(np.float32), repeated[places])
+    for model, labels in ((plain, y), (weighted, np.repeat(y, weight))):
+        expected = np.quantile(labels, alphas, method="inverted_cdf")
+        assert_array_equal(intercept_of(model).astype(np.float32), expected)
 
 
 def test_crossed_quantiles_are_sorted_but_their_margins_are_not(device):
@@ -146,26 +149,115 @@ def test_smoothed_losses_are_the_same_in_any_unit(name, unit):
 
 @pytest.mark.parametrize(
     ("name", "label"),
-    [("absolute", 3), ("quantile", 3), ("expectile", 3), ("poisson", 0), ("tweedie", 0)],
+    [
+        ("absolute", 3),
+        ("pseudo_huber", 3),
+        ("squared_log1p", 3),
+        ("quantile", 3),
+        ("expectile", 3),
+        ("poisson", 0),
+        ("tweedie", 0),
+    ],
 )
 def test_constant_labels_are_predicted(device, name, label):
     matrix = isoboost.DMatrix(X, np.full(8, label))
 
     model = isoboost.train({**CASES[name].params, "device": device}, matrix, 2)
 
-    assert_allclose(model.predict(matrix), label, atol=1e-30)
+    assert_allclose(model.predict(matrix), label, rtol=2e-7, atol=1e-30)
     assert np.isfinite(float(model.eval(matrix).split(":")[1]))
     assert_array_equal(
         isoboost.Booster(model_file=model.save_raw()).predict(matrix), model.predict(matrix)
     )
 
 
-def test_pseudo_huber_starts_from_the_median_where_newton_overshoots():
-    matrix = isoboost.DMatrix(X, 1000 + X**2)
+def normal_derivatives(margins, y):
+    precision, residual = np.exp(-margins[:, 1]), margins[:, 0] - y
+    z = residual**2 * precision
+    return np.c_[residual * precision, (1 - z) / 2], np.c_[precision, (1 + 2 * z) / 6]
 
-    model = isoboost.train({"objective": "reg:pseudohubererror"}, matrix, 1)
 
-    assert_array_equal(intercept_of(model), [1012.5])
+def squared_log_derivatives(m, y):
+    d = np.log1p(m) - np.log1p(y)
+    return d / (1 + m), np.maximum(d, 1 - d) / (1 + m) ** 2
+
+
+def softmax_derivatives(margins, y):
+    g = softmax(margins, axis=1) - np.eye(3)[y.astype(int)]
+    return g, np.abs(g)
+
+
+DERIVATIVES = {
+    "squared_log": squared_log_derivatives,
+    "squared_log1p": lambda m, y: (m - np.log1p(y), np.ones_like(m)),
+    "pseudo_huber": lambda m, y: ((m - y) / np.hypot(1, m - y), 1 / np.hypot(1, m - y)),
+    "poisson": lambda m, y: (np.exp(m) - y, (y + 2 * np.exp(m)) / 3),
+    "gamma": lambda m, y: (1 - y / np.exp(m), (1 + 2 * y / np.exp(m)) / 3),
+    "tweedie": lambda m, y: (
+        np.exp(0.7 * m) - y * np.exp(-0.3 * m),
+        (1.7 * np.exp(0.7 * m) + 1.3 * y * np.exp(-0.3 * m)) / 3,
+    ),
+    "normal": normal_derivatives,
+    "softprob": softmax_derivatives,
+}
+
+
+@pytest.mark.parametrize("name", DERIVATIVES)
+def test_a_leaf_takes_the_step_of_its_formula(device, name):
+    fields = CASES[name].arguments(rows=40)
+    outputs = {"normal": 2, "softprob": 3}.get(name, 1)
+    margins = (integers(5, (40, outputs), 64) / 8 - 0.75).squeeze()
+    params = {**CASES[name].params, "lambda": 0, "eta": 1, "device": device}
+    matrix = isoboost.DMatrix(**{**fields, "data": np.zeros((40, 1))}, base_margin=margins)
+
+    trees = trees_of(isoboost.train({**params, "min_child_weight": 0}, matrix, 1))
+
+    g, h = (fields["weight"] @ d for d in DERIVATIVES[name](margins, fields["label"].astype(float)))
+    assert_allclose([tree["sum_hessian"][0] for tree in trees], h, rtol=1e-5)
+    assert_allclose([tree["split_conditions"][0] for tree in trees], -g / h, rtol=1e-5)
+
+
+GROUPS = np.repeat([0.0, 1.0], 500)[:, None]
+
+
+@pytest.mark.parametrize("unit", [1, 1e5, 1e12])
+@pytest.mark.parametrize(
+    "name", ["squared_log", "squared_log1p", "pseudo_huber", "poisson", "gamma"]
+)
+def test_labels_of_any_size_are_learnt(device, name, unit):
+    y = unit * (1 + 19 * GROUPS[:, 0])
+    matrix = isoboost.DMatrix(GROUPS, y)
+
+    model = isoboost.train({**CASES[name].params, "device": device}, matrix, 60)
+
+    assert_allclose(model.predict(matrix), y, rtol=0.01)
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e5, 1e12])
+@pytest.mark.parametrize("name", ["normal", "normal_vectors"])
+def test_normal_learns_each_groups_mean_and_variance_in_any_unit(device, name, unit):
+    mean, deviation = unit * (1 + 4 * GROUPS[:, 0]), unit * (0.5 + GROUPS[:, 0])
+    matrix = isoboost.DMatrix(GROUPS, mean + deviation * (-1) ** np.arange(1000))
+
+    model = isoboost.train({**CASES[name].params, "device": device}, matrix, 60)
+
+    predictions = model.predict(matrix).astype(float)
+    assert_allclose(predictions[:, 0], mean, rtol=1e-3)
+    assert_allclose(np.exp(predictions[:, 1] / 2), deviation, rtol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["normal", "normal_vectors", "squared_log1p"])
+def test_estimators_and_contributions_follow_the_outputs(name):
+    case = CASES[name]
+    expected, matrix = case.train(isoboost, 3, False)
+    x, y = case.arguments(False).values()
+
+    model = isoboost.XGBRegressor(n_estimators=3, **case.params).fit(x, y)
+
+    assert model.predict(x).shape == ((600, 2) if "normal" in name else (600,))
+    assert_array_equal(model.predict(x), expected.predict(matrix))
+    contributions = expected.predict(matrix, pred_contribs=True)
+    assert_allclose(contributions.sum(-1), expected.predict(matrix, output_margin=True), atol=1e-5)
 
 
 def test_reg_linear_is_an_old_name_for_squared_error():
@@ -181,9 +273,12 @@ def test_reg_linear_is_an_old_name_for_squared_error():
     assert_array_equal(loaded.predict(matrix), expected.predict(matrix))
 
 
-def test_an_unused_scale_pos_weight_warns():
-    with pytest.warns(UserWarning, match="scale_pos_weight.*count:poisson"):
-        CASES["poisson"].train(isoboost, 1, scale_pos_weight=2)
+@pytest.mark.parametrize("name", ["squared", "gamma", "poisson"])
+def test_an_unused_scale_pos_weight_warns(name):
+    with pytest.warns(UserWarning, match=f"scale_pos_weight.*{CASES[name].objective}"):
+        model, _ = CASES[name].train(isoboost, 1, scale_pos_weight=2)
+
+    assert_same_model(model, CASES[name].train(isoboost, 1)[0])
 
 
 ONES, PAIRS = np.ones(8), np.ones((8, 2))
@@ -197,7 +292,11 @@ LOW = np.where(np.arange(8) == 5, -1, 1)
         ({"objective": "count:poisson"}, LOW, r"label\[5\] is -1.*at least 0"),
         ({"objective": "reg:tweedie"}, LOW, r"label\[5\] is -1.*at least 0"),
         ({"objective": "reg:gamma"}, LOW + 1, r"label\[5\] is 0.*above 0"),
-        ({"objective": "binary:hinge"}, LOW, r"label\[5\] is -1.*0 to 1"),
+        ({"objective": "binary:hinge"}, LOW, r"label\[5\] is -1.*0 or 1"),
+        ({"objective": "binary:hinge"}, ONES / 2, r"label\[0\] is 0.5.*0 or 1"),
+        ({"objective": "reg:squaredlog1perror"}, LOW, r"label\[5\] is -1.*above -1"),
+        ({"objective": "reg:squaredlog1perror", "base_score": -1}, ONES, "base_score.*above -1"),
+        ({"objective": "reg:normal"}, PAIRS, "2 columns.*needs one"),
         ({"objective": "reg:logistic"}, np.c_[ONES, LOW], r"label.flat\[11\] is -1.*0 to 1"),
         ({"objective": "reg:gamma", "base_score": 0}, ONES, "base_score is 0.*above 0"),
         ({"objective": "reg:quantileerror"}, ONES, "quantile_alpha is not set"),

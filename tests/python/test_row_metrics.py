@@ -77,7 +77,7 @@ def test_metrics_are_xgboosts(name, metrics):
     theirs, their_matrix = CASES[name].train(xgboost, 3)
     ours = isoboost.Booster(model_file=theirs.save_raw())
     matrix = isoboost.DMatrix(**CASES[name].arguments())
-    if not xgboost.__version__.startswith("3.4."):  # its areas take one column of labels
+    if xgboost.__version__ < "3.4":  # its areas take one column of labels
         metrics = metrics.removesuffix(" auc aucpr")
 
     for metric in metrics.split():
@@ -91,6 +91,16 @@ def test_the_log_loss_of_raw_logits_is_that_of_their_probabilities():
     actual = score_margins("logloss", margins, labels, objective="binary:logitraw")
 
     assert_allclose(actual, np.mean(np.logaddexp(0, [-3, -0.25, 4])), rtol=1e-6)
+
+
+def test_the_normal_loss_is_that_of_the_density(device):
+    model, matrix = CASES["normal"].train(isoboost, 2)
+    mean, log_variance = model.predict(matrix).astype(float).T
+
+    actual = score(model, matrix, "normal-nloglik", device=device)
+
+    terms = -stats.norm.logpdf(matrix.get_label(), mean, np.exp(log_variance / 2))
+    assert_allclose(actual, np.average(terms, weights=matrix.get_weight()), rtol=1e-10)
 
 
 def test_mape_is_infinite_if_a_zero_label_is_missed():
@@ -143,6 +153,7 @@ def test_saturated_probabilities_do_not_flatten_auc(device, objective):
         ("ams@1.5", 1, "from 0 to 1"),
         ("mape@1", 1, "takes nothing"),
         ("quantile", 1, "quantile_alpha has 0 values"),
+        ("normal-nloglik", 1, "a mean and a log variance.*has 1 output"),
         ("aft-nloglik", 1, "label_lower_bound is not set"),
     ],
 )

@@ -68,6 +68,8 @@ def test_models_and_metrics(shards, kind, task, metrics, weighted, rows):
         ({"objective": "reg:quantileerror", "quantile_alpha": [0.2, 0.8]}, 1),
         ({"objective": "reg:expectileerror", "expectile_alpha": [0.2, 0.8]}, 1),
         ({"objective": "reg:pseudohubererror"}, 1),
+        ({"objective": "reg:squaredlogerror"}, 1),
+        ({"objective": "reg:normal"}, 1),
         ({"objective": "count:poisson"}, 1),
         ({"objective": "survival:aft"}, 1),
         ({"rate_drop": 0.5, "one_drop": True}, 1),

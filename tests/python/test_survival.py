@@ -91,17 +91,52 @@ def test_cox_follows_breslow_with_ties_and_any_spread_of_risks(device, spread):
     event = integers(2, rows, 4) > 0
     # Those who last longest have the least risk, so their sums are tiny beside the total.
     margins = (spread * (0.5 - time / 40) + integers(3, rows, 64) / 32).astype(np.float32)
-    logs = np.where(time[None, :] >= time[event, None], margins.astype(float), -np.inf)
-    shares = special.softmax(logs, axis=1)
-    g, h = shares.sum(axis=0) - event, (shares * (1 - shares)).sum(axis=0)
-    loss = np.mean(special.logsumexp(logs, axis=1) - margins[event])
     params = {"objective": "survival:cox", "device": device}
-    for weight in (time > 36, integers(4, rows, 5)):
+    for weight in (np.ones(rows), 1.0 * (time < 36), integers(4, rows, 5), 4.0 ** -(time % 9)):
+        counted = event & (weight > 0)
+        at_risk = (time[None, :] >= time[counted, None]) & (weight > 0)
+        logs = np.where(at_risk, margins.astype(float), -np.inf)
+        totals = special.logsumexp(logs, axis=1, b=weight)
+        shares = np.exp(logs - totals[:, None])
+        g = weight * (weight[counted] @ shares - event)
+        h = weight * (weight[counted] @ (shares * (1 - np.minimum(weight, 1) * shares)))
+        loss = np.average(totals - margins[counted], weights=weight[counted])
         fields = {"label": np.where(event, time, -time), "base_margin": margins, "weight": weight}
 
         actual = root_derivatives(params, rows, **fields)
 
-        assert_allclose(actual, [weight @ g, weight @ h, loss], rtol=1e-5, atol=1e-6)
+        assert_allclose(actual, [0, h.sum(), loss], rtol=1e-5, atol=1e-4)
+        # The gradients sum to 0, so only a split shows them.
+        late = time > 30
+        matrix = isoboost.DMatrix(1.0 * late[:, None], **fields)
+        model = isoboost.train({**params, "eta": 1, "min_child_weight": 0}, matrix, 1)
+        step = trees_of(model)[0]["split_conditions"][-1]
+        assert_allclose(step, -g[late].sum() / (h[late].sum() + 1), rtol=1e-4)
+
+
+def test_cox_weights_act_as_repeated_rows(device):
+    x, weight = integers(1, (300, 2), 5), integers(2, 300, 4)
+    label = (integers(3, 300, 20) + 3 * x[:, 0] + 1) * np.where(integers(4, 300, 4) > 0, 1, -1)
+    params = {"objective": "survival:cox", "max_depth": 2, "device": device}
+    weighted = isoboost.DMatrix(x, label, weight=weight)
+    repeated = isoboost.DMatrix(np.repeat(x, weight, axis=0), np.repeat(label, weight))
+
+    actual, expected = (isoboost.train(params, matrix, 3) for matrix in (weighted, repeated))
+
+    assert_allclose(actual.predict(weighted), expected.predict(weighted), rtol=1e-5)
+    losses = [float(actual.eval(matrix).split(":")[1]) for matrix in (weighted, repeated)]
+    assert_allclose(*losses, rtol=1e-6)
+
+
+@pytest.mark.parametrize("noise", NOISES)
+@pytest.mark.parametrize("unit", [1e-6, 300, 1e9])
+def test_aft_learns_times_in_any_unit(device, noise, unit):
+    x = np.repeat([0, 1], 200)[:, None]
+    time = unit * (1 + 2 * x[:, 0])
+    matrix = isoboost.DMatrix(x, label_lower_bound=time, label_upper_bound=time)
+    params = {"objective": "survival:aft", "aft_loss_distribution": noise, "device": device}
+
+    assert_allclose(isoboost.train(params, matrix, 40).predict(matrix), time, rtol=1e-3)
 
 
 def test_cox_without_events_learns_nothing():

@@ -45,6 +45,15 @@ def test_a_sketch_as_wide_as_the_outputs_is_no_sketch(device):
     assert_same_model(model, data.train(multi_strategy="multi_output_tree"))
 
 
+@pytest.mark.parametrize(("ratio", "sketch"), [(0.01, 1), (0.3, 3), (0.99, 10)])
+def test_a_projection_ratio_is_a_sketch_of_that_share(ratio, sketch):
+    data = many_targets(300)
+
+    assert_same_model(data.train(multi_projection_ratio=ratio), data.train(sketch_outputs=sketch))
+    with pytest.raises(XGBoostError, match=f"sketch_outputs is 2.*asks for {sketch};"):
+        data.train(multi_projection_ratio=ratio, sketch_outputs=2)
+
+
 def test_a_sketch_learns_nearly_as_well(device):
     data = many_targets()
 
