@@ -19,7 +19,9 @@ class Case:
     objective: str
     labels: str
     extra: dict = field(default_factory=dict)
-    since: tuple = (0, 0)  # the first XGBoost whose files of it mean what they do now
+    # To read its files.
+    needs_3_4: bool = False
+    needs_3_5: bool = False
 
     @property
     def params(self):
@@ -70,22 +72,22 @@ CASES = {
     "squared": Case("reg:squarederror", "real"),
     "squared_targets": Case("reg:squarederror", "targets"),
     "squared_log": Case("reg:squaredlogerror", "near_one"),
-    "squared_log1p": Case("reg:squaredlog1perror", "positive", since=(3, 5)),
-    "squared_log1p_targets": Case("reg:squaredlog1perror", "counts", since=(3, 5)),
-    "normal": Case("reg:normal", "positive", since=(3, 5)),
+    "squared_log1p": Case("reg:squaredlog1perror", "positive", needs_3_5=True),
+    "squared_log1p_targets": Case("reg:squaredlog1perror", "counts", needs_3_5=True),
+    "normal": Case("reg:normal", "positive", needs_3_5=True),
     "normal_vectors": Case(
-        "reg:normal", "positive", {"multi_strategy": "multi_output_tree"}, (3, 5)
+        "reg:normal", "positive", {"multi_strategy": "multi_output_tree"}, needs_3_5=True
     ),
     "pseudo_huber": Case("reg:pseudohubererror", "small"),
     "pseudo_huber_targets": Case("reg:pseudohubererror", "targets", {"huber_slope": 2.5}),
-    "absolute": Case("reg:absoluteerror", "real", since=(3, 4)),
-    "absolute_targets": Case("reg:absoluteerror", "targets", since=(3, 4)),
-    "quantile": Case("reg:quantileerror", "real", {"quantile_alpha": 0.3}, (3, 4)),
-    "quantiles": Case("reg:quantileerror", "real", {"quantile_alpha": ALPHAS}, (3, 4)),
-    "expectile": Case("reg:expectileerror", "real", {"expectile_alpha": 0.3}, (3, 4)),
-    "expectiles": Case("reg:expectileerror", "real", {"expectile_alpha": ALPHAS}, (3, 4)),
+    "absolute": Case("reg:absoluteerror", "real", needs_3_4=True),
+    "absolute_targets": Case("reg:absoluteerror", "targets", needs_3_4=True),
+    "quantile": Case("reg:quantileerror", "real", {"quantile_alpha": 0.3}, True),
+    "quantiles": Case("reg:quantileerror", "real", {"quantile_alpha": ALPHAS}, True),
+    "expectile": Case("reg:expectileerror", "real", {"expectile_alpha": 0.3}, True),
+    "expectiles": Case("reg:expectileerror", "real", {"expectile_alpha": ALPHAS}, True),
     "expectiles_from_one_score": Case(
-        "reg:expectileerror", "real", {"expectile_alpha": ALPHAS, "base_score": 0.25}, (3, 4)
+        "reg:expectileerror", "real", {"expectile_alpha": ALPHAS, "base_score": 0.25}, True
     ),
     "reg_logistic": Case("reg:logistic", "share"),
     "logistic": Case("binary:logistic", "binary"),

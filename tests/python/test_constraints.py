@@ -108,7 +108,7 @@ def test_a_bad_constraint_is_refused(params, message):
 )
 @pytest.mark.parametrize("gaps", [False, True])
 def test_trees_equal_xgboosts(task, params, gaps):
-    xgboost = import_xgboost()
+    xgboost = import_xgboost(needs_3_5=task == "multiclass")
     data = sample(task, 3000, gaps=gaps)
     x = np.round(data.x * 4)
     params = {**data.params, "max_depth": 4, "base_score": 0.5, "nthread": 1, **params}

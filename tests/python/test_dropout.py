@@ -33,8 +33,8 @@ def drops_after(start, seeds, **params):
 @pytest.mark.parametrize("normalize", ["tree", "forest"])
 @pytest.mark.parametrize("task", ["regression", "multiclass"])
 def test_dropping_every_tree_gives_xgboosts_model(task, normalize):
-    # Earlier releases divide eta among a round's trees.
-    xgboost = import_xgboost(needs_3_4=task == "multiclass")
+    # Earlier releases have another hessian for classes.
+    xgboost = import_xgboost(needs_3_5=task == "multiclass")
     data = sample(task, 500)
     data.x = np.round(data.x * 4)
     params = {"rate_drop": 1, "normalize_type": normalize, "max_depth": 2, "base_score": 0.5}

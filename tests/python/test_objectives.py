@@ -48,9 +48,7 @@ def test_first_trees_are_xgboosts(name, weighted):
 @pytest.mark.parametrize("name", CASES)
 def test_each_library_reads_the_others_file(name):
     case = CASES[name]
-    xgboost = import_xgboost()
-    if tuple(map(int, xgboost.__version__.split(".")[:2])) < case.since:
-        pytest.skip("XGBoost is older than the objective")
+    xgboost = import_xgboost(case.needs_3_4, case.needs_3_5)
     for writer, reader in ((isoboost, xgboost), (xgboost, isoboost)):
         written, matrix = case.train(writer, 3, eta=1)
 

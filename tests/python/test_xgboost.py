@@ -52,6 +52,7 @@ def test_a_model_file_predicts_the_same(tmp_path, writer, reader, task, params, 
 
 @pytest.mark.parametrize("task", TASKS)
 def test_training_agrees_where_both_keep_every_value(task):
+    import_xgboost(needs_3_5=task == "multiclass")  # earlier releases have another hessian
     data = sample(task)
     data.x = np.round(data.x * 4)
     params = {**data.params, "max_depth": 3, "nthread": 1}
