@@ -5,8 +5,10 @@
 
 namespace isoboost {
 
+// A sum of trees can fall to -1 on a rare row, which must not make the whole metric NaN.
 HOST_DEVICE double squared_log_term(float prediction, float label) {
-  const double error = math::log1p<double>(prediction) - math::log1p<double>(label);
+  const double error =
+      math::log1p<double>(prediction <= -1 ? -1 + 1e-6 : prediction) - math::log1p<double>(label);
   return error * error;
 }
 

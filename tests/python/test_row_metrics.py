@@ -103,6 +103,10 @@ def test_the_normal_loss_is_that_of_the_density(device):
     assert_allclose(actual, np.average(terms, weights=matrix.get_weight()), rtol=1e-10)
 
 
+def test_rmsle_is_finite_for_predictions_of_minus_one_or_less():
+    assert_allclose(score_margins("rmsle", [-1, -5], [0, 0]), -np.log(1e-6), rtol=1e-9)
+
+
 def test_mape_is_infinite_if_a_zero_label_is_missed():
     assert score_margins("mape", [1, 1], [0, 2]) == np.inf
     assert score_margins("mape", [0, 1], [0, 2]) == 0.25
