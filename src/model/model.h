@@ -66,7 +66,6 @@ struct Model {
   std::vector<Tree> trees;
   std::vector<int32_t> round_starts = {0};  // indices into `trees`, with the end last
   std::map<std::string, std::string> attributes;
-  bool as_dart = false;  // whether dropout's weights are saved in the older layout
 
   int32_t outputs() const { return num_class > 1 ? num_class : num_target; }
   int32_t rounds() const { return static_cast<int32_t>(round_starts.size()) - 1; }

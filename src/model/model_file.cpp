@@ -112,9 +112,9 @@ Json write_booster(const Model& model) {
       "tree_info", std::move(outputs),
       "trees", std::move(trees));
   // clang-format on
-  if (weighted && !model.as_dart) forest.emplace_back("weight_drop", weights);
   Json booster = json_object("model", std::move(forest), "name", "gbtree");
-  if (!weighted || !model.as_dart) return booster;
+  if (!weighted) return booster;
+  // Releases before 3.4 would ignore weights that stood beside the trees.
   return json_object("gbtree", std::move(booster), "name", "dart", "weight_drop",
                      std::move(weights));
 }
@@ -305,13 +305,13 @@ Model load_model(std::string_view bytes) {
   // First, so that a newer format is reported as such, whatever else it changed.
   if (const auto field = learner.find("attributes")) model.attributes = read_attributes(*field);
   const JsonField booster = learner.at("gradient_booster");
-  model.as_dart = is_dart(booster);
-  const JsonField forest = (model.as_dart ? booster.at("gbtree") : booster).at("model");
+  const bool dart = is_dart(booster);
+  const JsonField forest = (dart ? booster.at("gbtree") : booster).at("model");
   read_shape(learner.at("learner_model_param"), model);
   model.objective = read_objective(learner.at("objective"));
   model.schema = read_schema(file, forest, model.features);
   read_forest(forest, model);
-  if (const auto field = (model.as_dart ? booster : forest).find("weight_drop")) {
+  if (const auto field = (dart ? booster : forest).find("weight_drop")) {
     read_weights(*field, model);
   }
   return model;

@@ -3,6 +3,7 @@
 #include <initializer_list>
 #include <set>
 
+#include "base/text.h"
 #include "metric/metric.h"
 #include "model/file_parts.h"
 #include "train/booster.h"
@@ -11,6 +12,7 @@ namespace isoboost {
 namespace {
 
 constexpr std::string_view kUpdater = "grow_quantile_histmaker";
+constexpr std::string_view kUnsetOneHotLimit = "4294967295";  // XGBoost's default
 
 // The value that counts for each parameter, as text.
 class Settings {
@@ -21,6 +23,8 @@ class Settings {
     const std::string main(main_param_name(name).value_or(name));
     const auto& chosen = model_.objective.params;  // an objective may have defaults of its own
     if (const auto text = param_text(params_, main)) {
+      // A limit that was given must not read as unset, and any above 65,535 means the same.
+      if (main == "max_cat_to_onehot" && *text == kUnsetOneHotLimit) return concat(INT32_MAX);
       const bool list = main == "monotone_constraints" && text->starts_with('[');
       return list ? '(' + text->substr(1, text->size() - 2) + ')' : *text;
     }
@@ -55,7 +59,7 @@ class Settings {
                                      {"device", "cpu"},
                                      {"max_bin", "256"},
                                      {"max_delta_step", "0"},
-                                     {"multi_projection_ratio", "1"},
+                                     {"max_cat_to_onehot", kUnsetOneHotLimit},
                                      {"seed_per_iteration", "0"},
                                      {"sparse_threshold", "0.2"},
                                      {"tree_method", "auto"},
@@ -135,8 +139,6 @@ void drop_derived(std::map<std::string, std::string>& found, bool fitted) {
   if (fitted) found.erase("boost_from_average");
   if (is("gpu_id", "-1")) found.erase("gpu_id");
   if (is("max_cached_hist_node", "18446744073709551615")) found.erase("max_cached_hist_node");
-  // XGBoost's default means "always", and so does the largest value that we take.
-  if (is("max_cat_to_onehot", "4294967295")) found["max_cat_to_onehot"] = "2147483647";
   found.erase("num_target");
   found.erase("updater");
 }

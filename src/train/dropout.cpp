@@ -95,7 +95,6 @@ void Booster::share_weight(const std::vector<bool>& dropped) {
       weight = static_cast<float>(weight * peers / (peers + params_.eta));
     }
   }
-  if (param_text(params_, "booster") == "dart") model_.as_dart = true;
 }
 
 }  // namespace isoboost

@@ -66,8 +66,6 @@ ObjectiveRecord survival_time_record(const Params& params) {
               {"aft_loss_distribution_scale", format_float(params.aft_loss_distribution_scale)}}};
 }
 
-std::string depth_argument(const Params& params) { return concat(ranking_depth(params)); }
-
 // To six digits, as XGBoost names it.
 std::string power_argument(const Params& params) {
   return concat(std::min(std::round(params.tweedie_variance_power * 1e5), 2e5 - 1) / 1e5);
@@ -114,11 +112,11 @@ constexpr auto kObjectives = std::to_array<Objective>({
     {"multi:softmax", Link::kArgmax, LabelKind::kClass, Outputs::kClasses, "mlogloss",
      class_intercepts, softmax_gradients, multiclass_record},
     {"rank:ndcg", Link::kIdentity, LabelKind::kReal, Outputs::kOne, "ndcg",
-     zero_intercept, pair_gradients<PairWeight::kNdcg>, ranking_record, depth_argument},
+     zero_intercept, pair_gradients<PairWeight::kNdcg>, ranking_record, ranking_cutoff},
     {"rank:map", Link::kIdentity, LabelKind::kReal, Outputs::kOne, "map",
-     zero_intercept, pair_gradients<PairWeight::kMap>, ranking_record, depth_argument},
+     zero_intercept, pair_gradients<PairWeight::kMap>, ranking_record, ranking_cutoff},
     {"rank:pairwise", Link::kIdentity, LabelKind::kReal, Outputs::kOne, "ndcg",
-     zero_intercept, pair_gradients<PairWeight::kEqual>, ranking_record, depth_argument},
+     zero_intercept, pair_gradients<PairWeight::kEqual>, ranking_record, ranking_cutoff},
 });
 // clang-format on
 
@@ -159,8 +157,8 @@ void check_base_score(const Objective& objective, float score) {
 }
 
 std::string default_metric(const Objective& objective, const Params& params) {
-  if (!objective.metric_argument) return std::string(objective.default_metric);
-  return concat(objective.default_metric, "@", objective.metric_argument(params));
+  const std::string argument = objective.metric_argument ? objective.metric_argument(params) : "";
+  return concat(objective.default_metric, argument.empty() ? "" : "@", argument);
 }
 
 // The inverse of next_expectile's step.

@@ -108,9 +108,9 @@ ObjectiveRecord ranking_record(const Params& params) {
   return record;
 }
 
-uint32_t ranking_depth(const Params& params) {
+std::string ranking_cutoff(const Params& params) {
   // No query is longer, and no metric takes a larger cut-off.
-  return draws_pairs(params) ? kDefaultDepth : math::min<uint32_t>(pair_count(params), INT32_MAX);
+  return draws_pairs(params) ? "" : concat(math::min<uint32_t>(pair_count(params), INT32_MAX));
 }
 
 void record_biases(const Buffer<float>& biases, ObjectiveRecord& record) {

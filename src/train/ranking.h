@@ -10,8 +10,8 @@ void ranking_gradients(PairWeight weight, const ScoredMatrix& rows, const Params
 
 ObjectiveRecord ranking_record(const Params& params);
 
-// The k of the default metric.
-uint32_t ranking_depth(const Params& params);
+// The k of the default metric; empty for whole queries.
+std::string ranking_cutoff(const Params& params);
 
 // Copies position biases into the model's record, unless there are none. Waits for the back end.
 void record_biases(const Buffer<float>& biases, ObjectiveRecord& record);

@@ -141,16 +141,16 @@ def test_skipping_every_round_is_plain_boosting():
     assert_same_model(data.train(3, rate_drop=1, one_drop=1, skip_drop=1), data.train(3))
 
 
-def test_dart_warns_and_saves_the_layout_that_older_readers_know():
+def test_dropout_is_saved_in_the_layout_that_every_release_reads():
     xgboost = import_xgboost()
     data = sample(rows=300)
     with pytest.warns(UserWarning, match="'dart' is deprecated"):
         model = data.train(4, booster="dart", one_drop=1)
-    expected = data.train(4, one_drop=1).inplace_predict(data.x)
+    expected = model.inplace_predict(data.x)
 
+    assert_same_model(data.train(4, one_drop=1), model)
     assert learner_of(model)["gradient_booster"]["name"] == "dart"
     assert saved(pickle.loads(pickle.dumps(model))) == saved(model)
-    assert_array_equal(model.inplace_predict(data.x), expected)
     with xgboost.config_context(verbosity=0):
         theirs = xgboost.Booster(model_file=model.save_raw())
         assert_allclose(theirs.inplace_predict(data.x), expected, atol=1e-6)
