@@ -8,8 +8,8 @@ import json
 import pytest
 
 from commands import ROOT, build_project, run
+from pinned import METRICS, SIZES, digest, recorded_digests
 from samples import sample
-from test_pinned import DIGESTS, METRICS, digest
 
 TOOLCHAIN = f"-DCMAKE_TOOLCHAIN_FILE={ROOT}/cmake/aarch64-linux-gnu.cmake"
 
@@ -24,7 +24,8 @@ def replay(tmp_path_factory):
     return "qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", folder / "build" / "replay"
 
 
-@pytest.mark.parametrize(("task", "rows"), DIGESTS)
+@pytest.mark.parametrize("task", METRICS)
+@pytest.mark.parametrize("rows", SIZES)
 def test_results_have_their_pinned_digests(replay, tmp_path, task, rows):
     data = sample(task, rows, features=7, categories=(3, 40))
     for name, values in {"x": data.x, "label": data.y, "weight": data.weight}.items():
@@ -38,4 +39,7 @@ def test_results_have_their_pinned_digests(replay, tmp_path, task, rows):
     for name, value in map(str.split, printed.splitlines()):
         log.setdefault(name, []).append(float.fromhex(value))
     files = [(tmp_path / name).read_bytes() for name in ("model", "predictions")]
-    assert " ".join(map(digest, [*files, repr({"train": log}).encode()])) == DIGESTS[task, rows]
+    assert (
+        " ".join(map(digest, [*files, repr({"train": log}).encode()]))
+        == recorded_digests()[f"{task}-{rows}"]
+    )
