@@ -89,7 +89,7 @@ std::vector<float> margins_after(Backend& backend, const ParamList& list, int32_
   OneShard shards;
   const Constraints constraints = make_constraints(backend, params, schema, matrix);
   grow_round({backend, shards, scratch, matrix, {kRows, kOutputs}},
-             {params, set.view(), constraints, 0, 0, agree_on_sizes(shards, backend, kRows)},
+             {params, set.view(), constraints, 0, agree_on_sizes(shards, backend, kRows), 0},
              gradients.data(), margins.data());
   return download(margins);
 }
