@@ -20,7 +20,10 @@ struct SplitRule {
   HOST_DEVICE bool tries_single_categories(uint32_t values) const {
     return max_cat_to_onehot == 0 || values < max_cat_to_onehot;
   }
-  HOST_DEVICE bool tries_groups(uint32_t values) const { return values >= max_cat_to_onehot; }
+  HOST_DEVICE bool tries_groups(uint32_t values) const {
+    constexpr uint32_t kFewCategories = 8;  // any group of so few is four single splits at most
+    return max_cat_to_onehot == 0 ? values > kFewCategories : values >= max_cat_to_onehot;
+  }
   HOST_DEVICE double slack() const { return lambda + min_child_weight; }
   HOST_DEVICE bool bounded() const { return max_delta_step > 0 || directions; }
   HOST_DEVICE int direction(int32_t feature) const { return directions ? directions[feature] : 0; }

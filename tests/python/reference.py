@@ -76,7 +76,7 @@ def groups(rule, column, codes, g, h, row_hessian):
 def candidates(rule, column, codes, g, h, row_hessian):
     """Masks of one side of each split. `codes` lists a categorical feature's codes, or is None."""
     missing = np.isnan(column)
-    if codes is not None and len(codes) >= (rule.max_cat_to_onehot or 0):
+    if codes is not None and len(codes) >= (rule.max_cat_to_onehot or 9):
         yield from groups(rule, column, codes, g, h, row_hessian)
         if rule.max_cat_to_onehot:
             return

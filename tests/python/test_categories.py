@@ -129,17 +129,19 @@ def test_cross_validation_is_not_ruined_by_a_column_of_near_unique_codes(device)
     assert table["test-error-mean"][-1] < 0.25  # at best 0.2
 
 
-@pytest.mark.parametrize(("rows", "listed"), [(99, 1), (101, 3)])
+@pytest.mark.parametrize(("rows", "count", "listed"), [(99, 9, 1), (101, 9, 4), (101, 8, 1)])
 @pytest.mark.parametrize("objective", ["reg:squarederror", "count:poisson"])
-def test_categories_are_grouped_from_a_hundred_rows_on(device, rows, listed, objective):
-    codes = np.arange(7)
+def test_groups_need_a_hundred_rows_and_over_eight_categories(
+    device, rows, count, listed, objective
+):
+    codes = np.arange(count)
     labels = np.where(codes % 2, 300, 100)
     params = {"objective": objective, "max_depth": 1, "base_score": 200, "device": device}
     if objective == "count:poisson":
         labels = np.where(codes % 2, 200.1, 199.9)  # so that the hessians are nearly equal
 
     repeated = isoboost.train(params, coded(codes.repeat(rows), labels.repeat(rows)), 1)
-    weighted = isoboost.train(params, coded(codes, labels, weight=[rows] * 7), 1)
+    weighted = isoboost.train(params, coded(codes, labels, weight=[rows] * count), 1)
 
     assert len(trees_of(repeated)[0]["categories"]) == listed
     assert trees_of(weighted)[0]["categories"] == trees_of(repeated)[0]["categories"]

@@ -30,7 +30,7 @@ CASES = {  # the rule, the data
         {"categories": (12, 9)},
     ),
     "unsupported-categories": ({}, {"categories": (4, 12)}),
-    "supported-categories": ({}, {"categories": (5, 12), "rows": 900}),
+    "supported-categories": ({}, {"categories": (9, 12), "rows": 900}),
     "max-delta-step": ({"max_delta_step": 0.6, "reg_alpha": 0.5, "max_depth": 2}, {}),
     "monotone": ({"monotone_constraints": (1, -1)}, {"categories": (5,)}),
     "interactions": ({"interaction_constraints": ((0, 1), (1, 3))}, {"categories": (5,)}),
@@ -48,7 +48,7 @@ VECTOR_CASES = {
         {**VECTORS, "max_cat_to_onehot": 4, "max_cat_threshold": 4},
         {"categories": (3, 12)},
     ),
-    "vectors-supported-categories": (VECTORS, {"categories": (5, 12), "rows": 900}),
+    "vectors-supported-categories": (VECTORS, {"categories": (9, 12), "rows": 900}),
     "vectors-best-first": (
         {**VECTORS, "grow_policy": "lossguide", "max_leaves": 9, "max_depth": 0},
         {"categories": (6,)},
