@@ -119,11 +119,12 @@ def _first_cause(client: Any, futures: list[Any], addresses: list[str], cause: s
     deadline = time.monotonic() + _GRACE_SECONDS
     try:
         while True:
+            # Asked before the errors are, so that a failure in between is not missed.
+            alive = client.nthreads()
+            busy = any(future.status == "pending" for future in futures)
             for future in futures:
                 if future.status == "error":
                     return future.exception().with_traceback(future.traceback())
-            alive = client.nthreads()
-            busy = any(future.status == "pending" for future in futures)
             if not busy or not set(addresses) <= set(alive) or time.monotonic() > deadline:
                 return XGBoostError(cause)
             time.sleep(0.05)
