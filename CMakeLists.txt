@@ -28,15 +28,17 @@ include(cmake/cuda.cmake)
 include(cmake/unity.cmake)
 find_package(Threads REQUIRED)
 
-set(core_sources "")
-foreach(folder base collective cpu data metric model train)
-  glob_group(sources ${folder} src/${folder}/*.cpp)
+set(core_sources src/backend/gpu_faults.cpp)
+foreach(folder base params model backend/cpu collective data binning matrix objective metric tree
+    predict booster)
+  cmake_path(GET folder FILENAME group)
+  glob_group(sources ${group} src/${folder}/*.cpp)
   list(APPEND core_sources ${sources})
 endforeach()
 if(isoboost_has_cuda)
-  glob_group(gpu_sources cuda src/cuda/*.cu)
+  glob_group(gpu_sources cuda src/backend/cuda/*.cu)
 else()
-  set(gpu_sources src/cuda/absent.cpp)
+  set(gpu_sources src/backend/cuda/absent.cpp)
 endif()
 
 # Everything but the C ABI, so that tests can reach inside.

@@ -7,7 +7,7 @@ from isoboost._library import param_reference
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "parameters.md"
 OPENING = """# Parameters
 
-<!-- `make docs` writes this page from the table in src/train/params.cpp. -->
+<!-- `make docs` writes this page from the table in src/params/table.cpp. -->
 
 A second name is an alias. A value out of range is an error, and an unknown name gets a warning that
 suggests the nearest. See also [trees.md](trees.md), [objectives.md](objectives.md),

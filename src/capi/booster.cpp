@@ -1,4 +1,4 @@
-#include "train/booster.h"
+#include "booster/booster.h"
 
 #include <algorithm>
 #include <mutex>

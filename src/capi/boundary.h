@@ -3,9 +3,9 @@
 
 #include "base/error.h"
 #include "base/float_mode.h"
-#include "base/params.h"
 #include "collective/collective.h"
-#include "data/matrix.h"
+#include "matrix/matrix.h"
+#include "params/values.h"
 
 struct IsoMatrix {
   std::shared_ptr<isoboost::Matrix> matrix;

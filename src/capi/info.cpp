@@ -1,12 +1,12 @@
 // What the library reports about itself and the machine.
-#include "base/gpu_faults.h"
+#include "backend/gpu_faults.h"
+#include "backend/hardware.h"
+#include "base/json.h"
 #include "base/text.h"
+#include "base/thread_pool.h"
 #include "capi/boundary.h"
 #include "collective/nccl.h"
-#include "cpu/thread_pool.h"
-#include "hardware.h"
-#include "model/json.h"
-#include "train/params.h"
+#include "params/params.h"
 
 using namespace isoboost;
 using namespace isoboost::capi;

@@ -1,10 +1,10 @@
+#include "booster/placement.h"
 #include "capi/boundary.h"
 #include "data/libsvm.h"
-#include "data/matrix_builder.h"
-#include "data/matrix_file.h"
 #include "data/present.h"
+#include "matrix/matrix_builder.h"
+#include "matrix/matrix_file.h"
 #include "model/schema_json.h"
-#include "train/placement.h"
 
 using namespace isoboost;
 using namespace isoboost::capi;

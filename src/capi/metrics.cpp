@@ -1,7 +1,7 @@
+#include "booster/placement.h"
 #include "capi/boundary.h"
 #include "data/input.h"
 #include "metric/arrays.h"
-#include "train/placement.h"
 
 using namespace isoboost;
 using namespace isoboost::capi;

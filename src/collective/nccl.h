@@ -5,7 +5,7 @@
 #include <atomic>
 #include <mutex>
 
-#include "backend.h"
+#include "backend/backend.h"
 
 namespace isoboost {
 

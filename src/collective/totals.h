@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "collective/collective.h"
-#include "math/terms.h"
+#include "kernels/metric/terms.h"
 
 namespace isoboost {
 

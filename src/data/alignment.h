@@ -1,7 +1,7 @@
 // Matches a table's columns and categories to those that a model was trained on.
 #pragma once
 
-#include "backend.h"
+#include "backend/backend.h"
 #include "model/schema.h"
 
 namespace isoboost {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "backend.h"
+#include "backend/backend.h"
 #include "model/schema.h"
 
 namespace isoboost {

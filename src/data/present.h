@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "cpu/parallel.h"
-#include "math/views.h"
+#include "base/parallel.h"
+#include "kernels/data/row_source.h"
 
 namespace isoboost {
 

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <type_traits>
 
-#include "backend.h"
+#include "backend/backend.h"
 #include "base/error.h"
 #include "base/integer_type.h"
 #include "base/limits.h"

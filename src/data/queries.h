@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/mirrored.h"
-#include "math/queries_view.h"
-#include "math/views.h"
+#include "kernels/data/array_view.h"
+#include "kernels/data/queries_view.h"
 
 namespace isoboost {
 

@@ -1,7 +1,7 @@
 // Some rows of a matrix: a list, or a range, which costs nothing for each row.
 #pragma once
 
-#include "backend.h"
+#include "backend/backend.h"
 
 namespace isoboost {
 

@@ -3,7 +3,7 @@
 
 #include "data/alignment.h"
 #include "data/input.h"
-#include "math/sparse_entries.h"
+#include "kernels/data/sparse_entries.h"
 
 namespace isoboost {
 

@@ -1,8 +1,8 @@
 // Ranking metrics and areas of a caller's arrays, with no model or matrix.
 #pragma once
 
-#include "backend.h"
-#include "base/params.h"
+#include "backend/backend.h"
+#include "params/values.h"
 
 namespace isoboost {
 

@@ -2,8 +2,8 @@
 // be kept while the matrix and the back end stay the same.
 #pragma once
 
-#include "metric/ordered.h"
 #include "metric/ranked_labels.h"
+#include "objective/ordered.h"
 
 namespace isoboost {
 

@@ -1,9 +1,9 @@
 // Metrics by name.
 #pragma once
 
-#include "base/params.h"
 #include "metric/label_cache.h"
 #include "metric/ranked.h"
+#include "params/values.h"
 
 namespace isoboost {
 

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "collective/totals.h"
-#include "metric/row_sums.h"
+#include "matrix/scored_matrix.h"
 
 namespace isoboost {
 namespace {

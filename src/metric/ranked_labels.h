@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "collective/collective.h"
-#include "math/row_numbers.h"
-#include "metric/ranker.h"
+#include "kernels/data/row_numbers.h"
+#include "metric/rank_evaluator.h"
 
 namespace isoboost {
 

@@ -5,8 +5,8 @@
 #include <span>
 
 #include "base/error.h"
+#include "base/json_field.h"
 #include "base/text.h"
-#include "model/json_field.h"
 
 namespace isoboost {
 namespace {

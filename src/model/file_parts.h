@@ -1,7 +1,7 @@
 // The parts that model_file.cpp assembles. Each reader checks all that it returns.
 #pragma once
 
-#include "model/json_field.h"
+#include "base/json_field.h"
 #include "model/model.h"
 
 namespace isoboost {

@@ -1,7 +1,7 @@
 #include "model/schema_json.h"
 
 #include "base/integer_type.h"
-#include "model/json_field.h"
+#include "base/json_field.h"
 
 namespace isoboost {
 namespace {

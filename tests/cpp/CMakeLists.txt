@@ -12,6 +12,7 @@ endif()
 
 glob_group(test_sources tests *.cpp)
 add_executable(isoboost_tests ${test_sources})
+target_include_directories(isoboost_tests PRIVATE .)
 target_link_libraries(isoboost_tests PRIVATE isoboost_capi GTest::gtest)
 # The oracles are plain loops on small data; optimising them further only slows the build.
 target_compile_options(isoboost_tests PRIVATE $<$<CONFIG:Release>:-O1>)

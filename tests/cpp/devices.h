@@ -6,7 +6,7 @@
 #include <cstring>
 #include <random>
 
-#include "backend.h"
+#include "backend/backend.h"
 
 #define SKIP_WITHOUT_GPU() \
   if (count_gpus().count == 0) GTEST_SKIP() << count_gpus().reason

@@ -4,7 +4,7 @@
 #include <iostream>
 #include <map>
 
-#include "hardware.h"
+#include "backend/hardware.h"
 
 namespace isoboost {
 namespace {

@@ -12,7 +12,9 @@ FLAGS := -std=c++20 -gline-tables-only -I$(ROOT)/include -I$(ROOT)/src \
 	-fno-sanitize-recover=all $(EFFORT)
 LIMITS := -timeout=20 -malloc_limit_mb=128 -rss_limit_mb=2048 -print_final_stats=1
 
-model_SOURCES := base/text.cpp $(patsubst $(ROOT)/src/%,%,$(sort $(wildcard $(ROOT)/src/model/*.cpp)))
+in_src = $(patsubst $(ROOT)/src/%,%,$(sort $(wildcard $(addprefix $(ROOT)/src/,$1))))
+
+model_SOURCES := base/text.cpp $(call in_src,base/*json*.cpp model/*.cpp predict/*_forest.cpp)
 model_SEEDS := $(ROOT)/tests/python/fixtures
 model_OPTIONS := -dict=model.dict -max_len=8192
 model_RUNS := 1000

@@ -6,7 +6,7 @@
 #include "model/dump.h"
 #include "model/importance.h"
 #include "model/model_file.h"
-#include "model/packed_forest.h"
+#include "predict/packed_forest.h"
 
 namespace {
 

@@ -1,0 +1,58 @@
+#include <cstdlib>
+
+#include "backend/cpu/cpu_backend.h"
+#include "base/error.h"
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+namespace isoboost {
+namespace cpu {
+
+int CpuBackend::device() const { return kHost; }
+
+void* CpuBackend::allocate(size_t bytes) {
+  constexpr size_t kCacheLine = 64, kHugePage = size_t{2} << 20;
+  const size_t alignment = bytes >= 2 * kHugePage ? kHugePage : kCacheLine;
+  void* data = nullptr;
+  if (posix_memalign(&data, alignment, bytes) != 0) {
+    throw OutOfMemory("out of host memory: ", bytes, " more bytes are needed");
+  }
+#ifdef __linux__
+  // Rows are gathered from all over these arrays, which thrashes the TLB on small pages.
+  if (alignment == kHugePage) madvise(data, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+#endif
+  return data;
+}
+
+void CpuBackend::release(void* data) noexcept { std::free(data); }
+
+void CpuBackend::zero(void* data, size_t bytes) {
+  if (bytes) memset(data, 0, bytes);
+}
+
+void CpuBackend::copy(void* to, const void* from, size_t bytes) {
+  if (bytes) memcpy(to, from, bytes);
+}
+
+void CpuBackend::transfer(void* to, const void* from, size_t bytes) { copy(to, from, bytes); }
+void CpuBackend::wait() {}
+void CpuBackend::trim() noexcept {}
+void CpuBackend::follow_stream(uintptr_t /*stream*/) {}
+
+void CpuBackend::send(Backend& /*target*/, void* to, const void* from, size_t bytes) {
+  copy(to, from, bytes);
+}
+
+void CpuBackend::add_integers(int64_t* totals, const int64_t* terms, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) totals[i] += terms[i];
+}
+
+}  // namespace cpu
+
+std::shared_ptr<Backend> open_cpu(int threads) {
+  return std::make_shared<cpu::CpuBackend>(threads);
+}
+
+}  // namespace isoboost

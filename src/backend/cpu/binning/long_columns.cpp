@@ -1,0 +1,350 @@
+// Summarises long columns without sorting them.
+//
+// A sample cuts each column's keys into cells. One pass over the rows counts each cell, and a
+// second collects the keys of the few cells that hold a quantile. The sample only affects speed
+// and memory: at worst, as for values crowded beside a distant one, all keys are collected.
+#include <atomic>
+#include <bit>
+#include <mutex>
+
+#include "backend/cpu/binning/column_block.h"
+#include "backend/cpu/binning/cuts.h"
+#include "backend/cpu/binning/sorted_keys.h"
+#include "backend/cpu/cpu_backend.h"
+#include "base/error.h"
+
+namespace isoboost::cpu {
+namespace {
+
+constexpr uint32_t kCellsPerQuantile = 16;
+constexpr int64_t kGridSample = 4096;
+constexpr size_t kMostTaskColumns = 32;  // whose counts fit the second-level cache
+constexpr size_t kColumnsAtOnce = 256;   // whose collected keys are in memory together
+
+// Categories are all kept, and a few hundred of them take nearly all rows.
+uint32_t cells_wanted(const ColumnRequest& request) {
+  return kCellsPerQuantile * (request.categorical ? 256 : request.max_values);
+}
+
+// Cuts the keys into rising cells, the more finely where a sample has more of them. Missing values
+// have the last cell to themselves.
+class KeyGrid {
+ public:
+  KeyGrid() = default;
+  KeyGrid(std::span<const uint32_t> sorted_sample, uint64_t cells) {
+    if (!sorted_sample.empty()) low_ = sorted_sample.front(), high_ = sorted_sample.back();
+    part_bits_ = std::max(0, static_cast<int>(std::bit_width(high_ - low_)) - kPartBits);
+    std::vector<uint32_t> counts(((high_ - low_) >> part_bits_) + 2);
+    for (const uint32_t key : sorted_sample) ++counts[(key - low_) >> part_bits_];
+    missing_ = static_cast<uint32_t>(counts.size() - 1) << part_bits_;
+    for (uint32_t part = 0; part < counts.size(); ++part) {
+      const uint64_t share = counts[part] * cells / std::max<size_t>(sorted_sample.size(), 1);
+      const int bits = std::min<int>(part_bits_, std::bit_width(share));
+      // A run of parts that the sample lacks is one cell.
+      if (part > 0 && part + 1 < counts.size() && counts[part - 1] + counts[part] == 0) --size_;
+      parts_.push_back({size_ - (part << bits), static_cast<uint32_t>(part_bits_ - bits)});
+      size_ += 1U << bits;
+    }
+  }
+
+  uint32_t size() const { return size_; }
+
+  // In two loops, since only the first is worth vectorising.
+  template <int kCount>
+  HOST_DEVICE void find_cells(const uint32_t (&keys)[kCount], uint32_t (&cells)[kCount]) const {
+    const uint32_t low = low_, high = high_, missing = missing_;
+    for (int i = 0; i < kCount; ++i) {
+      cells[i] = keys[i] == kMissingKey ? missing : math::min(math::max(keys[i], low), high) - low;
+    }
+    const Part* parts = parts_.data();
+    const int part_bits = part_bits_;
+#pragma GCC unroll 4
+    for (int i = 0; i < kCount; ++i) {
+      const Part part = parts[cells[i] >> part_bits];
+      cells[i] = part.base + (cells[i] >> part.shift);
+    }
+  }
+
+ private:
+  static constexpr int kPartBits = 11;
+
+  struct Part {
+    uint32_t base;  // modulo 2^32
+    uint32_t shift;
+  };
+
+  uint32_t low_ = 0;
+  uint32_t high_ = 0;
+  uint32_t missing_ = 0;
+  int part_bits_ = 0;
+  uint32_t size_ = 0;
+  std::vector<Part> parts_;
+};
+
+struct KeyBlock {
+  alignas(64) uint32_t keys[kColumnBlockRows];
+  alignas(64) uint32_t cells[kColumnBlockRows];
+  int size;
+};
+
+VECTORISED void read_keys(const FloatView& table, ColumnRequest request, const KeyGrid& grid,
+                          int64_t first_row, KeyBlock& __restrict out) {
+  const ColumnBlock block(table, request.column, first_row);
+  const auto convert = [&](const ColumnRequest& known) {
+    for (int i = 0; i < kColumnBlockRows; ++i) out.keys[i] = known.key(block.values[i]);
+  };
+  // The usual request is spelt out, so that its loop vectorises.
+  const bool usual = request.excluded_count == 0 && !request.categorical;
+  usual ? convert({request.column, request.max_values, false}) : convert(request);
+  grid.find_cells(out.keys, out.cells);
+  out.size = block.size;
+}
+
+struct CellTallies {
+  std::vector<uint32_t> counts;
+  std::vector<int64_t> weights;  // empty without weights
+
+  void reset(uint32_t cells, bool weighted) {
+    counts.assign(cells, 0);
+    weights.assign(weighted ? cells : 0, 0);
+  }
+  int64_t weight(size_t cell) const { return weights.empty() ? counts[cell] : weights[cell]; }
+};
+
+template <class Item>
+struct LongColumn {
+  // In place of a cell's common key, neither of which is the key of a value.
+  static constexpr uint32_t kNone = 0, kClosed = kMissingKey;
+
+  ColumnRequest request;
+  KeyGrid grid;
+  // The key that each cell's sample has most often. It is counted, not collected, so a column that
+  // is mostly one value takes little memory.
+  std::vector<uint32_t> common;
+  CellTallies tallies;
+  std::mutex mutex;
+  Item* items = nullptr;
+  size_t room = 0;
+  std::atomic<size_t> item_count = 0;
+
+  void sample(const FloatView& table) {
+    std::vector<uint32_t> keys, spare;
+    for (int64_t i = 0; i < kGridSample; ++i) {
+      keys.push_back(request.key(table.at(scramble(i) % table.rows, request.column)));
+    }
+    std::erase(keys, kMissingKey);
+    radix_sort(std::span(keys), spare);
+    grid = KeyGrid(keys, cells_wanted(request));
+    common.assign(grid.size(), kNone);
+    std::vector<uint32_t> longest(grid.size());
+    for (uint32_t i = 0, run = 0; i < keys.size(); ++i) {
+      run = i > 0 && keys[i] == keys[i - 1] ? run + 1 : 1;
+      uint32_t cell[1];
+      grid.find_cells({keys[i]}, cell);
+      if (run > longest[*cell]) longest[*cell] = run, common[*cell] = keys[i];
+    }
+    tallies.reset(grid.size(), kIsWeighted<Item>);
+  }
+
+  void add(const CellTallies& part) {
+    const std::lock_guard lock(mutex);
+    for (size_t i = 0; i < part.counts.size(); ++i) tallies.counts[i] += part.counts[i];
+    for (size_t i = 0; i < part.weights.size(); ++i) tallies.weights[i] += part.weights[i];
+  }
+
+  // Leaves open the cells at both ends, those with a quantile, and those after a quantile that may
+  // repeat; or all, if they may hold few enough values to keep. Their keys need `room`.
+  void close_cells() {
+    std::vector<uint32_t> filled;
+    int64_t total = 0;
+    for (uint32_t cell = 0; cell + 1 < grid.size(); ++cell) {
+      if (tallies.counts[cell] > 0) filled.push_back(cell);
+      total += tallies.weight(cell);
+    }
+    common.back() = kClosed;
+    int64_t seen = 0, quantile = 0, quantiles_before = 0;
+    for (const uint32_t cell : filled) {
+      seen += tallies.weight(cell);
+      const int64_t first = quantile;
+      while (quantile_target(total, quantile, request.max_values) < seen) ++quantile;
+      const bool open = filled.size() <= request.max_values || cell == filled.front() ||
+                        cell == filled.back() || quantile > first || quantiles_before > 1;
+      quantiles_before = quantile - first;
+      if (open) room += tallies.counts[cell];
+      if (!open) common[cell] = kClosed;
+    }
+  }
+
+  void keep(std::span<const Item> found) {
+    const size_t first = item_count.fetch_add(found.size());
+    if (first + found.size() > room) throw InvalidArgument("data changed while it was being read");
+    std::ranges::copy(found, items + first);
+  }
+
+  // A closed cell stands as one key just above those before it, which changes no quantile.
+  ColumnSummary summarise() {
+    std::vector<Item> spare;
+    radix_sort(std::span(items, item_count), spare);
+    std::vector<std::pair<uint32_t, int64_t>> sorted;  // a key, and the weight through it
+    int64_t through = 0;
+    const auto append = [&](uint32_t key, int64_t weight) {
+      if (sorted.empty() || sorted.back().first != key) sorted.emplace_back(key, 0);
+      sorted.back().second = through += weight;
+    };
+    const Item *next = items, *last = items + item_count;
+    for (uint32_t cell = 0; cell + 1 < grid.size(); ++cell) {
+      if (tallies.counts[cell] == 0) continue;
+      int64_t rest = tallies.weight(cell);
+      if (common[cell] == kClosed) {
+        append(sorted.empty() ? 0 : sorted.back().first + 1, rest);
+        continue;
+      }
+      const Item* end = std::partition_point(next, last, [&](Item item) {
+        uint32_t found[1];
+        grid.find_cells({item_key(item)}, found);
+        return *found <= cell;
+      });
+      for (const Item* item = next; item != end; ++item) rest -= item_weight(*item);
+      for (; next != end && item_key(*next) < common[cell]; ++next) {
+        append(item_key(*next), item_weight(*next));
+      }
+      if (common[cell] != kNone) append(common[cell], rest);
+      for (; next != end; ++next) append(item_key(*next), item_weight(*next));
+    }
+    return summarise_sorted(
+        std::ssize(sorted), [&](int64_t i) { return sorted[i].first; },
+        [&](int64_t i) { return sorted[i].second; }, request);
+  }
+};
+
+template <class Item>
+class LongSummary {
+ public:
+  LongSummary(int threads, const FloatView& table, CutWeights weights,
+              std::span<const ColumnRequest> requests)
+      : threads_(threads), table_(table), weights_(weights), columns_(requests.size()) {
+    parallel_for(threads_, std::ssize(columns_), [&](int64_t i, int /*thread*/) {
+      columns_[i].request = requests[i];
+      columns_[i].sample(table_);
+    });
+  }
+
+  void run(ColumnSummary* summaries) {
+    count();
+    parallel_for(threads_, std::ssize(columns_),
+                 [&](int64_t i, int /*thread*/) { columns_[i].close_cells(); });
+    size_t room = 0;
+    for (const LongColumn<Item>& column : columns_) room += column.room;
+    const Buffer<Item> items(*open_cpu(1), room);
+    Item* next = items.data();
+    for (LongColumn<Item>& column : columns_)
+      column.items = std::exchange(next, next + column.room);
+    collect();
+    parallel_for(threads_, std::ssize(columns_),
+                 [&](int64_t i, int /*thread*/) { summaries[i] = columns_[i].summarise(); });
+  }
+
+ private:
+  // For some rows of some columns, a task keeps a State for each column. It calls start(state,
+  // column), then visit(state, column, keys, first row) for each block, then end(state, column).
+  template <class State, class Start, class Visit, class End>
+  void scan(Start start, Visit visit, End end) {
+    // Enough rows to pay for clearing and merging the cells. Where that would leave threads idle,
+    // a task has fewer columns.
+    const int64_t paying_rows = int64_t{8} * cells_wanted(columns_[0].request);
+    const size_t width = std::clamp<size_t>(
+        columns_.size() * math::ceil_div(table_.rows, paying_rows) / threads_, 1, kMostTaskColumns);
+    const auto groups = static_cast<int64_t>(math::ceil_div(columns_.size(), width));
+    const int64_t least_rows =
+        std::max(paying_rows, table_.rows * groups / (8 * int64_t{threads_}));
+    const int64_t task_rows =
+        math::ceil_div<int64_t>(least_rows, kColumnBlockRows) * kColumnBlockRows;
+    const int64_t tasks = math::ceil_div(table_.rows, task_rows) * groups;
+    std::vector<std::vector<State>> states(threads_);
+    parallel_for(threads_, tasks, [&](int64_t task, int thread) {
+      const size_t first = task % groups * width;
+      const size_t count = std::min(width, columns_.size() - first);
+      const int64_t begin = task / groups * task_rows;
+      std::vector<State>& own = states[thread];
+      own.resize(std::min(width, columns_.size()));
+      for (size_t i = 0; i < count; ++i) start(own[i], columns_[first + i]);
+      KeyBlock block;
+      for (int64_t row = begin; row < std::min(begin + task_rows, table_.rows);
+           row += kColumnBlockRows) {
+        for (size_t i = 0; i < count; ++i) {
+          LongColumn<Item>& column = columns_[first + i];
+          read_keys(table_, column.request, column.grid, row, block);
+          visit(own[i], column, block, row);
+        }
+      }
+      for (size_t i = 0; i < count; ++i) end(own[i], columns_[first + i]);
+    });
+  }
+
+  void count() {
+    using Column = LongColumn<Item>;
+    scan<CellTallies>(
+        [](CellTallies& own, Column& column) { own.reset(column.grid.size(), kIsWeighted<Item>); },
+        [&](CellTallies& own, Column& /*column*/, const KeyBlock& block, int64_t row) {
+          uint32_t* counts = own.counts.data();
+          for (const uint32_t cell : block.cells) ++counts[cell];
+          for (int i = 0; kIsWeighted<Item> && i < block.size; ++i) {
+            own.weights[block.cells[i]] += weights_.at(row + i);
+          }
+        },
+        [](CellTallies& own, Column& column) { column.add(own); });
+  }
+
+  void collect() {
+    using Column = LongColumn<Item>;
+    struct Found {
+      Item items[2 * kColumnBlockRows];
+      size_t size;
+
+      void hand_to(Column& column) { column.keep({items, std::exchange(size, 0)}); }
+    };
+    scan<Found>([](Found& own, Column& /*column*/) { own.size = 0; },
+                [&](Found& own, Column& column, const KeyBlock& block, int64_t row) {
+                  const uint32_t* common = column.common.data();
+                  uint8_t places[kColumnBlockRows];
+                  size_t size = 0;
+                  for (int i = 0; i < kColumnBlockRows; ++i) {
+                    const uint32_t skipped = common[block.cells[i]];
+                    places[size] = static_cast<uint8_t>(i);
+                    size += (skipped != Column::kClosed) & (skipped != block.keys[i]);
+                  }
+                  for (const uint8_t i : std::span(places, size)) {
+                    own.items[own.size++] = weighted_key<Item>(block.keys[i], weights_, row + i);
+                  }
+                  if (own.size > kColumnBlockRows) own.hand_to(column);
+                },
+                [](Found& own, Column& column) { own.hand_to(column); });
+  }
+
+  int threads_;
+  FloatView table_;
+  CutWeights weights_;
+  std::vector<LongColumn<Item>> columns_;
+};
+
+}  // namespace
+
+bool is_long(int64_t rows, const ColumnRequest& request) {
+  return rows >= std::max<int64_t>(8 * cells_wanted(request), 32768);
+}
+
+std::vector<ColumnSummary> summarise_long(int threads, const FloatView& values, CutWeights weights,
+                                          std::span<const ColumnRequest> requests) {
+  std::vector<ColumnSummary> summaries(requests.size());
+  for (size_t first = 0; first < requests.size(); first += kColumnsAtOnce) {
+    const auto some = requests.subspan(first, std::min(kColumnsAtOnce, requests.size() - first));
+    if (weights.weights) {
+      LongSummary<uint64_t>(threads, values, weights, some).run(&summaries[first]);
+    } else {
+      LongSummary<uint32_t>(threads, values, weights, some).run(&summaries[first]);
+    }
+  }
+  return summaries;
+}
+
+}  // namespace isoboost::cpu

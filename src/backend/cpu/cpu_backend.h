@@ -1,0 +1,134 @@
+// The back end for the host's cores.
+#pragma once
+
+#include "backend/backend.h"
+#include "base/parallel.h"
+
+namespace isoboost::cpu {
+
+// Rows for one task of a pass that does little for each.
+constexpr int64_t kRowGrain = 16384;
+
+// The same for a pass over every column.
+inline int64_t rows_per_task(int64_t columns) {
+  return std::max<int64_t>(64, 4 * kRowGrain / std::max<int64_t>(columns, 1));
+}
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(int threads) : threads_(resolve_threads(threads)) {}
+
+  // backend.cpp
+  int device() const override;
+  void* allocate(size_t bytes) override;
+  void release(void* data) noexcept override;
+  void zero(void* data, size_t bytes) override;
+  void copy(void* to, const void* from, size_t bytes) override;
+  void transfer(void* to, const void* from, size_t bytes) override;
+  void wait() override;
+  void trim() noexcept override;
+  void follow_stream(uintptr_t stream) override;
+  void send(Backend& target, void* to, const void* from, size_t bytes) override;
+  void add_integers(int64_t* totals, const int64_t* terms, int64_t count) override;
+
+  // input.cpp
+  void to_float(const ArrayView& source, float missing, FloatSink out) override;
+  void fill(float* out, int64_t size, float value) override;
+  int64_t find_invalid(const float* values, int64_t size, ValueRule rule) override;
+  std::vector<uint32_t> column_flags(const FloatView& values) override;
+  void align_columns(const RowSource& rows, const ColumnSource* sources, int32_t count,
+                     const float* codes, float* out) override;
+  void gather_rows(const RowGather& job) override;
+  Fingerprint fingerprint(const FloatView& values) override;
+
+  // cuts.cpp
+  Magnitudes count_magnitudes(const float* values, int64_t size) override;
+  std::vector<ColumnSummary> summarise_columns(const FloatView& values, CutWeights weights,
+                                               std::span<const ColumnRequest> requests) override;
+  std::vector<ColumnCells> count_cells(const FloatView& values, CutWeights weights,
+                                       std::span<const CellRequest> requests) override;
+
+  // bins.cpp
+  void bin_values(const FloatView& values, const BinPage& out) override;
+  void transpose_bins(const BinPage& page, void* columns, int64_t column_stride) override;
+
+  // sparse_input.cpp
+  int64_t read_indices(const ArrayView& source, int64_t limit, uint32_t* out) override;
+  bool rows_are_ordered(const SparseView& view) override;
+  SparseArrays tidy_entries(const StoredEntries& stored) override;
+  void spread_entries(const SparseView& view, float* out) override;
+  void gather_entries(const EntryGather& job) override;
+  void align_entries(const RowSource& rows, const ColumnSource* targets, const float* codes,
+                     uint32_t* indices, float* values) override;
+
+  // sparse_bins.cpp
+  std::vector<ColumnProfile> profile_columns(const SparseView& view) override;
+  std::vector<ColumnSummary> summarise_entries(const SparseView& view, CutWeights weights,
+                                               std::span<const ColumnRequest> requests,
+                                               std::span<const uint32_t> counts) override;
+  void bin_entries(const SparseView& view, const BinPage& out) override;
+  Buffer<std::byte> index_entries(const BinPage& page, uint32_t total_bins,
+                                  Memory& storage) override;
+
+  // rows.cpp
+  void compute_gradients(Loss loss, const ScoredRows& scored, float positive_weight,
+                         Gradient* out) override;
+  void regression_gradients(const RegressionLoss& loss, const ScoredRows& scored,
+                            Gradient* out) override;
+  std::vector<int64_t> count_digits(const DigitCount& count) override;
+  void run_ordered_pass(OrderedPass pass, const OrderedJob& job) override;
+  double largest_term(const RowTerms& terms) override;
+  LongSum sum_terms(const RowTerms& terms, double scale) override;
+  void write_predictions(Link link, const ScoredRows& scored, float* out) override;
+
+  // query_sort.cpp
+  void rank_rows(const RankInput& input, Ranking out, Scratch& scratch) override;
+
+  // lambda.cpp
+  void run_lambda_pass(LambdaPass pass, const LambdaJob& job) override;
+  void add_top_pairs(const LambdaJob& job) override;
+
+  // query_leaders.cpp
+  std::vector<uint32_t> keep_leaders(const RankInput& input, uint32_t positions, uint32_t depth,
+                                     uint32_t* rows, Scratch& scratch) override;
+
+  // top_ranks.cpp
+  void sum_top_ranks(const RankInput& input, const RankSum& wanted, QuerySum* sums,
+                     Scratch& scratch) override;
+
+  // rank_sums.cpp
+  void find_tops(const QueriesView& queries, const float* labels, uint32_t positions,
+                 uint32_t* tops) override;
+  void sum_preceding(uint64_t* values, int64_t size, Scratch& scratch) override;
+  Totals total_masses(const MassItems& items, uint32_t size, uint64_t* totals,
+                      Scratch& scratch) override;
+  void sum_rank_terms(const RankTerms& terms, QuerySum* sums) override;
+  void read_sums(const QuerySum* sums, int32_t count, double* values) override;
+  void split_by_mass(const RankedRows& rows, const uint32_t* from, uint32_t* to) override;
+  QueryMean average_queries(const QueryValues& queries, Scratch& scratch) override;
+
+  // sampling.cpp
+  void count_pulls(const GradientColumns& gradients, Sums* buckets) override;
+  void sample_rows(const RowSample& sample) override;
+  void sketch_gradients(const Sketch& sketch) override;
+
+  // leaf_fit.cpp
+  void run_leaf_pass(LeafPass pass, const LeafFit& fit) override;
+
+  // builder.cpp
+  int64_t rows_at_once() const override;
+  std::unique_ptr<TreeBuilder> start_trees(const TreeJob& job, Scratch& scratch) override;
+
+  // predict.cpp
+  void add_leaves(const ForestView& forest, const RowSource& rows, float* margins) override;
+  void find_leaves(const ForestView& forest, const RowSource& rows, int64_t first, int64_t count,
+                   float* out) override;
+
+  // shap.cpp
+  void explain(const ShapJob& job) override;
+
+ private:
+  int threads_;
+};
+
+}  // namespace isoboost::cpu

@@ -1,0 +1,218 @@
+#include <mutex>
+
+#include "backend/cpu/cpu_backend.h"
+#include "backend/cpu/magnitudes.h"
+#include "backend/cpu/tree/histogram.h"
+#include "backend/cpu/tree/splits.h"
+
+namespace isoboost::cpu {
+namespace {
+
+VECTORISED Sums quantise_narrow_rows(const Gradient* gradients, int64_t size, TreeScale scale,
+                                     NarrowGradient* __restrict out) {
+  static_assert(kRowGrain <= kNarrowSumRows);
+  int32_t g = 0;
+  uint32_t h = 0;
+  for (int64_t i = 0; i < size; ++i) {
+    out[i] = quantise_narrow(gradients[i], scale);
+    g += narrow_g(out[i]);
+    h += narrow_h(out[i]);
+  }
+  return {g, h};
+}
+
+VECTORISED Sums sum_wide_rows(const Gradient* gradients, int64_t size, TreeScale scale) {
+  Sums sums = {0, 0};
+  for (int64_t i = 0; i < size; ++i) sums += quantise_wide(gradients[i], scale);
+  return sums;
+}
+
+class CpuTreeBuilder final : public TreeBuilder {
+ public:
+  CpuTreeBuilder(Backend& backend, const TreeJob& job, Scratch& scratch, int threads)
+      : backend_(backend),
+        job_(job),
+        scratch_(scratch),
+        threads_(threads),
+        rows_(job.bins.page.rows),
+        tree_features_(choose_tree_features(job)),
+        magnitudes_(job.trees),
+        narrow_(scratch.take<NarrowGradient>(rows_ * job.trees)),
+        partition_(job_, scratch, threads),
+        histograms_(scratch.take<Sums>(size_t{job.bins.total_bins} * job.max_slots)),
+        level_end_(job.trees) {}
+
+  std::span<int64_t> count_magnitudes() override {
+    for_each_range([&](int32_t tree, int64_t begin, int64_t size) {
+      GradientMagnitudes& own = magnitudes_[tree];
+      add_magnitudes<2>(reinterpret_cast<const float*>(job_.gradients + begin), 2 * size,
+                        {&own.g, &own.h});
+    });
+    return as_integers(magnitudes_.data(), magnitudes_.size());
+  }
+
+  void quantise() override {
+    for (int32_t tree = 0; tree < job_.trees; ++tree) {
+      scales_.push_back(choose_scale(magnitudes_[tree], job_.rule.slack()));
+      nodes_.push_back(make_root(tree, scales_.back(), job_.rule));
+    }
+    std::mutex mutex;
+    for_each_range([&](int32_t tree, int64_t begin, int64_t size) {
+      const TreeScale& scale = scales_[tree];
+      const Sums sums =
+          scale.narrow ? quantise_narrow_rows(job_.gradients + begin, size, scale, narrow_ + begin)
+                       : sum_wide_rows(job_.gradients + begin, size, scale);
+      const std::lock_guard lock(mutex);
+      nodes_[tree].sums += sums;
+    });
+  }
+
+  std::span<int64_t> root_sums(int32_t tree) override { return as_integers(&nodes_[tree].sums, 1); }
+
+  std::span<int64_t> build_histograms(const NodeBatch& batch) override {
+    const auto nodes = nodes_of(batch);
+    std::vector<HistogramRequest> requests;
+    for (int32_t i = 0; i < std::ssize(nodes); ++i) {
+      if (!batch.is_built(nodes[i])) continue;
+      const int32_t tree = nodes[i].tree;
+      requests.push_back(
+          {partition_.runs(batch.first + i),
+           partition_.rows(batch.first + i),
+           {scales_[tree], job_.gradients + tree * rows_, narrow_ + tree * rows_, job_.sampled},
+           histogram(batch.built_slot(i)),
+           as_allowed(tree_features_).set(tree)});
+    }
+    cpu::build_histograms(job_.bins, requests, scratch_, threads_);
+    Sums* first = histogram(batch.first_slot);
+    Sums* end = histogram(batch.first_slot + batch.builds());
+    // Slots of nodes that do not exist are summed too.
+    if (!job_.only_shard)
+      std::fill(first + requests.size() * job_.bins.total_bins, end, Sums{0, 0});
+    return as_integers(first, end - first);
+  }
+
+  void split_nodes(const NodeBatch& batch) override {
+    const int32_t first = level_begin_ + batch.first;
+    const auto count = static_cast<int32_t>(nodes_of(batch).size());
+    if (count == 0) return;
+    const std::vector<uint32_t> sets = choose_features(
+        job_, as_allowed(tree_features_), batch.depth, nodes_.data(), first, count, threads_);
+    const SplitSearch search = {
+        job_,           batch,       nodes_.data(),    nodes_of(batch),
+        scales_.data(), histograms_, as_allowed(sets), as_allowed(tree_features_),
+        threads_};
+    const std::vector<Split> splits =
+        job_.copies() > 1 ? find_joint_splits(search) : find_splits(search);
+    for (int32_t place = 0; place < count; ++place) {
+      const int32_t i = batch.index_at(place, job_.copies());
+      GrowingNode node = nodes_[first + i];
+      const Scorer scorer(job_.rule, scales_[node.tree]);
+      node.slot = batch.slot(node, i);
+      describe(node, scorer, job_.rule);
+      if (accept_split(node, splits[i], scorer, job_.rule, job_.copies())) {
+        node.left = static_cast<int32_t>(nodes_.size());
+        for (const int side : {0, 1}) {
+          nodes_.push_back(make_child(node, first + i, splits[i].left, side, scorer, job_.rule));
+        }
+      }
+      nodes_[first + i] = node;
+    }
+    right_bins_.resize(size_t{job_.bins.category_words} * level_end_);
+    for (int32_t id = first; id < first + count; ++id) write_right_bins(batch, id);
+  }
+
+  int32_t count_children(int32_t /*depth*/) override {
+    return static_cast<int32_t>(nodes_.size()) - level_end_;
+  }
+
+  std::vector<GrowingNode> read_nodes(int32_t /*depth*/, int32_t first) override {
+    return {nodes_.begin() + first, nodes_.end()};
+  }
+
+  void write_nodes(int32_t /*depth*/, int32_t first, std::span<const GrowingNode> nodes) override {
+    nodes_.resize(first);
+    nodes_.insert(nodes_.end(), nodes.begin(), nodes.end());
+  }
+
+  void partition(int32_t depth, bool /*subtract*/) override {
+    const int32_t count = count_children(depth);
+    partition_.descend(nodes_.data(), right_bins_.data(), level_end_, count);
+    level_begin_ = std::exchange(level_end_, level_end_ + count);
+    if (!job_.only_shard) return;
+    // With no other shard to agree with, row counts are a better guide than hessians.
+    for (int32_t i = 0; i < count; i += 2) {
+      const bool left_is_smaller = partition_.rows(i) <= partition_.rows(i + 1);
+      nodes_[level_begin_ + i].built = left_is_smaller;
+      nodes_[level_begin_ + i + 1].built = !left_is_smaller;
+    }
+  }
+
+  GrownTrees finish(int32_t /*depth*/) override {
+    partition_.finish(nodes_.data(), right_bins_.data());
+    return {upload(backend_, nodes_), upload(backend_, right_bins_)};
+  }
+
+ private:
+  // Calls work(tree, begin, size) on ranges of the [tree][row] arrays.
+  template <class Work>
+  void for_each_range(Work work) {
+    const int64_t ranges = math::ceil_div(rows_, kRowGrain);
+    parallel_for(threads_, ranges * job_.trees, [&](int64_t task, int /*thread*/) {
+      const auto tree = static_cast<int32_t>(task / ranges);
+      const int64_t row = task % ranges * kRowGrain;
+      work(tree, tree * rows_ + row, std::min(kRowGrain, rows_ - row));
+    });
+  }
+
+  std::span<const GrowingNode> nodes_of(const NodeBatch& batch) const {
+    const int32_t begin = std::min(level_begin_ + batch.first, level_end_);
+    return std::span(nodes_).subspan(begin, std::min(batch.count, level_end_ - begin));
+  }
+
+  void write_right_bins(const NodeBatch& batch, int32_t id) {
+    const GrowingNode& node = nodes_[id];
+    if (node.left == 0 || node.kind == SplitKind::kThreshold) return;
+    const CategoryRouter router = {job_.rule,        scales_.data(),       nodes_.data(),
+                                   histograms_,      job_.bins.total_bins, job_.copies(),
+                                   batch.copy_step()};
+    const FeatureBins bins = job_.bins.host_features[node.feature];
+    const uint32_t words = job_.bins.category_words;
+    for (uint32_t word = 0; word < words; ++word) {
+      right_bins_[size_t{words} * id + word] =
+          router.right_bins_word(id, bins.first, bins.values, word);
+    }
+  }
+
+  AllowedFeatures as_allowed(const std::vector<uint32_t>& sets) const {
+    return {sets.empty() ? nullptr : sets.data(), job_.choice.words()};
+  }
+
+  Sums* histogram(int64_t slot) const { return histograms_ + slot * job_.bins.total_bins; }
+
+  Backend& backend_;
+  TreeJob job_;
+  Scratch& scratch_;
+  int threads_;
+  int64_t rows_;
+  std::vector<uint32_t> tree_features_;
+  std::vector<GradientMagnitudes> magnitudes_;
+  std::vector<TreeScale> scales_;
+  NarrowGradient* narrow_;
+  Partition partition_;
+  Sums* histograms_;
+  std::vector<GrowingNode> nodes_;
+  std::vector<uint32_t> right_bins_;
+  int32_t level_begin_ = 0;
+  int32_t level_end_;
+};
+
+}  // namespace
+
+// Few, so that the histograms in use stay in the cache.
+int64_t CpuBackend::rows_at_once() const { return 16384; }
+
+std::unique_ptr<TreeBuilder> CpuBackend::start_trees(const TreeJob& job, Scratch& scratch) {
+  return std::make_unique<CpuTreeBuilder>(*this, job, scratch, threads_);
+}
+
+}  // namespace isoboost::cpu

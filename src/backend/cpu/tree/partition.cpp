@@ -1,0 +1,231 @@
+#include "backend/cpu/tree/partition.h"
+
+#include <array>
+#include <numeric>
+
+#include "backend/cpu/tree/sparse.h"
+#include "base/parallel.h"
+
+namespace isoboost::cpu {
+namespace {
+
+constexpr int64_t kLeastPartitionRows = 4096;
+constexpr int64_t kMostPartitionRows = 32768;
+constexpr uint32_t kForkRows = 512;  // whose sides are chosen together
+
+// For each set of eight offsets, the bytes of its members, which a shuffle moves to the front.
+constexpr auto kPackings = [] {
+  std::array<std::array<uint8_t, 16>, 256> packings = {};
+  for (int set = 0; set < 256; ++set) {
+    for (int byte = 0, packed = 0; byte < 16; ++byte) {
+      if (set >> byte / 2 & 1) packings[set][packed++] = byte;
+    }
+  }
+  return packings;
+}();
+
+// Writes eight offsets, with the members of the set first.
+HOST_DEVICE void pack(const std::array<uint16_t, 8>& offsets, uint8_t set, uint16_t* out) {
+  using Bytes = uint8_t __attribute__((vector_size(16)));
+  const auto from = math::bit_cast<Bytes>(offsets), order = math::bit_cast<Bytes>(kPackings[set]);
+#ifdef __clang__
+  Bytes packed;
+  for (int i = 0; i < 16; ++i) packed[i] = from[order[i]];
+#else
+  const Bytes packed = __builtin_shuffle(from, order);
+#endif
+  memcpy(out, &packed, sizeof(packed));
+}
+
+// Which way the rows of one node go.
+template <class Bin>
+struct Fork {
+  const Bin* column;
+  BinRange range;
+  const uint32_t* categories;  // null at a threshold
+
+  // The bins are loaded in a loop of their own, so that their cache misses overlap.
+  HOST_DEVICE void choose(const uint16_t* offsets, uint32_t size, uint8_t* right) const {
+    const Fork own = *this;
+    Bin bins[kForkRows];
+#pragma GCC unroll 4
+    for (uint32_t i = 0; i < size; ++i) bins[i] = own.column[offsets[i]];
+    if (own.categories) {
+      for (uint32_t i = 0; i < size; ++i) right[i] = has_bit(own.categories, bins[i]);
+    } else {
+      for (uint32_t i = 0; i < size; ++i) right[i] = own.range.holds(bins[i]);
+    }
+  }
+};
+
+// Returns the number that go left. It is stable and branch-free: every offset is written to both
+// sides, and one side's end moves on.
+template <class Bin>
+VECTORISED uint32_t split_offsets(uint16_t* offsets, uint32_t size, const Fork<Bin>& fork) {
+  uint16_t right[kMostPartitionRows];
+  uint8_t sides[kForkRows];
+  uint16_t *left_end = offsets, *right_end = right;
+  for (uint32_t first = 0; first < size; first += sizeof(sides)) {
+    const uint16_t* some = offsets + first;
+    const uint32_t count = std::min<uint32_t>(size - first, sizeof(sides));
+    fork.choose(some, count, sides);
+    uint32_t i = 0;
+    for (; i + 8 <= count; i += 8) {
+      std::array<uint16_t, 8> eight;
+      uint64_t flags = 0;
+      memcpy(&eight, some + i, sizeof(eight));
+      memcpy(&flags, sides + i, sizeof(flags));
+      const auto set = static_cast<uint8_t>(flags * 0x0102040810204080 >> 56);
+      const auto rights = flags * 0x0101010101010101 >> 56;
+      pack(eight, ~set, left_end);
+      pack(eight, set, right_end);
+      left_end += 8 - rights;
+      right_end += rights;
+    }
+    for (; i < count; ++i) {
+      *left_end = *right_end = some[i];
+      left_end += 1 - sides[i];
+      right_end += sides[i];
+    }
+  }
+  std::copy(right, right_end, left_end);
+  return static_cast<uint32_t>(left_end - offsets);
+}
+
+// A feature's bins by offset in the run's block. Sparse ones are first written to `spread`.
+template <class Bin>
+const Bin* block_column(const TrainingBins& bins, int32_t feature, RowRun run, uint16_t* spread) {
+  if (!bins.page.is_sparse()) {
+    return static_cast<const Bin*>(bins.columns) + feature * bins.column_stride + run.first_row;
+  }
+  spread_column(bins, feature, run, spread);
+  return reinterpret_cast<const Bin*>(spread);  // which for sparse bins is its own type
+}
+
+}  // namespace
+
+Partition::Partition(const TreeJob& job, Scratch& scratch, int threads)
+    : job_(job), threads_(threads) {
+  const int64_t rows = job.bins.page.rows;
+  const int64_t block_rows =
+      std::clamp(math::ceil_div<int64_t>(rows * job.trees, 4 * int64_t{threads}),
+                 kLeastPartitionRows, kMostPartitionRows);
+  auto* offsets = scratch.take<uint16_t>(rows * job.trees);
+  for (int32_t tree = 0; tree < job.trees; ++tree) {
+    for (int64_t first = 0; first < rows; first += block_rows) {
+      const auto size = static_cast<uint32_t>(std::min(block_rows, rows - first));
+      const int64_t at = tree * rows + first;
+      blocks_.push_back({first, offsets + at, tree, {{tree, 0, size}}});
+    }
+  }
+  parallel_for(threads_, std::ssize(blocks_), [&](int64_t i, int /*thread*/) {
+    const Block& block = blocks_[i];
+    std::iota(block.offsets, block.offsets + block.segments[0].end, uint16_t{0});
+  });
+  collect_runs(0, job.trees);
+}
+
+// Sets the block's leaves aside, and calls work(segment, fork) for its other segments.
+template <class Work>
+void Partition::for_each_split(Block& block, const GrowingNode* nodes, const uint32_t* right_bins,
+                               Work work) {
+  const TrainingBins& bins = job_.bins;
+  uint16_t spread[kMostPartitionRows];
+  for (const Segment segment : std::exchange(block.segments, {})) {
+    const GrowingNode& node = nodes[segment.node];
+    if (node.left == 0) {
+      block.settled.push_back(segment);
+      continue;
+    }
+    visit_bin_type(bins.page.layout, [&]<class Bin>(Bin /*bin*/) {
+      const Bin* column = block_column<Bin>(
+          bins, node.feature,
+          {block.offsets + segment.begin, block.first_row, segment.end - segment.begin}, spread);
+      if (node.kind == SplitKind::kThreshold) {
+        const uint32_t values = bins.host_features[node.feature].values;
+        work(segment, Fork<Bin>{column, isoboost::right_bins(node, values)});
+      } else {
+        work(segment,
+             Fork<Bin>{column, {}, right_bins + int64_t{segment.node} * bins.category_words});
+      }
+    });
+  }
+}
+
+void Partition::descend(const GrowingNode* nodes, const uint32_t* right_bins, int32_t first,
+                        int32_t count) {
+  parallel_for(threads_, std::ssize(blocks_), [&](int64_t i, int /*thread*/) {
+    Block& block = blocks_[i];
+    for_each_split(block, nodes, right_bins, [&](Segment segment, const auto& fork) {
+      const uint32_t middle = segment.begin + split_offsets(block.offsets + segment.begin,
+                                                            segment.end - segment.begin, fork);
+      const int32_t left = nodes[segment.node].left;
+      if (middle > segment.begin) block.segments.push_back({left, segment.begin, middle});
+      if (middle < segment.end) block.segments.push_back({left + 1, middle, segment.end});
+    });
+  });
+  collect_runs(first, count);
+}
+
+// Calls give(offset, value(leaf)) for each of the block's rows.
+template <class Value, class Give>
+void Partition::give_leaves(Block& block, const GrowingNode* nodes, const uint32_t* right_bins,
+                            Value value, Give give) {
+  for_each_split(block, nodes, right_bins, [&](Segment segment, const auto& fork) {
+    const int32_t left = nodes[segment.node].left;
+    const std::array values = {value(left), value(left + 1)};
+    uint8_t sides[kForkRows];
+    for (uint32_t at = segment.begin; at < segment.end; at += sizeof(sides)) {
+      const uint32_t count = std::min<uint32_t>(segment.end - at, sizeof(sides));
+      const uint16_t* offsets = block.offsets + at;
+      fork.choose(offsets, count, sides);
+      for (uint32_t i = 0; i < count; ++i) give(offsets[i], values[sides[i]]);
+    }
+  });
+  for (const Segment segment : block.settled) {
+    const auto leaf = value(segment.node);
+    for (uint32_t at = segment.begin; at < segment.end; ++at) give(block.offsets[at], leaf);
+  }
+}
+
+void Partition::finish(const GrowingNode* nodes, const uint32_t* right_bins) {
+  parallel_for(threads_, std::ssize(blocks_), [&](int64_t i, int /*thread*/) {
+    Block& block = blocks_[i];
+    if (!job_.joint) {
+      float* margins = job_.margins + block.tree * job_.bins.page.rows + block.first_row;
+      give_leaves(
+          block, nodes, right_bins, [&](int32_t node) { return nodes[node].value; },
+          [=](uint16_t offset, float value) { margins[offset] += value; });
+    } else if (block.tree == 0) {
+      int32_t* leaves = job_.leaves + block.first_row;
+      give_leaves(
+          block, nodes, right_bins,
+          [&](int32_t node) { return leaf_number(nodes, node, job_.trees); },
+          [=](uint16_t offset, int32_t leaf) { leaves[offset] = leaf; });
+    }
+  });
+}
+
+void Partition::collect_runs(int32_t first, int32_t count) {
+  run_starts_.assign(count + 1, 0);
+  for (const Block& block : blocks_) {
+    for (const Segment& segment : block.segments) ++run_starts_[segment.node - first + 1];
+  }
+  std::partial_sum(run_starts_.begin(), run_starts_.end(), run_starts_.begin());
+  runs_.resize(run_starts_.back());
+  std::vector<size_t> next = run_starts_;
+  for (const Block& block : blocks_) {
+    for (const Segment& segment : block.segments) {
+      runs_[next[segment.node - first]++] = {block.offsets + segment.begin, block.first_row,
+                                             segment.end - segment.begin};
+    }
+  }
+}
+
+int64_t Partition::rows(int32_t index) const {
+  int64_t total = 0;
+  for (const RowRun& run : runs(index)) total += run.size;
+  return total;
+}
+
+}  // namespace isoboost::cpu

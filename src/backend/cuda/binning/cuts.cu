@@ -1,0 +1,211 @@
+// Cuts from columns that are sorted a batch at a time.
+#include "backend/cuda/binning/column_sort.cuh"
+#include "backend/cuda/cuda_backend.cuh"
+#include "backend/cuda/runtime/magnitudes.cuh"
+
+namespace isoboost::gpu {
+namespace {
+
+int64_t columns_at_once(const FloatView& values) {
+  constexpr int64_t kBatchKeys = 1 << 24, kBatchColumns = 4096;
+  return std::clamp<int64_t>(kBatchKeys / values.rows, 1, kBatchColumns);
+}
+
+// Mapping: layer y of the grid strides over column y.
+// Result:  the distinct values in any order, `capacity` to a column, and their count. Once that
+//          passes the request's limit the search stops, so it only says that there are too many.
+__global__ void find_distinct(SortedColumns sorted, const ColumnRequest* requests, int64_t capacity,
+                              uint32_t* counts, float* distinct) {
+  const int64_t column = blockIdx.y;
+  const uint32_t limit = requests[column].max_values;
+  for (int64_t first = first_item() - lane_id(); first < sorted.rows; first += item_stride()) {
+    const int64_t i = first + lane_id();
+    const uint32_t key = i < sorted.rows ? sorted.key(column, i) : kMissingKey;
+    const bool is_new = key != kMissingKey && (i == 0 || key != sorted.key(column, i - 1));
+    const unsigned new_lanes = __ballot_sync(kAllLanes, is_new);
+    if (new_lanes == 0) continue;
+    uint32_t place = lane_id() == 0 ? atomicAdd(counts + column, __popc(new_lanes)) : 0;
+    place = __shfl_sync(kAllLanes, place, 0);
+    if (place > limit) return;
+    place += __popc(new_lanes & ((1U << lane_id()) - 1));
+    if (is_new && place < limit) {
+      distinct[column * capacity + place] = math::from_ordered_key(key);
+    }
+  }
+}
+
+void find_quantiles(const Card& card, SortedColumns sorted, const ColumnRequest* requests,
+                    int64_t columns, int64_t capacity, const uint32_t* counts,
+                    Quantile* quantiles) {
+  for_each(card, columns * capacity, [=] __device__(int64_t item) {
+    const int64_t column = item / capacity, index = item % capacity;
+    const ColumnRequest request = requests[column];
+    if (counts[column] <= request.max_values || index >= request.max_values) return;
+    const auto key = [&](int64_t i) { return sorted.key(column, i); };
+    const int64_t size =
+        math::partition_point(sorted.rows, [&](int64_t i) { return key(i) != kMissingKey; });
+    const int64_t start = column * sorted.rows;
+    const uint64_t* running = sorted.weight_through;
+    const uint64_t before = running && column > 0 ? running[start - 1] : 0;
+    const auto through = [&](int64_t i) {
+      return running ? static_cast<int64_t>(running[start + i] - before) : i + 1;
+    };
+    quantiles[item] = pick_quantile(size, key, through, index, request.max_values);
+  });
+}
+
+constexpr int kPartings = kFullDepth + 2;
+
+// The depth at which key i of a column parts from the one before it, which is present.
+__device__ int32_t parting_before(const SortedColumns& sorted, const CellRequest& request,
+                                  int64_t column, int64_t i) {
+  const uint32_t before = sorted.key(column, i - 1);
+  return parting_depth(request.range_of(before), before, sorted.key(column, i));
+}
+
+// Mapping: layer y of the grid strides over column y.
+// Result:  adds to each column's kPartings counts, which a block first sums in shared memory.
+__global__ void count_partings(SortedColumns sorted, const CellRequest* requests,
+                               uint32_t* counts) {
+  __shared__ uint32_t own[kPartings];
+  if (threadIdx.x < kPartings) own[threadIdx.x] = 0;
+  __syncthreads();
+  const int64_t column = blockIdx.y;
+  const CellRequest request = requests[column];
+  for (int64_t i = first_item() + 1; i < sorted.rows; i += item_stride()) {
+    if (sorted.key(column, i) == kMissingKey) break;
+    const int32_t depth = parting_before(sorted, request, column, i);
+    if (depth <= request.depth) atomicAdd(own + depth, 1U);
+  }
+  __syncthreads();
+  if (threadIdx.x < kPartings && own[threadIdx.x] > 0) {
+    atomicAdd(counts + column * kPartings + threadIdx.x, own[threadIdx.x]);
+  }
+}
+
+// Writes 1 for each key that starts a cell at its request's depth, and otherwise 0, with one more 0
+// after the last column.
+void mark_cells(const Card& card, SortedColumns sorted, const CellRequest* requests,
+                int64_t columns, uint64_t* marks) {
+  for_each(card, columns * sorted.rows + 1, [=] __device__(int64_t item) {
+    const int64_t column = item / sorted.rows, i = item % sorted.rows;
+    const bool present = column < columns && sorted.key(column, i) != kMissingKey;
+    marks[item] = present && (i == 0 || parting_before(sorted, requests[column], column, i) <=
+                                            requests[column].depth);
+  });
+}
+
+// `cells_before` holds the sum of the marks before each key. The first key of a cell looks for the
+// last: the one before the next cell or, in a column's last cell, before its missing values.
+void write_cells(const Card& card, SortedColumns sorted, int64_t columns,
+                 const uint64_t* cells_before, KeyCell* cells) {
+  for_each(card, columns * sorted.rows, [=] __device__(int64_t item) {
+    const uint64_t cell = cells_before[item];
+    if (cells_before[item + 1] == cell) return;
+    const int64_t column = item / sorted.rows, first = item % sorted.rows;
+    const int64_t size = math::partition_point(sorted.rows - first, [&](int64_t i) {
+      return cells_before[item + i + 1] == cell + 1 && sorted.key(column, first + i) != kMissingKey;
+    });
+    const uint64_t* through = sorted.weight_through;
+    const uint64_t before = through && item > 0 ? through[item - 1] : 0;
+    cells[cell] = {sorted.key(column, first), sorted.key(column, first + size - 1),
+                   through ? static_cast<int64_t>(through[item + size - 1] - before) : size};
+  });
+}
+
+// The sum of the marks before each column, then of all.
+void read_starts(const Card& card, const uint64_t* cells_before, int64_t rows, int64_t columns,
+                 uint64_t* starts) {
+  for_each(card, columns + 1, [=] __device__(int64_t i) { starts[i] = cells_before[i * rows]; });
+}
+
+}  // namespace
+
+Magnitudes CudaBackend::count_magnitudes(const float* values, int64_t size) {
+  const Buffer<Magnitudes> total = zeroed<Magnitudes>(*this, 1);
+  add_magnitudes<1>(card_, values, size, 1, total.data());
+  return download(total)[0];
+}
+
+std::vector<ColumnSummary> CudaBackend::summarise_columns(const FloatView& values,
+                                                          CutWeights weights,
+                                                          std::span<const ColumnRequest> requests) {
+  const auto on_card = upload(*this, std::vector(requests.begin(), requests.end()));
+  // Each batch reads a row-major table afresh, so it may take as much memory as the bins soon will.
+  // That is a key for every four columns, two of which the sort needs for itself.
+  const int64_t affordable = is_sorted_apart(values, weights) ? values.columns / 4 - 2 : 0;
+  const int64_t batch_size = std::max(columns_at_once(values), std::min<int64_t>(affordable, 16));
+  std::vector<ColumnSummary> summaries;
+  for (int64_t first = 0; first < std::ssize(requests); first += batch_size) {
+    const int64_t columns = std::min(batch_size, std::ssize(requests) - first);
+    const auto batch = requests.subspan(first, columns);
+    Scratch scratch(*this);
+    const ColumnRequest* asked = on_card.data() + first;
+    const SortedColumns sorted = sort_columns(card_, values, weights, asked, columns, scratch);
+    const int64_t capacity = std::min<int64_t>(
+        values.rows, std::ranges::max(batch, {}, &ColumnRequest::max_values).max_values);
+    const auto counts = zeroed<uint32_t>(*this, columns);
+    const auto distinct = zeroed<float>(*this, columns * capacity);
+    const auto quantiles = zeroed<Quantile>(*this, columns * capacity);
+    launch(card_, find_distinct, strided(card_, values.rows, columns), sorted, asked, capacity,
+           counts.data(), distinct.data());
+    find_quantiles(card_, sorted, asked, columns, capacity, counts.data(), quantiles.data());
+
+    const auto host_counts = download(counts);
+    const auto host_distinct = download(distinct);
+    const auto host_quantiles = download(quantiles);
+    for (int64_t i = 0; i < columns; ++i) {
+      ColumnSummary& summary = summaries.emplace_back();
+      summary.complete = host_counts[i] <= batch[i].max_values;
+      if (summary.complete) {
+        const auto from = host_distinct.begin() + i * capacity;
+        summary.distinct.assign(from, from + host_counts[i]);
+        std::sort(summary.distinct.begin(), summary.distinct.end());
+      } else if (!batch[i].categorical) {
+        const auto from = host_quantiles.begin() + i * capacity;
+        summary.quantiles.assign(from, from + batch[i].max_values);
+      }
+    }
+  }
+  return summaries;
+}
+
+std::vector<ColumnCells> CudaBackend::count_cells(const FloatView& values, CutWeights weights,
+                                                  std::span<const CellRequest> requests) {
+  const int64_t batch_size = columns_at_once(values);
+  std::vector<ColumnCells> counted;
+  for (int64_t first = 0; first < std::ssize(requests); first += batch_size) {
+    const int64_t columns = std::min(batch_size, std::ssize(requests) - first);
+    std::vector<CellRequest> batch(requests.begin() + first, requests.begin() + first + columns);
+    Scratch scratch(*this);
+    const auto asked = upload(*this, batch);
+    const SortedColumns sorted =
+        sort_columns(card_, values, weights, asked.data(), columns, scratch);
+    const auto partings = zeroed<uint32_t>(*this, columns * kPartings);
+    launch(card_, count_partings, strided(card_, values.rows, columns), sorted, asked.data(),
+           partings.data());
+    const auto host_partings = download(partings);
+    for (int64_t i = 0; i < columns; ++i) {
+      batch[i].depth = batch[i].fitting_depth(&host_partings[i * kPartings]);
+    }
+
+    const auto fitted = upload(*this, batch);
+    const Buffer<uint64_t> cells_before(*this, columns * values.rows + 1);
+    mark_cells(card_, sorted, fitted.data(), columns, cells_before.data());
+    sum_preceding(cells_before.data(), static_cast<int64_t>(cells_before.size()), scratch);
+    const Buffer<uint64_t> starts(*this, columns + 1);
+    read_starts(card_, cells_before.data(), values.rows, columns, starts.data());
+    const auto host_starts = download(starts);
+    const Buffer<KeyCell> cells(*this, host_starts.back());
+    write_cells(card_, sorted, columns, cells_before.data(), cells.data());
+    const auto host_cells = download(cells);
+    for (int64_t i = 0; i < columns; ++i) {
+      counted.push_back(
+          {batch[i].depth, std::vector<KeyCell>(host_cells.data() + host_starts[i],
+                                                host_cells.data() + host_starts[i + 1])});
+    }
+  }
+  return counted;
+}
+
+}  // namespace isoboost::gpu

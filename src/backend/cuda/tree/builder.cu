@@ -1,0 +1,163 @@
+#include <optional>
+
+#include "backend/cuda/cuda_backend.cuh"
+#include "backend/cuda/data/sparse.cuh"
+#include "backend/cuda/runtime/magnitudes.cuh"
+#include "backend/cuda/tree/growth.cuh"
+
+namespace isoboost::gpu {
+namespace {
+
+constexpr int64_t kFirstNodeCapacity = 8192;
+constexpr int32_t kSlotsClearedAhead = 1024;
+
+// The nodes of the last level are never stored as positions, and they are about half of all.
+int position_bytes(const TreeJob& job) {
+  const int64_t stored = job.max_nodes / 2;
+  return stored <= 256 ? 1 : stored <= 65536 ? 2 : 4;
+}
+
+class CudaTreeBuilder final : public TreeBuilder {
+ public:
+  CudaTreeBuilder(CudaBackend& backend, const TreeJob& job, Scratch& scratch)
+      : backend_(backend), card_(backend.card()), scratch_(scratch), level_end_(job.trees) {
+    const int64_t cells = job.bins.page.rows * job.trees;
+    // The magnitudes lie just before the histograms, so that one call clears both.
+    const size_t counts = job.trees * sizeof(GradientMagnitudes) / sizeof(Sums);
+    Sums* sums = scratch.take<Sums>(counts + size_t{job.bins.total_bins} * job.max_slots);
+    growth_ = {.job = job,
+               .magnitudes = reinterpret_cast<GradientMagnitudes*>(sums),
+               .scales = scratch.take<TreeScale>(job.trees),
+               .levels = scratch.take<LevelStarts>(1),
+               .narrow = scratch.take<NarrowGradient>(cells),
+               .lists = job.spent ? reinterpret_cast<ListedRow*>(job.spent)
+                                  : scratch.take<ListedRow>(cells),
+               .positions = scratch.take<std::byte>(cells * position_bytes(job)),
+               .position_bytes = position_bytes(job),
+               .histograms = sums + counts};
+    clean_end_ = std::min(job.max_slots, kSlotsClearedAhead);
+    backend_.zero(sums, (counts + size_t{job.bins.total_bins} * clean_end_) * sizeof(Sums));
+    reserve_nodes(std::min(job.max_nodes, kFirstNodeCapacity));
+    // Shards have their launches ordered by other threads, which cannot release this one's.
+    if (job.only_shard) launches_.emplace(card_, backend.graphs());
+  }
+
+  std::span<int64_t> count_magnitudes() override {
+    const TreeJob& job = growth_.job;
+    add_magnitudes<2>(card_, job.gradients, growth_.rows(), job.trees, &growth_.magnitudes->g);
+    return as_integers(growth_.magnitudes, job.trees);
+  }
+
+  void quantise() override { open_roots(card_, growth_, static_cast<int32_t>(nodes_.size())); }
+
+  std::span<int64_t> root_sums(int32_t tree) override {
+    return as_integers(&growth_.nodes[tree].sums, 1);
+  }
+
+  std::span<int64_t> build_histograms(const NodeBatch& batch) override {
+    const size_t bins = growth_.job.bins.total_bins;
+    const auto sums =
+        as_integers(growth_.histograms + bins * batch.first_slot, bins * batch.builds());
+    const int32_t end = batch.first_slot + batch.builds();
+    if (batch.first_slot < clean_begin_ || end > clean_end_) {
+      backend_.zero(sums.data(), sums.size_bytes());
+    }
+    clean_begin_ = std::max(clean_begin_, end);
+    if (growth_.job.bins.page.is_sparse()) {
+      build_sparse_histograms(backend_, growth_, batch, scratch_);
+    } else {
+      gpu::build_histograms(card_, growth_, batch);
+    }
+    return sums;
+  }
+
+  void split_nodes(const NodeBatch& batch) override {
+    children_ = 2 * (batch.first + batch.count);
+    reserve_nodes(level_end_ + children_);
+    const Scratch::Frame frame(scratch_);
+    const AllowedFeatures allowed = choose_features(card_, growth_, batch, scratch_);
+    const auto search = growth_.job.copies() > 1 ? find_joint_splits : find_splits;
+    open_children(card_, growth_, batch, search(card_, growth_, batch, allowed, scratch_));
+  }
+
+  int32_t count_children(int32_t depth) override {
+    LevelStarts levels = download(backend_, growth_.levels, 1)[0];
+    level_end_ = levels[depth + 1];
+    children_ = levels[depth + 2] - levels[depth + 1];
+    return static_cast<int32_t>(children_);
+  }
+
+  std::vector<GrowingNode> read_nodes(int32_t depth, int32_t first) override {
+    count_children(depth);
+    return download(backend_, growth_.nodes + first, level_end_ + children_ - first);
+  }
+
+  void write_nodes(int32_t depth, int32_t first, std::span<const GrowingNode> nodes) override {
+    const auto end = static_cast<int32_t>(first + nodes.size());
+    backend_.transfer(growth_.nodes + first, nodes.data(), nodes.size_bytes());
+    children_ = end - level_end_;
+    reopen_children(card_, growth_, depth, end);
+  }
+
+  void partition(int32_t depth, bool subtract) override {
+    move_rows_down(card_, growth_, depth, subtract);
+    level_end_ += children_;
+  }
+
+  GrownTrees finish(int32_t depth) override {
+    add_last_leaves(card_, growth_, depth);
+    if (launches_) check(launches_->release(), "launching a kernel");
+    return {std::move(nodes_), std::move(right_bins_)};
+  }
+
+ private:
+  // Keeps the contents. What is added is zero if `clear`.
+  template <class T>
+  T* enlarge(Buffer<T>& buffer, size_t size, bool clear) {
+    Buffer<T> larger(backend_, size);
+    backend_.copy(larger.data(), buffer.data(), buffer.bytes());
+    if (clear) backend_.zero(larger.data() + buffer.size(), larger.bytes() - buffer.bytes());
+    buffer = std::move(larger);
+    return buffer.data();
+  }
+
+  void reserve_nodes(int64_t count) {
+    const auto held = static_cast<int64_t>(nodes_.size());
+    if (count <= held) return;
+    count = std::max(count, std::min(2 * held, growth_.job.max_nodes));
+    // The first table is cleared as the roots are opened, which saves a launch.
+    growth_.nodes = enlarge(nodes_, count, held > 0);
+    // These are read only where written, unless they are copied as they grow.
+    const bool may_grow = count < growth_.job.max_nodes;
+    growth_.node_lists = enlarge(node_lists_, count, may_grow);
+    growth_.routes = enlarge(routes_, count, may_grow);
+    growth_.right_bins = enlarge(right_bins_, count * growth_.job.bins.category_words, true);
+  }
+
+  CudaBackend& backend_;
+  const Card& card_;
+  Scratch& scratch_;
+  Growth growth_;
+  Buffer<GrowingNode> nodes_;
+  Buffer<NodeList> node_lists_;
+  Buffer<Route> routes_;
+  Buffer<uint32_t> right_bins_;
+  // Upper bounds on the end of the current level and on the size of the next.
+  int64_t level_end_;
+  int64_t children_ = 0;
+  // These slots are still zero.
+  int32_t clean_begin_ = 0;
+  int32_t clean_end_ = 0;
+  std::optional<LaunchGroup> launches_;
+};
+
+}  // namespace
+
+// Enough to fill the card, while the lists stay a small part of its memory.
+int64_t CudaBackend::rows_at_once() const { return int64_t{1} << 24; }
+
+std::unique_ptr<TreeBuilder> CudaBackend::start_trees(const TreeJob& job, Scratch& scratch) {
+  return std::make_unique<CudaTreeBuilder>(*this, job, scratch);
+}
+
+}  // namespace isoboost::gpu

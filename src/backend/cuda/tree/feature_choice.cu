@@ -1,0 +1,88 @@
+#include "backend/cuda/runtime/warp.cuh"
+#include "backend/cuda/tree/growth.cuh"
+#include "kernels/objective/selection.h"
+
+namespace isoboost::gpu {
+namespace {
+
+// The ranks whose bits above `shift` are at most `prefix`.
+struct LowRanks {
+  uint64_t prefix;
+  int shift;
+};
+
+// Radix selection of the `count` lowest ranks in the set, by a block with a thread for each digit.
+__device__ LowRanks select_ranks(const FeatureChoice& choice, uint64_t draw, const uint32_t* set,
+                                 uint32_t count) {
+  __shared__ uint32_t counts[kDigits], warp_totals[kDigits / kWarp];
+  __shared__ uint32_t chosen_digit, still_wanted;
+  uint64_t prefix = 0;
+  for (int shift = 64 - kDigitBits;; shift -= kDigitBits) {
+    counts[threadIdx.x] = 0;
+    __syncthreads();
+    for (int32_t feature = threadIdx.x; feature < choice.features; feature += kDigits) {
+      if (!has_bit(set, feature)) continue;
+      const uint64_t leading = choice.rank(draw, feature) >> shift;
+      if (leading / kDigits == prefix) atomicAdd(counts + leading % kDigits, 1);
+    }
+    __syncthreads();
+    const uint32_t own = counts[threadIdx.x];
+    uint32_t through = warp_running_sum(own);
+    if (lane_id() == kWarp - 1) warp_totals[threadIdx.x / kWarp] = through;
+    __syncthreads();
+    for (int warp = 0; warp < threadIdx.x / kWarp; ++warp) through += warp_totals[warp];
+    if (through - own < count && count <= through) {
+      chosen_digit = threadIdx.x;
+      still_wanted = count == through ? 0 : count - (through - own);
+    }
+    __syncthreads();
+    prefix = prefix * kDigits + chosen_digit;
+    count = still_wanted;
+    if (count == 0) return {prefix, shift};  // at the last digit if not before, as ranks differ
+  }
+}
+
+// Mapping: a block for each node, or for its first copy.
+__global__ void __launch_bounds__(kDigits)
+    choose_features_kernel(Growth growth, NodeBatch batch, uint32_t* sets) {
+  const FeatureChoice& choice = growth.job.choice;
+  const int32_t index = batch.index_at(blockIdx.x * growth.job.copies(), growth.job.copies());
+  const int32_t id = growth.node_at(batch, index);
+  if (id < 0) return;
+  const GrowingNode& node = growth.nodes[id];
+  uint32_t* set = sets + int64_t{index} * choice.words();
+  for (int32_t word = threadIdx.x; word < choice.words(); word += kDigits) {
+    set[word] = choice.full_word(word);
+  }
+  __syncthreads();
+  for (int stage = 0; stage < kStages; ++stage) {
+    if (!choice.samples(stage)) continue;
+    const uint64_t draw =
+        choice.draw(stage, growth.job.tree_number(node.tree), batch.depth, node.path);
+    const LowRanks low = select_ranks(choice, draw, set, choice.kept[stage]);
+    for (int32_t feature = threadIdx.x; feature < 32 * choice.words(); feature += kDigits) {
+      const bool kept =
+          has_bit(set, feature) && choice.rank(draw, feature) >> low.shift <= low.prefix;
+      const uint32_t word = __ballot_sync(kAllLanes, kept);
+      if (lane_id() == 0) set[feature / 32] = word;
+    }
+    __syncthreads();
+  }
+  for (int32_t word = threadIdx.x; word < choice.words(); word += kDigits) {
+    set[word] &= choice.interacting_word(word, growth.nodes, id);
+  }
+}
+
+}  // namespace
+
+AllowedFeatures choose_features(const Card& card, const Growth& growth, const NodeBatch& batch,
+                                Scratch& scratch) {
+  if (growth.job.choice.features == 0) return {};
+  const int64_t words = growth.job.choice.words();
+  auto* sets = scratch.take<uint32_t>(words * batch.count);
+  launch(card, choose_features_kernel, {dim3(batch.count / growth.job.copies()), kDigits}, growth,
+         batch, sets);
+  return {sets, words};
+}
+
+}  // namespace isoboost::gpu

@@ -1,0 +1,160 @@
+#include "binning/cuts.h"
+
+#include <algorithm>
+#include <iterator>
+#include <numeric>
+#include <set>
+
+#include "base/error.h"
+#include "binning/columns.h"
+
+namespace isoboost {
+namespace {
+
+// The search for one column's edges. A value that takes several quantiles is heavy: it gets a bin
+// to itself, closed by its successor. If that leaves many bins unused, as in a column that is
+// mostly zero, another pass spreads them over the other values.
+class EdgeSearch {
+ public:
+  explicit EdgeSearch(ColumnRequest request) : request_(request) {}
+
+  // `heavy_values()` must be at `excluded`, in the back end's memory.
+  ColumnRequest request(const float* excluded) const {
+    return {request_.column, request_.max_values - static_cast<uint32_t>(fixed_.size()),
+            request_.categorical, excluded, static_cast<uint32_t>(heavy_.size())};
+  }
+  const std::set<float>& heavy_values() const { return heavy_; }
+
+  // The edges so far, given the answer to request().
+  std::vector<float> take(const ColumnSummary& summary) {
+    std::vector<float> light = summary.distinct;
+    const std::vector<Quantile>& quantiles = summary.quantiles;
+    const size_t heavy_before = heavy_.size();
+    for (size_t i = 0; i < quantiles.size(); ++i) {
+      if (i == 0 || quantiles[i].value != quantiles[i - 1].value) {
+        light.push_back(quantiles[i].value);
+      } else {
+        heavy_.insert(quantiles[i].value);
+        fixed_.insert({quantiles[i].value, quantiles[i].successor});
+      }
+    }
+    std::vector<float> edges;
+    std::ranges::set_union(light, fixed_, std::back_inserter(edges));
+    is_done_ = heavy_.size() == heavy_before || 8 * edges.size() >= 7 * size_t{request_.max_values};
+    return edges;
+  }
+  bool is_done() const { return is_done_; }
+
+ private:
+  ColumnRequest request_;
+  std::set<float> heavy_;
+  std::set<float> fixed_;  // the edges of the heavy values' bins
+  bool is_done_ = false;
+};
+
+void check_codes(const ColumnSummary& summary, const std::string& column) {
+  if (!summary.complete) {
+    throw InvalidArgument("data: categorical column ", column, " has more than ", kLargestMaxBin,
+                          " different codes, which is the limit");
+  }
+  for (const float code : summary.distinct) {
+    if (code < 0 || code >= kCategoryLimit) {
+      throw InvalidArgument("data: categorical column ", column, " holds ", code,
+                            ", but a code must be at least 0 and below 2^24");
+    }
+  }
+}
+
+// Fills in the edges of each search's column. Returns, for all columns, Cuts::keeps_values.
+std::vector<bool> find_edges(Memory& memory, const Summarise& summarise, const Schema& schema,
+                             std::vector<EdgeSearch> searches,
+                             std::vector<std::vector<float>>& edges) {
+  constexpr int kMostPasses = 4;
+  std::vector<bool> complete(edges.size());
+  for (int pass = 0; pass < kMostPasses && !searches.empty(); ++pass) {
+    std::vector<float> heavy;
+    for (const EdgeSearch& search : searches) {
+      heavy.insert(heavy.end(), search.heavy_values().begin(), search.heavy_values().end());
+    }
+    const Buffer<float> excluded = upload(memory, heavy);
+    std::vector<ColumnRequest> requests;
+    const float* next = excluded.data();
+    for (const EdgeSearch& search : searches) {
+      next += requests.emplace_back(search.request(next)).excluded_count;
+    }
+    const auto summaries = summarise(requests);
+    for (size_t i = 0; i < requests.size(); ++i) {
+      const int32_t column = requests[i].column;
+      if (requests[i].categorical) check_codes(summaries[i], column_label(schema, column));
+      edges[column] = searches[i].take(summaries[i]);
+      complete[column] = pass == 0 && summaries[i].complete;
+    }
+    std::erase_if(searches, [](const EdgeSearch& search) { return search.is_done(); });
+  }
+  return complete;
+}
+
+}  // namespace
+
+double weight_scale(const Magnitudes& weights) {
+  const int64_t positive = std::accumulate(weights.count + 1, std::end(weights.count), int64_t{0});
+  if (positive == 0) return 0;
+  int median = 0;
+  for (int64_t seen = 0; 2 * seen < positive;) seen += weights.count[++median];
+  return math::pow2(CutWeights::kMedianBits - class_exponent(median));
+}
+
+std::vector<uint32_t> checked_column_flags(Backend& backend, const RowSource& values,
+                                           const Schema& schema) {
+  return Columns(backend, values).checked_flags(schema);
+}
+
+Cuts make_cuts(Backend& backend, const RowSource& rows, const Schema& schema, const float* weights,
+               int32_t max_bin, const CutsReference& reference) {
+  const Columns columns(backend, rows);
+  const std::vector<uint32_t> flags = columns.checked_flags(schema);
+  const CutWeights scaled = scaled_weights(
+      weights, weights ? weight_scale(backend.count_magnitudes(weights, rows.floats.rows)) : 0);
+  const auto summarise = [&](std::span<const ColumnRequest> requests) {
+    return columns.summarise(scaled, requests);
+  };
+  return make_cuts(backend, summarise, flags, schema, max_bin, reference);
+}
+
+Cuts make_cuts(Memory& memory, const Summarise& summarise, const std::vector<uint32_t>& flags,
+               const Schema& schema, int32_t max_bin, const CutsReference& reference) {
+  const auto columns = static_cast<int32_t>(flags.size());
+  std::vector<std::vector<float>> edges(columns);
+  std::vector<EdgeSearch> searches;
+  for (int32_t column = 0; column < columns; ++column) {
+    if (schema.is_categorical(column)) {
+      searches.emplace_back(ColumnRequest{column, kLargestMaxBin, true});
+    } else if (reference.cuts) {
+      const auto lent = reference.cuts->edges_of(reference.columns[column]);
+      edges[column].assign(lent.begin(), lent.end());
+    } else {
+      searches.emplace_back(
+          ColumnRequest{column, max_bin - (flags[column] & kHasMissing ? 1U : 0U), false});
+    }
+  }
+
+  Cuts cuts = {.max_bin = max_bin};
+  cuts.keeps_values = find_edges(memory, summarise, schema, std::move(searches), edges);
+  for (int32_t column = 0; column < columns; ++column) {
+    std::vector<float>& own = edges[column];
+    if (own.empty()) own.push_back(0);  // every value is missing
+    const bool has_missing = flags[column] & kHasMissing;
+    cuts.features.push_back({static_cast<uint32_t>(cuts.edges.size()),
+                             static_cast<uint32_t>(own.size()), has_missing,
+                             schema.is_categorical(column)});
+    cuts.edges.insert(cuts.edges.end(), own.begin(), own.end());
+    if (has_missing) cuts.edges.push_back(math::nan());
+    if (cuts.edges.size() > INT32_MAX) {
+      throw InvalidArgument("max_bin is ", max_bin, ", which gives these columns more than ",
+                            INT32_MAX, " bins in all");
+    }
+  }
+  return cuts;
+}
+
+}  // namespace isoboost

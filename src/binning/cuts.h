@@ -1,0 +1,58 @@
+// The bins of each feature.
+#pragma once
+
+#include <functional>
+
+#include "backend/backend.h"
+#include "base/limits.h"
+#include "model/schema.h"
+
+namespace isoboost {
+
+constexpr int32_t kDefaultMaxBin = 256;
+
+struct Cuts {
+  int32_t max_bin = kDefaultMaxBin;
+  std::vector<FeatureBins> features;
+  std::vector<float> edges;        // see BinPage
+  std::vector<bool> keeps_values;  // for each feature, whether every value has its own bin
+
+  std::span<const float> edges_of(size_t feature) const {
+    return std::span(edges).subspan(features[feature].first, features[feature].values);
+  }
+};
+
+// Cuts to reuse, and for each new column the one there that it corresponds to.
+struct CutsReference {
+  std::shared_ptr<const Cuts> cuts;
+  std::vector<int32_t> columns;
+};
+
+// The ColumnFlags of each column. Refuses infinite values.
+std::vector<uint32_t> checked_column_flags(Backend& backend, const RowSource& values,
+                                           const Schema& schema);
+
+// `weights` may be null. A categorical column gets a bin for each of its own codes, whatever
+// `max_bin` and `reference` say.
+Cuts make_cuts(Backend& backend, const RowSource& rows, const Schema& schema, const float* weights,
+               int32_t max_bin, const CutsReference& reference = {});
+
+inline Cuts make_cuts(Backend& backend, const FloatView& values, const Schema& schema,
+                      const float* weights, int32_t max_bin, const CutsReference& reference = {}) {
+  return make_cuts(backend, RowSource{values}, schema, weights, max_bin, reference);
+}
+
+// The same for values in any form, given each column's ColumnFlags and a way to summarise columns.
+// The requests' excluded values are in `memory`.
+using Summarise = std::function<std::vector<ColumnSummary>(std::span<const ColumnRequest>)>;
+Cuts make_cuts(Memory& memory, const Summarise& summarise, const std::vector<uint32_t>& flags,
+               const Schema& schema, int32_t max_bin, const CutsReference& reference = {});
+
+// The scale of CutWeights for weights of these magnitudes; 0 if none is positive, and then all rows
+// weigh the same.
+double weight_scale(const Magnitudes& weights);
+inline CutWeights scaled_weights(const float* weights, double scale) {
+  return weights && scale != 0 ? CutWeights{weights, scale} : CutWeights{};
+}
+
+}  // namespace isoboost

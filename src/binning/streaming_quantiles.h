@@ -1,0 +1,62 @@
+// The cuts of rows that are never all in one place, found in passes over batches on each shard.
+//
+// A pass counts each column in cells (kernels/binning/key_ranges.h). make_cuts then runs on the
+// cells as if each were one value. If every cell that it picked is one value, its result is exact.
+// If not, the next pass splits the others.
+#pragma once
+
+#include <optional>
+
+#include "binning/cuts.h"
+#include "collective/collective.h"
+
+namespace isoboost {
+
+class Digests {
+ public:
+  // Ready for the first pass. With `lent` cuts, only categorical columns are read.
+  Digests(const Schema& schema, int32_t columns, int32_t max_bin, bool lent, int threads);
+
+  // One batch of the pass.
+  void add(Backend& backend, const RowSource& values, CutWeights weights);
+  // Merges the pass across shards. Afterwards all hold the same cells.
+  void end_pass(Collective& shards);
+  // Drops what is known of a column, whose codes or weights have turned out to be others.
+  void forget(int32_t column);
+
+  // What make_cuts gives on all the rows, or nothing if that takes another pass.
+  std::optional<Cuts> cuts(const std::vector<uint32_t>& flags, const Schema& schema,
+                           int32_t max_bin, const CutsReference& reference);
+
+ private:
+  struct Column {
+    bool categorical = false;
+    std::optional<std::vector<KeyCell>> known;  // all its values, in rising order
+    std::vector<KeyRange> wanted;               // the known cells that the pass splits
+    ColumnCells found;                          // by the pass so far
+    size_t joined = 0;                          // the found cells that are sorted and distinct
+  };
+
+  static ColumnSummary summarise(Column& column, const ColumnRequest& request);
+  void plan_pass();
+  void take(size_t request, std::span<const KeyCell> cells, int32_t depth);
+  void join(size_t request);
+  void merge_shards(Collective& shards);
+
+  int32_t max_bin_;
+  int threads_;
+  std::vector<Column> columns_;
+  std::vector<CellRequest> requests_;  // of the pass, with their ranges on the host
+};
+
+// Gives each shard the ColumnFlags of all, which must be free of infinities.
+void merge_flags(Collective& shards, std::vector<uint32_t>& flags);
+
+// weight_scale for the weights of all shards, given the magnitudes of this one's.
+double merged_weight_scale(Collective& shards, Magnitudes weights, bool has_rows);
+
+// make_cuts for the rows of all shards together. Their schemas must agree.
+Cuts make_cuts(Backend& backend, Collective& shards, const RowSource& values, const Schema& schema,
+               const float* weights, int32_t max_bin);
+
+}  // namespace isoboost

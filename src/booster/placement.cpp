@@ -1,0 +1,61 @@
+#include "booster/placement.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/error.h"
+
+namespace isoboost {
+namespace {
+
+bool gpu_is_required(const Params& params) {
+  const char* required = std::getenv("ISOBOOST_REQUIRE_GPU");
+  return params.fail_on_invalid_gpu_id || (required && std::string_view(required) == "1");
+}
+
+Backends open_usable_cards() {
+  Backends cards;
+  for (int ordinal = 0, count = count_gpus().count; ordinal < count; ++ordinal) {
+    try {
+      cards.push_back(open_gpu(ordinal));
+    } catch (const DeviceError& error) {
+      warn(concat("device is 'cuda:all', but GPU ", ordinal, " is left out: ", error.what()));
+    }
+  }
+  return cards.empty() ? Backends{open_gpu(0)} : cards;  // which throws the reason
+}
+
+Backends open_cards(const DeviceChoice& choice, int data_device) {
+  if (choice.all_cards) return open_usable_cards();
+  Backends cards(choice.shards.size());
+  std::ranges::transform(choice.shards, cards.begin(), open_gpu);
+  if (!cards.empty()) return cards;
+  return {open_gpu(choice.ordinal >= 0 ? choice.ordinal : std::max(data_device, 0))};
+}
+
+}  // namespace
+
+Backends Placement::open_shards(const Params& params, int data_device) {
+  const DeviceChoice& choice = params.device;
+  if (choice.kind == DeviceChoice::kWhereDataLives)
+    return {open_backend(data_device, params.nthread)};
+  const bool asked = choice.kind == DeviceChoice::kCuda;
+  const bool required = asked && gpu_is_required(params);
+  if (choice.kind == DeviceChoice::kCpu) {
+    return Backends(std::max<size_t>(choice.shards.size(), 1), open_cpu(params.nthread));
+  }
+  if (unusable_ == choice && !required) return {open_cpu(params.nthread)};
+  try {
+    return open_cards(choice, data_device);
+  } catch (const DeviceError& error) {
+    if (required) throw DeviceError("device is 'cuda', but ", error.what());
+    if (asked) {
+      warn(concat("device is 'cuda', but ", error.what(),
+                  ". Using the CPU, which gives the same model"));
+    }
+    unusable_ = choice;
+    return {open_cpu(params.nthread)};
+  }
+}
+
+}  // namespace isoboost

@@ -1,0 +1,120 @@
+// A column's values as a bounded number of cells, which merge across batches and shards.
+//
+// The keys in each of some ranges are told apart by the leading `depth` bits of their distance from
+// the range's start. Keys that agree in those bits form a cell. The depth is as great as the limit
+// on cells allows, so values that are few stay exact.
+#pragma once
+
+#include <vector>
+
+#include "kernels/binning/quantile.h"
+
+namespace isoboost {
+
+struct KeyRange {
+  uint32_t low;
+  uint32_t high;  // included, and above `low`
+};
+
+struct KeyCell {
+  uint32_t low;  // the least and the greatest key that occur
+  uint32_t high;
+  int64_t weight;
+
+  bool is_one_value() const { return low == high; }
+};
+
+constexpr int32_t kFullDepth = 32;
+
+HOST_DEVICE int32_t leading_zeros(uint32_t nonzero) {
+#ifdef __CUDA_ARCH__
+  return __clz(static_cast<int>(nonzero));
+#else
+  return __builtin_clz(nonzero);
+#endif
+}
+
+// The least depth at which two keys, the first of them in the range and the second no lower, lie in
+// different cells. For equal keys it is beyond kFullDepth.
+HOST_DEVICE int32_t parting_depth(KeyRange range, uint32_t key, uint32_t next) {
+  if (next > range.high) return 0;
+  if (next == key) return kFullDepth + 1;
+  return 1 + leading_zeros((key - range.low) ^ (next - range.low)) -
+         leading_zeros(range.high - range.low);
+}
+
+// A column to count in cells.
+struct CellRequest {
+  int32_t column;
+  bool categorical;
+  int32_t depth;           // the greatest that is of use
+  uint32_t most_cells;     // at least two for each range
+  const KeyRange* ranges;  // at least one; rising and disjoint
+  uint32_t range_count;
+
+  // The last range that starts at or below the key, or else the first. It does not branch.
+  HOST_DEVICE KeyRange range_of(uint32_t key) const {
+    uint32_t at = 0;
+    for (uint32_t span = range_count; span > 1;) {
+      const uint32_t half = span / 2;
+      at += half & -uint32_t{ranges[at + half].low <= key};
+      span -= half;
+    }
+    return ranges[at];
+  }
+
+  // A value outside the ranges counts as missing.
+  HOST_DEVICE uint32_t key(float value) const {
+    const uint32_t found = ColumnRequest{column, 0, categorical}.key(value);
+    const KeyRange range = range_of(found);
+    return found | -uint32_t{found - range.low > range.high - range.low};
+  }
+
+  // The depth to use, given how many pairs of neighbouring keys part at each.
+  template <class Count>
+  HOST_DEVICE int32_t fitting_depth(const Count* partings) const {
+    int64_t cells = 1 + static_cast<int64_t>(partings[0]);
+    int32_t fits = 0;
+    while (fits < depth && (cells += partings[fits + 1]) <= most_cells) ++fits;
+    return fits;
+  }
+};
+
+struct ColumnCells {
+  int32_t depth = kFullDepth;
+  std::vector<KeyCell> cells;
+};
+
+// Joins `size` cells, sorted by `low` and of at least the request's depth, until they fit.
+template <class CellAt>
+ColumnCells join_cells(const CellRequest& request, size_t size, CellAt cell_at) {
+  const auto for_each_pair = [&](auto visit) {
+    const KeyRange* range = request.ranges;
+    for (size_t i = 1; i < size; ++i) {
+      const uint32_t key = cell_at(i - 1).low;
+      while (range->high < key) ++range;
+      visit(i, parting_depth(*range, key, cell_at(i).low));
+    }
+  };
+  int64_t partings[kFullDepth + 2] = {};
+  for_each_pair([&](size_t /*i*/, int32_t depth) { ++partings[depth]; });
+  ColumnCells joined = {request.fitting_depth(partings), {}};
+  if (size == 0) return joined;
+  int64_t count = 1;
+  for (int32_t depth = 0; depth <= joined.depth; ++depth) count += partings[depth];
+  joined.cells.resize(count);
+  KeyCell* last = joined.cells.data();
+  *last = cell_at(0);
+  for_each_pair([&](size_t i, int32_t depth) {
+    const KeyCell cell = cell_at(i);
+    if (depth <= joined.depth) {
+      *++last = cell;
+    } else {
+      last->high = math::max(last->high, cell.high);
+      last->weight += cell.weight;
+    }
+  });
+  return joined;
+}
+
+}  // namespace isoboost

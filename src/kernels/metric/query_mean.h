@@ -1,0 +1,51 @@
+// From each query's sum to its value, and from those to their weighted mean.
+#pragma once
+
+#include "kernels/metric/rank_terms.h"
+#include "kernels/metric/terms.h"
+
+namespace isoboost {
+
+struct QueryValues {
+  int32_t count;
+  const QuerySum* sums;
+  const double* ideal;   // the sums under the best order, which are the divisors; may be null
+  double undefined;      // the value of a query whose divisor is 0; NaN leaves it out of the mean
+  const float* weights;  // null: all 1
+  double scale;          // brings every weight that counts, and its weighted value, below 1
+  double* out;           // receives the values; may be null
+
+  HOST_DEVICE double value(int32_t query) const {
+    const double divisor = ideal ? ideal[query] : sums[query].divisor;
+    return divisor > 0 ? math::min(sums[query].sum.value() / divisor, 1.0) : undefined;
+  }
+};
+
+struct QueryMean {
+  LongSum values;
+  LongSum weights;
+  uint64_t largest = 0;   // the magnitude_bits of a value
+  uint64_t heaviest = 0;  // those of a weight that counts
+  int64_t nan_scores = 0;
+
+  HOST_DEVICE void add(const QueryValues& queries, int32_t query) {
+    const double value = queries.value(query);
+    if (queries.out) queries.out[query] = value;
+    nan_scores += queries.sums[query].nan_scores;
+    if (math::is_nan(value)) return;
+    const double given = queries.weights ? queries.weights[query] : 1.0f;
+    const double weight = given * queries.scale;
+    heaviest = math::max(heaviest, magnitude_bits(given));
+    largest = math::max(largest, magnitude_bits(value));
+    // Only negative gains reach the floor. The caller sees `largest` and lowers the scale.
+    values.add(math::max(value * weight, -0.5));
+    weights.add(weight);
+  }
+};
+
+inline QueryMean operator+(const QueryMean& a, const QueryMean& b) {
+  return {a.values + b.values, a.weights + b.weights, math::max(a.largest, b.largest),
+          math::max(a.heaviest, b.heaviest), a.nan_scores + b.nan_scores};
+}
+
+}  // namespace isoboost

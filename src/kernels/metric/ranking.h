@@ -1,0 +1,85 @@
+// Rows in order of falling score, query by query.
+#pragma once
+
+#include <algorithm>
+
+#include "kernels/data/queries_view.h"
+
+namespace isoboost {
+
+constexpr uint32_t kNanKey = 0;
+constexpr uint32_t kNoKey = UINT32_MAX;  // for padding: it follows the key of every score
+
+// Rises as the score falls. NaN comes first, where one look at a query finds it.
+HOST_DEVICE uint32_t falling_key(float score) {
+  return math::is_nan(score) ? kNanKey : ~math::ordered_key(score);
+}
+
+// Both arrays have an entry for each position: a query's first position holds its best row.
+struct Ranking {
+  uint32_t* keys;
+  uint32_t* values;
+};
+
+// What is to be ranked.
+struct RankInput {
+  QueriesView queries;
+  const float* scores;
+  // If not null, each row is represented by the bits of its entry here rather than by its number,
+  // which saves gathering them afterwards.
+  const float* carried = nullptr;
+
+  HOST_DEVICE uint32_t key(uint32_t position) const {
+    return falling_key(scores[queries.row(position)]);
+  }
+  HOST_DEVICE uint32_t value(uint32_t position) const {
+    const uint32_t row = queries.row(position);
+    return carried ? math::bit_cast<uint32_t>(carried[row]) : row;
+  }
+
+  // The same for a run of positions, in forms that a CPU vectorises.
+  void read_keys(uint32_t first, uint32_t count, uint32_t* __restrict out) const {
+    if (queries.rows) {
+      for (uint32_t i = 0; i < count; ++i) out[i] = key(first + i);
+    } else {
+      for (size_t i = 0; i < count; ++i) out[i] = falling_key(scores[first + i]);
+    }
+  }
+  void read(uint32_t first, uint32_t count, Ranking out) const {
+    read_keys(first, count, out.keys);
+    if (carried && !queries.rows) {
+      memcpy(out.values, carried + first, count * sizeof(float));
+    } else {
+      for (uint32_t i = 0; i < count; ++i) out.values[i] = value(first + i);
+    }
+  }
+};
+
+// Leaders are found without sorting: deal a query's rows into at least `depth` piles, and no row
+// that is worse than the best of `depth` piles can be among the first `depth`.
+inline uint32_t leader_piles(uint32_t depth) { return math::ceil_div(depth, 32U) * 32; }
+
+// The query that holds a position.
+HOST_DEVICE int32_t query_at(const QueriesView& queries, uint32_t position) {
+  return math::partition_point(
+      queries.count - 1, [&](int32_t query) { return queries.starts[query + 1] <= position; });
+}
+
+// Calls visit(query, begin, end) for each query's share of the positions from `begin` to `end`.
+template <class Visit>
+HOST_DEVICE void visit_spans(const QueriesView& queries, uint32_t begin, uint32_t end,
+                             Visit visit) {
+  for (int32_t query = query_at(queries, begin); begin < end; ++query) {
+    const uint32_t stop = math::min(end, queries.starts[query + 1]);
+    visit(query, begin, stop);
+    begin = stop;
+  }
+}
+
+// How many queries have at most `size` rows: they come first in `by_size`.
+inline int32_t queries_up_to(const QueriesView& queries, uint32_t size) {
+  const uint32_t* sizes = queries.host_sorted_sizes;
+  return static_cast<int32_t>(std::upper_bound(sizes, sizes + queries.count, size) - sizes);
+}
+
+}  // namespace isoboost

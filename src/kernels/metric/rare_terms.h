@@ -1,0 +1,142 @@
+// The terms from Term::kRare on. They take predictions in place of margins, and ignore the link.
+#pragma once
+
+#include "kernels/objective/survival_time.h"
+
+namespace isoboost {
+
+// A sum of trees can fall to -1 on a rare row, which must not make the whole metric NaN.
+HOST_DEVICE double squared_log_term(float prediction, float label) {
+  const double error =
+      math::log1p<double>(prediction <= -1 ? -1 + 1e-6 : prediction) - math::log1p<double>(label);
+  return error * error;
+}
+
+// slope^2 (sqrt(1 + z^2) - 1), in a form that does not cancel.
+HOST_DEVICE double pseudo_huber_term(double residual, double slope) {
+  const double z = residual / slope;
+  return residual * residual / (::sqrt(1 + z * z) + 1);
+}
+
+// XGBoost's floors on predictions, applied only where a logarithm would not be finite without them.
+HOST_DEVICE double positive_or(double value, double floor) { return value <= 0 ? floor : value; }
+
+HOST_DEVICE double poisson_term(float prediction, float label) {
+  const double mean = positive_or(prediction, 1e-16);
+  return math::log_factorial(label) + mean - label * math::log(mean);
+}
+
+HOST_DEVICE double gamma_deviance_term(float prediction, float label) {
+  const double shift = math::min(prediction, label) > 0 ? 0 : 1e-6;
+  const double ratio = (label + shift) / (prediction + shift);
+  return 2 * (ratio - 1 - math::log(ratio));
+}
+
+HOST_DEVICE double gamma_term(float prediction, float label) {
+  const double mean = positive_or(prediction, 1e-6);
+  return label / mean + math::log(mean);
+}
+
+// At a power of 1 the integral of 1 / mean is a logarithm.
+HOST_DEVICE double tweedie_term(float prediction, float label, double power) {
+  const double mean = positive_or(prediction, 1e-16), log_mean = math::log(mean);
+  const double factor = math::exp((1 - power) * log_mean);
+  return mean * factor / (2 - power) - label * (power == 1 ? log_mean : factor / (1 - power));
+}
+
+HOST_DEVICE double normal_term(double mean, double log_variance, double label) {
+  constexpr double kLogTwoPi = 1.8378770664093454836;
+  const double z = mean == label ? 0 : (label - mean) * math::exp(-log_variance / 2);
+  return (kLogTwoPi + log_variance + z * z) / 2;
+}
+
+HOST_DEVICE bool is_time(float bound) { return bound > 0 && bound < math::infinity(); }
+
+HOST_DEVICE double log_time_term(float lower, float upper) {
+  const double low = is_time(lower) ? lower : is_time(upper) ? upper : 1.0f;
+  return math::log(low * (is_time(upper) ? double{upper} : low)) / 2;
+}
+
+// Calls use(term), where term(row) is that row's before its weight. See visit_regression.
+template <class Use>
+HOST_DEVICE void visit_rare_term(RowTerms terms, Use use) {
+  const ScoredRows& scored = terms.scored;
+  const float parameter = terms.parameter;
+  const auto each = [&](auto term) {
+    use([&](int64_t row) -> double { return term(scored.margins[row], scored.labels[row]); });
+  };
+  switch (terms.term) {
+    case Term::kSquaredLogError:
+      return each([](float p, float y) { return squared_log_term(p, y); });
+    case Term::kRelativeError:
+      return each([](double p, double y) { return p == y ? 0 : math::abs((y - p) / y); });
+    case Term::kPseudoHuber:
+      return each([&](double p, double y) { return pseudo_huber_term(p - y, parameter); });
+    case Term::kPinball:
+      return each(
+          [&](double p, double y) { return expectile_side(p - y, parameter) * math::abs(p - y); });
+    case Term::kExpectile:
+      return each(
+          [&](double p, double y) { return expectile_side(p - y, parameter) * (p - y) * (p - y); });
+    case Term::kPoisson:
+      return each([](float p, float y) { return poisson_term(p, y); });
+    case Term::kGammaDeviance:
+      return each([](float p, float y) { return gamma_deviance_term(p, y); });
+    case Term::kGamma:
+      return each([](float p, float y) { return gamma_term(p, y); });
+    case Term::kTweedie:
+      return each([&](float p, float y) { return tweedie_term(p, y, parameter); });
+    case Term::kSurvivalTime:
+      return use([&](int64_t row) {
+        return math::min(time_likelihood(terms.noise, parameter, scored.margins[row],
+                                         scored.labels[row], scored.upper_bounds[row])
+                             .loss,
+                         kLargestTimeLoss);
+      });
+    case Term::kInInterval:
+      return use([&](int64_t row) {
+        const float time = math::exp(scored.margins[row]);
+        return time >= scored.labels[row] && time <= scored.upper_bounds[row] ? 1.0 : 0.0;
+      });
+    case Term::kIsPositive:
+      return use([&](int64_t row) { return scored.labels[row] > 0 ? 1.0 : 0.0; });
+    case Term::kInverseLabel:
+      return use([&](int64_t row) {
+        const double label = scored.labels[row];
+        return label == 0 ? 0.0 : 1 / label;
+      });
+    case Term::kLog1pLabel:
+      return use([&](int64_t row) { return math::log1p<double>(scored.labels[row]); });
+    case Term::kSquaredDeviation:
+      return use([&](int64_t row) {
+        const double deviation = double{scored.labels[row]} - parameter;
+        return deviation * deviation;
+      });
+    case Term::kHasTime:
+      return use([&](int64_t row) {
+        return is_time(scored.labels[row]) || is_time(scored.upper_bounds[row]) ? 1.0 : 0.0;
+      });
+    case Term::kLogTime:
+      return use(
+          [&](int64_t row) { return log_time_term(scored.labels[row], scored.upper_bounds[row]); });
+    case Term::kNormal:
+      return use([&](int64_t row) {
+        return normal_term(scored.margin(row), scored.margin(row, 1), scored.labels[row]);
+      });
+    case Term::kRootError:
+      return each([](float p, float y) { return ::sqrtf(math::abs(p - y)); });
+    // Not rare. Without a default, the compiler reports a new term that has no case.
+    case Term::kOne:
+    case Term::kLabel:
+    case Term::kIsClass:
+    case Term::kSquaredError:
+    case Term::kAbsoluteError:
+    case Term::kLogLoss:
+    case Term::kError:
+    case Term::kClassLogLoss:
+    case Term::kClassError:
+      return;
+  }
+}
+
+}  // namespace isoboost

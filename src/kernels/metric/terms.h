@@ -1,0 +1,122 @@
+// What each row adds to a weighted sum: the parts of intercepts and of row-wise metrics.
+#pragma once
+
+#include "kernels/objective/losses.h"
+
+namespace isoboost {
+
+enum class Term : uint8_t {
+  kOne,
+  kLabel,
+  kIsClass,  // the label equals the parameter
+  kSquaredError,
+  kAbsoluteError,
+  kLogLoss,
+  kError,  // predictions above the parameter count as positive
+  kClassLogLoss,
+  kClassError,
+  // The rest share one kernel; see rare_terms.h.
+  kRare,
+  kRootError = kRare,  // the square root of the absolute error
+  kIsPositive,
+  kInverseLabel,  // or 0 for a label of 0
+  kLog1pLabel,
+  kSquaredDeviation,  // of the label from the parameter
+  kHasTime,           // some bound is neither 0 nor infinite
+  kLogTime,           // the mean logarithm of such bounds
+  kSquaredLogError,
+  kRelativeError,
+  kPseudoHuber,  // the parameter is the slope
+  kPinball,      // alpha
+  kExpectile,    // alpha
+  kPoisson,
+  kGammaDeviance,
+  kGamma,
+  kTweedie,       // the power
+  kSurvivalTime,  // the scale of the noise
+  kInInterval,
+  kNormal,  // of two outputs, a mean and a log variance
+};
+
+// The distribution of log survival times about their margins.
+enum class Noise : uint8_t { kNormal, kLogistic, kExtreme };
+
+struct RowTerms {
+  Term term;
+  ScoredRows scored;
+  Link link = Link::kIdentity;  // or kSigmoid
+  float parameter = 0;
+  Noise noise = Noise::kNormal;
+};
+
+// Any values as terms, without weights.
+inline RowTerms plain_terms(const float* values, int64_t size) {
+  return {Term::kLabel, {size, 1, nullptr, values, nullptr}};
+}
+
+constexpr float kLargestLogLoss = 36.841361f;  // -log(1e-16), where XGBoost clips too
+
+// From the margin where the link allows, since a probability rounds to 1 long before its loss is 0.
+HOST_DEVICE float log_loss(Link link, float margin, float label) {
+  float if_positive = 0, if_negative = 0;
+  if (link == Link::kSigmoid) {
+    const float shared = math::log1p(math::exp(-math::abs(margin)));
+    if_positive = shared + math::max(-margin, 0.0f);
+    if_negative = shared + math::max(margin, 0.0f);
+  } else {
+    if_positive = -math::log(math::max(margin, 0.0f));
+    if_negative = -math::log(math::max(1 - margin, 0.0f));
+  }
+  return label * math::min(if_positive, kLargestLogLoss) +
+         (1 - label) * math::min(if_negative, kLargestLogLoss);
+}
+
+// Before the row's weight. A double, as the square of a float may not fit in one.
+template <Term kTerm>
+HOST_DEVICE double row_term(const RowTerms& terms, int64_t row) {
+  const ScoredRows& scored = terms.scored;
+  const float label = kTerm == Term::kOne ? 0 : scored.labels[row];  // there may be only bounds
+  if constexpr (kTerm == Term::kOne) {
+    return 1;
+  } else if constexpr (kTerm == Term::kLabel) {
+    return label;
+  } else if constexpr (kTerm == Term::kIsClass) {
+    return label == terms.parameter ? 1.0f : 0.0f;
+  } else if constexpr (kTerm == Term::kSquaredError || kTerm == Term::kAbsoluteError) {
+    const double error = static_cast<double>(apply_link(terms.link, scored.margin(row))) - label;
+    return kTerm == Term::kSquaredError ? error * error : math::abs(error);
+  } else if constexpr (kTerm == Term::kLogLoss) {
+    return log_loss(terms.link, scored.margin(row), label);
+  } else if constexpr (kTerm == Term::kError) {
+    return apply_link(terms.link, scored.margin(row)) > terms.parameter ? 1 - label : label;
+  } else if constexpr (kTerm == Term::kClassLogLoss) {
+    const float margin = scored.margin(row, static_cast<int32_t>(label));
+    return math::min(Softmax(scored, row).log_loss(margin), kLargestLogLoss);
+  } else {
+    return static_cast<float>(best_output(scored, row)) == label ? 0.0f : 1.0f;
+  }
+}
+
+// The bits of |term|, which order as the magnitudes do, with NaN above infinity.
+HOST_DEVICE uint64_t magnitude_bits(double term) {
+  return math::bit_cast<uint64_t>(term) & ~(uint64_t{1} << 63);
+}
+
+// Calls visit(Constant<term>{}), so that a loop over rows is compiled for each common term.
+template <class Visit>
+auto visit_term(Term term, Visit visit) {
+  switch (term) {  // clang-format off
+    case Term::kLabel: return visit(Constant<Term::kLabel>{});
+    case Term::kIsClass: return visit(Constant<Term::kIsClass>{});
+    case Term::kSquaredError: return visit(Constant<Term::kSquaredError>{});
+    case Term::kAbsoluteError: return visit(Constant<Term::kAbsoluteError>{});
+    case Term::kLogLoss: return visit(Constant<Term::kLogLoss>{});
+    case Term::kError: return visit(Constant<Term::kError>{});
+    case Term::kClassLogLoss: return visit(Constant<Term::kClassLogLoss>{});
+    case Term::kClassError: return visit(Constant<Term::kClassError>{});
+    case Term::kOne: return visit(Constant<Term::kOne>{});
+    default: return visit(Constant<Term::kRare>{});
+  }  // clang-format on
+}
+
+}  // namespace isoboost

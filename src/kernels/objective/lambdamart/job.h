@@ -1,0 +1,104 @@
+// One round of LambdaMART, as the passes of src/kernels/objective/lambdamart/passes.h see it. All
+// pointers are into one back end's memory.
+#pragma once
+
+#include "kernels/data/queries_view.h"
+#include "kernels/data/row_numbers.h"
+#include "math/fixed_point.h"
+#include "math/philox.h"
+
+namespace isoboost {
+
+// The metric whose change on swapping two documents weighs their pair.
+enum class PairWeight : uint8_t { kEqual, kNdcg, kMap };
+
+struct LambdaSettings {
+  PairWeight weight = PairWeight::kNdcg;
+  bool drawn = false;   // partners are drawn at random, rather than taken from the top
+  uint32_t pairs = 32;  // the draws for each row, or the depth of the top
+  bool normalise = true;
+  bool by_gap = true;
+  bool exponential_gain = true;
+  bool unbiased = false;
+  float bias_norm = 1;
+
+  bool operator==(const LambdaSettings&) const = default;
+
+  // The ranks whose sums several threads add to, and which are therefore kept as integers.
+  HOST_DEVICE uint32_t shared_ranks(uint32_t size) const {
+    return drawn ? size : math::min(size, pairs);
+  }
+};
+
+// Up to kSize consecutive ranks of one query.
+struct alignas(8) RankTile {
+  static constexpr uint32_t kSize = 32;
+
+  int32_t query;
+  uint32_t first_rank;
+};
+
+// The rows of a query that have one label, as a range of its order by label.
+struct alignas(8) Peers {
+  uint32_t first;
+  uint32_t count;
+};
+
+// How likely each display position is to be clicked, and to be skipped, relative to the first.
+struct PositionBias {
+  uint32_t positions = 0;  // 0: there is no debiasing
+  float* values;           // those of clicks, then those of skips
+  int32_t* headroom;       // no pair is enlarged by more than 2 to this power
+  // This round's evidence for `values`. Queries are spread over several copies of the table, so
+  // that few threads add to one address.
+  int64_t* costs;
+  uint32_t copies;
+};
+
+struct LambdaJob {
+  LambdaSettings settings;
+  QueriesView queries;
+  const float* labels;
+
+  // ---- Fixed for a data set ----
+  RowNumbers numbers;
+  int64_t all_queries;    // of all shards
+  const RankTile* tiles;  // they cover every query, in order
+  int64_t tile_count;
+  const uint32_t* first_shared;  // each query's place in `shared`
+  double weight_scale;           // makes the mean of the queries' weights 1
+  float* discounts;              // NDCG's, by rank
+  float* top_gains;              // by query
+  int64_t* ideals;               // by query: the metric's divisor, in fixed point
+  const uint32_t* by_label;      // the rows by falling label; after the survey, only for draws
+  Peers* peers;                  // for draws: one for each entry of `by_label`
+
+  // ---- Of this round ----
+  const float* scores;
+  const uint32_t* order;  // the row at each rank of each query
+  uint32_t* ranks;        // for draws: each row's rank
+  uint64_t*
+      hits;  // for MAP: running sums over `order`; see src/kernels/objective/lambdamart/query.h
+  RandomSource random;
+  PositionBias bias;
+  Sums* shared;    // the sums of each query's shared ranks; zero at first
+  int64_t* pulls;  // by query: the sum of |g| over its pairs; zero at first
+  float* factors;  // by query: what turns its sums into gradients
+  Gradient* out;
+};
+
+// In the order in which they run. Each is described where src/kernels/objective/lambdamart/passes.h
+// defines it.
+enum class LambdaPass : uint8_t {
+  kDiscounts,
+  kSurvey,
+  kHeadroom,
+  kMarkHits,
+  kInvertOrder,
+  kDrawPairs,
+  kFactors,
+  kFinish,
+  kUpdateBias,
+};
+
+}  // namespace isoboost

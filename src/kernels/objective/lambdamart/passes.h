@@ -1,0 +1,187 @@
+// The passes of LambdaMART, but for the pairs of the top, which each back end arranges in its own
+// way. A pass treats items, or the ranks of all queries, in any order and in parallel.
+#pragma once
+
+#include "kernels/objective/lambdamart/bias.h"
+#include "kernels/objective/losses.h"
+
+namespace isoboost {
+
+// A pass over ranks returns an integer for each, and the back end adds these to `totals[query]`.
+// `alone` says that one thread has the whole query.
+struct RankPass {
+  using Query = RankedQuery;
+  static constexpr bool kOverRanks = true;
+  static int64_t* totals(const LambdaJob& /*job*/) { return nullptr; }
+};
+
+struct ItemPass {
+  static constexpr bool kOverRanks = false;
+};
+
+struct DiscountPass : ItemPass {
+  static int64_t items(const LambdaJob& job) {
+    return job.queries.host_sorted_sizes[job.queries.count - 1];
+  }
+  HOST_DEVICE static void run(const LambdaJob& job, uint32_t rank) {
+    job.discounts[rank] = ndcg_discount(rank);
+  }
+};
+
+// Walks the order by label for each query's top gain, its ideal DCG or its number of relevant rows,
+// and each row's peers.
+struct SurveyPass : RankPass {
+  using Query = LabelledQuery;
+  static int64_t* totals(const LambdaJob& job) { return job.ideals; }
+
+  HOST_DEVICE static int64_t run(const LambdaJob& job, const Query& query, uint32_t rank, bool) {
+    const LambdaSettings& settings = job.settings;
+    const uint32_t* rows = job.by_label + query.start;
+    if (settings.drawn) {
+      const float label = job.labels[rows[rank]];
+      const uint32_t first = math::partition_point(
+          query.size, [&](uint32_t other) { return job.labels[rows[other]] > label; });
+      const uint32_t end = math::partition_point(
+          query.size, [&](uint32_t other) { return job.labels[rows[other]] >= label; });
+      job.peers[query.start + rank] = {first, end - first};
+    }
+    if (settings.weight == PairWeight::kEqual) return 0;
+
+    const float top_gain = row_gain(job, rows[0]);
+    if (rank == 0) job.top_gains[query.number] = top_gain;
+    const float gain = row_gain(job, rows[rank]) * gain_scale(top_gain) * query.ideal_unit();
+    if (settings.weight == PairWeight::kMap) return to_steps(gain);
+    return settings.drawn || rank < settings.pairs ? to_steps(gain * job.discounts[rank]) : 0;
+  }
+};
+
+struct HeadroomPass : ItemPass {
+  static int64_t items(const LambdaJob& /*job*/) { return 1; }
+  HOST_DEVICE static void run(const LambdaJob& job, uint32_t) { find_headroom(job.bias); }
+};
+
+// Writes the terms of MAP's running sums.
+struct MarkHitsPass : RankPass {
+  using Query = LabelledQuery;
+
+  HOST_DEVICE static int64_t run(const LambdaJob& job, const Query& query, uint32_t rank, bool) {
+    const uint32_t position = query.start + rank;
+    const auto share = static_cast<uint64_t>(query.harmonic_unit() / (rank + 1.0));
+    const bool relevant = job.labels[job.order[position]] > 0;
+    job.hits[position] = relevant ? (uint64_t{1} << query.hit_shift()) + share : 0;
+    return 0;
+  }
+};
+
+struct InvertOrderPass : RankPass {
+  using Query = LabelledQuery;
+
+  HOST_DEVICE static int64_t run(const LambdaJob& job, const Query& query, uint32_t rank, bool) {
+    job.ranks[job.order[query.start + rank]] = rank;
+    return 0;
+  }
+};
+
+// Pairs the row at one place in the order by label with partners drawn from the other labels.
+struct DrawPairsPass : RankPass {
+  static int64_t* totals(const LambdaJob& job) { return job.pulls; }
+
+  HOST_DEVICE static int64_t run(const LambdaJob& job, const Query& query, uint32_t place,
+                                 bool alone) {
+    const Peers peers = job.peers[query.start + place];
+    if (peers.count == query.size) return 0;
+    const uint32_t* rows = job.by_label + query.start;
+    const uint32_t rank = job.ranks[rows[place]];
+    const int64_t number = job.numbers[rows[place]];
+    Sums own = {0, 0};
+    int64_t pull = 0;
+    for (uint32_t draw = 0; draw < job.settings.pairs; ++draw) {
+      const uint32_t drawn = job.random.draw(number, draw).below(query.size - peers.count);
+      const uint32_t partner = job.ranks[rows[drawn < peers.first ? drawn : drawn + peers.count]];
+      const uint32_t upper = math::min(rank, partner), lower = math::max(rank, partner);
+      Pair pair = make_pair(query.document(job, upper), query.document(job, lower), query.rule);
+      if (job.bias.positions) {
+        pair = debias(job, query, pair, display_position(job, query, upper),
+                      display_position(job, query, lower));
+      }
+      const Sums sums = rank == upper ? pair_sums(pair) : mirrored(pair_sums(pair));
+      own += sums;
+      pull += pull_of(sums);
+      add_shared(query.shared(job, partner), mirrored(sums), alone);
+    }
+    add_shared(query.shared(job, rank), own, alone);
+    return pull;
+  }
+};
+
+HOST_DEVICE Gradient in_steps(Sums sums) {
+  return {static_cast<float>(sums.g), static_cast<float>(sums.h)};
+}
+
+// Takes one rank's sums over its pairs with the ranks of the top that are above it. Below the top
+// these are all that it has, so they wait in the output for their factor.
+HOST_DEVICE void keep_lower_sums(const LambdaJob& job, const RankedQuery& query, uint32_t rank,
+                                 Sums sums, bool alone) {
+  if (rank < job.settings.pairs) {
+    add_shared(query.shared(job, rank), sums, alone);
+  } else {
+    job.out[query.row(job, rank)] = in_steps(sums);
+  }
+}
+
+// Combines each query's step, normalisation and weight.
+struct FactorPass : ItemPass {
+  static int64_t items(const LambdaJob& job) { return job.queries.count; }
+
+  HOST_DEVICE static void run(const LambdaJob& job, uint32_t item) {
+    const RankedQuery query(job, static_cast<int32_t>(item));
+    double factor = query.step_value(job);
+    const double pull = 2 * static_cast<double>(job.pulls[item]) * factor;
+    if (job.settings.normalise && job.settings.drawn) {
+      factor /= job.settings.pairs;
+    } else if (job.settings.normalise && pull > 0) {
+      factor *= math::log1p(pull) / (math::kLn2 * pull);
+    }
+    job.factors[item] =
+        static_cast<float>(factor * job.queries.weight(query.number) * job.weight_scale);
+  }
+};
+
+struct FinishPass : RankPass {
+  using Query = LabelledQuery;
+
+  HOST_DEVICE static int64_t run(const LambdaJob& job, const Query& query, uint32_t rank, bool) {
+    Gradient& out = job.out[job.order[query.start + rank]];
+    const bool shared = rank < job.settings.shared_ranks(query.size);
+    Gradient sums = shared ? in_steps(job.shared[job.first_shared[query.number] + rank]) : out;
+    // A pair that is hopelessly the wrong way round pulls with a hessian of less than a step.
+    sums.h = math::max(sums.h, 2 * kLeastHessian * math::abs(sums.g));
+    out = weighted(sums, job.factors[query.number]);
+    return 0;
+  }
+};
+
+struct UpdateBiasPass : ItemPass {
+  static int64_t items(const LambdaJob& job) { return int64_t{2} * job.bias.positions; }
+  HOST_DEVICE static void run(const LambdaJob& job, uint32_t entry) {
+    update_bias(job.bias, entry, job.settings.bias_norm);
+  }
+};
+
+// Calls visit(Pass{}), so that a loop is compiled for each pass.
+template <class Visit>
+void visit_pass(LambdaPass pass, Visit visit) {
+  switch (pass) {  // clang-format off
+    case LambdaPass::kDiscounts: return visit(DiscountPass{});
+    case LambdaPass::kSurvey: return visit(SurveyPass{});
+    case LambdaPass::kHeadroom: return visit(HeadroomPass{});
+    case LambdaPass::kMarkHits: return visit(MarkHitsPass{});
+    case LambdaPass::kInvertOrder: return visit(InvertOrderPass{});
+    case LambdaPass::kDrawPairs: return visit(DrawPairsPass{});
+    case LambdaPass::kFactors: return visit(FactorPass{});
+    case LambdaPass::kFinish: return visit(FinishPass{});
+    case LambdaPass::kUpdateBias: return visit(UpdateBiasPass{});
+  }  // clang-format on
+}
+
+}  // namespace isoboost

@@ -1,0 +1,103 @@
+// One query of a LambdaMART job: its fixed-point scales, and its documents by rank.
+#pragma once
+
+#include "kernels/objective/lambdamart/job.h"
+#include "kernels/objective/lambdamart/pair.h"
+#include "kernels/objective/ndcg.h"
+
+namespace isoboost {
+
+// The bits that each of `count` terms may have, if their sum is to fit in 63.
+HOST_DEVICE int term_bits(double count) {
+  return math::min(kPairTermBits, 62 - math::exponent_above(count));
+}
+
+// A sum of 1 / rank over a query is below 2 to this power.
+constexpr int kHarmonicBits = 5;
+
+// What depends only on the labels.
+struct LabelledQuery {
+  int32_t number;
+  uint32_t start;
+  uint32_t size;
+
+  HOST_DEVICE LabelledQuery(const LambdaJob& job, int32_t query)
+      : number(query), start(job.queries.starts[query]), size(job.queries.size(query)) {}
+
+  HOST_DEVICE float ideal_unit() const { return math::pow2f(term_bits(size)); }
+
+  // A relevant row counts 1 in the bits from here up, and 1 / rank as a fraction below, so that one
+  // running sum over all queries serves both. It may wrap: only differences within a query matter.
+  HOST_DEVICE int hit_shift() const { return 64 - math::exponent_above(size); }
+  HOST_DEVICE double harmonic_unit() const { return math::pow2(hit_shift() - kHarmonicBits); }
+};
+
+HOST_DEVICE float row_gain(const LambdaJob& job, uint32_t row) {
+  const bool exponential =
+      job.settings.weight == PairWeight::kNdcg && job.settings.exponential_gain;
+  return ndcg_gain(job.labels[row], exponential);
+}
+
+// The power of two that brings a query's gains below 1.
+HOST_DEVICE float gain_scale(float top_gain) {
+  return math::pow2f(-math::exponent_above(math::max(top_gain, 0x1p-126f)));
+}
+
+struct RankedQuery : LabelledQuery {
+  float scale = 1;  // of its gains
+  int unit_exponent;
+  PairRule rule;
+
+  HOST_DEVICE RankedQuery(const LambdaJob& job, int32_t query) : LabelledQuery(job, query) {
+    const LambdaSettings& settings = job.settings;
+    const bool equal = settings.weight == PairWeight::kEqual;
+    const bool by_gap =
+        settings.by_gap && job.scores[row(job, 0)] != job.scores[row(job, size - 1)];
+    if (!equal) scale = gain_scale(job.top_gains[query]);
+    const uint32_t partners = settings.drawn ? settings.pairs : settings.shared_ranks(size);
+    unit_exponent = term_bits(static_cast<double>(size) * partners) - (by_gap ? kGapBits : 0) -
+                    (settings.weight == PairWeight::kMap ? kHarmonicBits : 0) -
+                    (job.bias.positions ? *job.bias.headroom : 0);
+    rule = {math::pow2f(unit_exponent), equal ? 1.0f : 0.0f, by_gap ? 1.0f : 0.0f,
+            by_gap ? kGapOffset : 1.0f};
+  }
+
+  // What one step of a pair's weight is worth in the metric. 0 if no row is relevant.
+  HOST_DEVICE float step_value(const LambdaJob& job) const {
+    const float step = math::pow2f(-unit_exponent);
+    if (job.settings.weight == PairWeight::kEqual) return step;
+    const int64_t ideal = job.ideals[number];
+    return ideal > 0 ? step * ideal_unit() / static_cast<float>(ideal) : 0.0f;
+  }
+
+  HOST_DEVICE uint32_t row(const LambdaJob& job, uint32_t rank) const {
+    return job.order[start + rank];
+  }
+
+  HOST_DEVICE Sums* shared(const LambdaJob& job, uint32_t rank) const {
+    return job.shared + job.first_shared[number] + rank;
+  }
+
+  HOST_DEVICE Document document(const LambdaJob& job, uint32_t rank) const {
+    const uint32_t at = row(job, rank);
+    Document document = {job.scores[at], row_gain(job, at) * scale, 1, 0};
+    if (job.settings.weight == PairWeight::kNdcg) {
+      document.above = document.below = job.discounts[rank];
+    } else if (job.settings.weight == PairWeight::kMap) {
+      // Moving a relevant row between two ranks changes its own precision, and that of each
+      // relevant row in between by 1 / rank. Both parts are differences between the two ranks.
+      const uint64_t before = job.hits[start + rank] - job.hits[start];
+      const uint64_t count = before >> hit_shift();
+      const double harmonic =
+          static_cast<double>(before - (count << hit_shift())) / harmonic_unit();
+      const double share = 1 / (rank + 1.0);
+      const double without = static_cast<double>(count) * share - harmonic;
+      const bool relevant = document.gain > 0;
+      document.above = static_cast<float>(relevant ? without : without + share);
+      document.below = static_cast<float>(relevant ? without + share : without);
+    }
+    return document;
+  }
+};
+
+}  // namespace isoboost

@@ -1,0 +1,96 @@
+// The accelerated failure time model: log(time) is the margin plus scaled noise, and a row's time
+// is known to lie between two bounds.
+#pragma once
+
+#include "kernels/metric/terms.h"
+#include "math/special.h"
+
+namespace isoboost {
+
+// A negative log likelihood, and its derivatives by the noise.
+struct Likelihood {
+  double loss;
+  double slope;
+  double bend;
+};
+
+namespace detail {
+
+// The square of e^z must be finite.
+HOST_DEVICE double bounded_exp(double z) {
+  return math::exp(math::min(math::max(z, -300.0), 300.0));
+}
+
+// The noise above z if `side` is 1, or the mirrored noise above z if it is -1.
+HOST_DEVICE math::Tail noise_tail(Noise noise, double side, double z) {
+  if (noise == Noise::kNormal) return math::normal_tail(z);
+  if (noise == Noise::kLogistic) {
+    const double e = math::exp(-math::abs(z));
+    return {math::max(z, 0.0) + math::log1p(e), (z >= 0 ? 1 : e) / (1 + e),
+            e / ((1 + e) * (1 + e))};
+  }
+  const double w = bounded_exp(side * z);
+  if (side > 0) return {w, w, w};
+  const double mass = -math::expm1(-w);
+  const double hazard = w * math::exp(-w) / mass;
+  const double depth = z > 0 ? z - math::log(mass / w) : -math::log(mass);
+  return {depth, hazard, hazard * (hazard + w - 1)};
+}
+
+HOST_DEVICE Likelihood noise_at(Noise noise, double z) {
+  if (noise == Noise::kNormal) return {z * z / 2 + math::kLogRootTwoPi, z, 1};
+  if (noise == Noise::kLogistic) {
+    const math::Tail tail = noise_tail(Noise::kLogistic, 1, z);
+    return {2 * tail.depth - z, 2 * tail.hazard - 1, 2 * tail.bend};
+  }
+  const double w = bounded_exp(z);
+  return {w - z, w - 1, w};
+}
+
+// From the tail in which the interval lies, whose two masses do not both round to 1.
+HOST_DEVICE Likelihood noise_between(Noise noise, double low, double high) {
+  constexpr double kNarrow = 0x1p-20;  // below this, the density at the middle is the more exact
+  const double side = low + high > 0 ? 1 : -1;
+  const double from = side > 0 ? low : -high, to = side > 0 ? high : -low;
+  if (from == -math::infinity()) return {0, 0, 0};
+  const math::Tail near = noise_tail(noise, side, from);
+  if (to == math::infinity()) return {near.depth, side * near.hazard, near.bend};
+  const math::Tail far = noise_tail(noise, side, to);
+  const double gap = far.depth - near.depth;
+  if (to - from < kNarrow || !(gap > 0)) {
+    const Likelihood middle = noise_at(noise, (low + high) / 2);
+    return {middle.loss - math::log(to - from), middle.slope, middle.bend};
+  }
+  const double odds = 1 / math::expm1(gap);  // of lying beyond the interval rather than in it
+  const double rise = far.hazard - near.hazard;
+  return {near.depth + math::log1p(odds), side * (near.hazard - odds * rise),
+          near.bend - odds * (far.bend - near.bend) + odds * (1 + odds) * rise * rise};
+}
+
+}  // namespace detail
+
+// A lower bound of 0 or less is none, and an upper one of 0 counts as the least float.
+HOST_DEVICE Likelihood time_likelihood(Noise noise, double scale, float margin, float lower,
+                                       float upper) {
+  const double log_upper = math::log(math::max<double>(upper, 0x1p-149));
+  const double high = (log_upper - margin) / scale;
+  if (lower == upper) {
+    const Likelihood point = detail::noise_at(noise, high);
+    return {point.loss + math::log(scale) + log_upper, point.slope, point.bend};
+  }
+  const double low = (math::log(math::max<double>(lower, 0)) - margin) / scale;
+  return detail::noise_between(noise, low, high);
+}
+
+// XGBoost's limits on the derivatives and the loss.
+constexpr double kLargestTimeDerivative = 15;
+constexpr double kLargestTimeLoss = 27.631021115928547;  // -log(1e-12)
+
+HOST_DEVICE Gradient time_gradient(Likelihood likelihood, double scale) {
+  const double g = math::max(-likelihood.slope / scale, -kLargestTimeDerivative);
+  const double h = math::max<double>(likelihood.bend / (scale * scale), kLeastHessian);
+  return {static_cast<float>(math::min(g, kLargestTimeDerivative)),
+          static_cast<float>(math::min(h, kLargestTimeDerivative))};
+}
+
+}  // namespace isoboost

@@ -1,0 +1,74 @@
+// The walk of the compact layout, whose rows are staged as one integer key for each slot.
+#pragma once
+
+#include <type_traits>
+
+#include "kernels/predict/forest_walk.h"
+
+namespace isoboost {
+
+// Staging pays unless there are many slots for each step that the trees will take.
+inline bool staging_pays(const ForestView& forest, float slots_per_step) {
+  const float steps = static_cast<float>(forest.tree_count) * forest.mean_depth;
+  return forest.slot_count > 0 && static_cast<float>(forest.slot_count) <= steps * slots_per_step;
+}
+
+constexpr uint32_t kHighestKey = UINT32_MAX;
+
+// Keys sort as values do, and a missing value lies beyond the end to which its slot sends it.
+HOST_DEVICE uint32_t value_key(float value, Slot slot) {
+  const uint32_t missing = slot.missing_right ? kHighestKey : 0, key = math::ordered_key(value);
+  return math::is_nan(value) ? missing : key;
+}
+
+// A code is its own key. Then come a key for any other value and, last, one for a missing value.
+HOST_DEVICE uint32_t missing_code_key(Slot slot) { return slot.codes + 1; }
+HOST_DEVICE uint32_t set_words(Slot slot) { return missing_code_key(slot) / 32 + 1; }
+
+HOST_DEVICE uint32_t code_key(float value, Slot slot) {
+  const auto other = static_cast<float>(slot.codes);
+  const auto key = static_cast<int32_t>(value >= 0 ? math::min(value, other) : other);
+  return key + math::is_nan(value);
+}
+
+HOST_DEVICE uint32_t key_of(float value, Slot slot) {
+  return slot.codes == 0 ? value_key(value, slot) : code_key(value, slot);
+}
+
+template <class Node>
+HOST_DEVICE uint32_t slot_of(const Node& node) {
+  return node.slot % CompactNode::kCategorical;
+}
+
+// The next node, counted from the tree's root. `Node` has the fields of a CompactNode, and
+// key_in(slot) gives the row's key.
+template <SplitKinds kSplits, class Node, class KeyIn>
+HOST_DEVICE uint32_t next_compact(const ForestView& forest, const Node& node, KeyIn key_in) {
+  if (kSplits == SplitKinds::kNumeric) return node.left + (key_in(node.slot) > node.bound);
+  const uint32_t key = key_in(slot_of(node));
+  const uint32_t if_categorical = static_cast<int16_t>(node.slot) >> 15;  // all ones or none
+  if (kSplits == SplitKinds::kSparseSets &&
+      (node.bound & if_categorical & CompactNode::kSparseSet)) {
+    const PackedNode& general = forest.nodes[node.bound ^ CompactNode::kSparseSet];
+    return node.left + (key == kHighestKey ||
+                        holds_category(general, forest.words, math::from_ordered_key(key)));
+  }
+  // Both tests are made, to save a branch. `sets` begins with more zeros than a code has keys, so
+  // the test of the other kind fails.
+  const uint32_t bit = (node.bound + key) & if_categorical;
+  return node.left + (key > node.bound) + bit_at(forest.sets, bit);
+}
+
+// Calls visit(kinds) with the value as a std::integral_constant.
+template <class Visit>
+auto visit_split_kinds(SplitKinds kinds, Visit visit) {
+  using Kinds = SplitKinds;
+  if (kinds == Kinds::kNumeric) return visit(std::integral_constant<Kinds, Kinds::kNumeric>{});
+  if (kinds == Kinds::kDenseSets) return visit(std::integral_constant<Kinds, Kinds::kDenseSets>{});
+  return visit(std::integral_constant<Kinds, Kinds::kSparseSets>{});
+}
+
+// Most paths of a deep tree end early, so walks in step look now and then whether all have.
+HOST_DEVICE bool is_checkpoint(int32_t level) { return level >= 8 && level % 4 == 0; }
+
+}  // namespace isoboost

@@ -1,0 +1,139 @@
+// The candidate splits of a categorical feature.
+//
+// A candidate chooses one category or a group and sets it against the others. A group is a run from
+// either end of the categories in the order of their leaf weights, which contains the best of all
+// partitions (Fisher, 1958). The weight of a rare category is mostly noise, so only categories with
+// enough support in the node are ordered.
+//
+// A model file lists the categories that go right, and all others go left. So the best candidate is
+// oriented with its heavier side on the left, where categories without rows then go.
+#pragma once
+
+#include "kernels/tree/split.h"
+
+namespace isoboost {
+
+// Sorts the categories of one node that may join a group.
+struct CategoryOrder {
+  static constexpr uint64_t kUngrouped = UINT64_MAX;
+
+  Scorer scorer;
+  double least_hessian;  // in the integer steps of the tree
+
+  HOST_DEVICE CategoryOrder(const SplitRule& rule, const TreeScale& scale, Sums root)
+      : scorer(rule, scale),
+        least_hessian(rule.least_support > 0 ? rule.least_support * to_double(root.h) : -0x1p64) {}
+
+  // Keys order categories by leaf weight, then by bin.
+  HOST_DEVICE uint64_t key(Sums category, uint32_t bin) const {
+    if (is_empty(category) || to_double(category.h) < least_hessian) return kUngrouped;
+    return uint64_t{math::ordered_key(static_cast<float>(scorer.weight(category)))} << 32 | bin;
+  }
+};
+
+HOST_DEVICE uint32_t key_bin(uint64_t key) { return static_cast<uint32_t>(key); }
+
+// The groups that a feature offers at one node. Missing values stay with the other categories.
+struct CategoryGroups {
+  const uint64_t* keys;  // rising, without kUngrouped
+  uint32_t key_count;
+  uint32_t most_members;
+
+  HOST_DEVICE CategoryGroups(const uint64_t* keys, uint32_t key_count, uint32_t values,
+                             const SplitRule& rule)
+      : keys(keys),
+        key_count(key_count),
+        most_members(math::min(key_count, math::min(values, rule.max_cat_threshold) - 1)) {}
+
+  // The key of member `i`, counted from the end with the highest or the lowest weights.
+  HOST_DEVICE uint64_t key(bool high, uint32_t i) const {
+    return keys[high ? key_count - 1 - i : i];
+  }
+
+  // The group of members 0 to `last`. It loses a tie to any single category.
+  HOST_DEVICE Split candidate(int32_t feature, bool high, uint32_t last) const {
+    return {.pivot = key(high, last),
+            .feature = feature,
+            .order = (high ? 2 : 1) * Split::kOrderSpan + last,
+            .kind = high ? SplitKind::kHighCategories : SplitKind::kLowCategories,
+            .missing_left = true};
+  }
+};
+
+HOST_DEVICE Split one_category_candidate(int32_t feature, uint32_t bin, bool missing_left) {
+  return {.pivot = bin,
+          .feature = feature,
+          .order = 2 * bin + !missing_left,
+          .kind = SplitKind::kOneCategory,
+          .missing_left = missing_left};
+}
+
+// What lies on each side of a candidate whose chosen categories are still on the right. With vector
+// leaves it is summed over the outputs.
+struct CategoryBalance {
+  double left_hessian = 0;
+  double right_hessian = 0;
+  bool left_has_categories = false;
+  bool right_has_categories = false;
+  bool has_missing = false;
+
+  HOST_DEVICE void add(const Scorer& scorer, Sides sides, Sums left, bool missing_left) {
+    const Sums right = sides.total - left;
+    left_hessian += scorer.hessian(left);
+    right_hessian += scorer.hessian(right);
+    left_has_categories |= !is_empty(missing_left ? left - sides.missing : left);
+    right_has_categories |= !is_empty(missing_left ? right : right - sides.missing);
+    has_missing |= !is_empty(sides.missing);
+  }
+
+  // Puts the heavier side on the left, and missing values too if the node has none. XGBoost refuses
+  // an empty list, so missing values that are alone on their side always go left.
+  HOST_DEVICE Split oriented(Split split) const {
+    const bool right_is_heavier = right_hessian > left_hessian;
+    split.inverted = !right_has_categories || (left_has_categories && right_is_heavier);
+    split.missing_left = !has_missing || split.missing_left != split.inverted;
+    if (split.inverted ? left_hessian > right_hessian : right_is_heavier) {
+      split.kind = SplitKind::kEveryCategory;
+    }
+    return split;
+  }
+};
+
+// One category against the rest, with missing values on whichever side is better.
+HOST_DEVICE void try_one_category(const FeatureSplits& splits, Sums category, uint32_t bin,
+                                  Split& best) {
+  const Sums others = splits.total - category;
+  if (!is_empty(category)) {
+    keep_better(best, splits.scored(one_category_candidate(splits.feature, bin, true), others));
+  }
+  if (splits.has_missing()) {
+    keep_better(best, splits.scored(one_category_candidate(splits.feature, bin, false),
+                                    others - splits.missing));
+  }
+}
+
+// Orients a candidate of `splits`, for a tree with scalar leaves.
+HOST_DEVICE Split oriented(const FeatureSplits& splits, Split split) {
+  if (split.score == Scorer::kInvalid) return {};
+  CategoryBalance balance;
+  balance.add(splits.scorer, {splits.total, splits.missing}, split.left, split.missing_left);
+  split = balance.oriented(split);
+  if (split.inverted) split.left = splits.total - split.left;
+  return split;
+}
+
+// Whether an oriented split sends a category right, given that it has rows in the node. `order` and
+// `category` are those of the output that ordered the categories.
+template <class Choice>
+HOST_DEVICE bool category_goes_right(const Choice& split, const CategoryOrder& order, Sums category,
+                                     uint32_t bin) {
+  if (split.kind == SplitKind::kEveryCategory) return true;
+  if (split.kind == SplitKind::kOneCategory) return (bin == split.pivot) != split.inverted;
+  const uint64_t key = order.key(category, bin);
+  const bool chosen = split.kind == SplitKind::kLowCategories
+                          ? key <= split.pivot
+                          : key >= split.pivot && key != CategoryOrder::kUngrouped;
+  return chosen != split.inverted;
+}
+
+}  // namespace isoboost

@@ -1,0 +1,186 @@
+// Splits that all copies of a node take together, for a tree with vector leaves.
+//
+// The gains of the copies add, in their order, and their mean hessian meets min_child_weight. Here
+// the histogram of a numeric feature holds running sums, which subtract just as well.
+#pragma once
+
+#include "kernels/binning/bin_page.h"
+#include "kernels/tree/node.h"
+
+namespace isoboost {
+
+// One candidate's sums over the copies so far.
+struct JointTally {
+  double score;
+  double left_hessian;
+  double right_hessian;
+};
+
+// One copy of a node, at one feature.
+struct NodeCopy {
+  Scorer scorer;
+  Sides sides;
+  const Sums* cells;
+
+  HOST_DEVICE double limited_score(Sums sums, Bounds bounds) const {
+    return scorer.score_at(sums, scorer.weight(sums, bounds));
+  }
+
+  // A side without hessian in this copy scores nothing, but does not rule the split out.
+  HOST_DEVICE double free_scores(Sums left, Sums right) const {
+    return Scorer::two_scores(left.h > 0 ? scorer.pull(left) : 0,
+                              left.h > 0 ? scorer.hessian(left) + scorer.lambda : 1,
+                              right.h > 0 ? scorer.pull(right) : 0,
+                              right.h > 0 ? scorer.hessian(right) + scorer.lambda : 1);
+  }
+
+  HOST_DEVICE void add(JointTally& tally, Sums left, bool bounded, Bounds bounds) const {
+    const Sums right = sides.total - left;
+    tally.score += bounded ? limited_score(left, bounds) + limited_score(right, bounds)
+                           : free_scores(left, right);
+    tally.left_hessian += scorer.hessian(left);
+    tally.right_hessian += scorer.hessian(right);
+  }
+
+  HOST_DEVICE Sums left_of_cut(uint32_t cut, bool missing_left) const {
+    return sides.left_of_cut(cut == 0 ? Sums{0, 0} : cells[cut - 1], missing_left);
+  }
+};
+
+// The copy whose weights order a feature's categories is the one that would gain most if every
+// category were set apart.
+struct Lead {
+  double promise = -0x1p1023;
+  int32_t copy = 0;
+};
+
+HOST_DEVICE Lead better_lead(Lead a, Lead b) {
+  return a.promise > b.promise || (a.promise == b.promise && a.copy < b.copy) ? a : b;
+}
+
+struct JointNode {
+  SplitRule rule;
+  const TreeScale* scales;
+  int32_t copies;
+  NodeBatch batch;
+  const GrowingNode* roots;
+  const GrowingNode* nodes;  // of the batch
+  int32_t index;             // of the first copy
+  const Sums* histograms;
+  int64_t total_bins;
+
+  HOST_DEVICE int32_t index_of(int32_t copy) const { return index + copy * batch.copy_step(); }
+
+  HOST_DEVICE NodeCopy copy(int32_t copy, FeatureBins bins) const {
+    const GrowingNode& node = nodes[index_of(copy)];
+    const Sums* cells = histograms + batch.slot(node, index_of(copy)) * total_bins + bins.first;
+    return {Scorer(rule, scales[copy]),
+            {node.sums, bins.has_missing ? cells[bins.values] : Sums{0, 0}},
+            cells};
+  }
+
+  // Its score unsplit, or invalid if it is too light to split.
+  HOST_DEVICE double parent_score() const {
+    JointTally all = {};
+    for (int32_t k = 0; k < copies; ++k) {
+      copy(k, {}).add(all, {0, 0}, rule.bounded(), root_bounds(rule));
+    }
+    // A little less than twice, since the sides' hessians are rounded apart from the whole.
+    const bool heavy = all.right_hessian >= 1.99 * rule.min_child_weight * copies;
+    return heavy ? all.score : Scorer::kInvalid;
+  }
+
+  HOST_DEVICE double gain(const JointTally& tally, double parent) const {
+    const double least = math::min(tally.left_hessian, tally.right_hessian);
+    const double gain = tally.score - parent;
+    const bool heavy = least > 0 && least >= rule.min_child_weight * copies;
+    return heavy && exceeds_rounding(gain, parent) ? gain : Scorer::kInvalid;
+  }
+
+  // left_of(copy) gives the candidate's left side in that NodeCopy.
+  template <class LeftOf>
+  HOST_DEVICE Split scored(Split split, FeatureBins bins, double parent, LeftOf left_of) const {
+    JointTally tally = {};
+    for (int32_t k = 0; k < copies; ++k) {
+      const NodeCopy one = copy(k, bins);
+      one.add(tally, left_of(one), rule.bounded(), root_bounds(rule));
+    }
+    split.score = gain(tally, parent);
+    return split;
+  }
+
+  HOST_DEVICE Split threshold(int32_t feature, FeatureBins bins, uint32_t cut, bool missing_left,
+                              double parent) const {
+    return scored(cut_candidate(feature, cut, missing_left), bins, parent,
+                  [&](const NodeCopy& one) { return one.left_of_cut(cut, missing_left); });
+  }
+
+  HOST_DEVICE Lead lead(int32_t k, FeatureBins bins) const {
+    const NodeCopy one = copy(k, bins);
+    double score = 0;
+    for (uint32_t bin = 0; bin < bins.values; ++bin) score += one.scorer.score(one.cells[bin]);
+    return {score - one.scorer.score(one.sides.total - one.sides.missing), k};
+  }
+
+  HOST_DEVICE CategoryOrder category_order(int32_t k) const {
+    return {rule, scales[k], roots[k].sums};
+  }
+
+  // Improves `best` by a categorical candidate. chosen_of(copy) sums its categories in a NodeCopy.
+  template <class ChosenOf>
+  HOST_DEVICE void try_categories(Split split, FeatureBins bins, double parent, ChosenOf chosen_of,
+                                  Split& best) const {
+    CategoryBalance balance;
+    const Split candidate = scored(split, bins, parent, [&](const NodeCopy& one) {
+      const Sums left = one.sides.left_of_set(chosen_of(one), split.missing_left);
+      balance.add(one.scorer, one.sides, left, split.missing_left);
+      return left;
+    });
+    keep_better(best, balance.oriented(candidate));
+  }
+
+  HOST_DEVICE void try_one_category(int32_t feature, FeatureBins bins, uint32_t bin, double parent,
+                                    Split& best) const {
+    const auto chosen_of = [&](const NodeCopy& one) { return one.cells[bin]; };
+    try_categories(one_category_candidate(feature, bin, true), bins, parent, chosen_of, best);
+    if (!bins.has_missing) return;
+    try_categories(one_category_candidate(feature, bin, false), bins, parent, chosen_of, best);
+  }
+
+  // `groups` are in the order of copy `lead`. `i` counts them, up to twice their most members.
+  HOST_DEVICE void try_group(int32_t feature, FeatureBins bins, const CategoryGroups& groups,
+                             int32_t lead, uint32_t i, double parent, Split& best) const {
+    const bool high = i % 2;
+    const uint32_t last = i / 2;
+    const auto chosen_of = [&](const NodeCopy& one) {
+      Sums chosen = {0, 0};
+      for (uint32_t j = 0; j <= last; ++j) chosen += one.cells[key_bin(groups.key(high, j))];
+      return chosen;
+    };
+    Split split = groups.candidate(feature, high, last);
+    split.lead = lead;
+    try_categories(split, bins, parent, chosen_of, best);
+  }
+
+  // The best split, whose `lead` is the number of a copy, as copy k takes it.
+  HOST_DEVICE Split share(Split split, const FeatureBins* features, int32_t k) const {
+    if (split.score == Scorer::kInvalid) return {};
+    const FeatureBins bins = features[split.feature];
+    const NodeCopy one = copy(k, bins);
+    if (bins.categorical) {
+      const NodeCopy lead = copy(split.lead, bins);
+      const CategoryOrder order = category_order(split.lead);
+      Sums right = {0, 0};
+      for (uint32_t bin = 0; bin < bins.values; ++bin) {
+        if (category_goes_right(split, order, lead.cells[bin], bin)) right += one.cells[bin];
+      }
+      split.left = one.sides.left_of_set(right, split.missing_left);
+    } else {
+      split.left = one.left_of_cut(static_cast<uint32_t>(split.pivot), split.missing_left);
+    }
+    split.lead = index_of(split.lead) - index_of(k);
+    return split;
+  }
+};
+
+}  // namespace isoboost

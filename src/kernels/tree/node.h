@@ -1,0 +1,208 @@
+// A node while it grows, and the steps that every back end takes on one.
+//
+// The trees that grow together share one table. The roots come first; each level follows the one
+// above, in its parents' order, with the two children of a node side by side.
+//
+// A tree with vector leaves grows as one copy for each column of gradients. The copies have sums of
+// their own and take the same splits. In a level, the copies of a pair of siblings lie together.
+#pragma once
+
+#include "kernels/data/value_rule.h"
+#include "kernels/tree/category_split.h"
+#include "math/philox.h"
+
+namespace isoboost {
+
+struct GrowingNode {
+  Sums sums;
+  uint64_t pivot;
+  uint64_t path;  // a hash of the turns from the root, which keys the node's draws
+  Bounds bounds;
+  int32_t feature;
+  int32_t left;    // 0 at a leaf
+  int32_t parent;  // -1 at a root
+  int32_t cut_at;  // if not 0, max_leaves has made a leaf of that node, this one or an ancestor
+  int32_t lead;    // how far away the copy is whose weights order the categories
+  int32_t tree;
+  int32_t slot;  // of its histogram; at first its parent's
+  float weight;
+  float value;  // the weight after shrinkage
+  float hessian;
+  float gain;
+  SplitKind kind;
+  bool missing_left : 1;
+  bool inverted : 1;  // as in Split
+  bool built;         // its histogram is summed from rows, and its sibling's found by subtraction
+  bool finite;        // TreeScale::finite
+};
+
+// Some nodes of one level, whose histograms are in memory together.
+struct NodeBatch {
+  int32_t depth;
+  int32_t first;       // the first node, counted within the level
+  int32_t count;       // an upper bound: the level may end sooner
+  int32_t first_slot;  // the histograms built from rows fill the slots from here on
+  bool subtract;       // if so, only one child of each pair is built
+
+  HOST_DEVICE int32_t builds() const { return subtract ? count / 2 : count; }
+
+  // The slot of the histogram that is built for node `index` of the batch, or for its sibling.
+  HOST_DEVICE int32_t built_slot(int32_t index) const {
+    return first_slot + (subtract ? index / 2 : index);
+  }
+
+  HOST_DEVICE bool is_built(const GrowingNode& node) const { return !subtract || node.built; }
+
+  // A node that is not built takes over its parent's slot.
+  HOST_DEVICE int32_t slot(const GrowingNode& node, int32_t index) const {
+    return is_built(node) ? built_slot(index) : node.slot;
+  }
+
+  // How far apart the copies of a node are.
+  HOST_DEVICE int32_t copy_step() const { return depth == 0 ? 1 : 2; }
+
+  // The index of the node at `place` when each is followed by its copies. Children are opened in
+  // that order.
+  HOST_DEVICE int32_t index_at(int32_t place, int32_t copies) const {
+    if (copies == 1 || depth == 0) return place;
+    const int32_t within = place % (2 * copies);
+    return place - within + 2 * (within % copies) + within / copies;
+  }
+};
+
+// A node's number in a tree with vector leaves, whichever copy it is.
+HOST_DEVICE int32_t shared_number(int32_t node, int32_t copies) {
+  return node < copies ? 0 : 1 + (node - copies) / (2 * copies) * 2 + (node - copies) % 2;
+}
+
+// The number of the leaf that the rows of a childless node end in.
+HOST_DEVICE int32_t leaf_number(const GrowingNode* nodes, int32_t node, int32_t copies) {
+  return shared_number(nodes[node].cut_at ? nodes[node].cut_at : node, copies);
+}
+
+HOST_DEVICE GrowingNode make_root(int32_t tree, const TreeScale& scale, const SplitRule& rule) {
+  GrowingNode root = {};
+  root.bounds = root_bounds(rule);
+  root.parent = -1;
+  root.tree = tree;
+  root.built = true;
+  root.finite = scale.finite;
+  return root;
+}
+
+// Fills in what the model keeps of a node's sums.
+HOST_DEVICE void describe(GrowingNode& node, const Scorer& scorer, const SplitRule& rule) {
+  node.weight = static_cast<float>(rule.bounded() ? scorer.weight(node.sums, node.bounds)
+                                                  : scorer.weight(node.sums));
+  node.value = node.weight * rule.eta;
+  node.hessian = static_cast<float>(scorer.hessian(node.sums));
+}
+
+HOST_DEVICE Limits limits_of(const GrowingNode& node, const Scorer& scorer, bool bounded) {
+  if (!bounded) return {};
+  return {true, node.bounds, scorer.score_at(node.sums, scorer.weight(node.sums, node.bounds))};
+}
+
+// Records the split in the node if it gains enough.
+HOST_DEVICE bool accept_split(GrowingNode& node, const Split& split, const Scorer& scorer,
+                              const SplitRule& rule, int32_t copies = 1) {
+  const double parent = rule.bounded() || copies > 1 ? 0 : scorer.score(node.sums);
+  const double gain = split.score - parent;
+  if (!exceeds_rounding(gain, parent) || static_cast<float>(gain) < rule.gamma) return false;
+  node.gain = static_cast<float>(math::min(gain, double{ValueRule::kLargest}));
+  node.feature = split.feature;
+  node.pivot = split.pivot;
+  node.kind = split.kind;
+  node.missing_left = split.missing_left;
+  node.inverted = split.inverted;
+  node.lead = split.lead;
+  return true;
+}
+
+// Side 0 is left. The child with less hessian is the one to build: every shard knows which that is
+// before any row has moved, and the choice cannot change a result.
+HOST_DEVICE GrowingNode make_child(const GrowingNode& parent, int32_t parent_id, Sums left,
+                                   int side, const Scorer& scorer, const SplitRule& rule) {
+  const Sums right = parent.sums - left;
+  GrowingNode child = {};
+  child.sums = side == 0 ? left : right;
+  child.path = scramble(2 * parent.path + 1 + side);
+  child.bounds = parent.bounds;
+  if (const int direction = rule.direction(parent.feature)) {
+    // All that grows below one child stays on its side of the weight between the two.
+    const double left_w = scorer.weight(left, parent.bounds);
+    const double right_w = scorer.weight(right, parent.bounds);
+    const bool rises = parent.pivot == 0 ? left_w < right_w : direction > 0;
+    (rises == (side == 0) ? child.bounds.upper : child.bounds.lower) =
+        static_cast<float>((left_w + right_w) / 2);
+  }
+  child.parent = parent_id;
+  child.tree = parent.tree;
+  child.slot = parent.slot;
+  child.built = (left.h <= right.h) == (side == 0);
+  describe(child, scorer, rule);
+  return child;
+}
+
+// Finds the bins that go right at the categorical splits of a batch, whose histograms are at hand.
+struct CategoryRouter {
+  SplitRule rule;
+  const TreeScale* scales;
+  const GrowingNode* nodes;  // the whole table
+  const Sums* histograms;
+  int64_t total_bins;
+  int32_t copies;
+  int32_t copy_step;
+
+  // Word `word` of the set of node `id`. The feature's bins start at `first_bin`, and the bin of
+  // missing values follows its `values` categories.
+  HOST_DEVICE uint32_t right_bins_word(int32_t id, uint32_t first_bin, uint32_t values,
+                                       uint32_t word) const {
+    const GrowingNode& node = nodes[id];
+    const GrowingNode& lead = nodes[id + node.lead];
+    const CategoryOrder order(rule, scales[lead.tree], nodes[lead.tree].sums);
+    uint32_t bits = 0;
+    for (uint32_t bin = word * 32; bin < math::min(word * 32 + 32, values + 1); ++bin) {
+      const bool right =
+          bin == values
+              ? !node.missing_left
+              : category_goes_right(node, order, sums_at(lead, first_bin + bin), bin) &&
+                    (node.kind == SplitKind::kEveryCategory || has_rows(id, first_bin + bin));
+      bits |= static_cast<uint32_t>(right) << bin % 32;
+    }
+    return bits;
+  }
+
+  HOST_DEVICE Sums sums_at(const GrowingNode& node, uint32_t bin) const {
+    return histograms[node.slot * total_bins + bin];
+  }
+
+  // Whether any copy of the node has a gradient or a hessian in the bin.
+  HOST_DEVICE bool has_rows(int32_t id, uint32_t bin) const {
+    const int32_t first = copies == 1 ? id : id - nodes[id].tree * copy_step;
+    for (int32_t k = 0; k < copies; ++k) {
+      if (!is_empty(sums_at(nodes[first + k * copy_step], bin))) return true;
+    }
+    return false;
+  }
+};
+
+HOST_DEVICE bool has_bit(const uint32_t* words, uint32_t bit) {
+  return words[bit / 32] >> bit % 32 & 1;
+}
+
+// The bins that go right at a threshold, as one range. Missing values have the highest bin, so the
+// range just stops short of it where they go left.
+struct BinRange {
+  uint32_t first;
+  uint32_t size;
+
+  HOST_DEVICE bool holds(uint32_t bin) const { return bin - first < size; }
+};
+
+HOST_DEVICE BinRange right_bins(const GrowingNode& node, uint32_t values) {
+  const auto cut = static_cast<uint32_t>(node.pivot);
+  return {cut, values - cut + !node.missing_left};
+}
+
+}  // namespace isoboost

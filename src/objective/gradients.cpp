@@ -1,0 +1,189 @@
+#include "objective/gradients.h"
+
+#include <cfloat>
+
+#include "base/error.h"
+#include "kernels/objective/regression.h"
+#include "metric/metric.h"
+
+namespace isoboost {
+namespace {
+
+// Some losses' hessians shrink as the labels' unit does, until lambda and min_child_weight allow no
+// tree. Such a loss is multiplied by what keeps a typical hessian at this.
+constexpr double kLeastTypicalHessian = 1.0 / 16;
+
+double factor_for(double typical_hessian) {
+  return std::max(1.0, kLeastTypicalHessian / typical_hessian);
+}
+
+void derive(const ScoredMatrix& rows, const RegressionLoss& loss, Gradient* out) {
+  rows.backend.regression_gradients(loss, rows.scored, out);
+}
+
+// The width over which the absolute and quantile losses are smoothed: a typical residual, which a
+// few huge ones move little.
+float residual_scale(const ScoredMatrix& rows) {
+  const double root = weighted_mean(rows, Term::kRootError);
+  return static_cast<float>(root * root);
+}
+
+ArrayView as_rows(ArrayView values, std::string_view name, const ScoredRows& scored) {
+  if (values.columns == 1 && scored.outputs > 1 && values.rows == scored.rows * scored.outputs) {
+    values.column_stride = values.row_stride;
+    values.row_stride *= scored.outputs;
+    values.rows = scored.rows;
+    values.columns = scored.outputs;
+  }
+  if (values.rows != scored.rows || values.columns != scored.outputs) {
+    throw InvalidArgument(name, " has shape (", values.rows, ", ", values.columns,
+                          "), but it must have shape (", scored.rows, ", ", scored.outputs,
+                          "): the rows of dtrain by the model's outputs, which num_class, "
+                          "num_target or the columns of label set");
+  }
+  return values;
+}
+
+void copy_values(Backend& backend, const ArrayView& values, int threads, FloatSink out) {
+  if (values.device == backend.device()) {
+    backend.follow_stream(values.stream);
+    backend.to_float(values, math::nan(), out);
+    return;
+  }
+  const Buffer<float> here = copy_to(backend, copy_array(values, threads));
+  backend.to_float(
+      dense_array(here.data(), ISO_FLOAT32, values.rows, values.columns, backend.device()),
+      math::nan(), out);
+}
+
+}  // namespace
+
+void squared_gradients(const ScoredMatrix& rows, const Params& /*params*/,
+                       const RoundState& /*state*/, Gradient* out) {
+  rows.backend.compute_gradients(Loss::kSquared, rows.scored, 1, out);
+}
+
+void logistic_gradients(const ScoredMatrix& rows, const Params& params, const RoundState& /*state*/,
+                        Gradient* out) {
+  rows.backend.compute_gradients(Loss::kLogistic, rows.scored, params.scale_pos_weight, out);
+}
+
+void softmax_gradients(const ScoredMatrix& rows, const Params& /*params*/,
+                       const RoundState& /*state*/, Gradient* out) {
+  rows.backend.compute_gradients(Loss::kSoftmax, rows.scored, 1, out);
+}
+
+void squared_log_gradients(const ScoredMatrix& rows, const Params& /*params*/,
+                           const RoundState& /*state*/, Gradient* out) {
+  const double factor = factor_for(math::exp(-2 * weighted_mean(rows, Term::kLog1pLabel)));
+  derive(rows, {.kind = Regression::kSquaredLog, .scale = static_cast<float>(std::sqrt(factor))},
+         out);
+}
+
+void squared_log1p_gradients(const ScoredMatrix& rows, const Params& /*params*/,
+                             const RoundState& /*state*/, Gradient* out) {
+  derive(rows, {Regression::kSquaredLog1p}, out);
+}
+
+void pseudo_huber_gradients(const ScoredMatrix& rows, const Params& params,
+                            const RoundState& /*state*/, Gradient* out) {
+  const float slope = huber_slope(params);
+  const auto factor = static_cast<float>(factor_for(damping(residual_scale(rows), slope)));
+  derive(rows, {.kind = Regression::kPseudoHuber, .scale = slope, .factor = factor}, out);
+}
+
+void absolute_gradients(const ScoredMatrix& rows, const Params& /*params*/,
+                        const RoundState& /*state*/, Gradient* out) {
+  derive(rows, {.kind = Regression::kAbsolute, .scale = residual_scale(rows)}, out);
+}
+
+void quantile_gradients(const ScoredMatrix& rows, const Params& params, const RoundState& /*state*/,
+                        Gradient* out) {
+  for (int32_t k = 0; k < rows.scored.outputs; ++k) {
+    const ScoredMatrix column = rows.column(k);
+    derive(column, {Regression::kQuantile, params.quantile_alpha[k], residual_scale(column)},
+           out + k * rows.scored.rows);
+  }
+}
+
+void expectile_gradients(const ScoredMatrix& rows, const Params& params,
+                         const RoundState& /*state*/, Gradient* out) {
+  const Buffer<float> alphas = upload(rows.backend, params.expectile_alpha);
+  derive(rows, {.kind = Regression::kExpectile, .alphas = alphas.data()}, out);
+}
+
+void hinge_gradients(const ScoredMatrix& rows, const Params& /*params*/,
+                     const RoundState& /*state*/, Gradient* out) {
+  derive(rows, {Regression::kHinge}, out);
+}
+
+void poisson_gradients(const ScoredMatrix& rows, const Params& /*params*/,
+                       const RoundState& /*state*/, Gradient* out) {
+  derive(rows, {Regression::kPoisson}, out);
+}
+
+void gamma_gradients(const ScoredMatrix& rows, const Params& /*params*/,
+                     const RoundState& /*state*/, Gradient* out) {
+  derive(rows, {Regression::kGamma}, out);
+}
+
+void tweedie_gradients(const ScoredMatrix& rows, const Params& params, const RoundState& /*state*/,
+                       Gradient* out) {
+  derive(rows, {Regression::kTweedie, tweedie_power(params)}, out);
+}
+
+Moments label_moments(const ScoredMatrix& rows) {
+  const auto mean = static_cast<float>(weighted_mean(rows, Term::kLabel));
+  const double variance = weighted_mean(rows, Term::kSquaredDeviation, mean);
+  return {mean, variance, FLT_EPSILON * (variance > 0 ? std::min(variance, 1.0) : 1)};
+}
+
+void normal_gradients(const ScoredMatrix& rows, const Params& params, const RoundState& /*state*/,
+                      Gradient* out) {
+  const Moments labels = label_moments(rows);
+  const double factor = factor_for(1 / (labels.variance + labels.least_variance));
+  // In a shared tree the two gains add, so both outputs need the same factor.
+  const double shared = has_vector_leaves(params) ? std::min(factor, 0x1p100) : 1;
+  derive(rows,
+         {.kind = Regression::kNormal,
+          .parameter = static_cast<float>(std::sqrt(labels.least_variance)),
+          .scale = static_cast<float>(std::sqrt(factor)),
+          .factor = static_cast<float>(shared)},
+         out);
+}
+
+void hazard_gradients(const ScoredMatrix& rows, const Params& /*params*/, const RoundState& state,
+                      Gradient* out) {
+  cox_gradients(rows, state.by_time, out);
+}
+
+void survival_time_gradients(const ScoredMatrix& rows, const Params& params,
+                             const RoundState& /*state*/, Gradient* out) {
+  derive(
+      with_bounds(rows),
+      {.kind = Regression::kSurvivalTime, .scale = noise_scale(params), .noise = noise_of(params)},
+      out);
+}
+
+GivenGradients shaped(const GivenGradients& given, const ScoredRows& scored) {
+  return {as_rows(given.grad, "grad", scored), as_rows(given.hess, "hess", scored)};
+}
+
+void read_gradients(const GivenGradients& given, const ScoredMatrix& rows, int threads,
+                    Gradient* out) {
+  const ScoredRows& scored = rows.scored;
+  const auto [grad, hess] = shaped(given, scored);
+  if (scored.rows == 0) return;
+  auto* values = reinterpret_cast<float*>(out);
+  copy_values(rows.backend, grad, threads, {values, 2, 2 * scored.rows});
+  copy_values(rows.backend, hess, threads, {values + 1, 2, 2 * scored.rows});
+  const int64_t size = 2 * scored.rows * scored.outputs;
+  const int64_t at = rows.backend.find_invalid(values, size, {});
+  if (at == size) return;
+  throw InvalidArgument(
+      at % 2 == 0 ? "grad[" : "hess[", rows.row_numbers().read(rows.backend, at / 2 % scored.rows),
+      scored.outputs > 1 ? concat(", ", at / 2 / scored.rows) : "", "] is ",
+      download(rows.backend, values + at, 1)[0], ", but it must be finite as a float32");
+}
+
+}  // namespace isoboost

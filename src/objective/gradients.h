@@ -1,0 +1,36 @@
+// Gradients of the objectives that need no queries, and those that a caller supplies.
+#pragma once
+
+#include "objective/objective.h"
+
+namespace isoboost {
+
+Derive squared_gradients, logistic_gradients, softmax_gradients;
+Derive squared_log_gradients, squared_log1p_gradients, pseudo_huber_gradients, absolute_gradients;
+Derive quantile_gradients, expectile_gradients, hinge_gradients;
+Derive poisson_gradients, gamma_gradients, tweedie_gradients, normal_gradients;
+Derive hazard_gradients, survival_time_gradients;
+
+// Of the labels.
+struct Moments {
+  float mean;
+  double variance;
+  double least_variance;  // added to squared residuals, so that a perfect fit has a finite optimum
+};
+
+Moments label_moments(const ScoredMatrix& rows);
+
+// Each is rows by outputs, or those values as one column. They may be on any device.
+struct GivenGradients {
+  ArrayView grad;
+  ArrayView hess;
+};
+
+// The same with a row for each row and a column for each output. Throws if they do not fit.
+GivenGradients shaped(const GivenGradients& given, const ScoredRows& scored);
+
+// Checks and copies them, and is done with the caller's memory on return.
+void read_gradients(const GivenGradients& given, const ScoredMatrix& rows, int threads,
+                    Gradient* out);
+
+}  // namespace isoboost

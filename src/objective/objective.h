@@ -1,0 +1,82 @@
+// Objectives by name: their links, intercepts and gradients.
+#pragma once
+
+#include "model/model.h"
+#include "objective/lambdamart_plan.h"
+#include "objective/ordered.h"
+#include "params/params.h"
+
+namespace isoboost {
+
+// XGBoost keeps probabilities this far from 0 and 1 when it makes intercepts of them.
+constexpr float kLeastShare = 1e-6f;
+
+inline float clamp_share(float share) {
+  return math::min(math::max(share, kLeastShare), 1 - kLeastShare);
+}
+
+inline float log_odds(double share) { return static_cast<float>(math::log(share / (1 - share))); }
+
+// What a round's gradients may depend on besides the rows and the parameters.
+struct RoundState {
+  int32_t round;
+  const ObjectiveRecord& record;
+  std::optional<LambdaPlan>& plan;  // lasts while the matrix is unchanged
+  Buffer<float>& biases;            // newer than those of `record`, unless empty
+  RowOrder& by_time;                // lasts as the plan does
+};
+
+// These two see one column of labels, with the outputs that belong to it.
+// One base_score for each output, in the model file's convention. The margins are not set yet.
+using Estimate = std::vector<float>(const ScoredMatrix& rows, const Params& params);
+// Output-major.
+using Derive = void(const ScoredMatrix& rows, const Params& params, const RoundState& state,
+                    Gradient* out);
+
+// What a model has an output for.
+enum class Outputs : uint8_t { kOne, kTargets, kClasses, kQuantiles, kExpectiles, kMoments };
+
+struct Objective {
+  std::string_view name;
+  Link link;
+  LabelKind labels;
+  Outputs outputs;
+  std::string_view default_metric;
+  Estimate* estimate_base_score;
+  Derive* gradients;
+  // The parameters that the model file keeps, without the name.
+  ObjectiveRecord (*record)(const Params& params);
+  // What follows '@' in the default metric; null if nothing does.
+  std::string (*metric_argument)(const Params& params) = nullptr;
+};
+
+const Objective& find_objective(std::string_view name);
+
+// Those that were asked for or, unless it is disabled, the default.
+std::vector<std::string> metrics_in_effect(const Params& params);
+
+// Whether a model's outputs, if it has several, share their trees.
+bool has_vector_leaves(const Params& params);
+
+// A model's num_target: its alphas, the parameter, or else the columns of its labels.
+int32_t count_targets(const Objective& objective, const Params& params, int32_t label_columns);
+
+// Throws if the parameters do not suit the objective, or a model with so many outputs.
+void check_objective_params(const Objective& objective, const Params& params, int32_t outputs);
+
+// Throws if num_class is set for an objective without classes, as only a custom objective allows.
+void check_classes(const Objective& objective, const Params& params);
+
+// Throws if the objective cannot train on the rows. A caller's own gradients need none of this.
+void check_training(const Objective& objective, const Params& params, const ScoredMatrix& rows);
+
+// For all of the outputs.
+std::vector<float> estimate_base_score(const Objective& objective, const ScoredMatrix& rows,
+                                       const Params& params);
+void compute_gradients(const Objective& objective, const ScoredMatrix& rows, const Params& params,
+                       const RoundState& state, Gradient* out);
+
+// The margins that a saved base_score stands for.
+std::vector<float> base_margins(const Objective& objective, const std::vector<float>& base_score);
+
+}  // namespace isoboost

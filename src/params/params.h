@@ -1,0 +1,32 @@
+// Parameters from text, and as text.
+#pragma once
+
+#include <string_view>
+
+#include "params/values.h"
+
+namespace isoboost {
+
+// "cpu", "auto", "cuda", "cuda:N", "cuda:N,M", "cuda:all", the same with "gpu", or "cpu:0,0".
+DeviceChoice parse_device(const std::string& text);
+
+// `params` with the list applied. Bad values, and values that are not implemented, throw; unknown
+// names warn. The names of objectives and metrics are checked by their own tables.
+Params with_params(Params params, const ParamList& list);
+
+// The last value that the list has under exactly this name.
+const std::string* find_value(const ParamList& list, std::string_view name);
+void erase_values(ParamList& list, std::string_view name);
+
+std::vector<std::string_view> param_names();
+
+// The table as Markdown.
+std::string param_reference();
+
+// Empty if the name is unknown.
+std::optional<std::string_view> main_param_name(std::string_view name);
+
+// A parameter's value as XGBoost spells it. Empty if it is unset and has no fixed default.
+std::optional<std::string> param_text(const Params& params, std::string_view name);
+
+}  // namespace isoboost

@@ -1,0 +1,167 @@
+#include "predict/prediction_job.h"
+
+#include <numeric>
+
+#include "data/sparse.h"
+#include "predict/prediction_output.h"
+
+namespace isoboost {
+namespace {
+
+// Rows in the model's columns and codes.
+struct AlignedRows {
+  AlignedRows(const PredictionJob& job, const RowSource& given, const Alignment& alignment)
+      : source(given) {
+    if (alignment.sources.empty()) return;
+    owner = aligned_rows(*job.backend, given, alignment);
+    source = owner.source();
+  }
+
+  RowSource source;
+  Floats owner = {};
+};
+
+// Leaves and explanations may be far wider than the input, so they cross devices in parts.
+int64_t part_rows(const ArrayView& out) {
+  constexpr int64_t kMostStagedValues = int64_t{64} << 20;
+  return std::max<int64_t>(kMostStagedValues / std::max<int64_t>(out.columns, 1), 1);
+}
+
+// The mean over some rows of each output's sum of leaves.
+std::vector<float> mean_margins(Backend& backend, const ForestView& forest, const RowSource& rows,
+                                int32_t outputs) {
+  const int64_t count = rows.floats.rows;
+  const auto margins = zeroed<float>(backend, count * outputs);
+  backend.add_leaves(forest, rows, margins.data());
+  const std::vector<float> values = download(margins);
+  std::vector<float> means(outputs);
+  for (int32_t k = 0; k < outputs; ++k) {
+    const float* own = values.data() + k * count;
+    means[k] =
+        static_cast<float>(std::accumulate(own, own + count, 0.0) / static_cast<double>(count));
+  }
+  return means;
+}
+
+void explain(const PredictionJob& job, const ForestView& forest, const RowSource& rows,
+             const float* start, const ArrayView& out) {
+  Backend& backend = *job.backend;
+  const auto outputs = static_cast<int32_t>(job.intercepts.size());
+  const AlignedRows background(
+      job, job.background ? job.background->features()->source(backend) : RowSource{},
+      job.background_alignment);
+  const Buffer<float> means =
+      upload(backend, job.background ? mean_margins(backend, forest, background.source, outputs)
+                                     : job.shap->means(job.first_tree, job.end_tree, outputs));
+  write_out(backend, out, part_rows(out), [&](int64_t first, int64_t count, float* data) {
+    backend.zero(data, count * out.columns * sizeof(float));
+    backend.explain({.forest = forest,
+                     .shap = job.shap->view(job.first_tree),
+                     .rows = rows,
+                     .background = background.source,
+                     .features = job.features,
+                     .outputs = outputs,
+                     .interactions = is_interaction(job.kind),
+                     .approximate = is_approximate(job.kind),
+                     .start = start,
+                     .means = means.data(),
+                     .first = first,
+                     .count = count,
+                     .out = data});
+  });
+}
+
+// The rows and their base margins are in the back end's memory.
+void predict_rows(const PredictionJob& job, const RowSource& given, BaseMargins base,
+                  const ArrayView& out) {
+  Backend& backend = *job.backend;
+  const AlignedRows rows(job, given, job.alignment);
+  const ForestView forest = job.forest->view().part(job.first_tree, job.end_tree);
+  if (job.kind == ISO_PREDICT_LEAF) {
+    return write_out(backend, out, part_rows(out), [&](int64_t first, int64_t count, float* data) {
+      backend.find_leaves(forest, rows.source, first, count, data);
+    });
+  }
+  const auto outputs = static_cast<int32_t>(job.intercepts.size());
+  const Buffer<float> margins(backend, out.rows * outputs);
+  start_margins(backend, job.intercepts, base, out.rows, margins.data());
+  if (job.shap) return explain(job, forest, rows.source, margins.data(), out);
+  backend.add_leaves(forest, rows.source, margins.data());
+  deliver_predictions(backend, job.link, {out.rows, outputs, margins.data()}, out);
+}
+
+// Host rows are converted and uploaded so many at a time, which bounds the memory that they take.
+int64_t batch_rows(const PredictionJob& job, int64_t columns) {
+  constexpr int64_t kBatchValues = int64_t{32} << 20, kLeastRows = 4096;
+  return std::max(kBatchValues / (columns + std::ssize(job.intercepts)), kLeastRows);
+}
+
+int64_t values_per_row(const Features& on_host) {
+  const RowSource rows = on_host.source(*open_cpu(1));
+  return rows.is_sparse() ? 2 * int64_t{rows.entries()} / std::max<int64_t>(on_host.rows(), 1)
+                          : on_host.columns();
+}
+
+// Calls predict(first, count, base) for each batch. `base` is in any memory, and may be empty.
+template <class Predict>
+void for_each_batch(const PredictionJob& job, int64_t rows, int64_t step, BaseMargins base,
+                    Predict predict) {
+  const int64_t outputs = std::ssize(job.intercepts);
+  if (base.data) check_base_margins(base, rows, outputs);
+  for (int64_t first = 0; first < rows; first += step) {
+    const int64_t count = std::min(step, rows - first);
+    const Buffer<float> part(*job.backend, base.data ? count * outputs : 0);
+    if (base.data) job.backend->transfer(part.data(), base.data + first * outputs, part.bytes());
+    predict(first, count, BaseMargins{part.data(), part.size()});
+  }
+}
+
+void predict_table(const PredictionJob& job, const Table& table, BaseMargins base,
+                   const ArrayView& out) {
+  const Floats floats = read_rows(table, *job.backend, job.threads);
+  predict_rows(job, floats.source(), base, out);
+}
+
+}  // namespace
+
+void run_prediction(const PredictionJob& job, const Matrix& matrix, const ArrayView& out) {
+  Backend& backend = *job.backend;
+  const TrimAtEnd trim(backend);
+  const Features& features = *matrix.features();
+  const size_t base_size = matrix.field_size(Field::kBaseMargin);
+  const bool uploads = features.device() == kHost && backend.device() != kHost;
+  const int64_t step = uploads ? batch_rows(job, values_per_row(features)) : matrix.rows();
+  if (matrix.rows() <= step) {
+    return predict_rows(job, features.source(backend),
+                        {matrix.field(Field::kBaseMargin, backend), base_size}, out);
+  }
+  for_each_batch(job, matrix.rows(), step,
+                 {matrix.field(Field::kBaseMargin, *open_cpu(1)), base_size},
+                 [&](int64_t first, int64_t count, BaseMargins base) {
+                   const auto batch = features.slice(RowChoice(first, count), job.threads);
+                   predict_rows(job, batch->source(backend), base, rows_of(out, first, count));
+                 });
+}
+
+void run_prediction(const PredictionJob& job, const Table& table, const ArrayView* base_margin,
+                    const ArrayView& out) {
+  const TrimAtEnd trim(*job.backend);
+  const Mirrored<float> margins(
+      base_margin ? read_field(Field::kBaseMargin, *base_margin, table.rows, job.threads)
+                  : Buffer<float>());
+  const int64_t step = batch_rows(job, table.columns);
+  if (table.device != kHost || table.sparse || table.rows <= step) {
+    return predict_table(job, table, {margins.on(*job.backend), margins.size()}, out);
+  }
+  Table batch = table;
+  for_each_batch(job, table.rows, step, {margins.on(*open_cpu(1)), margins.size()},
+                 [&](int64_t first, int64_t count, BaseMargins base) {
+                   batch.rows = count;
+                   for (size_t i = 0; i < table.blocks.size(); ++i) {
+                     batch.blocks[i] = rows_of(table.blocks[i], first, count);
+                   }
+                   predict_table(job, batch, base, rows_of(out, first, count));
+                 });
+}
+
+}  // namespace isoboost

@@ -1,0 +1,53 @@
+// A prediction with all that it needs of a booster, which is then free to train or load.
+#pragma once
+
+#include <array>
+
+#include "data/alignment.h"
+#include "matrix/matrix.h"
+#include "predict/margins.h"
+
+namespace isoboost {
+
+inline bool is_explanation(int32_t kind) {
+  return kind >= ISO_PREDICT_CONTRIBUTIONS && kind <= ISO_PREDICT_APPROX_INTERACTIONS;
+}
+
+inline bool is_interaction(int32_t kind) {
+  return kind == ISO_PREDICT_INTERACTIONS || kind == ISO_PREDICT_APPROX_INTERACTIONS;
+}
+
+inline bool is_approximate(int32_t kind) {
+  return kind == ISO_PREDICT_APPROX_CONTRIBUTIONS || kind == ISO_PREDICT_APPROX_INTERACTIONS;
+}
+
+// What is predicted for each row.
+struct PredictionShape {
+  int32_t dimensions;
+  std::array<int64_t, 3> sizes;  // 1 beyond the dimensions
+
+  int64_t width() const { return sizes[0] * sizes[1] * sizes[2]; }
+};
+
+struct PredictionJob {
+  std::shared_ptr<Backend> backend;
+  int threads;
+  int32_t kind;
+  Link link;
+  int32_t features;
+  std::vector<float> intercepts;  // as margins
+  Alignment alignment;
+  std::shared_ptr<const PackedForest> forest;
+  std::shared_ptr<const ShapForest> shap;  // for explanations
+  int32_t first_tree;
+  int32_t end_tree;
+  const Matrix* background = nullptr;
+  Alignment background_alignment;
+};
+
+// `out` has the right shape, and is complete on return. `base_margin` may be null.
+void run_prediction(const PredictionJob& job, const Matrix& matrix, const ArrayView& out);
+void run_prediction(const PredictionJob& job, const Table& table, const ArrayView* base_margin,
+                    const ArrayView& out);
+
+}  // namespace isoboost

@@ -1,0 +1,139 @@
+#include "tree/grower.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "tree/leaf_budget.h"
+
+namespace isoboost {
+namespace {
+
+constexpr int64_t kHistogramBudget = int64_t{1} << 30;  // bytes
+
+// Until a level may be this wide, the host assumes that every node splits and never waits to ask.
+constexpr int32_t kWidestAssumedLevel = 2048;
+constexpr int32_t kDeepestAssumedLevel = 10;
+
+// The most nodes that one tree can have at a depth; negative means any depth.
+int64_t widest_level(int32_t depth) {
+  return depth < 0 || depth > 30 ? INT32_MAX : int64_t{1} << depth;
+}
+
+// What one tree may need.
+struct Needs {
+  int64_t slots;
+  int64_t nodes;
+  int64_t affordable_slots;  // for all trees together
+};
+
+Needs needs_of(const Grower& grower) {
+  const GrowthPlan& plan = grower.plan;
+  const int64_t widest = widest_level(plan.max_depth - 1);
+  const int64_t slot_bytes = grower.bins.total_bins * int64_t{sizeof(Sums)};
+  Needs needs = {std::min(widest, grower.sizes.most_rows * grower.shards.shards()), 4 * widest - 1,
+                 std::clamp<int64_t>(kHistogramBudget / slot_bytes, 1, plan.max_histograms)};
+  if (plan.max_leaves > 0) {
+    // No level keeps more than two nodes for each leaf, and there are fewer levels than leaves.
+    const int64_t leaves = std::clamp(plan.max_leaves, 4, 1 << 20);
+    needs.slots = std::min(needs.slots, 3 * leaves);
+    needs.nodes = std::min(needs.nodes, 2 * leaves * leaves);
+  }
+  return needs;
+}
+
+TreeJob job_for(const Grower& grower, const Needs& needs, const Gradient* gradients,
+                int32_t trees) {
+  return {.bins = grower.bins,
+          .rule = grower.plan.rule,
+          .trees = trees,
+          .gradients = gradients,
+          .max_slots = static_cast<int32_t>(std::min(needs.affordable_slots, trees * needs.slots)),
+          .max_nodes = trees * needs.nodes,
+          .only_shard = grower.shards.shards() == 1,
+          .sampled = grower.plan.sampled,
+          .choice = grower.plan.choice,
+          .first_tree = grower.plan.first_tree};
+}
+
+GrownGroup grow_trees(const Grower& grower, const TreeJob& job, int32_t first_output) {
+  const auto& [backend, shards, scratch, bins, plan, sizes] = grower;
+  const Scratch::Frame frame(scratch);
+  const auto builder = backend.start_trees(job, scratch);
+  shards.sum(backend, builder->count_magnitudes());
+  builder->quantise();
+  for (int32_t tree = 0; tree < job.trees; ++tree) shards.sum(backend, builder->root_sums(tree));
+
+  LeafBudget budget(plan.max_leaves, plan.best_first, job.trees);
+  int32_t nodes = job.trees;
+  int64_t opened = nodes;
+  int32_t slots_used = 0;
+  bool subtract = false;
+  for (int32_t depth = 0;; ++depth) {
+    // With its parents' histograms at hand a level is one batch. Otherwise every node is built from
+    // rows, as many at a time as there are slots.
+    const int32_t batch_size = subtract ? nodes : job.max_slots;
+    for (int32_t first = 0; first < nodes; first += batch_size) {
+      const NodeBatch batch = {depth, first, std::min(batch_size, nodes - first),
+                               subtract ? slots_used : 0, subtract};
+      shards.sum(backend, builder->build_histograms(batch));
+      builder->split_nodes(batch);
+    }
+
+    const bool last = depth + 1 == plan.max_depth;
+    slots_used = subtract ? slots_used + nodes / 2 : nodes;
+    const bool assume_full = depth < kDeepestAssumedLevel &&
+                             2 * nodes <= kWidestAssumedLevel * job.copies() &&
+                             slots_used + nodes <= job.max_slots;
+    nodes = budget.binds(depth)   ? budget.enforce(*builder, depth, last)
+            : last || assume_full ? 2 * nodes
+                                  : builder->count_children(depth);
+    opened += nodes;
+    if (last || nodes == 0) return {first_output, job.trees, builder->finish(depth), opened};
+    subtract = slots_used + nodes / 2 <= job.max_slots;
+    builder->partition(depth, subtract);
+  }
+}
+
+}  // namespace
+
+ShardSizes agree_on_sizes(Collective& shards, const Backend& backend, int64_t rows) {
+  return {std::max<int64_t>(1, static_cast<int64_t>(shards.max(rows))),
+          static_cast<int64_t>(~shards.max(~backend.rows_at_once()))};
+}
+
+std::vector<GrownGroup> Grower::grow_each(const GradientColumns& gradients, float* margins,
+                                          Gradient* spent) const {
+  const Needs needs = needs_of(*this);
+  const auto together = static_cast<int32_t>(std::clamp<int64_t>(
+      std::min(sizes.rows_at_once / sizes.most_rows, needs.affordable_slots / needs.slots), 1,
+      std::min(gradients.columns, kMostTreesTogether)));
+
+  std::vector<GrownGroup> groups;
+  for (int32_t first = 0; first < gradients.columns; first += together) {
+    TreeJob job = job_for(*this, needs, gradients.data + first * gradients.rows,
+                          std::min(together, gradients.columns - first));
+    job.margins = margins + first * gradients.rows;
+    job.spent = spent ? spent + first * gradients.rows : nullptr;
+    job.first_tree += first;
+    groups.push_back(grow_trees(*this, job, first));
+  }
+  return groups;
+}
+
+GrownGroup Grower::grow_joint(const GradientColumns& gradients, int32_t* leaves) const {
+  const Needs needs = needs_of(*this);
+  const int32_t copies = gradients.columns;
+  if (copies > kMostCopies || copies * sizes.most_rows > INT32_MAX) {
+    throw InvalidArgument("splits are searched on ", copies, " outputs of ", sizes.most_rows,
+                          " rows, but there may be at most ", kMostCopies, " outputs and ",
+                          INT32_MAX, " gradients. Set sketch_outputs to a smaller number");
+  }
+  TreeJob job = job_for(*this, needs, gradients.data, copies);
+  job.leaves = leaves;
+  job.joint = true;
+  // A batch holds all the copies of two siblings, or none.
+  job.max_slots = std::max(1, job.max_slots / (2 * copies)) * 2 * copies;
+  return grow_trees(*this, job, 0);
+}
+
+}  // namespace isoboost

@@ -1,0 +1,175 @@
+#include "tree/pending_trees.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "base/error.h"
+
+namespace isoboost {
+namespace {
+
+// One group's table, on the host.
+struct NodeTable {
+  const GrowingNode* nodes;
+  const uint32_t* right_bins;
+  uint32_t category_words;
+  const Cuts& cuts;
+};
+
+// Turns a split on bins into one on values.
+void write_condition(const NodeTable& table, int32_t index, TreeNode& node, Tree& tree) {
+  const GrowingNode& grown = table.nodes[index];
+  const auto edges = table.cuts.edges_of(grown.feature);
+  node.feature = grown.feature;
+  node.default_left = grown.missing_left;
+  node.categorical = grown.kind != SplitKind::kThreshold;
+  if (!node.categorical) {
+    // Cut 0 parts present from missing, so no value, however low, may be below it.
+    node.value = grown.pivot == 0 ? -ValueRule::kLargest : edges[grown.pivot];
+    return;
+  }
+  const uint32_t* right = table.right_bins + int64_t{index} * table.category_words;
+  node.first_category = static_cast<uint32_t>(tree.categories.size());
+  for (uint32_t bin = 0; bin < edges.size(); ++bin) {
+    if (has_bit(right, bin)) tree.categories.push_back(static_cast<uint32_t>(edges[bin]));
+  }
+  node.category_count = static_cast<uint32_t>(tree.categories.size()) - node.first_category;
+}
+
+// Numbers the tree's nodes level by level. `ids` gets the place of each in the table.
+Tree extract_tree(const NodeTable& table, int32_t root, int32_t output, std::vector<int32_t>& ids) {
+  Tree tree = {.output = output};
+  ids = {root};
+  for (size_t i = 0; i < ids.size(); ++i) {
+    const int32_t index = ids[i];
+    const GrowingNode& grown = table.nodes[index];
+    TreeNode node = {.value = grown.value, .base_weight = grown.value, .hessian = grown.hessian};
+    if (grown.left != 0 && grown.cut_at == 0) {
+      node.left = static_cast<int32_t>(ids.size());
+      node.right = node.left + 1;
+      node.value = 0;
+      node.base_weight = grown.weight;
+      node.gain = grown.gain;
+      write_condition(table, index, node, tree);
+      ids.push_back(grown.left);
+      ids.push_back(grown.left + 1);
+    }
+    tree.nodes.push_back(node);
+  }
+  return tree;
+}
+
+// Replaces the first copy's weights by those of all outputs. `sums` has only the leaves' so far.
+void add_vectors(Tree& tree, std::span<const int32_t> ids, const GrownGroup& group, Sums* sums,
+                 std::span<const TreeScale> scales) {
+  const size_t outputs = scales.size(), stride = group.most_nodes / group.trees;
+  const SplitRule& rule = group.vectors.rule;
+  const auto number = [&](size_t i) { return shared_number(ids[i], group.trees); };
+  tree.vectors.resize(tree.nodes.size() * outputs);
+  for (size_t i = tree.nodes.size(); i-- > 0;) {
+    TreeNode& node = tree.nodes[i];
+    double hessian = 0;
+    for (size_t output = 0; output < outputs; ++output) {
+      Sums* own = sums + output * stride;
+      if (!node.is_leaf()) own[number(i)] = own[number(node.left)] + own[number(node.right)];
+      const float weight = vector_weight(rule, scales[output], own[number(i)]);
+      tree.vectors[i * outputs + output] = node.is_leaf() ? weight * rule.eta : weight;
+      hessian += Scorer(rule, scales[output]).hessian(own[number(i)]);
+    }
+    node.hessian = static_cast<float>(hessian);
+    node.base_weight = 0;
+    if (node.is_leaf()) node.value = 0;
+  }
+}
+
+bool is_finite(const Tree& tree) {
+  const auto finite_node = [](const TreeNode& node) {
+    return std::isfinite(node.base_weight) && std::isfinite(node.hessian);
+  };
+  return std::ranges::all_of(tree.nodes, finite_node) &&
+         std::ranges::all_of(tree.vectors, [](float x) { return std::isfinite(x); });
+}
+
+// Where a group's arrays are among those of all groups, on the host.
+struct GroupArrays {
+  const GrowingNode* nodes;
+  const uint32_t* right_bins;
+  Sums* sums;
+  const TreeScale* scales;
+
+  void skip(const GrownGroup& group) {
+    nodes += group.grown.nodes.size();
+    right_bins += group.grown.right_bins.size();
+    sums += group.vectors.sums.size();
+    scales += group.vectors.scales.size();
+  }
+};
+
+// Appends the group's trees, and returns whether their numbers are finite.
+bool extract_group(const GrownGroup& group, const GroupArrays& arrays, const NodeTable& table,
+                   std::vector<Tree>& trees) {
+  const std::span scales(arrays.scales, group.vectors.scales.size());
+  bool finite = std::ranges::all_of(std::span(table.nodes, group.trees), &GrowingNode::finite) &&
+                std::ranges::all_of(scales, &TreeScale::finite);
+  std::vector<int32_t> ids;
+  for (int32_t root = 0; root < (scales.empty() ? group.trees : 1); ++root) {
+    Tree& tree = trees.emplace_back(extract_tree(table, root, group.first_output + root, ids));
+    if (!scales.empty()) add_vectors(tree, ids, group, arrays.sums, scales);
+    finite = finite && is_finite(tree);
+  }
+  return finite;
+}
+
+}  // namespace
+
+void PendingRounds::add(std::vector<GrownGroup> groups, const TrainingSet& data) {
+  for (const GrownGroup& group : groups) {
+    bytes_ +=
+        group.grown.nodes.bytes() + group.grown.right_bins.bytes() + group.vectors.sums.bytes();
+  }
+  rounds_.push_back({std::move(groups), data.bins(), data.view().category_words});
+}
+
+void PendingRounds::move_into(Model& model) {
+  if (rounds_.empty()) return;
+  std::vector<const Buffer<GrowingNode>*> node_parts;
+  std::vector<const Buffer<uint32_t>*> bit_parts;
+  std::vector<const Buffer<Sums>*> sum_parts;
+  std::vector<const Buffer<TreeScale>*> scale_parts;
+  for (const Round& round : rounds_) {
+    for (const GrownGroup& group : round.groups) {
+      node_parts.push_back(&group.grown.nodes);
+      bit_parts.push_back(&group.grown.right_bins);
+      sum_parts.push_back(&group.vectors.sums);
+      scale_parts.push_back(&group.vectors.scales);
+    }
+  }
+  Memory& memory = node_parts[0]->memory();
+  const std::vector<GrowingNode> all_nodes = download_joined(memory, node_parts);
+  const std::vector<uint32_t> all_bits = download_joined(memory, bit_parts);
+  std::vector<Sums> all_sums = download_joined(memory, sum_parts);
+  const std::vector<TreeScale> all_scales = download_joined(memory, scale_parts);
+  const std::vector<Round> rounds = std::exchange(rounds_, {});
+  bytes_ = 0;
+
+  GroupArrays arrays = {all_nodes.data(), all_bits.data(), all_sums.data(), all_scales.data()};
+  for (const Round& round : rounds) {
+    std::vector<Tree> trees;
+    for (const GrownGroup& group : round.groups) {
+      const NodeTable table = {arrays.nodes, arrays.right_bins, round.category_words,
+                               round.bins->cuts()};
+      if (!extract_group(group, arrays, table, trees)) {
+        throw InvalidArgument("round ", model.rounds(),
+                              " has gradients or leaves too large for float32; scale down label, "
+                              "weight or eta. The model keeps the earlier rounds");
+      }
+      arrays.skip(group);
+    }
+    // The parallel trees of an output lie together.
+    std::ranges::stable_sort(trees, {}, &Tree::output);
+    std::ranges::move(trees, std::back_inserter(model.trees));
+    model.round_starts.push_back(static_cast<int32_t>(model.trees.size()));
+  }
+}
+
+}  // namespace isoboost

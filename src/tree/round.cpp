@@ -1,0 +1,196 @@
+#include "tree/round.h"
+
+#include <algorithm>
+#include <cfloat>
+#include <iterator>
+
+#include "base/error.h"
+#include "objective/objective.h"
+
+namespace isoboost {
+namespace {
+
+FeatureChoice choice_for(const RoundSetting& setting) {
+  const Params& params = setting.params;
+  const int32_t features = setting.bins.page.features;
+  FeatureChoice choice = {.features = features,
+                          .weights = setting.constraints.weights.data(),
+                          .groups = setting.constraints.groups.data(),
+                          .round = static_cast<uint32_t>(setting.round),
+                          .seed = static_cast<uint64_t>(params.seed)};
+  choice.group_count = static_cast<int32_t>(setting.constraints.groups.size() / choice.words());
+  const float shares[] = {params.colsample_bytree, params.colsample_bylevel,
+                          params.colsample_bynode};
+  int32_t kept = features;
+  for (int stage = 0; stage < kStages; ++stage) {
+    const auto share = static_cast<int32_t>(shares[stage] * static_cast<float>(kept));
+    choice.kept[stage] = kept = shares[stage] < 1 ? std::clamp(share, 1, kept) : kept;
+  }
+  return kept < features || choice.groups ? choice : FeatureChoice{};
+}
+
+// Histograms hold no counts, so a category's rows are estimated from its share of the hessian.
+double least_support(const RoundSetting& setting) {
+  constexpr double kLeastRows = 100;
+  if (setting.params.max_cat_to_onehot || setting.total_weight == 0) return 0;
+  return kLeastRows / (setting.total_weight * setting.params.subsample);
+}
+
+GrowthPlan plan_for(const RoundSetting& setting) {
+  const Params& params = setting.params;
+  return {.rule = {.lambda = params.lambda,
+                   .alpha = params.alpha,
+                   .min_child_weight = params.min_child_weight,
+                   .gamma = params.gamma,
+                   .eta = params.eta / static_cast<float>(params.num_parallel_tree),
+                   .max_cat_to_onehot = static_cast<uint32_t>(params.max_cat_to_onehot.value_or(0)),
+                   .max_cat_threshold = static_cast<uint32_t>(params.max_cat_threshold),
+                   .max_delta_step = params.max_delta_step.value_or(0),
+                   .directions = setting.constraints.directions.data(),
+                   .least_support = least_support(setting)},
+          .max_depth = params.max_depth,
+          .max_histograms = params.max_cached_hist_node,
+          .max_leaves = params.max_leaves,
+          .best_first = params.grow_policy == "lossguide",
+          .sampled = params.subsample < 1,
+          .choice = choice_for(setting)};
+}
+
+// The pull from which a row is sure to be drawn, such that `share` of all rows are on average.
+float find_sure_pull(const ScoredMatrix& rows, const GradientColumns& gradients, float share) {
+  const Scratch::Frame frame(rows.scratch);
+  Sums* counted = rows.scratch.take_zeroed<Sums>(kPullBuckets);
+  rows.backend.count_pulls(gradients, counted);
+  std::vector<Sums> buckets = download(rows.backend, counted, kPullBuckets);
+  rows.shards.sum(as_integers(buckets.data(), buckets.size()));
+
+  std::vector<double> pull_through(kPullBuckets);
+  double wanted = 0, total = 0;
+  for (uint32_t i = 0; i < kPullBuckets; ++i) {
+    const auto count = static_cast<double>(buckets[i].h);
+    if (count > 0) total += count * mean_pull(i, buckets[i]);
+    pull_through[i] = total;
+    wanted += count * share;
+  }
+  for (int i = kPullBuckets - 1; i >= 0 && pull_through[i] > 0; --i) {
+    if (buckets[i].h == 0) continue;
+    const double sure = wanted > 0 ? pull_through[i] / wanted : FLT_MAX;
+    if (mean_pull(i, buckets[i]) <= sure) {
+      return static_cast<float>(std::clamp<double>(sure, FLT_MIN, FLT_MAX));
+    }
+    wanted -= static_cast<double>(buckets[i].h);
+  }
+  return FLT_MIN;  // there are no more rows with a pull than are wanted
+}
+
+void sample_rows(const ScoredMatrix& rows, const RoundSetting& setting, uint32_t tree,
+                 const GradientColumns& from, Gradient* to) {
+  const Params& params = setting.params;
+  const bool by_pull = params.sampling_method == "gradient_based";
+  rows.backend.sample_rows(
+      {.from = from,
+       .to = to,
+       .numbers = rows.row_numbers(),
+       .source = random_source(params.seed, setting.round, Purpose::kRows),
+       .tree = tree,
+       .share = params.subsample,
+       .sure_pull = by_pull ? find_sure_pull(rows, from, params.subsample) : 0});
+}
+
+// 0 for no sketch.
+int32_t count_buckets(const Params& params, int32_t outputs) {
+  if (params.multi_projection_ratio == 1) return params.sketch_outputs;
+  const float share = params.multi_projection_ratio * static_cast<float>(outputs);
+  const int32_t buckets = std::max(static_cast<int32_t>(share), 1);
+  if (params.sketch_outputs != 0 && params.sketch_outputs != buckets) {
+    throw InvalidArgument("sketch_outputs is ", params.sketch_outputs,
+                          ", but multi_projection_ratio asks for ", buckets, "; set only one");
+  }
+  return buckets;
+}
+
+// The columns to search splits on, in the caller's frame.
+GradientColumns sketched(const ScoredMatrix& rows, const RoundSetting& setting, uint32_t tree,
+                         const GradientColumns& gradients) {
+  const int32_t buckets = count_buckets(setting.params, gradients.columns);
+  if (buckets == 0 || buckets >= gradients.columns) return gradients;
+  const RandomSource source = random_source(setting.params.seed, setting.round, Purpose::kSketch);
+  const Sketch sketch = {gradients, buckets, source.draw(tree).wide(),
+                         rows.scratch.take<uint32_t>(gradients.columns),
+                         rows.scratch.take<Gradient>(buckets * gradients.rows)};
+  rows.backend.sketch_gradients(sketch);
+  return {sketch.to, gradients.rows, buckets};
+}
+
+GrownGroup grow_vector_tree(const ScoredMatrix& rows, const RoundSetting& setting,
+                            const Grower& grower, const GradientColumns& gradients,
+                            float* margins) {
+  if (grower.plan.rule.directions) {
+    throw NotImplemented(
+        "monotone_constraints are set, but they are not implemented for vector leaves; use "
+        "multi_strategy='one_output_per_tree'");
+  }
+  Backend& backend = rows.backend;
+  const Scratch::Frame frame(rows.scratch);
+  auto* leaves = rows.scratch.take<int32_t>(gradients.rows);
+  GrownGroup group =
+      grower.grow_joint(sketched(rows, setting, grower.plan.first_tree, gradients), leaves);
+
+  const int64_t nodes = group.most_nodes / group.trees, outputs = gradients.columns;
+  group.vectors = {zeroed<Sums>(backend, nodes * outputs), Buffer<TreeScale>(backend, outputs),
+                   grower.plan.rule};
+  const LeafFit fit = {.gradients = gradients,
+                       .rule = grower.plan.rule,
+                       .leaves = leaves,
+                       .nodes = static_cast<int32_t>(nodes),
+                       .magnitudes = rows.scratch.take_zeroed<GradientMagnitudes>(outputs),
+                       .scales = group.vectors.scales.data(),
+                       .sums = group.vectors.sums.data(),
+                       .values = rows.scratch.take<float>(nodes * outputs),
+                       .margins = margins};
+  backend.zero(fit.scales, group.vectors.scales.bytes());  // its padding is fetched too
+  backend.run_leaf_pass(LeafPass::kCountMagnitudes, fit);
+  rows.shards.sum(backend, as_integers(fit.magnitudes, outputs));
+  backend.run_leaf_pass(LeafPass::kSumRows, fit);
+  rows.shards.sum(backend, as_integers(fit.sums, nodes * outputs));
+  backend.run_leaf_pass(LeafPass::kAddToMargins, fit);
+  return group;
+}
+
+}  // namespace
+
+std::vector<GrownGroup> grow_round(const ScoredMatrix& rows, const RoundSetting& setting,
+                                   Gradient* gradients, float* margins) {
+  const Params& params = setting.params;
+  const int64_t height = rows.scored.rows;
+  const int32_t outputs = rows.scored.outputs;
+  const bool vector_leaves = outputs > 1 && has_vector_leaves(params);
+  const int32_t width = vector_leaves ? outputs : 1;  // of one tree's gradients
+  GrowthPlan plan = plan_for(setting);
+  const Grower grower = {rows.backend, rows.shards, rows.scratch,
+                         setting.bins, plan,        setting.sizes};
+
+  const Scratch::Frame frame(rows.scratch);
+  Gradient* sampled = plan.sampled && params.num_parallel_tree > 1
+                          ? rows.scratch.take<Gradient>(height * outputs)
+                          : gradients;
+  std::vector<GrownGroup> groups;
+  for (int32_t parallel = 0; parallel < params.num_parallel_tree; ++parallel) {
+    plan.first_tree = static_cast<uint32_t>(parallel) * outputs;
+    for (int32_t output = 0; plan.sampled && output < outputs; output += width) {
+      sample_rows(rows, setting, plan.first_tree + output,
+                  {gradients + output * height, height, width}, sampled + output * height);
+    }
+    const GradientColumns columns = {sampled, height, outputs};
+    if (vector_leaves) {
+      groups.push_back(grow_vector_tree(rows, setting, grower, columns, margins));
+    } else {
+      const bool needed = sampled == gradients && parallel + 1 < params.num_parallel_tree;
+      std::ranges::move(grower.grow_each(columns, margins, needed ? nullptr : sampled),
+                        std::back_inserter(groups));
+    }
+  }
+  return groups;
+}
+
+}  // namespace isoboost

@@ -1,0 +1,24 @@
+// From one round's gradients to its trees: sampling, parallel trees, vector leaves and sketches.
+#pragma once
+
+#include "matrix/scored_matrix.h"
+#include "tree/constraints.h"
+#include "tree/grower.h"
+
+namespace isoboost {
+
+struct RoundSetting {
+  const Params& params;
+  const TrainingBins& bins;
+  const Constraints& constraints;
+  int32_t round;
+  ShardSizes sizes;
+  double total_weight;  // of the rows of all shards; only set if a feature is categorical
+};
+
+// Adds the new trees' leaves to the margins. Both arrays are output-major, and the gradients may be
+// overwritten.
+std::vector<GrownGroup> grow_round(const ScoredMatrix& rows, const RoundSetting& setting,
+                                   Gradient* gradients, float* margins);
+
+}  // namespace isoboost
