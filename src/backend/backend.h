@@ -289,11 +289,11 @@ std::shared_ptr<Backend> open_gpu(int ordinal);
 // device() is the card's, and its operations are ordered on the card's stream.
 std::shared_ptr<Memory> open_pinned(int ordinal);
 
-// The ordinal of the card that holds this address, or kHost if none does.
-int gpu_holding(const void* address);
+// The GPU that holds this address, or the CPU if none does.
+Device device_holding(const void* address);
 
-inline std::shared_ptr<Backend> open_backend(int device, int threads) {
-  return device == kHost ? open_cpu(threads) : open_gpu(device);
+inline std::shared_ptr<Backend> open_backend(Device device, int threads) {
+  return device.is_cpu() ? open_cpu(threads) : open_gpu(device.ordinal);
 }
 
 }  // namespace isoboost

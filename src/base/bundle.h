@@ -23,7 +23,7 @@ class Bundle {
 
   Buffer<std::byte> upload(Memory& memory) const {
     Buffer<std::byte> there(memory, bytes_);
-    std::vector<std::byte> staged(memory.device() == kHost ? 0 : bytes_);
+    std::vector<std::byte> staged(memory.device().is_cpu() ? 0 : bytes_);
     std::byte* joined = staged.empty() ? there.data() : staged.data();
     for (const Part& part : parts_) {
       if (part.bytes) std::memcpy(joined + part.offset, part.data, part.bytes);

@@ -39,7 +39,7 @@ class FileMemory final : public Memory {
  public:
   explicit FileMemory(std::string prefix) : prefix_(std::move(prefix)) {}
 
-  int device() const override { return kHost; }
+  Device device() const override { return Device::cpu(); }
 
   void* allocate(size_t bytes) override {
     std::string path = prefix_ + ".XXXXXX";

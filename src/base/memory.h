@@ -8,16 +8,16 @@
 #include <utility>
 #include <vector>
 
-namespace isoboost {
+#include "base/device.h"
 
-constexpr int kHost = -1;  // in place of a GPU's ordinal
+namespace isoboost {
 
 // On a GPU all of these are ordered on one stream, which the device's back end shares.
 class Memory : public std::enable_shared_from_this<Memory> {
  public:
   virtual ~Memory() = default;
 
-  virtual int device() const = 0;
+  virtual Device device() const = 0;
   // Uninitialised, and aligned for any vector load.
   virtual void* allocate(size_t bytes) = 0;
   virtual void release(void* data) noexcept = 0;
@@ -116,7 +116,7 @@ Buffer<T> copy_to(Memory& memory, const Buffer<T>& source) {
   Buffer<T> copy(memory, source.size());
   if (source.empty()) return copy;
   source.memory().wait();
-  (memory.device() == kHost ? source.memory() : memory)
+  (memory.device().is_cpu() ? source.memory() : memory)
       .transfer(copy.data(), source.data(), source.bytes());
   return copy;
 }

@@ -40,7 +40,7 @@ class Mirrored {
 
   Buffer<T> home_;
   mutable std::mutex mutex_;
-  mutable std::map<int, Buffer<T>> copies_;
+  mutable std::map<Device, Buffer<T>> copies_;
 };
 
 }  // namespace isoboost

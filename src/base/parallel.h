@@ -17,7 +17,7 @@
 #define VECTORISED
 #endif
 
-namespace isoboost::cpu {
+namespace isoboost {
 
 // Calls work(task, thread) for each task, as run_tasks does.
 template <class Work>
@@ -48,4 +48,4 @@ T parallel_reduce(int threads, int64_t size, int64_t grain, T start, Work work, 
   return start;
 }
 
-}  // namespace isoboost::cpu
+}  // namespace isoboost

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-namespace isoboost::cpu {
+namespace isoboost {
 
 // Each seat starts with an equal run of the tasks, of which there are fewer than 2^32. One that has
 // none left takes the later half of another's.
@@ -49,4 +49,4 @@ class TaskQueue {
   std::vector<Seat> seats_;
 };
 
-}  // namespace isoboost::cpu
+}  // namespace isoboost

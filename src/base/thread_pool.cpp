@@ -20,7 +20,7 @@
 #include "base/task_queue.h"
 #include "math/basics.h"
 
-namespace isoboost::cpu {
+namespace isoboost {
 namespace {
 
 struct Run {
@@ -196,4 +196,4 @@ void run_tasks(int threads, int64_t tasks, TaskFunction function, void* context)
   if (run.failure) std::rethrow_exception(run.failure);
 }
 
-}  // namespace isoboost::cpu
+}  // namespace isoboost

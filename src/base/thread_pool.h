@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-namespace isoboost::cpu {
+namespace isoboost {
 
 // The number of threads to use when `wanted` are asked for. 0 or less means the calling thread's
 // default if it has one, else OMP_NUM_THREADS if that is set, and otherwise all the cores that this
@@ -22,4 +22,4 @@ using TaskFunction = void (*)(void* context, int64_t task, int thread);
 // exception no more are started, and it is rethrown. A call from within a task runs serially.
 void run_tasks(int threads, int64_t tasks, TaskFunction function, void* context);
 
-}  // namespace isoboost::cpu
+}  // namespace isoboost

@@ -104,7 +104,7 @@ void Bins::gather(Backend& backend, const Bins& source, const RowChoice& rows) {
 
 std::shared_ptr<Memory> Bins::storage_for(Memory& memory) const {
   if (cache_ && cache_->device() == memory.device()) return cache_;
-  if (cache_ && memory.device() != kHost) return open_pinned(memory.device());
+  if (cache_ && memory.device().is_gpu()) return open_pinned(memory.device().ordinal);
   return memory.shared_from_this();
 }
 

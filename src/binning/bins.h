@@ -25,7 +25,7 @@ class Bins {
   void gather(Backend& backend, const Bins& source, const RowChoice& rows);
 
   const Cuts& cuts() const { return cuts_; }
-  int device() const { return features_.home().memory().device(); }
+  Device device() const { return features_.home().memory().device(); }
   const std::shared_ptr<Memory>& cache() const { return cache_; }
   // Where bins are kept for the user of that memory: in it, or outside it if they have a cache.
   std::shared_ptr<Memory> storage_for(Memory& memory) const;

@@ -74,7 +74,7 @@ std::vector<ColumnCells> count_dense(Backend& backend, const FloatView& values, 
 std::vector<ColumnCells> count_sparse(Backend& backend, const SparseView& values,
                                       CutWeights weights, std::span<const CellRequest> requests,
                                       int threads) {
-  if (backend.device() == kHost) return cpu::count_entry_cells(threads, values, weights, requests);
+  if (backend.device().is_cpu()) return cpu::count_entry_cells(threads, values, weights, requests);
   const Floats copy = copy_sparse(*open_cpu(threads), backend, values);
   const auto masses = download(backend, weights.weights, weights.weights ? values.rows : 0);
   if (weights.weights) weights.weights = masses.data();
@@ -84,7 +84,7 @@ std::vector<ColumnCells> count_sparse(Backend& backend, const SparseView& values
 }  // namespace
 
 Digests::Digests(const Schema& schema, int32_t columns, int32_t max_bin, bool lent, int threads)
-    : max_bin_(max_bin), threads_(cpu::resolve_threads(threads)), columns_(columns) {
+    : max_bin_(max_bin), threads_(resolve_threads(threads)), columns_(columns) {
   for (int32_t i = 0; i < columns; ++i) {
     columns_[i].categorical = schema.is_categorical(i);
     if (!lent || columns_[i].categorical) columns_[i].wanted = {kAllKeys};
@@ -138,7 +138,7 @@ void Digests::add(Backend& backend, const RowSource& values, CutWeights weights)
   std::vector<ColumnCells> counted =
       values.is_sparse() ? count_sparse(backend, values.sparse, weights, requests_, threads_)
                          : count_dense(backend, values.floats, weights, requests_);
-  cpu::parallel_for(threads_, std::ssize(counted), [&](int64_t i, int /*thread*/) {
+  parallel_for(threads_, std::ssize(counted), [&](int64_t i, int /*thread*/) {
     const ColumnCells column = std::move(counted[i]);
     take(i, column.cells, column.depth);
   });
@@ -173,7 +173,7 @@ void Digests::merge_shards(Collective& shards) {
 
 void Digests::end_pass(Collective& shards) {
   if (shards.shards() > 1) merge_shards(shards);
-  cpu::parallel_for(threads_, std::ssize(requests_), [&](int64_t i, int /*thread*/) {
+  parallel_for(threads_, std::ssize(requests_), [&](int64_t i, int /*thread*/) {
     join(i);
     const CellRequest& request = requests_[i];
     Column& column = columns_[request.column];
@@ -232,7 +232,7 @@ std::optional<Cuts> Digests::cuts(const std::vector<uint32_t>& flags, const Sche
                                   int32_t max_bin, const CutsReference& reference) {
   const auto from_cells = [&](std::span<const ColumnRequest> requests) {
     std::vector<ColumnSummary> summaries(requests.size());
-    cpu::parallel_for(threads_, std::ssize(requests), [&](int64_t i, int /*thread*/) {
+    parallel_for(threads_, std::ssize(requests), [&](int64_t i, int /*thread*/) {
       summaries[i] = summarise(columns_[requests[i].column], requests[i]);
     });
     return summaries;

@@ -86,10 +86,10 @@ class Booster {
 
   std::pair<int32_t, int32_t> round_range(const IsoPrediction& what) const;
   Link link_for(const IsoPrediction& what) const;
-  std::shared_ptr<Backend> prediction_backend(int32_t kind, int data_device, int64_t rows);
+  std::shared_ptr<Backend> prediction_backend(int32_t kind, Device data_device, int64_t rows);
   Alignment alignment_for(const Schema& schema, int32_t columns, const IsoPrediction& what) const;
   bool leaves_trees_out(int32_t kind);
-  PredictionJob plan_prediction(const IsoPrediction& what, int data_device, int64_t rows);
+  PredictionJob plan_prediction(const IsoPrediction& what, Device data_device, int64_t rows);
 
   // In crew.cpp. If `device` names several shards, this booster only leads a crew of others.
   friend class Crew;

@@ -115,7 +115,7 @@ void Booster::update(const std::shared_ptr<const Matrix>& matrix, const GivenGra
     }
     throw;
   }
-  if (workspace_->backend().device() == kHost || pending_.bytes() > kMostPendingBytes) settle();
+  if (workspace_->backend().device().is_cpu() || pending_.bytes() > kMostPendingBytes) settle();
 }
 
 MetricValues Booster::evaluate(const std::shared_ptr<const Matrix>& matrix) {

@@ -33,8 +33,8 @@ std::shared_ptr<const Matrix> slice_shard(const Matrix& matrix, const RowChoice&
 }
 
 // Rows on a card are predicted there sooner than they could be sent to another.
-bool worth_sharing(int device, int64_t rows, const IsoPrediction& what) {
-  return device == kHost && rows >= (is_explanation(what.kind) ? 512 : 8192);
+bool worth_sharing(Device device, int64_t rows, const IsoPrediction& what) {
+  return device.is_cpu() && rows >= (is_explanation(what.kind) ? 512 : 8192);
 }
 
 // `from` holds the chosen rows of `out`. Both are contiguous floats on the host.
@@ -76,9 +76,10 @@ void Crew::set_params(const Params& params) {
   for (size_t rank = 0; rank < members_.size(); ++rank) {
     Params& own = members_[rank].params_;
     own = params;
-    own.device = devices_[rank] == kHost ? DeviceChoice{DeviceChoice::kCpu}
-                                         : DeviceChoice{DeviceChoice::kCuda, devices_[rank]};
-    own.nthread = std::max(1, cpu::resolve_threads(params.nthread) / shards_.size());
+    own.device = devices_[rank].is_cpu()
+                     ? DeviceChoice{DeviceChoice::kCpu}
+                     : DeviceChoice{DeviceChoice::kCuda, devices_[rank].ordinal};
+    own.nthread = std::max(1, resolve_threads(params.nthread) / shards_.size());
     members_[rank].mirror_params_in_model();
   }
 }
@@ -126,9 +127,10 @@ void Crew::predict(const Matrix& matrix, const IsoPrediction& what, const ArrayV
   run(matrix, *known, [&](Booster& member, const Part& part) {
     if (part.rows.size() == 0) return;
     std::vector<float> own(part.rows.size() * out.columns);
-    member.predict(*part.matrix, what,
-                   dense_array(own.data(), ISO_FLOAT32, part.rows.size(), out.columns, kHost),
-                   background);
+    member.predict(
+        *part.matrix, what,
+        dense_array(own.data(), ISO_FLOAT32, part.rows.size(), out.columns, Device::cpu()),
+        background);
     scatter(own.data(), part.rows, out.columns, whole.data());
   });
   const auto carrier = open_backend(out.device, 1);
@@ -151,7 +153,7 @@ void Crew::predict(const Table& table, const ArrayView* base_margin, const IsoPr
       base_margin ? read_field(Field::kBaseMargin, *base_margin, table.rows, 1) : Buffer<float>();
   const ArrayView all_margins =
       dense_array(margins.data(), ISO_FLOAT32, table.rows, std::ssize(margins) / table.rows,
-                  margins.empty() ? kHost : margins.memory().device());
+                  margins.empty() ? Device::cpu() : margins.memory().device());
   const std::vector<Part> parts = cut_rows(table.rows, {}, shards_.size());
   shards_.run([&](int rank) {
     const RowChoice& rows = parts[rank].rows;
@@ -173,7 +175,7 @@ void Booster::set_collective(std::shared_ptr<Collective> shards) {
 
 Crew* Booster::crew() {
   if (crew_ || !params_.device.may_be_several()) return crew_.get();
-  const Backends backends = placement_.open_shards(params_, kHost);
+  const Backends backends = placement_.open_shards(params_, Device::cpu());
   if (backends.size() == 1) return nullptr;
   if (shards_) {
     throw InvalidArgument("device names ", backends.size(),

@@ -41,7 +41,7 @@ class Crew {
   std::vector<Part>* find(const Matrix& matrix);
   void run(const Matrix& matrix, std::vector<Part>& parts, const ShardWork& work);
 
-  std::vector<int> devices_;
+  std::vector<Device> devices_;
   ThreadShards shards_;
   std::list<Parted> parted_;
   std::vector<Booster> members_;

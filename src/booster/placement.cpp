@@ -25,17 +25,17 @@ Backends open_usable_cards() {
   return cards.empty() ? Backends{open_gpu(0)} : cards;  // which throws the reason
 }
 
-Backends open_cards(const DeviceChoice& choice, int data_device) {
+Backends open_cards(const DeviceChoice& choice, Device data_device) {
   if (choice.all_cards) return open_usable_cards();
   Backends cards(choice.shards.size());
   std::ranges::transform(choice.shards, cards.begin(), open_gpu);
   if (!cards.empty()) return cards;
-  return {open_gpu(choice.ordinal >= 0 ? choice.ordinal : std::max(data_device, 0))};
+  return {open_gpu(choice.ordinal >= 0 ? choice.ordinal : data_device.ordinal)};
 }
 
 }  // namespace
 
-Backends Placement::open_shards(const Params& params, int data_device) {
+Backends Placement::open_shards(const Params& params, Device data_device) {
   const DeviceChoice& choice = params.device;
   if (choice.kind == DeviceChoice::kWhereDataLives)
     return {open_backend(data_device, params.nthread)};

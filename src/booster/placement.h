@@ -12,9 +12,9 @@ using Backends = std::vector<std::shared_ptr<Backend>>;
 class Placement {
  public:
   // The back end of each shard that the parameters ask for, given where the data lives.
-  Backends open_shards(const Params& params, int data_device);
+  Backends open_shards(const Params& params, Device data_device);
   // For work that is not sharded.
-  std::shared_ptr<Backend> open(const Params& params, int data_device) {
+  std::shared_ptr<Backend> open(const Params& params, Device data_device) {
     return open_shards(params, data_device)[0];
   }
 

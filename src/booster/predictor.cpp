@@ -62,9 +62,10 @@ PredictionShape Booster::prediction_shape(const IsoPrediction& what) {
 }
 
 // The result is the same anywhere, so rows go to another device only where that is likely to pay.
-std::shared_ptr<Backend> Booster::prediction_backend(int32_t kind, int data_device, int64_t rows) {
+std::shared_ptr<Backend> Booster::prediction_backend(int32_t kind, Device data_device,
+                                                     int64_t rows) {
   const int64_t least_to_upload = is_explanation(kind) && !is_approximate(kind) ? 256 : 4096;
-  if (data_device != kHost || rows < least_to_upload) {
+  if (data_device.is_gpu() || rows < least_to_upload) {
     // Even counting the cores takes a good part of one row's time.
     return open_backend(data_device, rows == 1 && !is_explanation(kind) ? 1 : params_.nthread);
   }
@@ -82,7 +83,8 @@ bool Booster::leaves_trees_out(int32_t kind) {
   return kind >= ISO_PREDICT_TRAINING_VALUE && !trees_to_drop().empty();
 }
 
-PredictionJob Booster::plan_prediction(const IsoPrediction& what, int data_device, int64_t rows) {
+PredictionJob Booster::plan_prediction(const IsoPrediction& what, Device data_device,
+                                       int64_t rows) {
   settle();
   const auto [begin, end] = round_range(what);
   PredictionJob job = {.backend = prediction_backend(what.kind, data_device, rows),

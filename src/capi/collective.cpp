@@ -36,7 +36,8 @@ class CallerCollective final : public Collective {
     if (!std::exchange(chose_transport_, true)) start_nccl(backend);
     if (!nccl_) return Collective::sum(memory, values);
     if (backend.device() != nccl_card_) {
-      throw InvalidArgument("device has changed, but this collective sums on GPU ", nccl_card_);
+      throw InvalidArgument("device has changed, but this collective sums on GPU ",
+                            nccl_card_.ordinal);
     }
     const Share share = {&backend, values};
     nccl_->sum({&share, 1});
@@ -75,7 +76,7 @@ class CallerCollective final : public Collective {
   void start_nccl(Backend& backend) {
     // Two communicators on one stream would deadlock if workers queued their sums in other orders.
     static std::atomic<bool> in_use = false;
-    const bool able = backend.device() != kHost && wants_nccl(shards_) && !in_use.exchange(true);
+    const bool able = backend.device().is_gpu() && wants_nccl(shards_) && !in_use.exchange(true);
     if (able) {
       const std::lock_guard lock(mutex_);
       sole_use_.reset(&in_use, [](std::atomic<bool>* flag) { *flag = false; });
@@ -112,7 +113,7 @@ class CallerCollective final : public Collective {
   IsoExchange carry_;
   void* context_;
   bool chose_transport_ = false;
-  int nccl_card_ = kHost;
+  Device nccl_card_;
   std::mutex mutex_;  // between `abort` and the start of NCCL
   std::shared_ptr<std::atomic<bool>> sole_use_;
   std::unique_ptr<Nccl> nccl_;

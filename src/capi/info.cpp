@@ -56,7 +56,7 @@ IsoStatus isoboost_hardware_info(const char** json) {
 }
 
 IsoStatus isoboost_set_default_threads(int32_t threads) {
-  return guarded([&] { cpu::set_default_threads(threads); });
+  return guarded([&] { set_default_threads(threads); });
 }
 
 int64_t isoboost_kernel_launches() { return kernel_launches; }

@@ -74,13 +74,14 @@ IsoStatus isoboost_matrix_create_binned(const IsoTable* table, const IsoArray* w
                                                     reference ? &unwrap(reference) : nullptr,
                                                     threads)};
     };
-    const bool stays = place.device.may_be_several() && data.device != kHost;
-    const auto backend = stays ? open_gpu(data.device) : Placement().open(place, data.device);
+    const bool stays = place.device.may_be_several() && data.device.is_gpu();
+    const auto backend =
+        stays ? open_gpu(data.device.ordinal) : Placement().open(place, data.device);
     try {
       bin_on(*backend);
     } catch (const OutOfMemory&) {
       // Data that is meant for several cards need not fit on one.
-      if (!place.device.may_be_several() || data.device != kHost) throw;
+      if (!place.device.may_be_several() || data.device.is_gpu()) throw;
       bin_on(*open_cpu(threads));
     }
   });
@@ -235,7 +236,7 @@ IsoStatus isoboost_builder_create(int32_t keep, int32_t max_bin, const IsoMatrix
         .reference = reference ? reference->matrix : nullptr,
         .cache_prefix = cache_prefix ? std::optional<std::string>(cache_prefix) : std::nullopt,
         .threads = threads,
-        .open = [place](int data_device) { return Placement().open(place, data_device); }};
+        .open = [place](Device data_device) { return Placement().open(place, data_device); }};
     *out = new IsoBuilder{MatrixBuilder(std::move(plan))};
   });
 }

@@ -38,7 +38,7 @@ std::vector<Message> Collective::gather(Message message) {
 }
 
 void Collective::sum(Memory& memory, std::span<int64_t> values) {
-  if (memory.device() == kHost) return sum(values);
+  if (memory.device().is_cpu()) return sum(values);
   std::vector<int64_t> host = download(memory, values.data(), values.size());
   sum(host);
   memory.transfer(values.data(), host.data(), values.size_bytes());

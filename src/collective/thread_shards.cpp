@@ -101,7 +101,7 @@ class ThreadShards::Member final : public Collective {
     return std::move(dealt_);
   }
 
-  bool on_gpu() const { return backend_->device() != kHost; }
+  bool on_gpu() const { return backend_->device().is_gpu(); }
   const Share& share() const { return share_; }
 
   void take_turn() {
@@ -168,7 +168,7 @@ ThreadShards::~ThreadShards() = default;
 Collective& ThreadShards::member(int rank) { return *members_[rank]; }
 
 void ThreadShards::sum_shares() {
-  std::map<int, std::vector<Share>> by_device;
+  std::map<Device, std::vector<Share>> by_device;
   for (const auto& member : members_) {
     by_device[member->share().backend->device()].push_back(member->share());
   }
@@ -177,7 +177,7 @@ void ThreadShards::sum_shares() {
   for (const auto& [device, shares] : by_device) {
     add_into_first(shares);
     firsts.push_back(shares[0]);
-    if (device != kHost) cards.push_back(device);
+    if (device.is_gpu()) cards.push_back(device.ordinal);
   }
   if (!std::exchange(chose_transport_, true) && !cards.empty()) nccl_ = start_nccl(cards);
   if (nccl_) {

@@ -41,7 +41,7 @@ class ThreadShards {
   std::vector<std::unique_ptr<Member>> members_;
   // Shards on one card take turns. Their one stream would order their work anyway, and profilers
   // and sanitizers cope badly with launches that several threads make at once.
-  std::map<int, std::mutex> turns_;
+  std::map<Device, std::mutex> turns_;
   bool chose_transport_ = false;
   Nccl* nccl_ = nullptr;
 

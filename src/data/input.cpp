@@ -44,7 +44,7 @@ ArrayView view_array(const IsoArray& array, std::string_view name) {
   // A stride along which there is no second element is never used, whatever it is.
   ArrayView view = {array.data,
                     array.type,
-                    kHost,
+                    Device::cpu(),
                     array.rows,
                     array.columns,
                     array.rows > 1 ? array.row_stride : 0,
@@ -58,8 +58,8 @@ ArrayView view_array(const IsoArray& array, std::string_view name) {
                           size, " bytes");
   }
   if (array.memory == ISO_HOST_MEMORY) return view;
-  view.device = gpu_holding(array.data);
-  if (view.device == kHost && view.stream != 0) {
+  view.device = device_holding(array.data);
+  if (view.device.is_cpu() && view.stream != 0) {
     // Pinned host memory, which the CPU will read but a stream may still be writing.
     const auto gpu = open_gpu(0);
     gpu->follow_stream(view.stream);
@@ -136,7 +136,7 @@ Floats read_floats(const Table& table, Backend& backend, int threads) {
       backend.follow_stream(table.blocks[0].stream);
       return {view, {}};
     }
-    if (table.device == kHost && is_contiguous(view)) {
+    if (table.device.is_cpu() && is_contiguous(view)) {
       Buffer<float> owner(backend, table.rows * table.columns);
       backend.transfer(owner.data(), view.data, owner.bytes());
       view.data = owner.data();

@@ -25,7 +25,7 @@ struct Table {
   std::vector<ArrayView> blocks;  // none if it is sparse
   int64_t rows = 0;
   int32_t columns = 0;
-  int device = kHost;
+  Device device;
   float missing = math::nan();
   Schema schema;
   std::optional<SparseTable> sparse;

@@ -12,7 +12,7 @@ class PresentValues {
  public:
   // `rows` is on the host, and must outlive this object.
   PresentValues(const RowSource& rows, int threads)
-      : rows_(rows), threads_(cpu::resolve_threads(threads)), offsets_(rows.floats.rows + 1) {
+      : rows_(rows), threads_(resolve_threads(threads)), offsets_(rows.floats.rows + 1) {
     for_each_row([&](int64_t row) {
       int64_t count = 0;
       for_each_value(row, [&](int32_t /*column*/, float /*value*/) { ++count; });
@@ -38,10 +38,10 @@ class PresentValues {
  private:
   template <class Visit>
   void for_each_row(Visit visit) const {
-    cpu::parallel_ranges(threads_, rows_.floats.rows, 1024,
-                         [&](int64_t begin, int64_t end, int /*thread*/) {
-                           for (int64_t row = begin; row < end; ++row) visit(row);
-                         });
+    parallel_ranges(threads_, rows_.floats.rows, 1024,
+                    [&](int64_t begin, int64_t end, int /*thread*/) {
+                      for (int64_t row = begin; row < end; ++row) visit(row);
+                    });
   }
 
   template <class Visit>

@@ -22,15 +22,15 @@ ArrayView readable(ArrayView vector, const char* name, std::vector<char>& storag
   if (vector.columns != 1) {
     throw InvalidArgument(name, " has ", vector.columns, " columns, but it must be a vector");
   }
-  if (vector.device == kHost || vector.rows == 0) return vector;
+  if (vector.device.is_cpu() || vector.rows == 0) return vector;
   const int64_t to_last = (vector.rows - 1) * vector.row_stride;
   const int64_t to_lowest = std::min<int64_t>(to_last, 0);
-  const auto gpu = open_gpu(vector.device);
+  const auto gpu = open_gpu(vector.device.ordinal);
   gpu->follow_stream(vector.stream);
   storage = download(*gpu, static_cast<const char*>(vector.data) + to_lowest,
                      std::abs(to_last) + element_bytes(vector.type));
   vector.data = storage.data() - to_lowest;
-  vector.device = kHost;
+  vector.device = Device::cpu();
   return vector;
 }
 

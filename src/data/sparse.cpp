@@ -176,7 +176,7 @@ Table view_sparse_table(const IsoSparse& source, float missing, Schema schema) {
   } else {
     require_size(arrays.major, names.major, source.columns + 1, "column, and one more");
   }
-  const int device = arrays.major.device;
+  const Device device = arrays.major.device;
   if (size > 0 && (arrays.values.device != device || arrays.minor.device != device)) {
     throw InvalidArgument("data has its values and its indices on different devices");
   }
@@ -205,7 +205,7 @@ Floats read_rows(const Table& table, Backend& backend, int threads) {
 
 Floats copy_sparse(Memory& to, Memory& from, const SparseView& values) {
   from.wait();
-  Memory& carrier = to.device() == kHost ? from : to;
+  Memory& carrier = to.device().is_cpu() ? from : to;
   const auto copy = [&]<class T>(const T* data, size_t size) {
     Buffer<T> buffer(to, size);
     carrier.transfer(buffer.data(), data, buffer.bytes());

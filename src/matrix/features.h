@@ -17,7 +17,7 @@ class Features {
 
   int64_t rows() const { return shape_.rows; }
   int32_t columns() const { return shape_.columns; }
-  int device() const { return device_; }
+  Device device() const { return device_; }
   bool only_bins() const { return !floats_; }
 
   RowSource source(Memory& memory) const;
@@ -38,7 +38,7 @@ class Features {
 
  private:
   FloatView shape_;  // without its pointer
-  int device_;
+  Device device_;
   std::optional<Mirrored<float>> floats_;
   Mirrored<uint32_t> starts_{
       Buffer<uint32_t>()};  // these two are empty unless the floats are sparse

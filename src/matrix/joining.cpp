@@ -148,19 +148,19 @@ void JoinedFields::give_to(Matrix& matrix) {
   if (grouping_ == Grouping::kIds) {
     const int32_t type = unsigned_ids_ ? ISO_UINT64 : ISO_INT64;
     matrix.set_queries(
-        Queries::from_ids(dense_array(groups_.data(), type, rows_, 1, kHost), rows_));
+        Queries::from_ids(dense_array(groups_.data(), type, rows_, 1, Device::cpu()), rows_));
     merge_query_weights();
   }
   groups_ = std::vector<int64_t>();
   for (size_t i = 0; i < values_.size(); ++i) {
     const std::vector<float> values = std::move(values_[i]);
     if (values.empty()) continue;
-    const ArrayView array =
-        dense_array(values.data(), ISO_FLOAT32, std::ssize(values) / widths_[i], widths_[i], kHost);
+    const ArrayView array = dense_array(values.data(), ISO_FLOAT32, std::ssize(values) / widths_[i],
+                                        widths_[i], Device::cpu());
     matrix.set_field(static_cast<Field>(i), &array);
   }
-  const ArrayView array =
-      dense_array(feature_weights_.data(), ISO_FLOAT32, std::ssize(feature_weights_), 1, kHost);
+  const ArrayView array = dense_array(feature_weights_.data(), ISO_FLOAT32,
+                                      std::ssize(feature_weights_), 1, Device::cpu());
   matrix.set_feature_weights(&array);
 }
 

@@ -65,16 +65,16 @@ MatrixBuilder::Stage MatrixBuilder::begin_step(bool finishing) {
   return std::exchange(stage_, Stage::kOver);
 }
 
-void MatrixBuilder::open_backend_for(int data_device) {
+void MatrixBuilder::open_backend_for(Device data_device) {
   backend_ = plan_.open(data_device);
   const bool external = plan_.keep >= ISO_KEEP_BINS_OUTSIDE;
-  if (backend_->device() != kHost) {
+  if (backend_->device().is_gpu()) {
     if (plan_.keep == ISO_KEEP_BINS_IN_FILES) {
       throw NotImplemented(
           "a cache on disk for a GPU (on_host=False) is not implemented; "
           "use on_host=True, or device=\"cpu\", which gives the same model");
     }
-    if (external) cache_ = open_pinned(backend_->device());
+    if (external) cache_ = open_pinned(backend_->device().ordinal);
   } else if (external || (!keeps_bins() && plan_.cache_prefix)) {
     if (!plan_.cache_prefix) throw InvalidArgument("cache_prefix is null, but it is required");
     cache_ = open_file_memory(*plan_.cache_prefix);
@@ -223,7 +223,7 @@ std::vector<int64_t> MatrixBuilder::join_schemas() {
 
 void MatrixBuilder::end_survey() {
   rows_ = row_;
-  if (!backend_) open_backend_for(kHost);
+  if (!backend_) open_backend_for(Device::cpu());
   std::vector<int64_t> recoded = join_schemas();
   if (!keeps_bins()) return;
   if (plan_.reference) {

@@ -16,7 +16,7 @@ struct BuildPlan {
   std::optional<std::string> cache_prefix;
   int threads = 0;
   // The back end to build on, given where the first rows live.
-  std::function<std::shared_ptr<Backend>(int data_device)> open;
+  std::function<std::shared_ptr<Backend>(Device data_device)> open;
 };
 
 // The first pass surveys the batches, the last fills the matrix, and those between find the cuts.
@@ -40,7 +40,7 @@ class MatrixBuilder {
   Stage begin_step(bool finishing);
   Collective& shards() const { return shards_ ? *shards_ : one_shard(); }
   bool keeps_bins() const { return plan_.keep != ISO_KEEP_FLOATS; }
-  void open_backend_for(int data_device);
+  void open_backend_for(Device data_device);
   void start_columns(const Schema& schema, int32_t columns);
   RowSource conform(const Matrix& batch, const std::string& part, Floats& owner) const;
   void check_codes(const RowSource& rows, const Schema& own, const Alignment& alignment,

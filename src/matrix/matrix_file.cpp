@@ -136,7 +136,8 @@ class Sections {
     const int64_t width = height == 0 ? 1 : size / height;
     if (height * width * sizeof(T) != bytes.size())
       refuse("section '", name, "' has the wrong size");
-    return dense_array(reinterpret_cast<const T*>(bytes.data()), type, height, width, kHost);
+    return dense_array(reinterpret_cast<const T*>(bytes.data()), type, height, width,
+                       Device::cpu());
   }
 
   void require_all_taken() const {

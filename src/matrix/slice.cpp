@@ -72,9 +72,10 @@ void slice_queries(const Queries& queries, const RowChoice& rows, Matrix& part) 
   }
   std::vector<int32_t> ids(rows.size());
   for (int64_t i = 0; i < rows.size(); ++i) ids[i] = renumbered[query_of[rows[i]]];
-  part.set_queries(
-      Queries::from_ids(dense_array(ids.data(), ISO_INT32, part.rows(), 1, kHost), part.rows()));
-  const ArrayView values = dense_array(weights.data(), ISO_FLOAT32, std::ssize(weights), 1, kHost);
+  part.set_queries(Queries::from_ids(
+      dense_array(ids.data(), ISO_INT32, part.rows(), 1, Device::cpu()), part.rows()));
+  const ArrayView values =
+      dense_array(weights.data(), ISO_FLOAT32, std::ssize(weights), 1, Device::cpu());
   part.set_field(Field::kWeight, &values);
 }
 

@@ -53,7 +53,7 @@ class SharedForests {
   Forms& forms(const Memory& memory, const Model& model);
 
   size_t trees_ = 0;
-  std::map<int, Forms> by_device_;
+  std::map<Device, Forms> by_device_;
 };
 
 }  // namespace isoboost

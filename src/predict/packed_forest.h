@@ -19,11 +19,11 @@ class PackedForest {
   PackedForest(Memory& memory, std::span<const Tree> trees);
   PackedForest(Memory& memory, std::span<const WeightedTree> trees);
 
-  int device() const { return device_; }
+  Device device() const { return device_; }
   ForestView view() const { return view_; }
 
  private:
-  int device_;
+  Device device_;
   Buffer<std::byte> arrays_;
   ForestView view_ = {};
 };

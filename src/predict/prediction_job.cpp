@@ -129,7 +129,7 @@ void run_prediction(const PredictionJob& job, const Matrix& matrix, const ArrayV
   const TrimAtEnd trim(backend);
   const Features& features = *matrix.features();
   const size_t base_size = matrix.field_size(Field::kBaseMargin);
-  const bool uploads = features.device() == kHost && backend.device() != kHost;
+  const bool uploads = features.device().is_cpu() && backend.device().is_gpu();
   const int64_t step = uploads ? batch_rows(job, values_per_row(features)) : matrix.rows();
   if (matrix.rows() <= step) {
     return predict_rows(job, features.source(backend),
@@ -150,7 +150,7 @@ void run_prediction(const PredictionJob& job, const Table& table, const ArrayVie
       base_margin ? read_field(Field::kBaseMargin, *base_margin, table.rows, job.threads)
                   : Buffer<float>());
   const int64_t step = batch_rows(job, table.columns);
-  if (table.device != kHost || table.sparse || table.rows <= step) {
+  if (table.device.is_gpu() || table.sparse || table.rows <= step) {
     return predict_table(job, table, {margins.on(*job.backend), margins.size()}, out);
   }
   Table batch = table;

@@ -17,8 +17,8 @@ void check_output(const ArrayView& out, int64_t rows, int64_t width) {
 
 void carry_out(Backend& backend, const float* values, const ArrayView& out) {
   backend.wait();
-  const auto carrier = open_backend(out.device == kHost ? backend.device() : out.device, 1);
-  if (out.device != kHost) carrier->follow_stream(out.stream);
+  const auto carrier = open_backend(out.device.is_cpu() ? backend.device() : out.device, 1);
+  if (out.device.is_gpu()) carrier->follow_stream(out.stream);
   carrier->transfer(const_cast<void*>(out.data), values, out.rows * out.columns * sizeof(float));
 }
 

@@ -15,7 +15,7 @@ using namespace isoboost;
 // The real one would bring in the whole CPU back end.
 class PlainMemory : public Memory {
  public:
-  int device() const override { return kHost; }
+  Device device() const override { return Device::cpu(); }
   void* allocate(size_t bytes) override { return std::malloc(bytes); }
   void release(void* data) noexcept override { std::free(data); }
   void zero(void* data, size_t bytes) override { std::memset(data, 0, bytes); }

@@ -10,7 +10,7 @@
 namespace isoboost {
 namespace cpu {
 
-int CpuBackend::device() const { return kHost; }
+Device CpuBackend::device() const { return Device::cpu(); }
 
 void* CpuBackend::allocate(size_t bytes) {
   constexpr size_t kCacheLine = 64, kHugePage = size_t{2} << 20;

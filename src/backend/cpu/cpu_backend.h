@@ -19,7 +19,7 @@ class CpuBackend final : public Backend {
   explicit CpuBackend(int threads) : threads_(resolve_threads(threads)) {}
 
   // backend.cpp
-  int device() const override;
+  Device device() const override;
   void* allocate(size_t bytes) override;
   void release(void* data) noexcept override;
   void zero(void* data, size_t bytes) override;

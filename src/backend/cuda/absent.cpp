@@ -19,6 +19,6 @@ std::shared_ptr<Backend> open_gpu(int /*ordinal*/) { throw DeviceError(count_gpu
 
 std::shared_ptr<Memory> open_pinned(int ordinal) { return open_gpu(ordinal); }
 
-int gpu_holding(const void* /*address*/) { throw DeviceError(count_gpus().reason); }
+Device device_holding(const void* /*address*/) { throw DeviceError(count_gpus().reason); }
 
 }  // namespace isoboost

@@ -94,7 +94,7 @@ class PinnedMemory final : public Memory {
  public:
   explicit PinnedMemory(std::shared_ptr<CudaBackend> gpu) : gpu_(std::move(gpu)) {}
 
-  int device() const override { return gpu_->device(); }
+  Device device() const override { return gpu_->device(); }
 
   void* allocate(size_t bytes) override {
     const OnCard current(gpu_->card());
@@ -159,7 +159,7 @@ CudaBackend::~CudaBackend() {
   cudaStreamDestroy(card_.stream.unchecked());
 }
 
-int CudaBackend::device() const { return card_.ordinal; }
+Device CudaBackend::device() const { return Device::cuda(card_.ordinal); }
 
 void* CudaBackend::allocate(size_t bytes) {
   const OnCard current(card_);
@@ -346,10 +346,10 @@ std::shared_ptr<Memory> open_pinned(int ordinal) {
       std::static_pointer_cast<gpu::CudaBackend>(open_gpu(ordinal)));
 }
 
-int gpu_holding(const void* address) {
+Device device_holding(const void* address) {
   // In a thread without a context, the runtime would create one on card 0 to answer.
   if (!gpu::current_context()) {
-    if (const auto ordinal = gpu::card_known_to_driver(address)) return *ordinal;
+    if (const auto ordinal = gpu::card_known_to_driver(address)) return Device::cuda(*ordinal);
   }
   cudaPointerAttributes where;
   if (cudaPointerGetAttributes(&where, address) != cudaSuccess) {
@@ -357,7 +357,7 @@ int gpu_holding(const void* address) {
     throw DeviceError("an array is said to be on a GPU, but ", count_gpus().reason);
   }
   const bool on_card = where.type == cudaMemoryTypeDevice || where.type == cudaMemoryTypeManaged;
-  return on_card ? where.device : kHost;
+  return on_card ? Device::cuda(where.device) : Device::cpu();
 }
 
 }  // namespace isoboost

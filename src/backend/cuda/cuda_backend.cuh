@@ -15,7 +15,7 @@ class CudaBackend final : public Backend {
   GraphCache& graphs() { return graphs_; }
 
   // backend.cu
-  int device() const override;
+  Device device() const override;
   void* allocate(size_t bytes) override;
   void release(void* data) noexcept override;
   void zero(void* data, size_t bytes) override;

@@ -11,7 +11,7 @@ namespace isoboost {
 struct ArrayView {
   const void* data;
   int32_t type;
-  int32_t device;
+  Device device;
   int64_t rows;
   int64_t columns;
   int64_t row_stride;  // in bytes
@@ -27,7 +27,7 @@ struct ArrayView {
 
 // A view of our own row-major values.
 template <class T>
-ArrayView dense_array(const T* data, int32_t type, int64_t rows, int64_t columns, int device) {
+ArrayView dense_array(const T* data, int32_t type, int64_t rows, int64_t columns, Device device) {
   constexpr int64_t kSize = sizeof(T);
   return {data, type, device, rows, columns, columns * kSize, kSize, 0};
 }

@@ -32,7 +32,7 @@ TEST(MGPU_Cards, EachWorksInItsOwnMemoryAndCopiesFromTheFirst) {
     const auto card = open_gpu(ordinal);
     const Buffer<float> copy = copy_to(*card, first);
     card->fill(copy.data(), 33, 7);
-    EXPECT_EQ(gpu_holding(copy.data()), ordinal);
+    EXPECT_EQ(device_holding(copy.data()), ordinal);
     EXPECT_TRUE(same_bits(download(copy), values));
   }
 }

@@ -77,7 +77,7 @@ TEST_ON_EACH_DEVICE(CAbi, SparseTablesGiveTheModelOfTheirDenseTwins) {
   }
   const auto describe = [&](const auto& buffer) {
     IsoArray array = iso::host_array(buffer.data(), static_cast<int64_t>(buffer.size()));
-    array.memory = backend.device() == kHost ? ISO_HOST_MEMORY : ISO_CUDA_MEMORY;
+    array.memory = backend.device().is_cpu() ? ISO_HOST_MEMORY : ISO_CUDA_MEMORY;
     return array;
   };
   const auto values = upload(backend, halves);
@@ -111,7 +111,7 @@ TEST_ON_EACH_DEVICE(CAbi, TrainsPredictsSavesAndLoads) {
       sample.train({{"objective", "binary:logistic"},
                     {"eval_metric", "error"},
                     {"fail_on_invalid_gpu_id", "1"},
-                    {"device", backend.device() == kHost ? "cpu" : "cuda"}});
+                    {"device", backend.device().is_cpu() ? "cpu" : "cuda"}});
   const std::vector<float> predictions = booster.predict(sample.table);
   int wrong = 0;
   for (int64_t row = 0; row < kRows; ++row)

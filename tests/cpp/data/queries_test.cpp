@@ -14,7 +14,7 @@ using Sizes = std::vector<int64_t>;
 template <class T>
 Queries from_ids(const std::vector<T>& ids, int32_t type) {
   const int64_t rows = std::ssize(ids);
-  return Queries::from_ids({ids.data(), type, kHost, rows, 1, sizeof(T), 0, 0}, rows);
+  return Queries::from_ids({ids.data(), type, Device::cpu(), rows, 1, sizeof(T), 0, 0}, rows);
 }
 
 Groups rows_of(const Queries& queries) {

@@ -11,7 +11,7 @@ namespace {
 
 Table table_of(const std::vector<float>& values, int32_t columns, int64_t begin, int64_t end) {
   return {.blocks = {dense_array(values.data() + begin * columns, ISO_FLOAT32, end - begin, columns,
-                                 kHost)},
+                                 Device::cpu())},
           .rows = end - begin,
           .columns = columns};
 }
@@ -64,7 +64,7 @@ TEST_ON_EACH_DEVICE(Batches, ExternalBinsAndTheirSlicesAreThoseOfTheWhole) {
       {.keep = ISO_KEEP_BINS_OUTSIDE,
        .max_bin = 8,
        .cache_prefix = testing::TempDir() + "isoboost",
-       .open = [&](int /*data_device*/) { return open_backend(backend.device(), 2); }});
+       .open = [&](Device /*data_device*/) { return open_backend(backend.device(), 2); }});
   do {
     builder.add(Matrix(table_of(values, kColumns, 0, 37), 1), nullptr);
     builder.add(Matrix(table_of(values, kColumns, 37, kRows), 1), nullptr);
@@ -100,7 +100,8 @@ TEST(Batches, ShardsGetTheCutsAndCategoriesOfAllRows) {
                              const std::vector<std::string>& categories) {
     auto matrix = std::make_shared<Matrix>(table_of(values, 3, begin, end), 1);
     matrix->set_schema({.types = {"q", "q", "c"}, .categories = {{}, {}, {categories}}});
-    const ArrayView array = dense_array(weights.data() + begin, ISO_FLOAT32, end - begin, 1, kHost);
+    const ArrayView array =
+        dense_array(weights.data() + begin, ISO_FLOAT32, end - begin, 1, Device::cpu());
     matrix->set_field(Field::kWeight, &array);
     return matrix;
   };
@@ -121,7 +122,7 @@ TEST(Batches, ShardsGetTheCutsAndCategoriesOfAllRows) {
     EXPECT_TRUE(same_bits(edges_of(*matrix_of(all, begin, end, merged), shards), expected));
 
     MatrixBuilder builder(
-        {.max_bin = 32, .threads = 1, .open = [](int /*data_device*/) { return open_cpu(1); }});
+        {.max_bin = 32, .threads = 1, .open = [](Device /*data_device*/) { return open_cpu(1); }});
     builder.join({std::shared_ptr<void>(), &shards});
     do {
       if (begin < end) builder.add(*matrix_of(own, begin, end, names[rank]), nullptr);
@@ -146,7 +147,7 @@ TEST(Batches, ShardsThatWantOtherCutsAreRefused) {
   for (const BuildPlan& odd : {BuildPlan{.max_bin = 17}, BuildPlan{.reference = reference}}) {
     const auto build = [&](int rank) {
       BuildPlan plan = rank == 0 ? BuildPlan{.max_bin = 16} : odd;
-      plan.open = [](int /*data_device*/) { return open_cpu(1); };
+      plan.open = [](Device /*data_device*/) { return open_cpu(1); };
       MatrixBuilder builder(plan);
       builder.join({std::shared_ptr<void>(), &group.member(rank)});
       do {

@@ -181,7 +181,7 @@ TEST_ON_EACH_DEVICE(RankedMetrics, EqualOneThreadsOnRealLabels) {
 
 TEST_ON_EACH_DEVICE(RankedMetrics, EqualOneThreadsOnWeightedRows) {
   // The CPU's totals of pairs need the larger size to span several tasks.
-  for (const size_t rows : {1, 2, 513, backend.device() == kHost ? 100001 : 9001}) {
+  for (const size_t rows : {1, 2, 513, backend.device().is_cpu() ? 100001 : 9001}) {
     SCOPED_TRACE(concat(rows, " rows"));
     const MetricCase areas = {Labels::kBinary, {"auc", "aucpr"}};
     const std::vector<float> scores = tied_scores(rows), weights = draw_weights(rows);

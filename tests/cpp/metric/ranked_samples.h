@@ -18,7 +18,7 @@ inline Queries grouped(const std::vector<int64_t>& sizes, bool scattered) {
   }
   if (scattered) std::shuffle(ids.begin(), ids.end(), std::mt19937(1));
   const auto rows = static_cast<int64_t>(ids.size());
-  return Queries::from_ids({ids.data(), ISO_INT32, kHost, rows, 1, 4, 4, 0}, rows);
+  return Queries::from_ids({ids.data(), ISO_INT32, Device::cpu(), rows, 1, 4, 4, 0}, rows);
 }
 
 // Half are of a few values, with both zeros and both infinities among them.

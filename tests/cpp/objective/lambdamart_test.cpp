@@ -33,7 +33,7 @@ RankingProblem make_problem(const LambdaSettings& settings, const Sizes& sizes, 
   }
   if (scattered) std::ranges::shuffle(ids, random);
   const int64_t rows = std::ssize(ids);
-  const ArrayView view = {ids.data(), ISO_INT32, kHost, rows, 1, 4, 4, 0};
+  const ArrayView view = {ids.data(), ISO_INT32, Device::cpu(), rows, 1, 4, 4, 0};
   RankingProblem problem = {settings, Queries::from_ids(view, rows).with_weights(weights)};
   problem.scores.resize(kRounds);
   const float label_step = settings.exponential_gain ? 1 : 0.3f;

@@ -350,7 +350,7 @@ TEST_ON_EACH_DEVICE(Grower, GivesEveryShardTheTreesOfOne) {
       for (int rank = 0; rank < 4; ++rank) {
         threads.emplace_back([&, rank] {
           MixedShards::Member member(group, rank);
-          const auto own = open_backend(rank == 1 ? kHost : backend.device(), 1);
+          const auto own = open_backend(rank == 1 ? Device::cpu() : backend.device(), 1);
           results[rank] = grow(*own, member, problem, starts[rank], starts[rank + 1]);
         });
       }

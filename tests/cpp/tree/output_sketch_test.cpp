@@ -79,8 +79,9 @@ std::vector<float> margins_after(Backend& backend, const ParamList& list, int32_
   }
   Schema schema = {.types = std::vector<std::string>(features, "q")};
   schema.types[0] = "c";
-  const ArrayView view = {values.data(), ISO_FLOAT32, kHost, kRows, features, 4 * features, 4, 0};
-  const Matrix matrix({{view}, kRows, features, kHost, math::nan(), schema}, 1);
+  const ArrayView view = {
+      values.data(), ISO_FLOAT32, Device::cpu(), kRows, features, 4 * features, 4, 0};
+  const Matrix matrix({{view}, kRows, features, Device::cpu(), math::nan(), schema}, 1);
   const Params params = with_params({.max_depth = 3}, list);
   const TrainingSet set(backend, matrix.features()->bins(backend, schema, nullptr, 16));
   const auto gradients = upload(backend, random_gradients(kRows * kOutputs));

@@ -40,11 +40,11 @@ void CudaBackend::transfer(void* to, const void* from, size_t bytes) {
     copy(to, from, bytes);
     return wait();
   }
-  const int threads = std::min(cpu::resolve_threads(0), kMostStagingThreads);
+  const int threads = std::min(resolve_threads(0), kMostStagingThreads);
   for (size_t done = 0; done < bytes; done += kStageBytes) {
     const size_t size = std::min(kStageBytes, bytes - done);
     std::byte* stage = staging_memory() + done % (2 * kStageBytes);
-    cpu::parallel_ranges(threads, size, kStageBytes / 32, [&](int64_t begin, int64_t end, int) {
+    parallel_ranges(threads, size, kStageBytes / 32, [&](int64_t begin, int64_t end, int) {
       memcpy(stage + begin, static_cast<const std::byte*>(from) + done + begin, end - begin);
     });
     wait();  // for the other stage, which is filled next
