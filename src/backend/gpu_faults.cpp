@@ -28,7 +28,7 @@ std::string explain_driver(int driver, int built_with) {
                 " at most; update it to ", wanted);
 }
 
-std::string explain_card(int ordinal, int capability) {
+std::string explain_gpu(int ordinal, int capability) {
   if (capability < kOldestSupported) {
     return concat("GPU ", ordinal, " is too old: its compute capability is ",
                   capability_text(capability), "; use a card of ",

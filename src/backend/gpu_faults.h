@@ -11,7 +11,7 @@ std::string capability_text(int capability);
 // `driver` is 0 if there is none.
 std::string explain_driver(int driver, int built_with);
 
-// For a card that none of this build's code runs on.
-std::string explain_card(int ordinal, int capability);
+// For a GPU that none of this build's code runs on.
+std::string explain_gpu(int ordinal, int capability);
 
 }  // namespace isoboost

@@ -12,23 +12,23 @@ namespace isoboost {
 const char* cpu_vector_level();
 
 // CUDA versions are 1000 * major + 10 * minor, and compute capabilities 10 * major + minor.
-struct CardInfo {
+struct GpuInfo {
   std::string name;
   int64_t memory_bytes;
   int capability;
 };
 
 struct GpuInventory {
-  int driver = 0;               // the latest CUDA that the driver runs; 0 without a driver
-  std::vector<CardInfo> cards;  // every visible one, by ordinal
+  int driver = 0;             // the latest CUDA that the driver runs; 0 without a driver
+  std::vector<GpuInfo> gpus;  // every visible one, by ordinal
 };
 
-// These two come from src/cuda, or from its stand-in where the build has no CUDA.
+// These two come from backend/cuda, or from its stand-in where the build has no CUDA.
 GpuInventory list_gpus();
 // The CUDA that this copy was built with, or 0. Does not touch CUDA.
 int cuda_version();
 
-// Kernels and CUB algorithms that this process has queued on any card.
+// Kernels and CUB algorithms that this process has queued on any GPU.
 inline std::atomic<int64_t> kernel_launches = 0;
 
 }  // namespace isoboost

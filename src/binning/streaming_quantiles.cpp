@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "backend/cpu/binning/cuts.h"
 #include "base/error.h"
 #include "base/parallel.h"
 #include "data/sparse.h"
@@ -19,12 +18,12 @@ constexpr uint32_t kCellsOfAPass = 1 << 21;
 constexpr uint32_t kMostCells = 1 << 15;
 constexpr uint32_t kLeastCellsForABin = 16;
 
-bool by_low(const KeyCell& a, const KeyCell& b) { return a.low < b.low; }
+bool by_low(const KeyBucket& a, const KeyBucket& b) { return a.low < b.low; }
 
 // In a message, a column's cells follow one that holds their depth and number.
-void write_cells(const ColumnCells& column, Message& message) {
-  const KeyCell head = {static_cast<uint32_t>(column.depth), 0, std::ssize(column.cells)};
-  for (const std::span<const KeyCell> cells : {std::span(&head, 1), std::span(column.cells)}) {
+void write_cells(const ColumnBuckets& column, Message& message) {
+  const KeyBucket head = {static_cast<uint32_t>(column.depth), 0, std::ssize(column.cells)};
+  for (const std::span<const KeyBucket> cells : {std::span(&head, 1), std::span(column.cells)}) {
     const auto bytes = std::as_bytes(cells);
     message.insert(message.end(), bytes.begin(), bytes.end());
   }
@@ -33,18 +32,19 @@ void write_cells(const ColumnCells& column, Message& message) {
 // Calls visit(i, cells, depth) for the i-th column in the message, which it frees.
 template <class Visit>
 void read_cells(Message& message, Visit visit) {
-  std::vector<KeyCell> cells;
+  std::vector<KeyBucket> cells;
   append_message(std::exchange(message, {}), cells);
   for (size_t at = 0, i = 0; at < cells.size(); at += 1 + cells[at].weight, ++i) {
-    visit(i, std::span<const KeyCell>(cells).subspan(at + 1, cells[at].weight),
+    visit(i, std::span<const KeyBucket>(cells).subspan(at + 1, cells[at].weight),
           static_cast<int32_t>(cells[at].low));
   }
 }
 
 // A message names neither columns nor ranges, so its cells mean nothing under another plan.
-void require_same_plan(Collective& shards, std::span<const CellRequest> requests, int32_t max_bin) {
+void require_same_plan(Collective& shards, std::span<const BucketRequest> requests,
+                       int32_t max_bin) {
   uint64_t plan = 0;
-  for (const CellRequest& request : requests) {
+  for (const BucketRequest& request : requests) {
     plan = fingerprint_term(plan, request.column);
     plan = fingerprint_term(plan, request.categorical ? 0 : max_bin);
     plan += fingerprint_bytes(request.ranges, request.range_count * sizeof(KeyRange));
@@ -55,35 +55,24 @@ void require_same_plan(Collective& shards, std::span<const CellRequest> requests
 }
 
 // The requests' ranges are on the host.
-std::vector<ColumnCells> count_dense(Backend& backend, const FloatView& values, CutWeights weights,
-                                     std::vector<CellRequest> requests) {
+std::vector<ColumnBuckets> count_dense(Backend& backend, const FloatView& values,
+                                       CutWeights weights, std::vector<BucketRequest> requests) {
   std::vector<KeyRange> ranges;
-  for (const CellRequest& request : requests) {
+  for (const BucketRequest& request : requests) {
     ranges.insert(ranges.end(), request.ranges, request.ranges + request.range_count);
   }
   const Buffer<KeyRange> there = upload(backend, ranges);
   const KeyRange* next = there.data();
-  for (CellRequest& request : requests) {
+  for (BucketRequest& request : requests) {
     request.ranges = std::exchange(next, next + request.range_count);
   }
-  return backend.count_cells(values, weights, requests);
-}
-
-// On the host, where the cells must go anyway: those of sparse columns are about as large as their
-// entries.
-std::vector<ColumnCells> count_sparse(Backend& backend, const SparseView& values,
-                                      CutWeights weights, std::span<const CellRequest> requests,
-                                      int threads) {
-  if (backend.device().is_cpu()) return cpu::count_entry_cells(threads, values, weights, requests);
-  const Floats copy = copy_sparse(*open_cpu(threads), backend, values);
-  const auto masses = download(backend, weights.weights, weights.weights ? values.rows : 0);
-  if (weights.weights) weights.weights = masses.data();
-  return cpu::count_entry_cells(threads, copy.sparse, weights, requests);
+  return backend.count_buckets(values, weights, requests);
 }
 
 }  // namespace
 
-Digests::Digests(const Schema& schema, int32_t columns, int32_t max_bin, bool lent, int threads)
+StreamingQuantiles::StreamingQuantiles(const Schema& schema, int32_t columns, int32_t max_bin,
+                                       bool lent, int threads)
     : max_bin_(max_bin), threads_(resolve_threads(threads)), columns_(columns) {
   for (int32_t i = 0; i < columns; ++i) {
     columns_[i].categorical = schema.is_categorical(i);
@@ -92,7 +81,7 @@ Digests::Digests(const Schema& schema, int32_t columns, int32_t max_bin, bool le
   plan_pass();
 }
 
-void Digests::plan_pass() {
+void StreamingQuantiles::plan_pass() {
   requests_.clear();
   for (size_t i = 0; i < columns_.size(); ++i) {
     std::vector<KeyRange>& wanted = columns_[i].wanted;
@@ -103,7 +92,7 @@ void Digests::plan_pass() {
     requests_.push_back({static_cast<int32_t>(i), columns_[i].categorical, kFullDepth, 0,
                          wanted.data(), static_cast<uint32_t>(wanted.size())});
   }
-  for (CellRequest& request : requests_) {
+  for (BucketRequest& request : requests_) {
     const auto share =
         std::min(static_cast<uint32_t>(kCellsOfAPass / requests_.size()), kMostCells);
     const uint32_t least =
@@ -112,9 +101,9 @@ void Digests::plan_pass() {
   }
 }
 
-void Digests::join(size_t request) {
+void StreamingQuantiles::join(size_t request) {
   Column& column = columns_[requests_[request].column];
-  std::vector<KeyCell>& cells = column.found.cells;
+  std::vector<KeyBucket>& cells = column.found.cells;
   if (column.joined == cells.size() && column.found.depth == requests_[request].depth) return;
   const auto fresh = cells.begin() + static_cast<ptrdiff_t>(column.joined);
   if (!std::is_sorted(fresh, cells.end(), by_low)) std::stable_sort(fresh, cells.end(), by_low);
@@ -125,28 +114,28 @@ void Digests::join(size_t request) {
 }
 
 // The cells of small batches wait until there are enough to pay for a join.
-void Digests::take(size_t request, std::span<const KeyCell> cells, int32_t depth) {
+void StreamingQuantiles::take(size_t request, std::span<const KeyBucket> cells, int32_t depth) {
   Column& column = columns_[requests_[request].column];
-  std::vector<KeyCell>& found = column.found.cells;
+  std::vector<KeyBucket>& found = column.found.cells;
   requests_[request].depth = std::min(requests_[request].depth, depth);
   found.insert(found.end(), cells.begin(), cells.end());
   if (4 * (found.size() - column.joined) > column.joined) join(request);
 }
 
-void Digests::add(Backend& backend, const RowSource& values, CutWeights weights) {
+void StreamingQuantiles::add(Backend& backend, const RowSource& values, CutWeights weights) {
   if (values.floats.rows == 0 || requests_.empty()) return;
-  std::vector<ColumnCells> counted =
-      values.is_sparse() ? count_sparse(backend, values.sparse, weights, requests_, threads_)
+  std::vector<ColumnBuckets> counted =
+      values.is_sparse() ? backend.count_entry_buckets(values.sparse, weights, requests_)
                          : count_dense(backend, values.floats, weights, requests_);
   parallel_for(threads_, std::ssize(counted), [&](int64_t i, int /*thread*/) {
-    const ColumnCells column = std::move(counted[i]);
+    const ColumnBuckets column = std::move(counted[i]);
     take(i, column.cells, column.depth);
   });
 }
 
 // Each shard merges its share of the columns and then tells the others, so what a shard sends and
 // holds does not grow with the number of shards.
-void Digests::merge_shards(Collective& shards) {
+void StreamingQuantiles::merge_shards(Collective& shards) {
   require_same_plan(shards, requests_, max_bin_);
   const auto count = static_cast<size_t>(shards.shards());
   const auto rank = static_cast<size_t>(shards.rank());
@@ -157,60 +146,61 @@ void Digests::merge_shards(Collective& shards) {
     column.joined = 0;
   };
   const auto take_all = [&](Message& message, size_t owner) {
-    read_cells(message, [&](size_t i, std::span<const KeyCell> cells, int32_t depth) {
+    read_cells(message, [&](size_t i, std::span<const KeyBucket> cells, int32_t depth) {
       take(owner + i * count, cells, depth);
     });
   };
   std::vector<Message> messages(count);
   for (size_t i = 0; i < requests_.size(); ++i) hand_over(i, messages[i % count]);
-  for (Message& message : shards.exchange(std::move(messages))) take_all(message, rank);
+  for (Message& message : shards.all_to_all(std::move(messages))) take_all(message, rank);
 
   Message merged;
   for (size_t i = rank; i < requests_.size(); i += count) hand_over(i, merged);
-  messages = shards.gather(std::move(merged));
+  messages = shards.all_gather(std::move(merged));
   for (size_t owner = 0; owner < count; ++owner) take_all(messages[owner], owner);
 }
 
-void Digests::end_pass(Collective& shards) {
+void StreamingQuantiles::end_pass(Collective& shards) {
   if (shards.shards() > 1) merge_shards(shards);
   parallel_for(threads_, std::ssize(requests_), [&](int64_t i, int /*thread*/) {
     join(i);
-    const CellRequest& request = requests_[i];
+    const BucketRequest& request = requests_[i];
     Column& column = columns_[request.column];
-    std::vector<KeyCell> kept = std::exchange(column.known, {}).value_or(std::vector<KeyCell>());
-    std::erase_if(kept,
-                  [&](const KeyCell& cell) { return request.range_of(cell.low).low == cell.low; });
-    const std::vector<KeyCell> found = std::exchange(column.found, {}).cells;
-    std::vector<KeyCell> all(kept.size() + found.size());
+    std::vector<KeyBucket> kept =
+        std::exchange(column.known, {}).value_or(std::vector<KeyBucket>());
+    std::erase_if(
+        kept, [&](const KeyBucket& cell) { return request.range_of(cell.low).low == cell.low; });
+    const std::vector<KeyBucket> found = std::exchange(column.found, {}).cells;
+    std::vector<KeyBucket> all(kept.size() + found.size());
     std::merge(kept.begin(), kept.end(), found.begin(), found.end(), all.begin(), by_low);
     column = {.categorical = column.categorical, .known = std::move(all)};
   });
   requests_.clear();
 }
 
-void Digests::forget(int32_t column) { columns_[column].known.reset(); }
+void StreamingQuantiles::forget(int32_t column) { columns_[column].known.reset(); }
 
 // Where the cells cannot tell, the answer is a near one, so that make_cuts goes on to ask for
 // nearly what it will need and one pass serves all its rounds.
-ColumnSummary Digests::summarise(Column& column, const ColumnRequest& request) {
+ColumnSummary StreamingQuantiles::summarise(Column& column, const ColumnRequest& request) {
   if (!column.known) {
     column.wanted = {kAllKeys};
     return {};
   }
-  std::vector<KeyCell> cells;
+  std::vector<KeyBucket> cells;
   size_t least_distinct = 0;
-  for (const KeyCell& cell : *column.known) {
+  for (const KeyBucket& cell : *column.known) {
     if (request.key(math::from_ordered_key(cell.low)) == kMissingKey) continue;
     cells.push_back(cell);
     least_distinct += cell.is_one_value() ? 1 : 2;
   }
-  const auto pick = [&](const KeyCell& cell) {
+  const auto pick = [&](const KeyBucket& cell) {
     if (!cell.is_one_value()) column.wanted.push_back({cell.low, cell.high});
   };
 
   ColumnSummary summary = {.complete = least_distinct <= request.max_values};
   if (summary.complete) {
-    for (const KeyCell& cell : cells) {
+    for (const KeyBucket& cell : cells) {
       pick(cell);
       summary.distinct.push_back(math::from_ordered_key(cell.low));
     }
@@ -221,15 +211,17 @@ ColumnSummary Digests::summarise(Column& column, const ColumnRequest& request) {
     for (uint32_t i = 0; i < request.max_values; ++i) {
       const Quantile quantile =
           pick_quantile(std::ssize(cells), key, through, i, request.max_values);
-      pick(*std::ranges::lower_bound(cells, math::ordered_key(quantile.value), {}, &KeyCell::low));
+      pick(
+          *std::ranges::lower_bound(cells, math::ordered_key(quantile.value), {}, &KeyBucket::low));
       summary.quantiles.push_back(quantile);
     }
   }
   return summary;
 }
 
-std::optional<Cuts> Digests::cuts(const std::vector<uint32_t>& flags, const Schema& schema,
-                                  int32_t max_bin, const CutsReference& reference) {
+std::optional<Cuts> StreamingQuantiles::cuts(const std::vector<uint32_t>& flags,
+                                             const Schema& schema, int32_t max_bin,
+                                             const CutsReference& reference) {
   const auto from_cells = [&](std::span<const ColumnRequest> requests) {
     std::vector<ColumnSummary> summaries(requests.size());
     parallel_for(threads_, std::ssize(requests), [&](int64_t i, int /*thread*/) {
@@ -244,15 +236,15 @@ std::optional<Cuts> Digests::cuts(const std::vector<uint32_t>& flags, const Sche
 
 void merge_flags(Collective& shards, std::vector<uint32_t>& flags) {
   std::vector<int64_t> counts(flags.begin(), flags.end());
-  shards.sum(counts);
+  shards.all_reduce(counts);
   for (size_t i = 0; i < flags.size(); ++i) flags[i] = counts[i] > 0 ? uint32_t{kHasMissing} : 0U;
 }
 
 double merged_weight_scale(Collective& shards, Magnitudes weights, bool has_rows) {
   const bool weighted = std::ranges::any_of(weights.count, [](int64_t count) { return count > 0; });
-  const bool some_lack = shards.max(has_rows && !weighted);
-  shards.sum(as_integers(&weights, 1));
-  if (shards.max(weighted) && some_lack) {
+  const bool some_lack = shards.all_reduce_max(has_rows && !weighted);
+  shards.all_reduce(as_integers(&weights, 1));
+  if (shards.all_reduce_max(weighted) && some_lack) {
     throw InvalidArgument("weight is set on some shards only, but it must be on all or on none");
   }
   return weight_scale(weights);
@@ -266,7 +258,7 @@ Cuts make_cuts(Backend& backend, Collective& shards, const RowSource& values, co
   const double scale = merged_weight_scale(
       shards, weights ? backend.count_magnitudes(weights, values.floats.rows) : Magnitudes{},
       values.floats.rows > 0);
-  Digests digests(schema, values.floats.columns, max_bin, false, 1);
+  StreamingQuantiles digests(schema, values.floats.columns, max_bin, false, 1);
   for (;;) {
     digests.add(backend, values, scaled_weights(weights, scale));
     digests.end_pass(shards);

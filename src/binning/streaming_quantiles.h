@@ -12,10 +12,11 @@
 
 namespace isoboost {
 
-class Digests {
+class StreamingQuantiles {
  public:
   // Ready for the first pass. With `lent` cuts, only categorical columns are read.
-  Digests(const Schema& schema, int32_t columns, int32_t max_bin, bool lent, int threads);
+  StreamingQuantiles(const Schema& schema, int32_t columns, int32_t max_bin, bool lent,
+                     int threads);
 
   // One batch of the pass.
   void add(Backend& backend, const RowSource& values, CutWeights weights);
@@ -31,22 +32,22 @@ class Digests {
  private:
   struct Column {
     bool categorical = false;
-    std::optional<std::vector<KeyCell>> known;  // all its values, in rising order
-    std::vector<KeyRange> wanted;               // the known cells that the pass splits
-    ColumnCells found;                          // by the pass so far
-    size_t joined = 0;                          // the found cells that are sorted and distinct
+    std::optional<std::vector<KeyBucket>> known;  // all its values, in rising order
+    std::vector<KeyRange> wanted;                 // the known cells that the pass splits
+    ColumnBuckets found;                          // by the pass so far
+    size_t joined = 0;                            // the found cells that are sorted and distinct
   };
 
   static ColumnSummary summarise(Column& column, const ColumnRequest& request);
   void plan_pass();
-  void take(size_t request, std::span<const KeyCell> cells, int32_t depth);
+  void take(size_t request, std::span<const KeyBucket> cells, int32_t depth);
   void join(size_t request);
   void merge_shards(Collective& shards);
 
   int32_t max_bin_;
   int threads_;
   std::vector<Column> columns_;
-  std::vector<CellRequest> requests_;  // of the pass, with their ranges on the host
+  std::vector<BucketRequest> requests_;  // of the pass, with their ranges on the host
 };
 
 // Gives each shard the ColumnFlags of all, which must be free of infinities.

@@ -110,7 +110,7 @@ class Booster {
 
   Params params_;
   Model model_;
-  PendingRounds pending_;
+  PendingTrees pending_;
   Placement placement_;
   std::unique_ptr<Workspace> workspace_;
   SharedForests forest_;

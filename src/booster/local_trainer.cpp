@@ -36,7 +36,7 @@ void Booster::expect(const Matrix& matrix) {
   if (is_fitted()) return;
   workspace_ = nullptr;  // any margins there have the default intercept and number of outputs
   crew_ = nullptr;
-  mirror_params_in_model(static_cast<int32_t>(shards().max(matrix.label_columns())));
+  mirror_params_in_model(static_cast<int32_t>(shards().all_reduce_max(matrix.label_columns())));
 }
 
 // Takes the model's outputs, columns and intercept from its first training matrix.

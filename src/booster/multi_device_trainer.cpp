@@ -32,7 +32,7 @@ std::shared_ptr<const Matrix> slice_shard(const Matrix& matrix, const RowChoice&
   return part;
 }
 
-// Rows on a card are predicted there sooner than they could be sent to another.
+// Rows on a GPU are predicted there sooner than they could be sent to another.
 bool worth_sharing(Device device, int64_t rows, const IsoPrediction& what) {
   return device.is_cpu() && rows >= (is_explanation(what.kind) ? 512 : 8192);
 }

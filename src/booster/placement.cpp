@@ -13,23 +13,23 @@ bool gpu_is_required(const Params& params) {
   return params.fail_on_invalid_gpu_id || (required && std::string_view(required) == "1");
 }
 
-Backends open_usable_cards() {
-  Backends cards;
+Backends open_usable_gpus() {
+  Backends gpus;
   for (int ordinal = 0, count = count_gpus().count; ordinal < count; ++ordinal) {
     try {
-      cards.push_back(open_gpu(ordinal));
+      gpus.push_back(open_gpu(ordinal));
     } catch (const DeviceError& error) {
       warn(concat("device is 'cuda:all', but GPU ", ordinal, " is left out: ", error.what()));
     }
   }
-  return cards.empty() ? Backends{open_gpu(0)} : cards;  // which throws the reason
+  return gpus.empty() ? Backends{open_gpu(0)} : gpus;  // which throws the reason
 }
 
-Backends open_cards(const DeviceChoice& choice, Device data_device) {
-  if (choice.all_cards) return open_usable_cards();
-  Backends cards(choice.shards.size());
-  std::ranges::transform(choice.shards, cards.begin(), open_gpu);
-  if (!cards.empty()) return cards;
+Backends open_gpus(const DeviceChoice& choice, Device data_device) {
+  if (choice.all_gpus) return open_usable_gpus();
+  Backends gpus(choice.shards.size());
+  std::ranges::transform(choice.shards, gpus.begin(), open_gpu);
+  if (!gpus.empty()) return gpus;
   return {open_gpu(choice.ordinal >= 0 ? choice.ordinal : data_device.ordinal)};
 }
 
@@ -46,7 +46,7 @@ Backends Placement::open_shards(const Params& params, Device data_device) {
   }
   if (unusable_ == choice && !required) return {open_cpu(params.nthread)};
   try {
-    return open_cards(choice, data_device);
+    return open_gpus(choice, data_device);
   } catch (const DeviceError& error) {
     if (required) throw DeviceError("device is 'cuda', but ", error.what());
     if (asked) {

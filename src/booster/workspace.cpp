@@ -20,7 +20,7 @@ std::shared_ptr<Features> aligned_features(Backend& backend, const Matrix& matri
 }
 
 RowNumbers number_rows(Backend& backend, Collective& shards, const Matrix& matrix) {
-  const std::vector<int64_t> rows = gather_each(shards, matrix.rows());
+  const std::vector<int64_t> rows = all_gather_values(shards, matrix.rows());
   const int64_t before = std::accumulate(rows.begin(), rows.begin() + shards.rank(), int64_t{0});
   return matrix.row_numbers(backend).value_or(RowNumbers{before});
 }

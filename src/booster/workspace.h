@@ -26,7 +26,7 @@ struct Dataset {
   ShardSizes sizes;         // set with `training`
   double total_weight = 0;  // likewise, as in RoundSetting
   std::optional<Constraints> constraints;
-  std::optional<LambdaPlan> ranking;
+  std::optional<LambdaMartPlan> ranking;
   LabelCache labels;
 };
 

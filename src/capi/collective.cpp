@@ -18,7 +18,7 @@ class CallerCollective final : public Collective {
   int shards() const override { return shards_; }
   int rank() const override { return rank_; }
 
-  std::vector<Message> exchange(std::vector<Message> messages) override {
+  std::vector<Message> all_to_all(std::vector<Message> messages) override {
     std::vector<IsoBytes> outgoing;
     outgoing.reserve(messages.size());
     for (const Message& message : messages)
@@ -26,21 +26,21 @@ class CallerCollective final : public Collective {
     return carry(outgoing);
   }
 
-  std::vector<Message> gather(Message message) override {
+  std::vector<Message> all_gather(Message message) override {
     return carry(std::vector<IsoBytes>(shards_, {message.data(), std::ssize(message)}));
   }
 
-  using Collective::sum;
-  void sum(Memory& memory, std::span<int64_t> values) override {
+  using Collective::all_reduce;
+  void all_reduce(Memory& memory, std::span<int64_t> values) override {
     auto& backend = dynamic_cast<Backend&>(memory);
     if (!std::exchange(chose_transport_, true)) start_nccl(backend);
-    if (!nccl_) return Collective::sum(memory, values);
-    if (backend.device() != nccl_card_) {
+    if (!nccl_) return Collective::all_reduce(memory, values);
+    if (backend.device() != nccl_gpu_) {
       throw InvalidArgument("device has changed, but this collective sums on GPU ",
-                            nccl_card_.ordinal);
+                            nccl_gpu_.ordinal);
     }
     const Share share = {&backend, values};
-    nccl_->sum({&share, 1});
+    nccl_->all_reduce({&share, 1});
   }
 
   void abort() {
@@ -70,9 +70,9 @@ class CallerCollective final : public Collective {
     return messages;
   }
 
-  bool all_say(bool yes) { return max(!yes) == 0; }
+  bool all_say(bool yes) { return all_reduce_max(!yes) == 0; }
 
-  // NCCL itself refuses workers that share a card.
+  // NCCL itself refuses workers that share a GPU.
   void start_nccl(Backend& backend) {
     // Two communicators on one stream would deadlock if workers queued their sums in other orders.
     static std::atomic<bool> in_use = false;
@@ -96,11 +96,11 @@ class CallerCollective final : public Collective {
     Nccl::Id id = {};
     std::unique_ptr<Nccl> nccl;
     if (all_say(rank_ > 0 || succeeds([&] { id = Nccl::make_id(); }))) {
-      id = gather_each(*this, id)[0];
+      id = all_gather_values(*this, id)[0];
       if (all_say(succeeds([&] { nccl = std::make_unique<Nccl>(backend, id, rank_, shards_); }))) {
         const std::lock_guard lock(mutex_);
         nccl_ = std::move(nccl);
-        nccl_card_ = backend.device();
+        nccl_gpu_ = backend.device();
         if (aborted_) nccl_->abort();
         return;
       }
@@ -113,7 +113,7 @@ class CallerCollective final : public Collective {
   IsoExchange carry_;
   void* context_;
   bool chose_transport_ = false;
-  Device nccl_card_;
+  Device nccl_gpu_;
   std::mutex mutex_;  // between `abort` and the start of NCCL
   std::shared_ptr<std::atomic<bool>> sole_use_;
   std::unique_ptr<Nccl> nccl_;

@@ -26,16 +26,16 @@ std::string describe_build() {
 Json version_or_null(int version) { return version ? Json(cuda_version_text(version)) : Json(); }
 
 std::string describe_hardware() {
-  const GpuInventory gpus = list_gpus();
-  const std::string nccl = gpus.cards.empty() ? "" : nccl_version();
-  Json::Array cards;
-  for (const CardInfo& card : gpus.cards) {
-    cards.emplace_back(json_object("name", card.name, "memory_bytes", card.memory_bytes,
-                                   "compute_capability", capability_text(card.capability)));
+  const GpuInventory inventory = list_gpus();
+  const std::string nccl = inventory.gpus.empty() ? "" : nccl_version();
+  Json::Array gpus;
+  for (const GpuInfo& gpu : inventory.gpus) {
+    gpus.emplace_back(json_object("name", gpu.name, "memory_bytes", gpu.memory_bytes,
+                                  "compute_capability", capability_text(gpu.capability)));
   }
   return write_json(json_object("cpu_vectors", std::string(cpu_vector_level()), "cuda_runtime",
                                 version_or_null(cuda_version()), "cuda_driver",
-                                version_or_null(gpus.driver), "cards", std::move(cards), "nccl",
+                                version_or_null(inventory.driver), "cards", std::move(gpus), "nccl",
                                 nccl.empty() ? Json() : Json(nccl)));
 }
 

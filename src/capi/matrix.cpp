@@ -80,7 +80,7 @@ IsoStatus isoboost_matrix_create_binned(const IsoTable* table, const IsoArray* w
     try {
       bin_on(*backend);
     } catch (const OutOfMemory&) {
-      // Data that is meant for several cards need not fit on one.
+      // Data that is meant for several GPUs need not fit on one.
       if (!place.device.may_be_several() || data.device.is_gpu()) throw;
       bin_on(*open_cpu(threads));
     }

@@ -18,29 +18,30 @@ class Collective {
   // This shard's number, from 0.
   virtual int rank() const = 0;
   // Sends each shard its message, and returns those sent to this one. Both lists are by rank.
-  virtual std::vector<Message> exchange(std::vector<Message> messages) = 0;
+  virtual std::vector<Message> all_to_all(std::vector<Message> messages) = 0;
 
-  // The rest are written in terms of `exchange`, unless a transport has a better way.
+  // The rest are written in terms of `all_to_all`, unless a transport has a better way.
 
   // Every shard's message, by rank.
-  virtual std::vector<Message> gather(Message message);
+  virtual std::vector<Message> all_gather(Message message);
   // Replaces values in the given memory by their sums over all shards.
-  virtual void sum(Memory& memory, std::span<int64_t> values);
+  virtual void all_reduce(Memory& memory, std::span<int64_t> values);
   // The same for values on the host.
-  virtual void sum(std::span<int64_t> values);
-  virtual uint64_t max(uint64_t value);
+  virtual void all_reduce(std::span<int64_t> values);
+  virtual uint64_t all_reduce_max(uint64_t value);
   // Sends each shard its piece of the given memory, and returns those sent here, end to end.
-  virtual Buffer<float> deal(Memory& memory, std::span<const std::span<const float>> pieces);
+  virtual Buffer<float> all_to_all_floats(Memory& memory,
+                                          std::span<const std::span<const float>> pieces);
 };
 
 class OneShard final : public Collective {
  public:
   int shards() const override { return 1; }
   int rank() const override { return 0; }
-  std::vector<Message> exchange(std::vector<Message> messages) override { return messages; }
-  void sum(Memory& /*memory*/, std::span<int64_t> /*values*/) override {}
-  void sum(std::span<int64_t> /*values*/) override {}
-  uint64_t max(uint64_t value) override { return value; }
+  std::vector<Message> all_to_all(std::vector<Message> messages) override { return messages; }
+  void all_reduce(Memory& /*memory*/, std::span<int64_t> /*values*/) override {}
+  void all_reduce(std::span<int64_t> /*values*/) override {}
+  uint64_t all_reduce_max(uint64_t value) override { return value; }
 };
 
 // It has no state, so any thread may use it.
@@ -69,9 +70,9 @@ void append_message(const Message& message, std::vector<T>& values) {
 
 // Every shard's values, end to end in the order of rank.
 template <class T>
-std::vector<T> gather_joined(Collective& shards, const std::vector<T>& own) {
+std::vector<T> all_gather_joined(Collective& shards, const std::vector<T>& own) {
   std::vector<T> all;
-  for (const Message& message : shards.gather(to_message(own.data(), own.size()))) {
+  for (const Message& message : shards.all_gather(to_message(own.data(), own.size()))) {
     append_message(message, all);
   }
   return all;
@@ -79,14 +80,14 @@ std::vector<T> gather_joined(Collective& shards, const std::vector<T>& own) {
 
 // One value from each shard, by rank.
 template <class T>
-std::vector<T> gather_each(Collective& shards, const T& own) {
-  std::vector<T> all = gather_joined(shards, std::vector<T>{own});
+std::vector<T> all_gather_values(Collective& shards, const T& own) {
+  std::vector<T> all = all_gather_joined(shards, std::vector<T>{own});
   if (std::ssize(all) != shards.shards()) refuse_stray_message();
   return all;
 }
 
 inline int64_t sum_of(Collective& shards, int64_t own) {
-  shards.sum({&own, 1});
+  shards.all_reduce({&own, 1});
   return own;
 }
 

@@ -19,7 +19,7 @@ struct Api {
   const char* (*error_string)(int result);
   int (*get_unique_id)(Nccl::Id* id);
   int (*init_rank)(void** comm, int ranks, Nccl::Id id, int rank);
-  int (*init_all)(void** comms, int count, const int* cards);
+  int (*init_all)(void** comms, int count, const int* gpus);
   int (*abort)(void* comm);
   int (*group_start)();
   int (*group_end)();
@@ -96,21 +96,21 @@ std::string nccl_version() {
 
 bool nccl_is_forced() { return setting("ISOBOOST_NCCL") == "1"; }
 
-bool wants_nccl(int cards) {
-  return nccl_is_forced() || (cards > 1 && setting("ISOBOOST_NCCL") != "0" && loaded());
+bool wants_nccl(int gpus) {
+  return nccl_is_forced() || (gpus > 1 && setting("ISOBOOST_NCCL") != "0" && loaded());
 }
 
-Nccl& Nccl::of_cards(const std::vector<int>& cards) {
+Nccl& Nccl::of_gpus(const std::vector<int>& gpus) {
   static std::mutex mutex;
   static auto* started = new std::map<std::vector<int>, Nccl*>;  // CUDA may be gone before exit
   const std::lock_guard lock(mutex);
-  Nccl*& nccl = (*started)[cards];
-  if (!nccl) nccl = new Nccl(cards);
+  Nccl*& nccl = (*started)[gpus];
+  if (!nccl) nccl = new Nccl(gpus);
   return *nccl;
 }
 
-Nccl::Nccl(const std::vector<int>& cards) : ranks_(cards.size()) {
-  check(api().init_all(ranks_.data(), static_cast<int>(cards.size()), cards.data()), "starting");
+Nccl::Nccl(const std::vector<int>& gpus) : ranks_(gpus.size()) {
+  check(api().init_all(ranks_.data(), static_cast<int>(gpus.size()), gpus.data()), "starting");
 }
 
 Nccl::Id Nccl::make_id() {
@@ -119,11 +119,11 @@ Nccl::Id Nccl::make_id() {
   return id;
 }
 
-Nccl::Nccl(Backend& card, const Id& id, int rank, int ranks) : ranks_(1) {
-  card.while_current([&] { check(api().init_rank(ranks_.data(), ranks, id, rank), "starting"); });
+Nccl::Nccl(Backend& gpu, const Id& id, int rank, int ranks) : ranks_(1) {
+  gpu.while_current([&] { check(api().init_rank(ranks_.data(), ranks, id, rank), "starting"); });
 }
 
-void Nccl::sum(std::span<const Share> shares) {
+void Nccl::all_reduce(std::span<const Share> shares) {
   const std::lock_guard lock(in_call_);
   if (aborted_) throw DeviceError("NCCL was stopped, because another shard failed");
   check(api().group_start(), "summing");

@@ -12,9 +12,9 @@ namespace isoboost {
 // Such as "2.27.5"; empty if NCCL cannot be loaded.
 std::string nccl_version();
 
-// Whether to sum by NCCL among so many cards. ISOBOOST_NCCL=0 says never. ISOBOOST_NCCL=1 says
-// always, even for one card, and then it is an error if NCCL is absent.
-bool wants_nccl(int cards);
+// Whether to sum by NCCL among so many GPUs. ISOBOOST_NCCL=0 says never. ISOBOOST_NCCL=1 says
+// always, even for one GPU, and then it is an error if NCCL is absent.
+bool wants_nccl(int gpus);
 bool nccl_is_forced();
 
 // Values that are to be summed, in one back end's memory.
@@ -28,23 +28,23 @@ class Nccl {
  public:
   using Id = std::array<char, 128>;
 
-  // For these cards, which must differ. Starting takes seconds, so it lasts as long as the process.
-  static Nccl& of_cards(const std::vector<int>& cards);
+  // For these GPUs, which must differ. Starting takes seconds, so it lasts as long as the process.
+  static Nccl& of_gpus(const std::vector<int>& gpus);
 
   // One process makes an id, and all use it to join.
   static Id make_id();
-  Nccl(Backend& card, const Id& id, int rank, int ranks);
+  Nccl(Backend& gpu, const Id& id, int rank, int ranks);
   ~Nccl() { abort(); }
   Nccl(const Nccl&) = delete;
   Nccl& operator=(const Nccl&) = delete;
 
   // Queues the sum. There is a share for each of this process's ranks, in their order.
-  void sum(std::span<const Share> shares);
-  // Frees the cards from waiting for a rank that will never come. Any thread may call it.
+  void all_reduce(std::span<const Share> shares);
+  // Frees the GPUs from waiting for a rank that will never come. Any thread may call it.
   void abort();
 
  private:
-  explicit Nccl(const std::vector<int>& cards);
+  explicit Nccl(const std::vector<int>& gpus);
 
   std::timed_mutex in_call_;
   std::vector<void*> ranks_;

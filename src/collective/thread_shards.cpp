@@ -48,9 +48,9 @@ void copy_from_first(std::span<const Share> shares) {
   }
 }
 
-Nccl* start_nccl(const std::vector<int>& cards) {
+Nccl* start_nccl(const std::vector<int>& gpus) {
   try {
-    return wants_nccl(static_cast<int>(cards.size())) ? &Nccl::of_cards(cards) : nullptr;
+    return wants_nccl(static_cast<int>(gpus.size())) ? &Nccl::of_gpus(gpus) : nullptr;
   } catch (const DeviceError& error) {
     if (nccl_is_forced()) throw;
     warn(concat(error.what(), ". Using peer copies, which give the same model"));
@@ -74,7 +74,7 @@ class ThreadShards::Member final : public Collective {
   int shards() const override { return group_.size(); }
   int rank() const override { return rank_; }
 
-  std::vector<Message> exchange(std::vector<Message> messages) override {
+  std::vector<Message> all_to_all(std::vector<Message> messages) override {
     messages_ = std::move(messages);
     group_.meet(*this, kExchange, [&] {
       for (int a = 0; a < shards(); ++a) {
@@ -84,15 +84,16 @@ class ThreadShards::Member final : public Collective {
     return std::move(messages_);
   }
 
-  using Collective::sum;
-  void sum(Memory& memory, std::span<int64_t> values) override {
+  using Collective::all_reduce;
+  void all_reduce(Memory& memory, std::span<int64_t> values) override {
     share_ = {&dynamic_cast<Backend&>(memory), values};
     group_.meet(*this, kSum + values.size(), [&] {
       if (!values.empty()) group_.sum_shares();
     });
   }
 
-  Buffer<float> deal(Memory& memory, std::span<const std::span<const float>> pieces) override {
+  Buffer<float> all_to_all_floats(Memory& memory,
+                                  std::span<const std::span<const float>> pieces) override {
     share_ = {&dynamic_cast<Backend&>(memory), {}};
     pieces_ = pieces;
     group_.meet(*this, kDeal, [&] {
@@ -173,15 +174,15 @@ void ThreadShards::sum_shares() {
     by_device[member->share().backend->device()].push_back(member->share());
   }
   std::vector<Share> firsts;
-  std::vector<int> cards;
+  std::vector<int> gpus;
   for (const auto& [device, shares] : by_device) {
     add_into_first(shares);
     firsts.push_back(shares[0]);
-    if (device.is_gpu()) cards.push_back(device.ordinal);
+    if (device.is_gpu()) gpus.push_back(device.ordinal);
   }
-  if (!std::exchange(chose_transport_, true) && !cards.empty()) nccl_ = start_nccl(cards);
+  if (!std::exchange(chose_transport_, true) && !gpus.empty()) nccl_ = start_nccl(gpus);
   if (nccl_) {
-    nccl_->sum(firsts);
+    nccl_->all_reduce(firsts);
   } else {
     add_into_first(firsts);
     copy_from_first(firsts);

@@ -1,7 +1,7 @@
 // Shards that are threads of this process, each with a device.
 //
 // The threads meet for every sum, and the last to arrive queues all of its copies and additions. So
-// the host never waits for a card, and a failure never leaves half of a sum queued.
+// the host never waits for a GPU, and a failure never leaves half of a sum queued.
 #pragma once
 
 #include <condition_variable>
@@ -39,7 +39,7 @@ class ThreadShards {
   void fail(std::exception_ptr cause);
 
   std::vector<std::unique_ptr<Member>> members_;
-  // Shards on one card take turns. Their one stream would order their work anyway, and profilers
+  // Shards on one GPU take turns. Their one stream would order their work anyway, and profilers
   // and sanitizers cope badly with launches that several threads make at once.
   std::map<Device, std::mutex> turns_;
   bool chose_transport_ = false;

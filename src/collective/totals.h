@@ -11,18 +11,18 @@ namespace isoboost {
 
 // The largest magnitude; NaN if one is NaN.
 inline double largest_of(Collective& shards, double own) {
-  return math::bit_cast<double>(shards.max(magnitude_bits(own)));
+  return math::bit_cast<double>(shards.all_reduce_max(magnitude_bits(own)));
 }
 
 inline LongSum sum_of(Collective& shards, LongSum own) {
   std::array<int64_t, 2> parts = {own.high, own.low};
-  shards.sum(parts);
+  shards.all_reduce(parts);
   return {parts[0], parts[1]};
 }
 
 // Whether the shards have a field. Those with rows must agree, and the others cannot tell.
 inline bool all_have(Collective& shards, int64_t rows, bool own, std::string_view field) {
-  if (shards.max(own) == 0) return false;
+  if (shards.all_reduce_max(own) == 0) return false;
   if (own || rows == 0) return true;
   throw InvalidArgument(field, " is set on other shards, but not on shard ", shards.rank());
 }

@@ -116,9 +116,10 @@ Floats read_sparse(const Table& table, Backend& backend, bool borrow) {
       return with_owners(view, {std::move(major.owner), std::move(minor.owner), std::move(floats)});
     }
   }
-  return as_floats(backend.tidy_entries({source.format, major.data, minor.data, values,
-                                         table.missing, source.logical, table.rows, table.columns}),
-                   table.rows, table.columns);
+  return as_floats(
+      backend.canonicalize_entries({source.format, major.data, minor.data, values, table.missing,
+                                    source.logical, table.rows, table.columns}),
+      table.rows, table.columns);
 }
 
 Floats in_best_form(Backend& backend, Floats floats) {
@@ -132,7 +133,7 @@ Floats in_best_form(Backend& backend, Floats floats) {
 Floats expand(Backend& backend, const SparseView& values) {
   Buffer<float> owner(backend, values.rows * values.columns);
   backend.fill(owner.data(), values.rows * values.columns, math::nan());
-  backend.spread_entries(values, owner.data());
+  backend.entries_to_dense(values, owner.data());
   const FloatView view = row_major(owner.data(), values.rows, values.columns);
   return {view, std::move(owner)};
 }
@@ -234,9 +235,10 @@ Floats aligned_rows(Backend& backend, const RowSource& rows, const Alignment& al
   backend.align_entries(rows, upload(backend, targets).data(),
                         upload(backend, alignment.codes).data(), indices.data(), values.data());
   const ArrayView floats = {values.data(), ISO_FLOAT32, backend.device(), rows.entries(), 1, 4};
-  return as_floats(backend.tidy_entries({ISO_SPARSE_CSR, rows.starts(), indices.data(), floats,
-                                         math::nan(), false, rows.floats.rows, count}),
-                   rows.floats.rows, count);
+  return as_floats(
+      backend.canonicalize_entries({ISO_SPARSE_CSR, rows.starts(), indices.data(), floats,
+                                    math::nan(), false, rows.floats.rows, count}),
+      rows.floats.rows, count);
 }
 
 }  // namespace isoboost

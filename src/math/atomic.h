@@ -6,7 +6,7 @@
 namespace isoboost {
 
 // `alone` promises that no other thread uses the address, which saves a CPU its bus lock.
-HOST_DEVICE void add_shared(int64_t* to, int64_t value, bool alone = false) {
+HOST_DEVICE void atomic_add(int64_t* to, int64_t value, bool alone = false) {
   if (alone) {
     *to += value;
   } else if (value != 0) {
@@ -18,18 +18,18 @@ HOST_DEVICE void add_shared(int64_t* to, int64_t value, bool alone = false) {
   }
 }
 
-HOST_DEVICE void add_shared(Sums* to, Sums value, bool alone = false) {
-  add_shared(&to->g, value.g, alone);
-  add_shared(&to->h, value.h, alone);
+HOST_DEVICE void atomic_add(GradSum* to, GradSum value, bool alone = false) {
+  atomic_add(&to->g, value.g, alone);
+  atomic_add(&to->h, value.h, alone);
 }
 
-HOST_DEVICE void add_shared(LongSum* to, LongSum value) {
-  add_shared(&to->high, value.high);
-  add_shared(&to->low, value.low);
+HOST_DEVICE void atomic_add(LongSum* to, LongSum value) {
+  atomic_add(&to->high, value.high);
+  atomic_add(&to->low, value.low);
 }
 
 // Leaves the greater of the two.
-HOST_DEVICE void raise_shared(uint32_t* to, uint32_t value) {
+HOST_DEVICE void atomic_max(uint32_t* to, uint32_t value) {
 #ifdef __CUDA_ARCH__
   atomicMax(to, value);
 #else
@@ -39,5 +39,11 @@ HOST_DEVICE void raise_shared(uint32_t* to, uint32_t value) {
   }
 #endif
 }
+
+#ifdef __CUDACC__
+__device__ inline void atomic_max(uint64_t* to, uint64_t value) {
+  atomicMax(reinterpret_cast<unsigned long long*>(to), value);
+}
+#endif
 
 }  // namespace isoboost

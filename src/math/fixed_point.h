@@ -25,16 +25,16 @@ struct GradientColumns {
 };
 
 // Gradients and hessians in fixed point: one row's, or a sum over rows.
-struct alignas(16) Sums {
+struct alignas(16) GradSum {
   int64_t g;
   int64_t h;
 };
 
-HOST_DEVICE Sums operator+(Sums a, Sums b) { return {a.g + b.g, a.h + b.h}; }
-HOST_DEVICE Sums operator-(Sums a, Sums b) { return {a.g - b.g, a.h - b.h}; }
-HOST_DEVICE Sums& operator+=(Sums& a, Sums b) { return a = a + b; }
-HOST_DEVICE bool operator==(Sums a, Sums b) { return a.g == b.g && a.h == b.h; }
-HOST_DEVICE bool is_empty(Sums sums) { return (sums.g | sums.h) == 0; }
+HOST_DEVICE GradSum operator+(GradSum a, GradSum b) { return {a.g + b.g, a.h + b.h}; }
+HOST_DEVICE GradSum operator-(GradSum a, GradSum b) { return {a.g - b.g, a.h - b.h}; }
+HOST_DEVICE GradSum& operator+=(GradSum& a, GradSum b) { return a = a + b; }
+HOST_DEVICE bool operator==(GradSum a, GradSum b) { return a.g == b.g && a.h == b.h; }
+HOST_DEVICE bool is_empty(GradSum sums) { return (sums.g | sums.h) == 0; }
 
 // A sum of up to 2^32 terms of magnitude below 1, each kept to 2^-62.
 struct LongSum {

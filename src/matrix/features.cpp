@@ -48,7 +48,7 @@ std::shared_ptr<const Bins> Features::bins(Backend& backend, const Schema& schem
   const int32_t wanted = max_bin.value_or(kDefaultMaxBin);
   // All shards must agree on whether to make new cuts, and those of this one alone will not do.
   const bool stale = !bins_ || bins_->cuts().max_bin != wanted || cut_shards_ != shards.shards();
-  if (!shards.max(stale)) return bins_;
+  if (!shards.all_reduce_max(stale)) return bins_;
   const TrimAtEnd trim(backend);
   // Training needs no floats, so a copy on another device is not kept.
   Memory& home = floats_->home().memory();

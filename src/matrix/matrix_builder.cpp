@@ -85,10 +85,10 @@ void MatrixBuilder::start_columns(const Schema& schema, int32_t columns) {
   schema_ = schema;
   columns_ = columns;
   if (plan_.reference) match_reference(*plan_.reference, schema_, columns);
-  if (!keeps_bins() || digests_) return;
+  if (!keeps_bins() || quantiles_) return;
   flags_.resize(columns);
   if (!plan_.reference && plan_.max_bin == 0) plan_.max_bin = kDefaultMaxBin;
-  digests_.emplace(schema_, columns, plan_.max_bin, plan_.reference != nullptr, plan_.threads);
+  quantiles_.emplace(schema_, columns, plan_.max_bin, plan_.reference != nullptr, plan_.threads);
 }
 
 // The batch's values on the back end, in the matrix's column order and category codes. `owner` gets
@@ -150,7 +150,7 @@ void MatrixBuilder::survey(const Matrix& batch, const std::string& part) {
     for (int i = 0; i < kMagnitudeClasses; ++i) weights_.count[i] += own.count[i];
     if (row_ == 0) weight_scale_ = weight_scale(own);
   }
-  digests_->add(*backend_, rows, scaled_weights(weights, weight_scale_));
+  quantiles_->add(*backend_, rows, scaled_weights(weights, weight_scale_));
 }
 
 void MatrixBuilder::add(const Matrix& batch, const ArrayView* ids) {
@@ -180,8 +180,8 @@ void MatrixBuilder::add(const Matrix& batch, const ArrayView* ids) {
   } else if (print.sum != fingerprints_[filled_].sum) {
     refuse_change("gave other data as " + part, passes_ + 1);
   } else if (stage == Stage::kCuts) {
-    digests_->add(*backend_, conform(batch, part, owner),
-                  scaled_weights(batch.cut_weights(*backend_), weight_scale_));
+    quantiles_->add(*backend_, conform(batch, part, owner),
+                    scaled_weights(batch.cut_weights(*backend_), weight_scale_));
   } else {
     store_->append(conform(batch, part, owner));
   }
@@ -196,8 +196,8 @@ std::vector<int64_t> MatrixBuilder::join_schemas() {
   const bool no_rows = sum_of(shards(), rows_) == 0;
   const JoinedSchema& own = no_rows ? of_empty_batches_ : joined_;
   const std::string json = schema_to_json(own.schema());
-  const std::vector<int32_t> widths = gather_each(shards(), own.columns());
-  const std::vector<Message> texts = shards().gather(to_message(json.data(), json.size()));
+  const std::vector<int32_t> widths = all_gather_values(shards(), own.columns());
+  const std::vector<Message> texts = shards().all_gather(to_message(json.data(), json.size()));
   JoinedSchema all;
   for (size_t shard = 0; shard < texts.size(); ++shard) {
     if (widths[shard] == 0) continue;
@@ -231,14 +231,14 @@ void MatrixBuilder::end_survey() {
     plan_.max_bin = lent_.cuts->max_bin;
   }
   merge_flags(shards(), flags_);
-  shards().sum(recoded);
+  shards().all_reduce(recoded);
   const double guess =
       std::exchange(weight_scale_, merged_weight_scale(shards(), weights_, rows_ > 0));
-  const bool misweighed = shards().max(rows_ > 0 && guess != weight_scale_);
-  digests_->end_pass(shards());
+  const bool misweighed = shards().all_reduce_max(rows_ > 0 && guess != weight_scale_);
+  quantiles_->end_pass(shards());
   for (int32_t column = 0; column < columns_; ++column) {
     const bool stale = schema_.is_categorical(column) ? recoded[column] > 0 : misweighed;
-    if (stale) digests_->forget(column);
+    if (stale) quantiles_->forget(column);
   }
 }
 
@@ -246,9 +246,9 @@ void MatrixBuilder::end_survey() {
 MatrixBuilder::Stage MatrixBuilder::next_stage() {
   std::optional<Cuts> cuts;
   if (keeps_bins()) {
-    cuts = digests_->cuts(flags_, schema_, plan_.max_bin, lent_);
+    cuts = quantiles_->cuts(flags_, schema_, plan_.max_bin, lent_);
     if (!cuts) return Stage::kCuts;
-    digests_.reset();
+    quantiles_.reset();
   }
   const bool sparse = any_sparse_ && is_better_sparse(rows_, columns_, present_);
   store_.emplace(backend_, cache_, rows_, columns_, sparse ? std::optional(present_) : std::nullopt,
@@ -260,7 +260,7 @@ bool MatrixBuilder::end_pass() {
   const Stage stage = begin_step(false);
   if (filled_ < fingerprints_.size()) refuse_change("gave fewer batches", passes_ + 1);
   if (stage == Stage::kSurvey) end_survey();
-  if (stage == Stage::kCuts) digests_->end_pass(shards());
+  if (stage == Stage::kCuts) quantiles_->end_pass(shards());
   ++passes_;
   given_ = filled_ = 0;
   row_ = 0;

@@ -77,7 +77,7 @@ class MatrixBuilder {
   Magnitudes weights_ = {};
   double weight_scale_ = 0;  // in the survey, a guess from the first batch
   CutsReference lent_;
-  std::optional<Digests> digests_;
+  std::optional<StreamingQuantiles> quantiles_;
 
   std::optional<FeatureStore> store_;
 };

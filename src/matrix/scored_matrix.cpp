@@ -39,7 +39,8 @@ double plain_sum(const ScoredMatrix& rows, const float* values) {
 }
 
 double total_weight(const ScoredMatrix& rows) {
-  if (rows.shards.max(rows.scored.weights != nullptr)) return weighted_sum(rows, Term::kOne);
+  if (rows.shards.all_reduce_max(rows.scored.weights != nullptr))
+    return weighted_sum(rows, Term::kOne);
   return static_cast<double>(sum_of(rows.shards, rows.scored.rows));
 }
 

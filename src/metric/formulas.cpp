@@ -13,7 +13,7 @@ constexpr ValueRule kBinary = {0, 1, true};
 // As fine as masses can be when no query's add up to more than `largest_total`.
 double mass_scale(double largest_total) { return 0x1p62 * unit_scale(largest_total); }
 
-MassRule label_masses(RankedLabels& labels) {
+RankWeightRule label_masses(RankedLabels& labels) {
   if (!labels.weighted()) return {.scale = mass_scale(static_cast<double>(labels.longest_query()))};
   return {.scale = mass_scale(labels.weight()),
           .labels = labels.labels(),
@@ -31,7 +31,7 @@ void require_lists(const RankedLabels& labels, const Request& request) {
 
 double without_positives(const Request& request) { return request.minus ? 0 : 1; }
 
-RankSum sum_over_ranks(RankTerm term, const MassRule& rule, const Request& request) {
+RankSum sum_over_ranks(RankTerm term, const RankWeightRule& rule, const Request& request) {
   return {.term = term,
           .rule = rule,
           .cutoff = request.cutoff,
@@ -47,7 +47,7 @@ RankSum sum_over_hits(RankTerm term, RankedLabels& labels, const Request& reques
 }
 
 RankSum sum_along_curve(RankTerm term, RankedLabels& labels, const Request& request) {
-  MassRule rule = label_masses(labels);
+  RankWeightRule rule = label_masses(labels);
   if (!request.of_class) {
     labels.require({0, 1}, request.name, "labels from 0 to 1");
     return {.term = term, .rule = rule, .all_or_none = !labels.weighted() && labels.keep(kBinary)};
@@ -68,9 +68,10 @@ Formula share_of_ordered_pairs(RankedLabels& labels) {
   const LabelCode code = {labels.keep({0, kLargestCode, true})};
   const uint32_t largest =
       code.small_whole ? code(static_cast<float>(labels.largest_magnitude())) : UINT32_MAX;
-  const MassRule top_bit = {.kind = Mass::kCodeBit,
-                            .parameter = static_cast<int32_t>(std::bit_width(largest | 1)) - 1,
-                            .code = code};
+  const RankWeightRule top_bit = {
+      .kind = Mass::kCodeBit,
+      .parameter = static_cast<int32_t>(std::bit_width(largest | 1)) - 1,
+      .code = code};
   return {{.term = RankTerm::kOrderedPairs, .rule = top_bit, .all_or_none = true},
           RankSum{RankTerm::kUnequalPairs, top_bit}};
 }

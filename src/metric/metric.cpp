@@ -232,7 +232,7 @@ std::vector<double> rank_matrix(const ScoredMatrix& rows, Link link,
   rows.matrix.require_labels({}, metrics[0].name, "finite labels");
   // A shard without rows has no labels to count.
   const auto columns = static_cast<int32_t>(
-      labels.empty() ? rows.shards.max(rows.matrix.label_columns()) : labels.size());
+      labels.empty() ? rows.shards.all_reduce_max(rows.matrix.label_columns()) : labels.size());
   if (columns > 1) require_labels(rows, LabelKind::kReal, metrics[0].name);
   while (std::ssize(labels) < columns) {
     const float* column = scored.labels + std::ssize(labels) * scored.rows;
@@ -282,9 +282,10 @@ float noise_scale(const Params& params) {
   return params.aft_loss_distribution_scale;
 }
 
-Noise noise_of(const Params& params) {
-  if (params.aft_loss_distribution == "normal") return Noise::kNormal;
-  return params.aft_loss_distribution == "logistic" ? Noise::kLogistic : Noise::kExtreme;
+AftDistribution noise_of(const Params& params) {
+  if (params.aft_loss_distribution == "normal") return AftDistribution::kNormal;
+  return params.aft_loss_distribution == "logistic" ? AftDistribution::kLogistic
+                                                    : AftDistribution::kExtreme;
 }
 
 std::vector<double> evaluate_metrics(const ScoredMatrix& rows, Link link,

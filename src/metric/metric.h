@@ -19,7 +19,7 @@ RankSettings rank_settings(const Params& params);
 float huber_slope(const Params& params);
 float tweedie_power(const Params& params);
 float noise_scale(const Params& params);
-Noise noise_of(const Params& params);
+AftDistribution noise_of(const Params& params);
 
 // `link` is the objective's.
 std::vector<double> evaluate_metrics(const ScoredMatrix& rows, Link link,

@@ -17,18 +17,19 @@ bool suits_top_ranks(const QueriesView& queries, uint32_t rows, uint32_t depth) 
 
 }  // namespace
 
-Ranker::Ranker(Backend& backend, Scratch& scratch, RankInput input, uint32_t rows, uint32_t depth)
+RankEvaluator::RankEvaluator(Backend& backend, Scratch& scratch, RankInput input, uint32_t rows,
+                             uint32_t depth)
     : backend_(backend), scratch_(scratch), frame_(scratch), input_(input) {
   rows_.positions = rows;
   if (suits_top_ranks(input_.queries, rows, depth)) return;
-  if (worth_selecting(input_.queries.count, rows, depth)) keep_leaders(depth);
+  if (worth_selecting(input_.queries.count, rows, depth)) select_top_k(depth);
   if (!suits_top_ranks(input_.queries, rows_.positions, depth)) sort();
 }
 
-void Ranker::keep_leaders(uint32_t depth) {
+void RankEvaluator::select_top_k(uint32_t depth) {
   auto* kept = scratch_.take<uint32_t>(rows_.positions);
   const std::vector<uint32_t> starts =
-      backend_.keep_leaders(input_, rows_.positions, depth, kept, scratch_);
+      backend_.select_top_k(input_, rows_.positions, depth, kept, scratch_);
   std::vector<int64_t> sizes(input_.queries.count);
   for (size_t query = 0; query < sizes.size(); ++query) {
     sizes[query] = starts[query + 1] - starts[query];
@@ -39,7 +40,7 @@ void Ranker::keep_leaders(uint32_t depth) {
   input_.queries.rows = kept;
 }
 
-void Ranker::sort() {
+void RankEvaluator::sort() {
   const size_t size = rows_.positions;
   rows_.queries = input_.queries;
   rows_.ranking = {scratch_.take<uint32_t>(size), scratch_.take<uint32_t>(size)};
@@ -48,20 +49,20 @@ void Ranker::sort() {
   if (!input_.carried) weights_ = scratch_.take<uint64_t>(size / 2 + 1);
 }
 
-void Ranker::sum(const RankSum& wanted, QuerySum* out) {
+void RankEvaluator::sum(const RankSum& wanted, QuerySum* out) {
   if (!rows_.ranking.keys) return backend_.sum_top_ranks(input_, wanted, out, scratch_);
   backend_.zero(out, rows_.queries.count * sizeof(QuerySum));
   if (wanted.term == RankTerm::kOrderedPairs) return add_ordered_pairs(wanted, out);
   add_terms(wanted, out);
 }
 
-void Ranker::add_terms(const RankSum& wanted, QuerySum* out) {
+void RankEvaluator::add_terms(const RankSum& wanted, QuerySum* out) {
   if (totalled_ != wanted.rule) {
     const uint32_t* values = rows_.ranking.values;
-    const MassItems items = {wanted.rule, values, false, rows_.queries, wanted.all_or_none};
-    rows_.masses = backend_.total_masses(items, rows_.positions, masses_, scratch_);
+    const WeightedItems items = {wanted.rule, values, false, rows_.queries, wanted.all_or_none};
+    rows_.masses = backend_.scan_weights(items, rows_.positions, masses_, scratch_);
     if (weights_) {
-      backend_.total_masses({wanted.rule.whole_rows(), values, true}, rows_.positions / 2, weights_,
+      backend_.scan_weights({wanted.rule.whole_rows(), values, true}, rows_.positions / 2, weights_,
                             scratch_);
     }
     totalled_ = wanted.rule;
@@ -72,13 +73,13 @@ void Ranker::add_terms(const RankSum& wanted, QuerySum* out) {
 // Two unequal labels first differ in exactly one bit of their codes. From the highest bit down, the
 // rows that agree so far lie together in order of score, and the next bit makes them a two-class
 // problem. A stable split by that bit then sets up the one after.
-void Ranker::add_ordered_pairs(RankSum wanted, QuerySum* out) {
+void RankEvaluator::add_ordered_pairs(RankSum wanted, QuerySum* out) {
   add_terms(wanted, out);
   if (wanted.rule.parameter == 0) return;
   auto* spare = scratch_.take<uint32_t>(rows_.positions);
   while (wanted.rule.parameter-- > 0) {
     for (uint32_t** array : {&rows_.ranking.keys, &rows_.ranking.values}) {
-      backend_.split_by_mass(rows_, *array, spare);
+      backend_.partition_by_weight(rows_, *array, spare);
       std::swap(*array, spare);
     }
     add_terms(wanted, out);

@@ -9,16 +9,16 @@
 namespace isoboost {
 
 // Holds a frame of the scratch while it lives: at most 20 bytes a row.
-class Ranker {
+class RankEvaluator {
  public:
   // No sum may have a cut-off beyond `depth`. Without carried labels, sums need row weights.
-  Ranker(Backend& backend, Scratch& scratch, RankInput input, uint32_t rows, uint32_t depth);
+  RankEvaluator(Backend& backend, Scratch& scratch, RankInput input, uint32_t rows, uint32_t depth);
 
   // kOrderedPairs rearranges the ranking, so it must come last.
   void sum(const RankSum& wanted, QuerySum* out);
 
  private:
-  void keep_leaders(uint32_t depth);
+  void select_top_k(uint32_t depth);
   void sort();
   void add_terms(const RankSum& wanted, QuerySum* out);
   void add_ordered_pairs(RankSum wanted, QuerySum* out);
@@ -31,7 +31,7 @@ class Ranker {
   RankedRows rows_ = {};  // without a ranking, if each sum is to find its own top ranks
   uint64_t* masses_ = nullptr;
   uint64_t* weights_ = nullptr;
-  std::optional<MassRule> totalled_;  // what masses_ holds
+  std::optional<RankWeightRule> totalled_;  // what masses_ holds
 };
 
 }  // namespace isoboost

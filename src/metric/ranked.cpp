@@ -39,7 +39,7 @@ double mean_over_queries(const RankedLabels& labels, const float* scores, const 
     const QueryMean own = labels.backend().average_queries(values, scratch);
     if (own.nan_scores > 0) refuse_nan(labels, scores, job.name);
     // Without queries, every shard has the one sum of all rows.
-    const auto means = gather_each(labels.grouped() ? labels.shards() : one_shard(), own);
+    const auto means = all_gather_values(labels.grouped() ? labels.shards() : one_shard(), own);
     return std::accumulate(means.begin(), means.end(), QueryMean{});
   };
   QueryMean mean = average();
@@ -90,16 +90,16 @@ void add_output(RankedLabels& labels, const float* scores, const std::vector<Job
   const QueriesView& queries = labels.queries();
   const float* carried = labels.row_weights() ? nullptr : labels.labels();
   const Scratch::Frame frame(scratch);
-  std::optional<Ranker> ranker;
+  std::optional<RankEvaluator> evaluator;
   if (labels.rows() > 0) {
-    ranker.emplace(labels.backend(), scratch, RankInput{queries, scores, carried}, labels.rows(),
-                   depth);
+    evaluator.emplace(labels.backend(), scratch, RankInput{queries, scores, carried}, labels.rows(),
+                      depth);
   }
   auto* sums = scratch.take<QuerySum>(queries.count);
   const RankSum* summed = nullptr;
   for (const Job& job : jobs) {
-    if (ranker && (!summed || *summed != job.formula.sum)) {
-      ranker->sum(job.formula.sum, sums);
+    if (evaluator && (!summed || *summed != job.formula.sum)) {
+      evaluator->sum(job.formula.sum, sums);
     }
     summed = &job.formula.sum;
     double* out = per_query ? per_query + job.metric * queries.count : nullptr;

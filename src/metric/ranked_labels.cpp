@@ -34,14 +34,15 @@ RankedLabels::RankedLabels(Backend& backend, int64_t rows, const float* labels,
       longest_query_(all_rows_) {
   if (!grouped_) return;
   const QueriesView host = queries_.host_view();
-  longest_query_ = static_cast<int64_t>(shards.max(host.longest()));
+  longest_query_ = static_cast<int64_t>(shards.all_reduce_max(host.longest()));
   if (all_have(shards, rows, host.weights != nullptr, "weight")) {
     largest_query_weight_ = static_cast<float>(largest_of(shards, host.largest_weight()));
   }
 }
 
 bool RankedLabels::keep(ValueRule rule) {
-  return remembered(kept_, rule, [&] { return shards_->max(first_invalid(rule) < rows()) == 0; });
+  return remembered(kept_, rule,
+                    [&] { return shards_->all_reduce_max(first_invalid(rule) < rows()) == 0; });
 }
 
 int64_t RankedLabels::first_invalid(ValueRule rule) {
@@ -68,7 +69,7 @@ double RankedLabels::largest_magnitude() {
 const uint32_t* RankedLabels::tops() {
   if (tops_.empty()) {
     Buffer<uint32_t> tops = zeroed<uint32_t>(*backend_, view_.count);
-    if (rows() > 0) backend_->find_tops(view_, labels(), rows(), tops.data());
+    if (rows() > 0) backend_->find_max_labels(view_, labels(), rows(), tops.data());
     tops_ = std::move(tops);
   }
   return tops_.data();
@@ -88,11 +89,11 @@ const double* RankedLabels::ideal(RankSum wanted, Scratch& scratch) {
   if (rows() == 0) return nullptr;
   wanted.merge_ties = false;  // tied rows have equal labels
   const auto compute = [&] {
-    Ranker ranker(*backend_, scratch, {view_, labels(), labels()}, rows(), wanted.cutoff);
+    RankEvaluator evaluator(*backend_, scratch, {view_, labels(), labels()}, rows(), wanted.cutoff);
     auto* sums = scratch.take<QuerySum>(view_.count);
-    ranker.sum(wanted, sums);
+    evaluator.sum(wanted, sums);
     Buffer<double> values(*backend_, view_.count);
-    backend_->read_sums(sums, view_.count, values.data());
+    backend_->sums_to_doubles(sums, view_.count, values.data());
     return values;
   };
   return remembered(ideals_, wanted, compute).data();

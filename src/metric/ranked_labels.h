@@ -37,7 +37,7 @@ class RankedLabels {
   void require(ValueRule rule, std::string_view metric, std::string_view demand);
 
   double largest_magnitude();
-  // One for each query; see raise_tops.
+  // One for each query; see update_max_labels.
   const uint32_t* tops();
   // The weight of the rows of a class, or of all rows.
   double weight(std::optional<int32_t> of_class = {});

@@ -43,13 +43,13 @@ class SampledKeys {
   uint32_t count_below(uint64_t key) const {
     const auto reaching = std::ranges::lower_bound(samples_, key, std::less(), &Sample::key);
     if (reaching == samples_.end()) return size_;
-    const Stretch run = stretch(reaching - samples_.begin());
+    const Range run = stretch(reaching - samples_.begin());
     const std::vector<uint32_t> keys = download(backend_, keys_ + run.begin, run.size());
     return run.begin + (std::lower_bound(keys.begin(), keys.end(), key) - keys.begin());
   }
 
  private:
-  Stretch stretch(uint32_t run) const {
+  Range stretch(uint32_t run) const {
     return {run * stride_, std::min(size_, (run + 1) * stride_)};
   }
 
@@ -63,7 +63,7 @@ class SampledKeys {
 // Where each part starts among this shard's ranked rows, then their number.
 std::vector<uint32_t> cut_into_parts(const RankedLabels& labels, const SampledKeys& keys) {
   const int shards = labels.shards().shards();
-  std::vector<Sample> samples = gather_joined(labels.shards(), keys.samples());
+  std::vector<Sample> samples = all_gather_joined(labels.shards(), keys.samples());
   std::ranges::sort(samples, {}, &Sample::key);
   std::vector<uint32_t> starts = {0};
   auto cut = samples.begin();
@@ -79,11 +79,12 @@ std::vector<uint32_t> cut_into_parts(const RankedLabels& labels, const SampledKe
 }
 
 // `order` holds the row at each position.
-std::vector<int64_t> part_masses(Backend& backend, const MassRule& rule, const uint32_t* order,
-                                 const std::vector<uint32_t>& starts, Scratch& scratch) {
+std::vector<int64_t> part_masses(Backend& backend, const RankWeightRule& rule,
+                                 const uint32_t* order, const std::vector<uint32_t>& starts,
+                                 Scratch& scratch) {
   const Scratch::Frame frame(scratch);
   auto* totals = scratch.take<uint64_t>(size_t{starts.back()} + 1);
-  backend.total_masses({rule, order}, starts.back(), totals, scratch);
+  backend.scan_weights({rule, order}, starts.back(), totals, scratch);
   const Buffer<uint32_t> places = upload(backend, starts);
   const Buffer<int64_t> before(backend, starts.size());
   backend.gather_rows({.from = totals,
@@ -99,8 +100,8 @@ std::vector<int64_t> part_masses(Backend& backend, const MassRule& rule, const u
 
 }  // namespace
 
-SharedCurve::SharedCurve(const RankedLabels& labels, const float* scores, const MassRule& rule,
-                         Scratch& scratch)
+SharedCurve::SharedCurve(const RankedLabels& labels, const float* scores,
+                         const RankWeightRule& rule, Scratch& scratch)
     : backend_(labels.backend()), shards_(labels.shards()), scratch_(scratch), rule_(rule) {
   deal_rows(labels, scores);
   if (scores_.empty()) return;
@@ -109,7 +110,7 @@ SharedCurve::SharedCurve(const RankedLabels& labels, const float* scores, const 
   query_ = Queries::whole(std::ssize(scores_));
   const RankInput input = {query_.view(backend_), scores_.data(),
                            labels.weighted() ? nullptr : labels_.data()};
-  ranker_.emplace(backend_, scratch, input, static_cast<uint32_t>(scores_.size()), kWholeList);
+  evaluator_.emplace(backend_, scratch, input, static_cast<uint32_t>(scores_.size()), kWholeList);
 }
 
 void SharedCurve::deal_rows(const RankedLabels& labels, const float* scores) {
@@ -121,13 +122,13 @@ void SharedCurve::deal_rows(const RankedLabels& labels, const float* scores) {
 
   parts_.resize(starts.size() - 1);
   if (rows > 0) {
-    MassRule by_row = rule_;
+    RankWeightRule by_row = rule_;
     by_row.labels = labels.labels();
     const auto positive = part_masses(backend_, by_row, ranking.values, starts, scratch_);
     const auto all = part_masses(backend_, by_row.whole_rows(), ranking.values, starts, scratch_);
     for (size_t part = 0; part < parts_.size(); ++part) parts_[part] = {positive[part], all[part]};
   }
-  shards_.sum(as_integers(parts_.data(), parts_.size()));
+  shards_.all_reduce(as_integers(parts_.data(), parts_.size()));
 
   const auto deal = [&](const float* values) {
     const Buffer<float> ranked = gathered(backend_, values, ranking.values, rows);
@@ -135,7 +136,7 @@ void SharedCurve::deal_rows(const RankedLabels& labels, const float* scores) {
     for (size_t part = 0; part < parts_.size(); part += 2) {
       ranges.emplace_back(ranked.data() + starts[part], starts[part + 1] - starts[part]);
     }
-    return shards_.deal(backend_, ranges);
+    return shards_.all_to_all_floats(backend_, ranges);
   };
   scores_ = deal(scores);
   labels_ = deal(labels.labels());
@@ -147,11 +148,11 @@ QuerySum SharedCurve::sum(RankTerm term) {
     return std::accumulate(parts_.data() + begin, parts_.data() + end, CurveMass{});
   };
   LongSum sum;
-  if (ranker_) {
+  if (evaluator_) {
     const size_t own = 2 * static_cast<size_t>(shards_.rank());
     const OtherRows others = {total(0, own), total(0, own) + total(own + 1, parts_.size())};
     const Buffer<QuerySum> out(backend_, 1);
-    ranker_->sum({.term = term, .rule = rule_, .others = others}, out.data());
+    evaluator_->sum({.term = term, .rule = rule_, .others = others}, out.data());
     sum = download(out)[0].sum;
   }
   sum = sum_of(shards_, sum);

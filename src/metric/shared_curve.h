@@ -12,7 +12,7 @@ namespace isoboost {
 class SharedCurve {
  public:
   // The labels must not be grouped, and no score may be NaN.
-  SharedCurve(const RankedLabels& labels, const float* scores, const MassRule& rule,
+  SharedCurve(const RankedLabels& labels, const float* scores, const RankWeightRule& rule,
               Scratch& scratch);
 
   // The sum of kRocStep or kPrStep over all shards.
@@ -24,7 +24,7 @@ class SharedCurve {
   Backend& backend_;
   Collective& shards_;
   Scratch& scratch_;
-  MassRule rule_;
+  RankWeightRule rule_;
   // Over all shards: the first range, the tie at its cut, the second range, and so on.
   std::vector<CurveMass> parts_;
   // The rows of this shard's range.
@@ -32,7 +32,7 @@ class SharedCurve {
   Buffer<float> labels_;
   Buffer<float> weights_;
   Queries query_;
-  std::optional<Ranker> ranker_;  // unless there are none
+  std::optional<RankEvaluator> evaluator_;  // unless there are none
 };
 
 }  // namespace isoboost

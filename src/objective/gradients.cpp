@@ -152,8 +152,8 @@ void normal_gradients(const ScoredMatrix& rows, const Params& params, const Roun
          out);
 }
 
-void hazard_gradients(const ScoredMatrix& rows, const Params& /*params*/, const RoundState& state,
-                      Gradient* out) {
+void cox_gradients(const ScoredMatrix& rows, const Params& /*params*/, const RoundState& state,
+                   Gradient* out) {
   cox_gradients(rows, state.by_time, out);
 }
 

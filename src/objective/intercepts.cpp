@@ -36,7 +36,7 @@ float newton_step(ScoredMatrix rows, const Params& params, Derive* derive, float
   rows.backend.fill(values, size, start);
   rows.scored.margins = values;
   rows.scored.outputs = 1;
-  std::optional<LambdaPlan> plan;
+  std::optional<LambdaMartPlan> plan;
   Buffer<float> biases;
   RowOrder by_time;
   derive(rows, params, {0, {}, plan, biases, by_time}, gradients);
@@ -81,7 +81,7 @@ class LabelSelector {
     std::vector<int64_t>& known = known_[{prefix, shift}];
     if (known.empty()) {
       known = rows_.backend.count_digits({rows_.scored, scale_, prefix, shift});
-      rows_.shards.sum(known);
+      rows_.shards.all_reduce(known);
     }
     return known;
   }
@@ -181,7 +181,7 @@ std::vector<float> normal_intercepts(const ScoredMatrix& rows, const Params& /*p
 }
 
 // Only ratios of hazards matter.
-std::vector<float> hazard_intercept(const ScoredMatrix& rows, const Params& /*params*/) {
+std::vector<float> cox_intercept(const ScoredMatrix& rows, const Params& /*params*/) {
   positive_total_weight(rows);
   return {1};
 }

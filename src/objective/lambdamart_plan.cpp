@@ -30,9 +30,9 @@ std::vector<float> with_positions(const std::vector<float>& biases, size_t posit
 
 }  // namespace
 
-LambdaPlan::LambdaPlan(Backend& backend, const LambdaSettings& settings, Queries queries,
-                       const float* labels, Scratch& scratch, Collective& shards,
-                       RowNumbers numbers)
+LambdaMartPlan::LambdaMartPlan(Backend& backend, const LambdaMartSettings& settings,
+                               Queries queries, const float* labels, Scratch& scratch,
+                               Collective& shards, RowNumbers numbers)
     : shards_(&shards), queries_(std::move(queries)) {
   job_.numbers = numbers;
   job_.settings = settings;
@@ -43,7 +43,7 @@ LambdaPlan::LambdaPlan(Backend& backend, const LambdaSettings& settings, Queries
   if (settings.drawn || settings.weight != PairWeight::kEqual) survey_labels(backend, scratch);
 }
 
-void LambdaPlan::lay_out(Backend& backend) {
+void LambdaMartPlan::lay_out(Backend& backend) {
   const QueriesView queries = queries_.host_view();
   std::vector<RankTile> tiles;
   std::vector<uint32_t> first_shared;
@@ -54,7 +54,7 @@ void LambdaPlan::lay_out(Backend& backend) {
     shared_ranks_ += job_.settings.shared_ranks(size);
   }
   rows_ = queries.count ? queries.starts[queries.count] : 0;
-  longest_ = static_cast<uint32_t>(shards_->max(queries.longest()));
+  longest_ = static_cast<uint32_t>(shards_->all_reduce_max(queries.longest()));
   tiles_ = upload(backend, tiles);
   first_shared_ = upload(backend, first_shared);
   job_.tiles = tiles_.data();
@@ -64,12 +64,12 @@ void LambdaPlan::lay_out(Backend& backend) {
   job_.weight_scale = inverse_mean_weight(*shards_, queries, job_.all_queries);
 }
 
-void LambdaPlan::survey_labels(Backend& backend, Scratch& scratch) {
-  const LambdaSettings& settings = job_.settings;
+void LambdaMartPlan::survey_labels(Backend& backend, Scratch& scratch) {
+  const LambdaMartSettings& settings = job_.settings;
   if (settings.weight == PairWeight::kNdcg) {
     discounts_ = Buffer<float>(backend, job_.queries.longest());
     job_.discounts = discounts_.data();
-    backend.run_lambda_pass(LambdaPass::kDiscounts, job_);
+    backend.run_lambdamart_pass(LambdaMartPass::kDiscounts, job_);
   }
   by_label_ = Buffer<uint32_t>(backend, rows_);
   backend.sort_queries(job_.queries, job_.labels, by_label_.data(), scratch);
@@ -80,15 +80,15 @@ void LambdaPlan::survey_labels(Backend& backend, Scratch& scratch) {
   job_.top_gains = top_gains_.data();
   job_.ideals = ideals_.data();
   job_.peers = peers_.data();
-  backend.run_lambda_pass(LambdaPass::kSurvey, job_);
+  backend.run_lambdamart_pass(LambdaMartPass::kSurvey, job_);
   if (!settings.drawn) {
     by_label_ = {};
     job_.by_label = nullptr;
   }
 }
 
-PositionBias LambdaPlan::open_biases(Backend& backend, Buffer<float>& biases,
-                                     Scratch& scratch) const {
+PositionBias LambdaMartPlan::open_biases(Backend& backend, Buffer<float>& biases,
+                                         Scratch& scratch) const {
   const uint32_t most = job_.settings.drawn ? kDrawnPositions : job_.settings.pairs;
   const auto known = static_cast<uint32_t>(biases.size() / 2);
   const uint32_t positions = std::min(most, std::max(known, longest_));
@@ -100,48 +100,49 @@ PositionBias LambdaPlan::open_biases(Backend& backend, Buffer<float>& biases,
           scratch.take_zeroed<int64_t>(biases.size() * copies), copies};
 }
 
-void LambdaPlan::compute_gradients(Backend& backend, const float* scores, RandomSource random,
-                                   Buffer<float>& biases, Scratch& scratch, Gradient* out) const {
+void LambdaMartPlan::compute_gradients(Backend& backend, const float* scores, RandomSource random,
+                                       Buffer<float>& biases, Scratch& scratch,
+                                       Gradient* out) const {
   const Scratch::Frame frame(scratch);
-  LambdaJob job = job_;
+  LambdaMartJob job = job_;
   job.scores = scores;
   job.random = random;
   job.out = out;
   if (job.settings.unbiased) {
     job.bias = open_biases(backend, biases, scratch);
-    backend.run_lambda_pass(LambdaPass::kHeadroom, job);
+    backend.run_lambdamart_pass(LambdaMartPass::kHeadroom, job);
   }
   if (rows_ > 0) add_pairs(backend, job, scratch);
   if (job.settings.unbiased) {
-    shards_->sum(backend, {job.bias.costs, biases.size() * job.bias.copies});
-    backend.run_lambda_pass(LambdaPass::kUpdateBias, job);
+    shards_->all_reduce(backend, {job.bias.costs, biases.size() * job.bias.copies});
+    backend.run_lambdamart_pass(LambdaMartPass::kUpdateBias, job);
   }
 }
 
-void LambdaPlan::add_pairs(Backend& backend, LambdaJob& job, Scratch& scratch) const {
-  const LambdaSettings& settings = job.settings;
+void LambdaMartPlan::add_pairs(Backend& backend, LambdaMartJob& job, Scratch& scratch) const {
+  const LambdaMartSettings& settings = job.settings;
   auto* order = scratch.take<uint32_t>(rows_);
   backend.sort_queries(job.queries, job.scores, order, scratch);
   job.order = order;
   if (settings.weight == PairWeight::kMap) {
     job.hits = scratch.take<uint64_t>(rows_);
-    backend.run_lambda_pass(LambdaPass::kMarkHits, job);
-    backend.sum_preceding(job.hits, rows_, scratch);
+    backend.run_lambdamart_pass(LambdaMartPass::kMarkHits, job);
+    backend.exclusive_scan(job.hits, rows_, scratch);
   }
 
-  job.shared = scratch.take_zeroed<Sums>(shared_ranks_);
+  job.shared = scratch.take_zeroed<GradSum>(shared_ranks_);
   job.pulls = scratch.take_zeroed<int64_t>(job.queries.count);
   if (settings.drawn) {
     job.ranks = scratch.take<uint32_t>(rows_);
-    backend.run_lambda_pass(LambdaPass::kInvertOrder, job);
-    backend.run_lambda_pass(LambdaPass::kDrawPairs, job);
+    backend.run_lambdamart_pass(LambdaMartPass::kInvertOrder, job);
+    backend.run_lambdamart_pass(LambdaMartPass::kDrawPairs, job);
   } else {
     backend.add_top_pairs(job);
   }
 
   job.factors = scratch.take<float>(job.queries.count);
-  backend.run_lambda_pass(LambdaPass::kFactors, job);
-  backend.run_lambda_pass(LambdaPass::kFinish, job);
+  backend.run_lambdamart_pass(LambdaMartPass::kFactors, job);
+  backend.run_lambdamart_pass(LambdaMartPass::kFinish, job);
 }
 
 }  // namespace isoboost

@@ -8,14 +8,15 @@
 
 namespace isoboost {
 
-class LambdaPlan {
+class LambdaMartPlan {
  public:
   // Works out what depends only on the labels, which must be valid for the settings and outlive the
   // plan. Some shard must have a query.
-  LambdaPlan(Backend& backend, const LambdaSettings& settings, Queries queries, const float* labels,
-             Scratch& scratch, Collective& shards = one_shard(), RowNumbers numbers = {});
+  LambdaMartPlan(Backend& backend, const LambdaMartSettings& settings, Queries queries,
+                 const float* labels, Scratch& scratch, Collective& shards = one_shard(),
+                 RowNumbers numbers = {});
 
-  const LambdaSettings& settings() const { return job_.settings; }
+  const LambdaMartSettings& settings() const { return job_.settings; }
 
   // `biases` holds those of clicks, then those of skips. With debiasing it is fitted to the data,
   // moved to the back end and updated; it may start empty.
@@ -26,11 +27,11 @@ class LambdaPlan {
   void lay_out(Backend& backend);
   void survey_labels(Backend& backend, Scratch& scratch);
   PositionBias open_biases(Backend& backend, Buffer<float>& biases, Scratch& scratch) const;
-  void add_pairs(Backend& backend, LambdaJob& job, Scratch& scratch) const;
+  void add_pairs(Backend& backend, LambdaMartJob& job, Scratch& scratch) const;
 
   Collective* shards_;
   Queries queries_;
-  LambdaJob job_ = {};  // the part that is fixed for the data set
+  LambdaMartJob job_ = {};  // the part that is fixed for the data set
   uint32_t rows_ = 0;
   uint32_t longest_ = 0;  // of all shards
   uint32_t shared_ranks_ = 0;

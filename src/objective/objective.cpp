@@ -85,7 +85,7 @@ constexpr auto kObjectives = std::to_array<Objective>({
      absolute_intercept, absolute_gradients, empty_record},
     {"reg:quantileerror", Link::kSorted, LabelKind::kShared, Outputs::kQuantiles, "quantile",
      quantile_intercepts, quantile_gradients, quantile_record},
-    {"reg:expectileerror", Link::kRising, LabelKind::kShared, Outputs::kExpectiles, "expectile",
+    {"reg:expectileerror", Link::kCumulativeSoftplus, LabelKind::kShared, Outputs::kExpectiles, "expectile",
      expectile_intercepts, expectile_gradients, expectile_record},
     {"reg:normal", Link::kIdentity, LabelKind::kShared, Outputs::kMoments, "normal-nloglik",
      normal_intercepts, normal_gradients, empty_record},
@@ -104,7 +104,7 @@ constexpr auto kObjectives = std::to_array<Objective>({
     {"reg:tweedie", Link::kExp, LabelKind::kNotNegative, Outputs::kTargets, "tweedie-nloglik",
      mean_intercept, tweedie_gradients, tweedie_record, power_argument},
     {"survival:cox", Link::kExp, LabelKind::kReal, Outputs::kOne, "cox-nloglik",
-     hazard_intercept, hazard_gradients, empty_record},
+     cox_intercept, cox_gradients, empty_record},
     {"survival:aft", Link::kExp, LabelKind::kBounds, Outputs::kOne, "aft-nloglik",
      survival_time_intercept, survival_time_gradients, survival_time_record},
     {"multi:softprob", Link::kSoftmax, LabelKind::kClass, Outputs::kClasses, "mlogloss",
@@ -272,7 +272,7 @@ std::vector<float> base_margins(const Objective& objective, const std::vector<fl
     } else if (objective.link == Link::kExp) {
       // The mean of labels that are all 0 must still give a finite margin.
       margins[k] = static_cast<float>(math::log(double{std::max(score, FLT_MIN)}));
-    } else if (objective.link == Link::kRising && k > 0) {
+    } else if (objective.link == Link::kCumulativeSoftplus && k > 0) {
       margins[k] = margin_of_gap(score - base_score[k - 1]);
     }
   }

@@ -21,9 +21,9 @@ inline float log_odds(double share) { return static_cast<float>(math::log(share 
 struct RoundState {
   int32_t round;
   const ObjectiveRecord& record;
-  std::optional<LambdaPlan>& plan;  // lasts while the matrix is unchanged
-  Buffer<float>& biases;            // newer than those of `record`, unless empty
-  RowOrder& by_time;                // lasts as the plan does
+  std::optional<LambdaMartPlan>& plan;  // lasts while the matrix is unchanged
+  Buffer<float>& biases;                // newer than those of `record`, unless empty
+  RowOrder& by_time;                    // lasts as the plan does
 };
 
 // These two see one column of labels, with the outputs that belong to it.

@@ -55,7 +55,7 @@ const double* running_sums(const ScoredMatrix& rows, OrderedJob job, Summand sum
   job.limbs = rows.scratch.take<uint64_t>(size + 1);
   for (job.exponent = range.low - kLimbBits; job.exponent < range.high; job.exponent += kLimbBits) {
     rows.backend.run_ordered_pass(OrderedPass::kCut, job);
-    rows.backend.sum_preceding(job.limbs, size + 1, rows.scratch);
+    rows.backend.exclusive_scan(job.limbs, size + 1, rows.scratch);
     rows.backend.run_ordered_pass(OrderedPass::kCollect, job);
   }
   return job.out;

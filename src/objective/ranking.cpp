@@ -21,7 +21,7 @@ uint32_t pair_count(const Params& params) {
   return draws_pairs(params) ? 1 : kDefaultDepth;
 }
 
-LambdaSettings settings_for(PairWeight weight, const Params& params) {
+LambdaMartSettings settings_for(PairWeight weight, const Params& params) {
   return {.weight = weight,
           .drawn = draws_pairs(params),
           .pairs = pair_count(params),
@@ -32,7 +32,7 @@ LambdaSettings settings_for(PairWeight weight, const Params& params) {
           .bias_norm = params.lambdarank_bias_norm};
 }
 
-void require_relevance(const Matrix& matrix, const LambdaSettings& settings,
+void require_relevance(const Matrix& matrix, const LambdaMartSettings& settings,
                        std::string_view name) {
   if (settings.weight == PairWeight::kMap) {
     matrix.require_labels({0, 1, true}, name, "labels 0 or 1; use 'rank:ndcg' for graded labels");
@@ -79,7 +79,7 @@ std::vector<float> recorded_biases(const ObjectiveRecord& record) {
 
 void ranking_gradients(PairWeight weight, const ScoredMatrix& rows, const Params& params,
                        const RoundState& state, Gradient* out) {
-  const LambdaSettings settings = settings_for(weight, params);
+  const LambdaMartSettings settings = settings_for(weight, params);
   if (!state.plan || state.plan->settings() != settings) {
     require_relevance(rows.matrix, settings, params.objective);
     state.plan.emplace(rows.backend, settings, training_queries(rows, params.objective),

@@ -32,7 +32,7 @@ DeviceChoice parse_device(const std::string& text) {
   const std::string list = text.substr(text.find(':') + 1);
   const std::vector<int> ordinals = parse_ordinals(list);
   if (text.starts_with("cuda:") || text.starts_with("gpu:")) {
-    if (list == "all") return {.kind = DeviceChoice::kCuda, .all_cards = true};
+    if (list == "all") return {.kind = DeviceChoice::kCuda, .all_gpus = true};
     if (ordinals.size() == 1) return {DeviceChoice::kCuda, ordinals[0]};
     if (ordinals.size() > 1) return {DeviceChoice::kCuda, ordinals[0], ordinals};
   }

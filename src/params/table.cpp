@@ -121,7 +121,7 @@ constexpr Param kParams[] = {
     {{"multi_strategy"}, choice("one_output_per_tree|multi_output_tree"),
      kSets<&Params::multi_strategy>,
      "whether a leaf holds one output or all"},
-    {{"sketch_outputs"}, integer(0, kMostCopies), kSets<&Params::sketch_outputs>,
+    {{"sketch_outputs"}, integer(0, kMostSearchedOutputs), kSets<&Params::sketch_outputs>,
      "the mixtures of the outputs to search splits on; any but 0 gives vector leaves"},
     {{"multi_projection_ratio"}, real(0, 1), kSets<&Params::multi_projection_ratio>,
      "sketch_outputs as a share of the outputs; any but 1 gives vector leaves"},

@@ -14,11 +14,11 @@ using ParamList = std::vector<std::pair<std::string, std::string>>;
 
 struct DeviceChoice {
   enum Kind { kWhereDataLives, kCpu, kCuda, kAuto } kind = kWhereDataLives;
-  int ordinal = -1;         // -1: the card that holds the data, else the first
+  int ordinal = -1;         // -1: the GPU that holds the data, else the first
   std::vector<int> shards;  // the ordinal of each, if several are listed
-  bool all_cards = false;
+  bool all_gpus = false;
 
-  bool may_be_several() const { return all_cards || !shards.empty(); }
+  bool may_be_several() const { return all_gpus || !shards.empty(); }
   bool operator==(const DeviceChoice&) const = default;
 };
 

@@ -86,10 +86,10 @@ uint32_t append_dense_set(const PackedNode& node, std::span<const uint32_t> word
 }
 
 // Returns the costliest kind of its splits.
-SplitKinds append_compact_tree(const PackedTree& tree, std::span<const PackedNode> nodes,
-                               std::span<const uint32_t> words, const SlotTable& table,
-                               CompactForest& out) {
-  SplitKinds kinds = SplitKinds::kNumeric;
+WalkKind append_compact_tree(const PackedTree& tree, std::span<const PackedNode> nodes,
+                             std::span<const uint32_t> words, const SlotTable& table,
+                             CompactForest& out) {
+  WalkKind kinds = WalkKind::kNumeric;
   for (uint32_t at = tree.root; at < tree.root + tree.size; ++at) {
     const PackedNode& node = nodes[at];
     CompactNode& compact = out.nodes.emplace_back();
@@ -108,7 +108,7 @@ SplitKinds append_compact_tree(const PackedTree& tree, std::span<const PackedNod
     compact.slot |= CompactNode::kCategorical;
     compact.bound =
         dense ? append_dense_set(node, words, slot, out.sets) : at | CompactNode::kSparseSet;
-    kinds = std::max(kinds, dense ? SplitKinds::kDenseSets : SplitKinds::kSparseSets);
+    kinds = std::max(kinds, dense ? WalkKind::kDenseSets : WalkKind::kSparseSets);
   }
   return kinds;
 }

@@ -69,7 +69,7 @@ void pack_tree(const Tree& tree, float weight, Packing& out) {
       pack_categories(
           std::span(tree.categories).subspan(source.first_category, source.category_count), node,
           out.words);
-      packed.splits = SplitKinds::kSparseSets;
+      packed.splits = WalkKind::kSparseSets;
     }
     queue.push_back(source.left);
     queue.push_back(source.right);

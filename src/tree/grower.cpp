@@ -29,7 +29,7 @@ struct Needs {
 Needs needs_of(const Grower& grower) {
   const GrowthPlan& plan = grower.plan;
   const int64_t widest = widest_level(plan.max_depth - 1);
-  const int64_t slot_bytes = grower.bins.total_bins * int64_t{sizeof(Sums)};
+  const int64_t slot_bytes = grower.bins.total_bins * int64_t{sizeof(GradSum)};
   Needs needs = {std::min(widest, grower.sizes.most_rows * grower.shards.shards()), 4 * widest - 1,
                  std::clamp<int64_t>(kHistogramBudget / slot_bytes, 1, plan.max_histograms)};
   if (plan.max_leaves > 0) {
@@ -59,9 +59,10 @@ GrownGroup grow_trees(const Grower& grower, const TreeJob& job, int32_t first_ou
   const auto& [backend, shards, scratch, bins, plan, sizes] = grower;
   const Scratch::Frame frame(scratch);
   const auto builder = backend.start_trees(job, scratch);
-  shards.sum(backend, builder->count_magnitudes());
+  shards.all_reduce(backend, builder->count_magnitudes());
   builder->quantise();
-  for (int32_t tree = 0; tree < job.trees; ++tree) shards.sum(backend, builder->root_sums(tree));
+  for (int32_t tree = 0; tree < job.trees; ++tree)
+    shards.all_reduce(backend, builder->root_sums(tree));
 
   LeafBudget budget(plan.max_leaves, plan.best_first, job.trees);
   int32_t nodes = job.trees;
@@ -75,7 +76,7 @@ GrownGroup grow_trees(const Grower& grower, const TreeJob& job, int32_t first_ou
     for (int32_t first = 0; first < nodes; first += batch_size) {
       const NodeBatch batch = {depth, first, std::min(batch_size, nodes - first),
                                subtract ? slots_used : 0, subtract};
-      shards.sum(backend, builder->build_histograms(batch));
+      shards.all_reduce(backend, builder->build_histograms(batch));
       builder->split_nodes(batch);
     }
 
@@ -97,12 +98,12 @@ GrownGroup grow_trees(const Grower& grower, const TreeJob& job, int32_t first_ou
 }  // namespace
 
 ShardSizes agree_on_sizes(Collective& shards, const Backend& backend, int64_t rows) {
-  return {std::max<int64_t>(1, static_cast<int64_t>(shards.max(rows))),
-          static_cast<int64_t>(~shards.max(~backend.rows_at_once()))};
+  return {std::max<int64_t>(1, static_cast<int64_t>(shards.all_reduce_max(rows))),
+          static_cast<int64_t>(~shards.all_reduce_max(~backend.rows_at_once()))};
 }
 
 std::vector<GrownGroup> Grower::grow_each(const GradientColumns& gradients, float* margins,
-                                          Gradient* spent) const {
+                                          Gradient* reusable_gradients) const {
   const Needs needs = needs_of(*this);
   const auto together = static_cast<int32_t>(std::clamp<int64_t>(
       std::min(sizes.rows_at_once / sizes.most_rows, needs.affordable_slots / needs.slots), 1,
@@ -113,24 +114,25 @@ std::vector<GrownGroup> Grower::grow_each(const GradientColumns& gradients, floa
     TreeJob job = job_for(*this, needs, gradients.data + first * gradients.rows,
                           std::min(together, gradients.columns - first));
     job.margins = margins + first * gradients.rows;
-    job.spent = spent ? spent + first * gradients.rows : nullptr;
+    job.reusable_gradients =
+        reusable_gradients ? reusable_gradients + first * gradients.rows : nullptr;
     job.first_tree += first;
     groups.push_back(grow_trees(*this, job, first));
   }
   return groups;
 }
 
-GrownGroup Grower::grow_joint(const GradientColumns& gradients, int32_t* leaves) const {
+GrownGroup Grower::grow_multi_output(const GradientColumns& gradients, int32_t* leaves) const {
   const Needs needs = needs_of(*this);
   const int32_t copies = gradients.columns;
-  if (copies > kMostCopies || copies * sizes.most_rows > INT32_MAX) {
+  if (copies > kMostSearchedOutputs || copies * sizes.most_rows > INT32_MAX) {
     throw InvalidArgument("splits are searched on ", copies, " outputs of ", sizes.most_rows,
-                          " rows, but there may be at most ", kMostCopies, " outputs and ",
+                          " rows, but there may be at most ", kMostSearchedOutputs, " outputs and ",
                           INT32_MAX, " gradients. Set sketch_outputs to a smaller number");
   }
   TreeJob job = job_for(*this, needs, gradients.data, copies);
   job.leaves = leaves;
-  job.joint = true;
+  job.multi_output = true;
   // A batch holds all the copies of two siblings, or none.
   job.max_slots = std::max(1, job.max_slots / (2 * copies)) * 2 * copies;
   return grow_trees(*this, job, 0);

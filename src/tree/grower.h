@@ -7,7 +7,7 @@
 namespace isoboost {
 
 struct GrowthPlan {
-  SplitRule rule;
+  SplitParams rule;
   int32_t max_depth;  // 0: unlimited
   int32_t max_histograms;
   int32_t max_leaves = 0;   // 0: unlimited
@@ -19,9 +19,9 @@ struct GrowthPlan {
 
 // The leaves of a tree that serves all outputs, as LeafFit left them.
 struct VectorLeaves {
-  Buffer<Sums> sums;
+  Buffer<GradSum> sums;
   Buffer<TreeScale> scales;
-  SplitRule rule;
+  SplitParams rule;
 };
 
 // The trees of outputs first_output, first_output + 1 and so on or, if there are vectors, the
@@ -55,9 +55,9 @@ struct Grower {
   // Grows a tree for each column and adds its leaves to the margins, which are output-major.
   // `spent` is the gradients' own array, if it may be overwritten.
   std::vector<GrownGroup> grow_each(const GradientColumns& gradients, float* margins,
-                                    Gradient* spent = nullptr) const;
+                                    Gradient* reusable_gradients = nullptr) const;
   // Grows one tree on all the columns, and writes each row's leaf_number.
-  GrownGroup grow_joint(const GradientColumns& gradients, int32_t* leaves) const;
+  GrownGroup grow_multi_output(const GradientColumns& gradients, int32_t* leaves) const;
 };
 
 }  // namespace isoboost

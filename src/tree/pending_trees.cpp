@@ -60,21 +60,21 @@ Tree extract_tree(const NodeTable& table, int32_t root, int32_t output, std::vec
 }
 
 // Replaces the first copy's weights by those of all outputs. `sums` has only the leaves' so far.
-void add_vectors(Tree& tree, std::span<const int32_t> ids, const GrownGroup& group, Sums* sums,
+void add_vectors(Tree& tree, std::span<const int32_t> ids, const GrownGroup& group, GradSum* sums,
                  std::span<const TreeScale> scales) {
   const size_t outputs = scales.size(), stride = group.most_nodes / group.trees;
-  const SplitRule& rule = group.vectors.rule;
+  const SplitParams& rule = group.vectors.rule;
   const auto number = [&](size_t i) { return shared_number(ids[i], group.trees); };
   tree.vectors.resize(tree.nodes.size() * outputs);
   for (size_t i = tree.nodes.size(); i-- > 0;) {
     TreeNode& node = tree.nodes[i];
     double hessian = 0;
     for (size_t output = 0; output < outputs; ++output) {
-      Sums* own = sums + output * stride;
+      GradSum* own = sums + output * stride;
       if (!node.is_leaf()) own[number(i)] = own[number(node.left)] + own[number(node.right)];
       const float weight = vector_weight(rule, scales[output], own[number(i)]);
       tree.vectors[i * outputs + output] = node.is_leaf() ? weight * rule.eta : weight;
-      hessian += Scorer(rule, scales[output]).hessian(own[number(i)]);
+      hessian += SplitEvaluator(rule, scales[output]).hessian(own[number(i)]);
     }
     node.hessian = static_cast<float>(hessian);
     node.base_weight = 0;
@@ -94,7 +94,7 @@ bool is_finite(const Tree& tree) {
 struct GroupArrays {
   const GrowingNode* nodes;
   const uint32_t* right_bins;
-  Sums* sums;
+  GradSum* sums;
   const TreeScale* scales;
 
   void skip(const GrownGroup& group) {
@@ -122,7 +122,7 @@ bool extract_group(const GrownGroup& group, const GroupArrays& arrays, const Nod
 
 }  // namespace
 
-void PendingRounds::add(std::vector<GrownGroup> groups, const TrainingSet& data) {
+void PendingTrees::add(std::vector<GrownGroup> groups, const TrainingSet& data) {
   for (const GrownGroup& group : groups) {
     bytes_ +=
         group.grown.nodes.bytes() + group.grown.right_bins.bytes() + group.vectors.sums.bytes();
@@ -130,11 +130,11 @@ void PendingRounds::add(std::vector<GrownGroup> groups, const TrainingSet& data)
   rounds_.push_back({std::move(groups), data.bins(), data.view().category_words});
 }
 
-void PendingRounds::move_into(Model& model) {
+void PendingTrees::move_into(Model& model) {
   if (rounds_.empty()) return;
   std::vector<const Buffer<GrowingNode>*> node_parts;
   std::vector<const Buffer<uint32_t>*> bit_parts;
-  std::vector<const Buffer<Sums>*> sum_parts;
+  std::vector<const Buffer<GradSum>*> sum_parts;
   std::vector<const Buffer<TreeScale>*> scale_parts;
   for (const Round& round : rounds_) {
     for (const GrownGroup& group : round.groups) {
@@ -147,7 +147,7 @@ void PendingRounds::move_into(Model& model) {
   Memory& memory = node_parts[0]->memory();
   const std::vector<GrowingNode> all_nodes = download_joined(memory, node_parts);
   const std::vector<uint32_t> all_bits = download_joined(memory, bit_parts);
-  std::vector<Sums> all_sums = download_joined(memory, sum_parts);
+  std::vector<GradSum> all_sums = download_joined(memory, sum_parts);
   const std::vector<TreeScale> all_scales = download_joined(memory, scale_parts);
   const std::vector<Round> rounds = std::exchange(rounds_, {});
   bytes_ = 0;

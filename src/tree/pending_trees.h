@@ -8,7 +8,7 @@
 
 namespace isoboost {
 
-class PendingRounds {
+class PendingTrees {
  public:
   void add(std::vector<GrownGroup> groups, const TrainingSet& data);
 

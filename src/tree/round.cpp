@@ -57,25 +57,25 @@ GrowthPlan plan_for(const RoundSetting& setting) {
 }
 
 // The pull from which a row is sure to be drawn, such that `share` of all rows are on average.
-float find_sure_pull(const ScoredMatrix& rows, const GradientColumns& gradients, float share) {
+float find_mvs_threshold(const ScoredMatrix& rows, const GradientColumns& gradients, float share) {
   const Scratch::Frame frame(rows.scratch);
-  Sums* counted = rows.scratch.take_zeroed<Sums>(kPullBuckets);
-  rows.backend.count_pulls(gradients, counted);
-  std::vector<Sums> buckets = download(rows.backend, counted, kPullBuckets);
-  rows.shards.sum(as_integers(buckets.data(), buckets.size()));
+  GradSum* counted = rows.scratch.take_zeroed<GradSum>(kMvsBuckets);
+  rows.backend.count_mvs_scores(gradients, counted);
+  std::vector<GradSum> buckets = download(rows.backend, counted, kMvsBuckets);
+  rows.shards.all_reduce(as_integers(buckets.data(), buckets.size()));
 
-  std::vector<double> pull_through(kPullBuckets);
+  std::vector<double> pull_through(kMvsBuckets);
   double wanted = 0, total = 0;
-  for (uint32_t i = 0; i < kPullBuckets; ++i) {
+  for (uint32_t i = 0; i < kMvsBuckets; ++i) {
     const auto count = static_cast<double>(buckets[i].h);
-    if (count > 0) total += count * mean_pull(i, buckets[i]);
+    if (count > 0) total += count * mean_mvs_score(i, buckets[i]);
     pull_through[i] = total;
     wanted += count * share;
   }
-  for (int i = kPullBuckets - 1; i >= 0 && pull_through[i] > 0; --i) {
+  for (int i = kMvsBuckets - 1; i >= 0 && pull_through[i] > 0; --i) {
     if (buckets[i].h == 0) continue;
     const double sure = wanted > 0 ? pull_through[i] / wanted : FLT_MAX;
-    if (mean_pull(i, buckets[i]) <= sure) {
+    if (mean_mvs_score(i, buckets[i]) <= sure) {
       return static_cast<float>(std::clamp<double>(sure, FLT_MIN, FLT_MAX));
     }
     wanted -= static_cast<double>(buckets[i].h);
@@ -94,7 +94,7 @@ void sample_rows(const ScoredMatrix& rows, const RoundSetting& setting, uint32_t
        .source = random_source(params.seed, setting.round, Purpose::kRows),
        .tree = tree,
        .share = params.subsample,
-       .sure_pull = by_pull ? find_sure_pull(rows, from, params.subsample) : 0});
+       .mvs_threshold = by_pull ? find_mvs_threshold(rows, from, params.subsample) : 0});
 }
 
 // 0 for no sketch.
@@ -115,9 +115,9 @@ GradientColumns sketched(const ScoredMatrix& rows, const RoundSetting& setting, 
   const int32_t buckets = count_buckets(setting.params, gradients.columns);
   if (buckets == 0 || buckets >= gradients.columns) return gradients;
   const RandomSource source = random_source(setting.params.seed, setting.round, Purpose::kSketch);
-  const Sketch sketch = {gradients, buckets, source.draw(tree).wide(),
-                         rows.scratch.take<uint32_t>(gradients.columns),
-                         rows.scratch.take<Gradient>(buckets * gradients.rows)};
+  const OutputSketch sketch = {gradients, buckets, source.draw(tree).wide(),
+                               rows.scratch.take<uint32_t>(gradients.columns),
+                               rows.scratch.take<Gradient>(buckets * gradients.rows)};
   rows.backend.sketch_gradients(sketch);
   return {sketch.to, gradients.rows, buckets};
 }
@@ -134,10 +134,10 @@ GrownGroup grow_vector_tree(const ScoredMatrix& rows, const RoundSetting& settin
   const Scratch::Frame frame(rows.scratch);
   auto* leaves = rows.scratch.take<int32_t>(gradients.rows);
   GrownGroup group =
-      grower.grow_joint(sketched(rows, setting, grower.plan.first_tree, gradients), leaves);
+      grower.grow_multi_output(sketched(rows, setting, grower.plan.first_tree, gradients), leaves);
 
   const int64_t nodes = group.most_nodes / group.trees, outputs = gradients.columns;
-  group.vectors = {zeroed<Sums>(backend, nodes * outputs), Buffer<TreeScale>(backend, outputs),
+  group.vectors = {zeroed<GradSum>(backend, nodes * outputs), Buffer<TreeScale>(backend, outputs),
                    grower.plan.rule};
   const LeafFit fit = {.gradients = gradients,
                        .rule = grower.plan.rule,
@@ -150,9 +150,9 @@ GrownGroup grow_vector_tree(const ScoredMatrix& rows, const RoundSetting& settin
                        .margins = margins};
   backend.zero(fit.scales, group.vectors.scales.bytes());  // its padding is fetched too
   backend.run_leaf_pass(LeafPass::kCountMagnitudes, fit);
-  rows.shards.sum(backend, as_integers(fit.magnitudes, outputs));
+  rows.shards.all_reduce(backend, as_integers(fit.magnitudes, outputs));
   backend.run_leaf_pass(LeafPass::kSumRows, fit);
-  rows.shards.sum(backend, as_integers(fit.sums, nodes * outputs));
+  rows.shards.all_reduce(backend, as_integers(fit.sums, nodes * outputs));
   backend.run_leaf_pass(LeafPass::kAddToMargins, fit);
   return group;
 }

@@ -45,8 +45,8 @@ class CpuBackend final : public Backend {
   Magnitudes count_magnitudes(const float* values, int64_t size) override;
   std::vector<ColumnSummary> summarise_columns(const FloatView& values, CutWeights weights,
                                                std::span<const ColumnRequest> requests) override;
-  std::vector<ColumnCells> count_cells(const FloatView& values, CutWeights weights,
-                                       std::span<const CellRequest> requests) override;
+  std::vector<ColumnBuckets> count_buckets(const FloatView& values, CutWeights weights,
+                                           std::span<const BucketRequest> requests) override;
 
   // bins.cpp
   void bin_values(const FloatView& values, const BinPage& out) override;
@@ -55,8 +55,8 @@ class CpuBackend final : public Backend {
   // sparse_input.cpp
   int64_t read_indices(const ArrayView& source, int64_t limit, uint32_t* out) override;
   bool rows_are_ordered(const SparseView& view) override;
-  SparseArrays tidy_entries(const StoredEntries& stored) override;
-  void spread_entries(const SparseView& view, float* out) override;
+  SparseArrays canonicalize_entries(const StoredEntries& stored) override;
+  void entries_to_dense(const SparseView& view, float* out) override;
   void gather_entries(const EntryGather& job) override;
   void align_entries(const RowSource& rows, const ColumnSource* targets, const float* codes,
                      uint32_t* indices, float* values) override;
@@ -66,6 +66,8 @@ class CpuBackend final : public Backend {
   std::vector<ColumnSummary> summarise_entries(const SparseView& view, CutWeights weights,
                                                std::span<const ColumnRequest> requests,
                                                std::span<const uint32_t> counts) override;
+  std::vector<ColumnBuckets> count_entry_buckets(const SparseView& view, CutWeights weights,
+                                                 std::span<const BucketRequest> requests) override;
   void bin_entries(const SparseView& view, const BinPage& out) override;
   Buffer<std::byte> index_entries(const BinPage& page, uint32_t total_bins,
                                   Memory& storage) override;
@@ -85,11 +87,11 @@ class CpuBackend final : public Backend {
   void rank_rows(const RankInput& input, Ranking out, Scratch& scratch) override;
 
   // lambda.cpp
-  void run_lambda_pass(LambdaPass pass, const LambdaJob& job) override;
-  void add_top_pairs(const LambdaJob& job) override;
+  void run_lambdamart_pass(LambdaMartPass pass, const LambdaMartJob& job) override;
+  void add_top_pairs(const LambdaMartJob& job) override;
 
   // query_leaders.cpp
-  std::vector<uint32_t> keep_leaders(const RankInput& input, uint32_t positions, uint32_t depth,
+  std::vector<uint32_t> select_top_k(const RankInput& input, uint32_t positions, uint32_t depth,
                                      uint32_t* rows, Scratch& scratch) override;
 
   // top_ranks.cpp
@@ -97,20 +99,20 @@ class CpuBackend final : public Backend {
                      Scratch& scratch) override;
 
   // rank_sums.cpp
-  void find_tops(const QueriesView& queries, const float* labels, uint32_t positions,
-                 uint32_t* tops) override;
-  void sum_preceding(uint64_t* values, int64_t size, Scratch& scratch) override;
-  Totals total_masses(const MassItems& items, uint32_t size, uint64_t* totals,
+  void find_max_labels(const QueriesView& queries, const float* labels, uint32_t positions,
+                       uint32_t* tops) override;
+  void exclusive_scan(uint64_t* values, int64_t size, Scratch& scratch) override;
+  Totals scan_weights(const WeightedItems& items, uint32_t size, uint64_t* totals,
                       Scratch& scratch) override;
   void sum_rank_terms(const RankTerms& terms, QuerySum* sums) override;
-  void read_sums(const QuerySum* sums, int32_t count, double* values) override;
-  void split_by_mass(const RankedRows& rows, const uint32_t* from, uint32_t* to) override;
+  void sums_to_doubles(const QuerySum* sums, int32_t count, double* values) override;
+  void partition_by_weight(const RankedRows& rows, const uint32_t* from, uint32_t* to) override;
   QueryMean average_queries(const QueryValues& queries, Scratch& scratch) override;
 
   // sampling.cpp
-  void count_pulls(const GradientColumns& gradients, Sums* buckets) override;
+  void count_mvs_scores(const GradientColumns& gradients, GradSum* buckets) override;
   void sample_rows(const RowSample& sample) override;
-  void sketch_gradients(const Sketch& sketch) override;
+  void sketch_gradients(const OutputSketch& sketch) override;
 
   // leaf_fit.cpp
   void run_leaf_pass(LeafPass pass, const LeafFit& fit) override;

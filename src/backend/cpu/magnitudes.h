@@ -32,12 +32,12 @@ void add_magnitudes(const float* values, int64_t size, std::array<Magnitudes*, k
   for (; i < size; ++i) ++counts[i % kTables][magnitude_class(values[i])];
   if constexpr (kKinds == 2) {
     if (any_second_negative(values, size / 2)) {
-      add_shared(&totals[1]->negative, 1);
+      atomic_add(&totals[1]->negative, 1);
     }
   }
   for (int table = 0; table < kTables; ++table) {
     for (int c = 0; c < kMagnitudeClasses; ++c) {
-      add_shared(&totals[table % kKinds]->count[c], counts[table][c]);
+      atomic_add(&totals[table % kKinds]->count[c], counts[table][c]);
     }
   }
 }

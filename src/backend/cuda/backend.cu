@@ -21,8 +21,8 @@ Function* driver_function(const char* name) {
   return driver ? reinterpret_cast<Function*>(dlsym(driver, name)) : nullptr;
 }
 
-// The card whose own memory holds this address, if the driver knows of one.
-std::optional<int> card_known_to_driver(const void* address) {
+// The GPU whose own memory holds this address, if the driver knows of one.
+std::optional<int> gpu_known_to_driver(const void* address) {
   static const auto kGet =
       driver_function<decltype(cuPointerGetAttribute)>("cuPointerGetAttribute");
   const auto pointer = reinterpret_cast<CUdeviceptr>(address);
@@ -46,7 +46,7 @@ int capability_of(int ordinal) {
          attribute(cudaDevAttrComputeCapabilityMinor, ordinal);
 }
 
-// Unlike require_code_for, this takes no memory on the card.
+// Unlike require_code_for, this takes no memory on the GPU.
 bool predates_our_code(int ordinal) {
   return 10 * capability_of(ordinal) < std::min({__CUDA_ARCH_LIST__});
 }
@@ -57,8 +57,8 @@ int driver_version() {
   return version;
 }
 
-// A variable may lower one of the card's limits, so that tests on a large card can take the paths
-// of a small card, or with little data those of much.
+// A variable may lower one of the GPU's limits, so that tests on a large GPU can take the paths
+// of a small GPU, or with little data those of much.
 int lowered(cudaDeviceAttr which, int ordinal, const char* variable, int least) {
   const int most = attribute(which, ordinal);
   const char* forced = std::getenv(variable);
@@ -70,7 +70,7 @@ void require_code_for(int ordinal) {
   const cudaError_t status = cudaFuncGetAttributes(&unused, probe_kernel);
   if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction) {
     cudaGetLastError();
-    throw DeviceError(explain_card(ordinal, capability_of(ordinal)));
+    throw DeviceError(explain_gpu(ordinal, capability_of(ordinal)));
   }
   check(status, "starting on the GPU");
 }
@@ -89,7 +89,7 @@ cudaMemPool_t make_pool(int ordinal) {
   return pool;
 }
 
-// With unified addressing, the host and every card reach such memory at the same address.
+// With unified addressing, the host and every GPU reach such memory at the same address.
 class PinnedMemory final : public Memory {
  public:
   explicit PinnedMemory(std::shared_ptr<CudaBackend> gpu) : gpu_(std::move(gpu)) {}
@@ -97,7 +97,7 @@ class PinnedMemory final : public Memory {
   Device device() const override { return gpu_->device(); }
 
   void* allocate(size_t bytes) override {
-    const OnCard current(gpu_->card());
+    const ScopedGpu current(gpu_->gpu());
     void* data = nullptr;
     const cudaError_t status =
         cudaHostAlloc(&data, bytes, cudaHostAllocMapped | cudaHostAllocPortable);
@@ -112,8 +112,8 @@ class PinnedMemory final : public Memory {
   }
 
   void release(void* data) noexcept override {
-    const OnCard current(gpu_->card());
-    cudaStreamSynchronize(gpu_->card().stream.unchecked());  // queued kernels may still read it
+    const ScopedGpu current(gpu_->gpu());
+    cudaStreamSynchronize(gpu_->gpu().stream.unchecked());  // queued kernels may still read it
     cudaFreeHost(data);
   }
 
@@ -135,41 +135,41 @@ class PinnedMemory final : public Memory {
 }  // namespace
 
 CudaBackend::CudaBackend(int ordinal) {
-  card_.ordinal = ordinal;
-  const OnCard current(card_);
+  gpu_.ordinal = ordinal;
+  const ScopedGpu current(gpu_);
   require_code_for(ordinal);
-  card_.multiprocessors =
+  gpu_.multiprocessors =
       lowered(cudaDevAttrMultiProcessorCount, ordinal, "ISOBOOST_GPU_PROCESSORS", 1);
-  card_.shared_bytes = lowered(cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal,
-                               "ISOBOOST_GPU_SHARED_BYTES", kDefaultSharedBytes);
+  gpu_.shared_bytes = lowered(cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal,
+                              "ISOBOOST_GPU_SHARED_BYTES", kDefaultSharedBytes);
   pool_ = make_pool(ordinal);
   cudaStream_t stream = nullptr;
   const cudaError_t status = cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
-  card_.stream = Stream(stream);
+  gpu_.stream = Stream(stream);
   if (status != cudaSuccess && pool_) cudaMemPoolDestroy(pool_);
   check(status, "creating a stream");
 }
 
 // Statuses are ignored in clean-up: at exit, CUDA may already have shut down.
 CudaBackend::~CudaBackend() {
-  const OnCard current(card_);
-  cudaStreamSynchronize(card_.stream.unchecked());
+  const ScopedGpu current(gpu_);
+  cudaStreamSynchronize(gpu_.stream.unchecked());
   graphs_.clear();
   if (pool_) cudaMemPoolDestroy(pool_);
-  cudaStreamDestroy(card_.stream.unchecked());
+  cudaStreamDestroy(gpu_.stream.unchecked());
 }
 
-Device CudaBackend::device() const { return Device::cuda(card_.ordinal); }
+Device CudaBackend::device() const { return Device::cuda(gpu_.ordinal); }
 
 void* CudaBackend::allocate(size_t bytes) {
-  const OnCard current(card_);
+  const ScopedGpu current(gpu_);
   void* data = nullptr;
   const cudaError_t status =
-      pool_ ? cudaMallocFromPoolAsync(&data, bytes, pool_, card_.stream) : cudaMalloc(&data, bytes);
+      pool_ ? cudaMallocFromPoolAsync(&data, bytes, pool_, gpu_.stream) : cudaMalloc(&data, bytes);
   if (status == cudaErrorMemoryAllocation) {
     cudaGetLastError();
     throw OutOfMemory(
-        "out of memory on GPU ", card_.ordinal, ": ", bytes,
+        "out of memory on GPU ", gpu_.ordinal, ": ", bytes,
         " more bytes are needed. Use QuantileDMatrix, with a DataIter if need be; "
         "ExtMemQuantileDMatrix, which keeps the bins in host memory; a lower max_bin or "
         "max_cached_hist_node; or device=\"cpu\", which gives the same model");
@@ -179,60 +179,60 @@ void* CudaBackend::allocate(size_t bytes) {
 }
 
 void CudaBackend::release(void* data) noexcept {
-  const OnCard current(card_);
-  const cudaStream_t stream = card_.stream.unchecked();
+  const ScopedGpu current(gpu_);
+  const cudaStream_t stream = gpu_.stream.unchecked();
   pool_ ? cudaFreeAsync(data, stream) : cudaFree(data);
 }
 
 void CudaBackend::zero(void* data, size_t bytes) {
-  const OnCard current(card_);
-  if (bytes) check(cudaMemsetAsync(data, 0, bytes, card_.stream), "clearing memory");
+  const ScopedGpu current(gpu_);
+  if (bytes) check(cudaMemsetAsync(data, 0, bytes, gpu_.stream), "clearing memory");
 }
 
 void CudaBackend::copy(void* to, const void* from, size_t bytes) {
-  const OnCard current(card_);
-  if (bytes) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, card_.stream), "copying");
+  const ScopedGpu current(gpu_);
+  if (bytes) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, gpu_.stream), "copying");
 }
 
 void CudaBackend::wait() {
-  const OnCard current(card_);
-  check(cudaStreamSynchronize(card_.stream), "running queued work");
+  const ScopedGpu current(gpu_);
+  check(cudaStreamSynchronize(gpu_.stream), "running queued work");
 }
 
 void CudaBackend::trim() noexcept {
   // A pool grows in steps of some tens of megabytes, and mapping one again is slow.
   constexpr uint64_t kLeastSurplus = uint64_t{64} << 20;
   if (!pool_) return;
-  const OnCard current(card_);
+  const ScopedGpu current(gpu_);
   uint64_t reserved = 0, used = 0;
   cudaMemPoolGetAttribute(pool_, cudaMemPoolAttrReservedMemCurrent, &reserved);
   cudaMemPoolGetAttribute(pool_, cudaMemPoolAttrUsedMemCurrent, &used);
   if (reserved < used + kLeastSurplus) return;
-  cudaStreamSynchronize(card_.stream.unchecked());
+  cudaStreamSynchronize(gpu_.stream.unchecked());
   cudaMemPoolTrimTo(pool_, 0);
 }
 
 void CudaBackend::follow_stream(uintptr_t stream) {
   if (stream == 0) return;
-  const OnCard current(card_);
+  const ScopedGpu current(gpu_);
   cudaEvent_t event = nullptr;
   check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
   // CUDA's own handles for the legacy and per-thread streams are 1 and 2, as IsoArray's are.
   cudaError_t status = cudaEventRecord(event, reinterpret_cast<cudaStream_t>(stream));
-  if (status == cudaSuccess) status = cudaStreamWaitEvent(card_.stream, event);
+  if (status == cudaSuccess) status = cudaStreamWaitEvent(gpu_.stream, event);
   cudaEventDestroy(event);
   check(status, "waiting for the stream that made an array");
 }
 
-// An event belongs to the card of the stream that records it.
+// An event belongs to the GPU of the stream that records it.
 void CudaBackend::follow(const CudaBackend& other) {
-  const OnCard theirs(other.card_);
+  const ScopedGpu theirs(other.gpu_);
   cudaEvent_t event = nullptr;
   check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
-  cudaError_t status = cudaEventRecord(event, other.card_.stream);
+  cudaError_t status = cudaEventRecord(event, other.gpu_.stream);
   if (status == cudaSuccess) {
-    const OnCard ours(card_);
-    status = cudaStreamWaitEvent(card_.stream, event);
+    const ScopedGpu ours(gpu_);
+    status = cudaStreamWaitEvent(gpu_.stream, event);
   }
   cudaEventDestroy(event);
   check(status, "ordering the work of two cards");
@@ -241,9 +241,9 @@ void CudaBackend::follow(const CudaBackend& other) {
 // Without this, or where it fails, peer copies pass through the host.
 void CudaBackend::open_pool_to(int ordinal) {
   const uint64_t bit = uint64_t{1} << ordinal % 64;
-  if (!pool_ || ordinal == card_.ordinal || (pool_peers_.fetch_or(bit) & bit)) return;
+  if (!pool_ || ordinal == gpu_.ordinal || (pool_peers_.fetch_or(bit) & bit)) return;
   int reachable = 0;
-  cudaDeviceCanAccessPeer(&reachable, ordinal, card_.ordinal);
+  cudaDeviceCanAccessPeer(&reachable, ordinal, gpu_.ordinal);
   cudaMemAccessDesc access = {};
   access.location.type = cudaMemLocationTypeDevice;
   access.location.id = ordinal;
@@ -255,25 +255,25 @@ void CudaBackend::open_pool_to(int ordinal) {
 void CudaBackend::send(Backend& target, void* to, const void* from, size_t bytes) {
   if (bytes == 0) return;
   auto& peer = dynamic_cast<CudaBackend&>(target);
-  const OnCard current(card_);
-  peer.open_pool_to(card_.ordinal);
+  const ScopedGpu current(gpu_);
+  peer.open_pool_to(gpu_.ordinal);
   follow(peer);
-  check(cudaMemcpyPeerAsync(to, peer.card_.ordinal, from, card_.ordinal, bytes, card_.stream),
+  check(cudaMemcpyPeerAsync(to, peer.gpu_.ordinal, from, gpu_.ordinal, bytes, gpu_.stream),
         "copying to another card");
   peer.follow(*this);
 }
 
 void CudaBackend::add_integers(int64_t* totals, const int64_t* terms, int64_t count) {
-  for_each(card_, count, [=] __device__(int64_t i) { totals[i] += terms[i]; });
+  for_each(gpu_, count, [=] __device__(int64_t i) { totals[i] += terms[i]; });
 }
 
 void CudaBackend::while_current(const std::function<void()>& work) {
-  const OnCard current(card_);
+  const ScopedGpu current(gpu_);
   work();
 }
 
 uintptr_t CudaBackend::stream() const {
-  return reinterpret_cast<uintptr_t>(static_cast<cudaStream_t>(card_.stream));
+  return reinterpret_cast<uintptr_t>(static_cast<cudaStream_t>(gpu_.stream));
 }
 
 void* current_context() {
@@ -300,7 +300,7 @@ GpuCensus count_gpus() {
     for (int ordinal = 0; ordinal < count; ++ordinal) {
       if (!gpu::predates_our_code(ordinal)) return {count, ""};
     }
-    return {0, explain_card(0, gpu::capability_of(0))};
+    return {0, explain_gpu(0, gpu::capability_of(0))};
   }
   cudaGetLastError();
   const int driver = gpu::driver_version();
@@ -318,10 +318,10 @@ GpuInventory list_gpus() {
     return inventory;
   }
   for (int ordinal = 0; ordinal < count; ++ordinal) {
-    cudaDeviceProp card;
-    gpu::check(cudaGetDeviceProperties(&card, ordinal), "reading the card's properties");
-    inventory.cards.push_back(
-        {card.name, static_cast<int64_t>(card.totalGlobalMem), gpu::capability_of(ordinal)});
+    cudaDeviceProp gpu;
+    gpu::check(cudaGetDeviceProperties(&gpu, ordinal), "reading the card's properties");
+    inventory.gpus.push_back(
+        {gpu.name, static_cast<int64_t>(gpu.totalGlobalMem), gpu::capability_of(ordinal)});
   }
   return inventory;
 }
@@ -347,17 +347,17 @@ std::shared_ptr<Memory> open_pinned(int ordinal) {
 }
 
 Device device_holding(const void* address) {
-  // In a thread without a context, the runtime would create one on card 0 to answer.
+  // In a thread without a context, the runtime would create one on GPU 0 to answer.
   if (!gpu::current_context()) {
-    if (const auto ordinal = gpu::card_known_to_driver(address)) return Device::cuda(*ordinal);
+    if (const auto ordinal = gpu::gpu_known_to_driver(address)) return Device::cuda(*ordinal);
   }
   cudaPointerAttributes where;
   if (cudaPointerGetAttributes(&where, address) != cudaSuccess) {
     cudaGetLastError();
     throw DeviceError("an array is said to be on a GPU, but ", count_gpus().reason);
   }
-  const bool on_card = where.type == cudaMemoryTypeDevice || where.type == cudaMemoryTypeManaged;
-  return on_card ? Device::cuda(where.device) : Device::cpu();
+  const bool on_gpu = where.type == cudaMemoryTypeDevice || where.type == cudaMemoryTypeManaged;
+  return on_gpu ? Device::cuda(where.device) : Device::cpu();
 }
 
 }  // namespace isoboost

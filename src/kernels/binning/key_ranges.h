@@ -16,7 +16,7 @@ struct KeyRange {
   uint32_t high;  // included, and above `low`
 };
 
-struct KeyCell {
+struct KeyBucket {
   uint32_t low;  // the least and the greatest key that occur
   uint32_t high;
   int64_t weight;
@@ -44,7 +44,7 @@ HOST_DEVICE int32_t parting_depth(KeyRange range, uint32_t key, uint32_t next) {
 }
 
 // A column to count in cells.
-struct CellRequest {
+struct BucketRequest {
   int32_t column;
   bool categorical;
   int32_t depth;           // the greatest that is of use
@@ -80,14 +80,14 @@ struct CellRequest {
   }
 };
 
-struct ColumnCells {
+struct ColumnBuckets {
   int32_t depth = kFullDepth;
-  std::vector<KeyCell> cells;
+  std::vector<KeyBucket> cells;
 };
 
 // Joins `size` cells, sorted by `low` and of at least the request's depth, until they fit.
 template <class CellAt>
-ColumnCells join_cells(const CellRequest& request, size_t size, CellAt cell_at) {
+ColumnBuckets join_cells(const BucketRequest& request, size_t size, CellAt cell_at) {
   const auto for_each_pair = [&](auto visit) {
     const KeyRange* range = request.ranges;
     for (size_t i = 1; i < size; ++i) {
@@ -98,15 +98,15 @@ ColumnCells join_cells(const CellRequest& request, size_t size, CellAt cell_at) 
   };
   int64_t partings[kFullDepth + 2] = {};
   for_each_pair([&](size_t /*i*/, int32_t depth) { ++partings[depth]; });
-  ColumnCells joined = {request.fitting_depth(partings), {}};
+  ColumnBuckets joined = {request.fitting_depth(partings), {}};
   if (size == 0) return joined;
   int64_t count = 1;
   for (int32_t depth = 0; depth <= joined.depth; ++depth) count += partings[depth];
   joined.cells.resize(count);
-  KeyCell* last = joined.cells.data();
+  KeyBucket* last = joined.cells.data();
   *last = cell_at(0);
   for_each_pair([&](size_t i, int32_t depth) {
-    const KeyCell cell = cell_at(i);
+    const KeyBucket cell = cell_at(i);
     if (depth <= joined.depth) {
       *++last = cell;
     } else {

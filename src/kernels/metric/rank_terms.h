@@ -47,13 +47,13 @@ struct OtherRows {
 struct RankSum {
   RankTerm term;
   // For kOrderedPairs, its parameter is the highest bit that any label's code has.
-  MassRule rule;
+  RankWeightRule rule;
   uint32_t cutoff = kWholeList;
   // Set for exponential gains, whose masses are exact without a unit for each query.
   const uint32_t* top_grades = nullptr;
   OtherRows others = {};
   bool merge_ties = true;    // for the terms of ranks; those of ties always do
-  bool all_or_none = false;  // as in MassItems
+  bool all_or_none = false;  // as in WeightedItems
 
   bool operator==(const RankSum&) const = default;
 
@@ -77,12 +77,12 @@ struct RankTerms : RankSum {
     return weights[position / 2] +
            (position % 2 ? rule.whole_rows().of(rows.ranking.values[position - 1]) : 0);
   }
-  HOST_DEVICE int64_t weight(Stretch of) const {
+  HOST_DEVICE int64_t weight(Range of) const {
     return weights ? static_cast<int64_t>(weight_before(of.end) - weight_before(of.begin))
                    : of.size() * static_cast<int64_t>(rule.scale);
   }
-  HOST_DEVICE CurveMass curve_mass(Stretch of) const { return {rows.mass(of), weight(of)}; }
-  HOST_DEVICE CurveMass above(uint32_t first, Stretch tie) const {
+  HOST_DEVICE CurveMass curve_mass(Range of) const { return {rows.mass(of), weight(of)}; }
+  HOST_DEVICE CurveMass above(uint32_t first, Range tie) const {
     return curve_mass({first, tie.begin}) + others.above;
   }
 };
@@ -105,7 +105,7 @@ HOST_DEVICE uint32_t gallop(uint32_t most, Predicate holds) {
 
 // The positions around this one for which mark(position) is the same. They must be consecutive.
 template <class Mark>
-HOST_DEVICE Stretch alike(uint32_t position, Stretch within, Mark mark) {
+HOST_DEVICE Range equal_range(uint32_t position, Range within, Mark mark) {
   const auto own = mark(position);
   const auto before = [&](uint32_t steps) { return mark(position - steps) == own; };
   const auto after = [&](uint32_t steps) { return mark(position + steps) == own; };
@@ -227,7 +227,7 @@ HOST_DEVICE double rank_divisor(RankTerm term, uint32_t ranks) {
 
 // The same for any term. For those of ties it is also a bound on their sum.
 template <RankTerm kTerm>
-HOST_DEVICE double best_sum(const RankTerms& terms, Stretch query) {
+HOST_DEVICE double best_sum(const RankTerms& terms, Range query) {
   if constexpr (is_of_ranks(kTerm)) {
     return rank_divisor(kTerm, math::min(query.size(), terms.cutoff));
   } else if constexpr (is_of_curve(kTerm)) {
@@ -240,7 +240,7 @@ HOST_DEVICE double best_sum(const RankTerms& terms, Stretch query) {
 // The factor on a query's terms, or 0 if it has none to add. Whoever has the query's first position
 // in its `part` also writes all of `out` but the sum.
 template <RankTerm kTerm>
-HOST_DEVICE double open_query(const RankTerms& terms, int32_t number, Stretch query, Stretch part,
+HOST_DEVICE double open_query(const RankTerms& terms, int32_t number, Range query, Range part,
                               QuerySum& out) {
   const double best = best_sum<kTerm>(terms, query);
   const double scale = is_of_ranks(kTerm) ? terms.rank_scale(number) : tie_scale(best);
@@ -253,18 +253,18 @@ HOST_DEVICE double open_query(const RankTerms& terms, int32_t number, Stretch qu
 
 // Sums the terms at every `step`th position of `part`, which lies above the cut-off of the query.
 template <RankTerm kTerm>
-HOST_DEVICE LongSum sum_positions(const RankTerms& terms, Stretch query, Stretch part,
-                                  uint32_t step, double scale) {
+HOST_DEVICE LongSum sum_positions(const RankTerms& terms, Range query, Range part, uint32_t step,
+                                  double scale) {
   const uint32_t* keys = terms.rows.ranking.keys;
   const auto key = [keys](uint32_t position) { return keys[position]; };
   LongSum sum;
-  Stretch tie = {};
+  Range tie = {};
   // The rows that may be paired with each other.
-  Stretch list = kTerm == RankTerm::kOrderedPairs ? Stretch{} : query;
+  Range list = kTerm == RankTerm::kOrderedPairs ? Range{} : query;
   for (uint32_t position = part.begin; position < part.end; position += step) {
     if constexpr (is_of_ranks(kTerm)) {
       if (position >= tie.end) {
-        tie = terms.merge_ties ? alike(position, query, key) : Stretch{position, position + 1};
+        tie = terms.merge_ties ? equal_range(position, query, key) : Range{position, position + 1};
       }
       const TiedRank at = {position - query.begin, position - tie.begin, tie.size(),
                            terms.unscaled(terms.rows.mass(tie)),
@@ -272,13 +272,13 @@ HOST_DEVICE LongSum sum_positions(const RankTerms& terms, Stretch query, Stretch
       if (at.hits != 0) sum.add(term_of_rank<kTerm>(at) * scale);
     } else {
       if (kTerm == RankTerm::kOrderedPairs && position >= list.end) {
-        list = alike(position, query, [&](uint32_t other) {
+        list = equal_range(position, query, [&](uint32_t other) {
           const auto label = math::bit_cast<float>(terms.rows.ranking.values[other]);
           return terms.rule.code(label) >> terms.rule.parameter >> 1;
         });
       }
       if (position > list.begin && keys[position - 1] == keys[position]) continue;
-      tie = alike(position, {position, list.end}, key);
+      tie = equal_range(position, {position, list.end}, key);
       if constexpr (kTerm == RankTerm::kUnequalPairs) {
         sum.add(static_cast<double>(tie.size()) * (tie.begin - list.begin) * scale);
       } else if constexpr (kTerm == RankTerm::kPrStep) {
@@ -295,12 +295,12 @@ HOST_DEVICE LongSum sum_positions(const RankTerms& terms, Stretch query, Stretch
 
 // Calls visit(number, query, part) for each query's ranks above the cut-off within `tile`.
 template <class Visit>
-HOST_DEVICE void visit_counted_ranks(const RankTerms& terms, Stretch tile, Visit visit) {
+HOST_DEVICE void visit_counted_ranks(const RankTerms& terms, Range tile, Visit visit) {
   visit_spans(terms.rows.queries, tile.begin, tile.end,
               [&](int32_t number, uint32_t begin, uint32_t end) {
-                const Stretch query = terms.rows.stretch(number);
+                const Range query = terms.rows.stretch(number);
                 end = math::min(end, query.begin + math::min(query.size(), terms.cutoff));
-                if (begin < end) visit(number, query, Stretch{begin, end});
+                if (begin < end) visit(number, query, Range{begin, end});
               });
 }
 

@@ -21,15 +21,15 @@ struct LabelCode {
 
 // A query's top is the bits of the largest magnitude among its labels. This takes the labels at the
 // positions from `begin` to `end` into account.
-HOST_DEVICE void raise_tops(const QueriesView& queries, const float* labels, uint32_t begin,
-                            uint32_t end, uint32_t* tops) {
+HOST_DEVICE void update_max_labels(const QueriesView& queries, const float* labels, uint32_t begin,
+                                   uint32_t end, uint32_t* tops) {
   visit_spans(queries, begin, end, [&](int32_t query, uint32_t first, uint32_t last) {
     uint32_t top = 0;
     for (size_t position = first; position < last; ++position) {
       const float label = labels[queries.rows ? queries.rows[position] : position];
       top = math::max(top, math::bit_cast<uint32_t>(math::abs(label)));
     }
-    raise_shared(tops + query, top);
+    atomic_max(tops + query, top);
   });
 }
 
@@ -46,7 +46,7 @@ enum class Mass : uint8_t {
   kCodeBit,  // the bit of the label's code that the parameter numbers
 };
 
-struct MassRule {
+struct RankWeightRule {
   Mass kind = Mass::kLabel;
   double scale = 1;  // a power of two that keeps the total of any query below 2^63
   int32_t parameter = 0;
@@ -57,11 +57,11 @@ struct MassRule {
   // If set, labels are linear gains, and count in the gain_unit of their own query.
   const uint32_t* tops = nullptr;
 
-  bool operator==(const MassRule&) const = default;
+  bool operator==(const RankWeightRule&) const = default;
 
   // What the rule comes to for the rows of one query.
-  HOST_DEVICE MassRule in_query(int32_t query) const {
-    return tops ? MassRule{.scale = scale * gain_unit(tops[query], false)} : *this;
+  HOST_DEVICE RankWeightRule in_query(int32_t query) const {
+    return tops ? RankWeightRule{.scale = scale * gain_unit(tops[query], false)} : *this;
   }
 
   // `value` is an entry of Ranking::values. Unsigned, since totals run on through all queries and
@@ -72,7 +72,7 @@ struct MassRule {
   }
 
   // The rule under which a row's mass is its whole weight.
-  HOST_DEVICE MassRule whole_rows() const {
+  HOST_DEVICE RankWeightRule whole_rows() const {
     return {.kind = Mass::kOne, .scale = scale, .weights = weights};
   }
 
@@ -87,8 +87,8 @@ struct MassRule {
 };
 
 // Masses to be totalled, of single rows or of pairs.
-struct MassItems {
-  MassRule rule;
+struct WeightedItems {
+  RankWeightRule rule;
   const uint32_t* values;
   bool paired = false;
   QueriesView queries = {};  // only for a rule with tops
@@ -123,7 +123,7 @@ struct Totals {
 };
 
 // Positions from `begin` up to `end`.
-struct Stretch {
+struct Range {
   uint32_t begin;
   uint32_t end;
 
@@ -136,16 +136,16 @@ struct RankedRows {
   Ranking ranking;
   Totals masses;
 
-  HOST_DEVICE Stretch stretch(int32_t query) const {
+  HOST_DEVICE Range stretch(int32_t query) const {
     return {queries.starts[query], queries.starts[query + 1]};
   }
-  HOST_DEVICE int64_t mass(Stretch of) const {
+  HOST_DEVICE int64_t mass(Range of) const {
     return static_cast<int64_t>(masses[of.end] - masses[of.begin]);
   }
 };
 
 // Where a row goes so that its query's rows of mass 0 come before those of mass 1, each in order.
-HOST_DEVICE int64_t split_position(const RankedRows& rows, Stretch query, uint32_t position) {
+HOST_DEVICE int64_t split_position(const RankedRows& rows, Range query, uint32_t position) {
   return rows.mass({position, position + 1}) ? query.end - rows.mass({position, query.end})
                                              : position - rows.mass({query.begin, position});
 }

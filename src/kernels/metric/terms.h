@@ -39,14 +39,14 @@ enum class Term : uint8_t {
 };
 
 // The distribution of log survival times about their margins.
-enum class Noise : uint8_t { kNormal, kLogistic, kExtreme };
+enum class AftDistribution : uint8_t { kNormal, kLogistic, kExtreme };
 
 struct RowTerms {
   Term term;
   ScoredRows scored;
   Link link = Link::kIdentity;  // or kSigmoid
   float parameter = 0;
-  Noise noise = Noise::kNormal;
+  AftDistribution noise = AftDistribution::kNormal;
 };
 
 // Any values as terms, without weights.

@@ -34,7 +34,7 @@ enum class Link : uint8_t {
   kArgmax,
   kClassLogOdds,  // in the order of kSoftmax's probabilities, but without their rounding to 0 and 1
   kSorted,
-  kRising,  // see next_expectile
+  kCumulativeSoftplus,  // see next_expectile
   // This too acts on each margin alone, but is kept out of apply_link and so of metrics' loops.
   kExpm1,
 };
@@ -187,7 +187,7 @@ HOST_DEVICE void write_prediction(Link link, const ScoredRows& scored, int64_t r
     write_class_log_odds(scored, row, out);
   } else if (link == Link::kSorted) {
     write_sorted(scored, row, out);
-  } else if (link == Link::kRising) {
+  } else if (link == Link::kCumulativeSoftplus) {
     float expectile = 0;
     for (int32_t k = 0; k < scored.outputs; ++k)
       out[k] = expectile = next_expectile(expectile, scored.margin(row, k), k);

@@ -25,7 +25,7 @@ struct RegressionLoss {
   float parameter = 0;  // the quantile, Tweedie's power or the least standard deviation
   float scale = 1;      // of the labels, of the residuals or of the noise
   float factor = 1;     // on the derivatives of the pseudo-Huber loss or of a log variance
-  Noise noise = Noise::kNormal;
+  AftDistribution noise = AftDistribution::kNormal;
   const float* alphas = nullptr;  // an expectile for each output
 };
 

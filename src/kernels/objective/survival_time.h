@@ -22,9 +22,9 @@ HOST_DEVICE double bounded_exp(double z) {
 }
 
 // The noise above z if `side` is 1, or the mirrored noise above z if it is -1.
-HOST_DEVICE math::Tail noise_tail(Noise noise, double side, double z) {
-  if (noise == Noise::kNormal) return math::normal_tail(z);
-  if (noise == Noise::kLogistic) {
+HOST_DEVICE math::Tail noise_tail(AftDistribution noise, double side, double z) {
+  if (noise == AftDistribution::kNormal) return math::normal_tail(z);
+  if (noise == AftDistribution::kLogistic) {
     const double e = math::exp(-math::abs(z));
     return {math::max(z, 0.0) + math::log1p(e), (z >= 0 ? 1 : e) / (1 + e),
             e / ((1 + e) * (1 + e))};
@@ -37,10 +37,10 @@ HOST_DEVICE math::Tail noise_tail(Noise noise, double side, double z) {
   return {depth, hazard, hazard * (hazard + w - 1)};
 }
 
-HOST_DEVICE Likelihood noise_at(Noise noise, double z) {
-  if (noise == Noise::kNormal) return {z * z / 2 + math::kLogRootTwoPi, z, 1};
-  if (noise == Noise::kLogistic) {
-    const math::Tail tail = noise_tail(Noise::kLogistic, 1, z);
+HOST_DEVICE Likelihood noise_at(AftDistribution noise, double z) {
+  if (noise == AftDistribution::kNormal) return {z * z / 2 + math::kLogRootTwoPi, z, 1};
+  if (noise == AftDistribution::kLogistic) {
+    const math::Tail tail = noise_tail(AftDistribution::kLogistic, 1, z);
     return {2 * tail.depth - z, 2 * tail.hazard - 1, 2 * tail.bend};
   }
   const double w = bounded_exp(z);
@@ -48,7 +48,7 @@ HOST_DEVICE Likelihood noise_at(Noise noise, double z) {
 }
 
 // From the tail in which the interval lies, whose two masses do not both round to 1.
-HOST_DEVICE Likelihood noise_between(Noise noise, double low, double high) {
+HOST_DEVICE Likelihood noise_between(AftDistribution noise, double low, double high) {
   constexpr double kNarrow = 0x1p-20;  // below this, the density at the middle is the more exact
   const double side = low + high > 0 ? 1 : -1;
   const double from = side > 0 ? low : -high, to = side > 0 ? high : -low;
@@ -70,8 +70,8 @@ HOST_DEVICE Likelihood noise_between(Noise noise, double low, double high) {
 }  // namespace detail
 
 // A lower bound of 0 or less is none, and an upper one of 0 counts as the least float.
-HOST_DEVICE Likelihood time_likelihood(Noise noise, double scale, float margin, float lower,
-                                       float upper) {
+HOST_DEVICE Likelihood time_likelihood(AftDistribution noise, double scale, float margin,
+                                       float lower, float upper) {
   const double log_upper = math::log(math::max<double>(upper, 0x1p-149));
   const double high = (log_upper - margin) / scale;
   if (lower == upper) {

@@ -42,13 +42,12 @@ HOST_DEVICE uint32_t slot_of(const Node& node) {
 
 // The next node, counted from the tree's root. `Node` has the fields of a CompactNode, and
 // key_in(slot) gives the row's key.
-template <SplitKinds kSplits, class Node, class KeyIn>
+template <WalkKind kSplits, class Node, class KeyIn>
 HOST_DEVICE uint32_t next_compact(const ForestView& forest, const Node& node, KeyIn key_in) {
-  if (kSplits == SplitKinds::kNumeric) return node.left + (key_in(node.slot) > node.bound);
+  if (kSplits == WalkKind::kNumeric) return node.left + (key_in(node.slot) > node.bound);
   const uint32_t key = key_in(slot_of(node));
   const uint32_t if_categorical = static_cast<int16_t>(node.slot) >> 15;  // all ones or none
-  if (kSplits == SplitKinds::kSparseSets &&
-      (node.bound & if_categorical & CompactNode::kSparseSet)) {
+  if (kSplits == WalkKind::kSparseSets && (node.bound & if_categorical & CompactNode::kSparseSet)) {
     const PackedNode& general = forest.nodes[node.bound ^ CompactNode::kSparseSet];
     return node.left + (key == kHighestKey ||
                         holds_category(general, forest.words, math::from_ordered_key(key)));
@@ -61,8 +60,8 @@ HOST_DEVICE uint32_t next_compact(const ForestView& forest, const Node& node, Ke
 
 // Calls visit(kinds) with the value as a std::integral_constant.
 template <class Visit>
-auto visit_split_kinds(SplitKinds kinds, Visit visit) {
-  using Kinds = SplitKinds;
+auto visit_split_kinds(WalkKind kinds, Visit visit) {
+  using Kinds = WalkKind;
   if (kinds == Kinds::kNumeric) return visit(std::integral_constant<Kinds, Kinds::kNumeric>{});
   if (kinds == Kinds::kDenseSets) return visit(std::integral_constant<Kinds, Kinds::kDenseSets>{});
   return visit(std::integral_constant<Kinds, Kinds::kSparseSets>{});

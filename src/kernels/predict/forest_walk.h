@@ -57,7 +57,7 @@ struct alignas(8) CompactNode {
 
 // The costliest kind of split that a walk must allow for. A dense set of categories has a bit for
 // each of its feature's codes; a sparse one is looked up in its PackedNode.
-enum class SplitKinds : uint8_t { kNumeric, kDenseSets, kSparseSets };
+enum class WalkKind : uint8_t { kNumeric, kDenseSets, kSparseSets };
 
 // Its nodes are consecutive, in breadth-first order.
 struct alignas(8) PackedTree {
@@ -66,7 +66,7 @@ struct alignas(8) PackedTree {
   int32_t output;
   int32_t width;  // above 1, leaves are vectors
   uint32_t size;
-  SplitKinds splits;
+  WalkKind splits;
 
   HOST_DEVICE bool adds_to(int32_t k) const { return k >= output && k < output + width; }
 };
@@ -84,7 +84,7 @@ struct ForestView {
   const Slot* slots;     // by feature, after the leaves' slot
   int32_t slot_count;    // 0 if the trees are too large or use too many features to be compact
   float mean_depth;
-  SplitKinds splits;
+  WalkKind splits;
   bool has_vectors;
 
   ForestView part(int32_t first_tree, int32_t end_tree) const {

@@ -17,17 +17,17 @@ namespace isoboost {
 struct CategoryOrder {
   static constexpr uint64_t kUngrouped = UINT64_MAX;
 
-  Scorer scorer;
+  SplitEvaluator evaluator;
   double least_hessian;  // in the integer steps of the tree
 
-  HOST_DEVICE CategoryOrder(const SplitRule& rule, const TreeScale& scale, Sums root)
-      : scorer(rule, scale),
+  HOST_DEVICE CategoryOrder(const SplitParams& rule, const TreeScale& scale, GradSum root)
+      : evaluator(rule, scale),
         least_hessian(rule.least_support > 0 ? rule.least_support * to_double(root.h) : -0x1p64) {}
 
   // Keys order categories by leaf weight, then by bin.
-  HOST_DEVICE uint64_t key(Sums category, uint32_t bin) const {
+  HOST_DEVICE uint64_t key(GradSum category, uint32_t bin) const {
     if (is_empty(category) || to_double(category.h) < least_hessian) return kUngrouped;
-    return uint64_t{math::ordered_key(static_cast<float>(scorer.weight(category)))} << 32 | bin;
+    return uint64_t{math::ordered_key(static_cast<float>(evaluator.weight(category)))} << 32 | bin;
   }
 };
 
@@ -40,7 +40,7 @@ struct CategoryGroups {
   uint32_t most_members;
 
   HOST_DEVICE CategoryGroups(const uint64_t* keys, uint32_t key_count, uint32_t values,
-                             const SplitRule& rule)
+                             const SplitParams& rule)
       : keys(keys),
         key_count(key_count),
         most_members(math::min(key_count, math::min(values, rule.max_cat_threshold) - 1)) {}
@@ -77,10 +77,11 @@ struct CategoryBalance {
   bool right_has_categories = false;
   bool has_missing = false;
 
-  HOST_DEVICE void add(const Scorer& scorer, Sides sides, Sums left, bool missing_left) {
-    const Sums right = sides.total - left;
-    left_hessian += scorer.hessian(left);
-    right_hessian += scorer.hessian(right);
+  HOST_DEVICE void add(const SplitEvaluator& evaluator, Sides sides, GradSum left,
+                       bool missing_left) {
+    const GradSum right = sides.total - left;
+    left_hessian += evaluator.hessian(left);
+    right_hessian += evaluator.hessian(right);
     left_has_categories |= !is_empty(missing_left ? left - sides.missing : left);
     right_has_categories |= !is_empty(missing_left ? right : right - sides.missing);
     has_missing |= !is_empty(sides.missing);
@@ -100,9 +101,9 @@ struct CategoryBalance {
 };
 
 // One category against the rest, with missing values on whichever side is better.
-HOST_DEVICE void try_one_category(const FeatureSplits& splits, Sums category, uint32_t bin,
+HOST_DEVICE void try_one_category(const FeatureSplits& splits, GradSum category, uint32_t bin,
                                   Split& best) {
-  const Sums others = splits.total - category;
+  const GradSum others = splits.total - category;
   if (!is_empty(category)) {
     keep_better(best, splits.scored(one_category_candidate(splits.feature, bin, true), others));
   }
@@ -114,9 +115,9 @@ HOST_DEVICE void try_one_category(const FeatureSplits& splits, Sums category, ui
 
 // Orients a candidate of `splits`, for a tree with scalar leaves.
 HOST_DEVICE Split oriented(const FeatureSplits& splits, Split split) {
-  if (split.score == Scorer::kInvalid) return {};
+  if (split.score == SplitEvaluator::kInvalid) return {};
   CategoryBalance balance;
-  balance.add(splits.scorer, {splits.total, splits.missing}, split.left, split.missing_left);
+  balance.add(splits.evaluator, {splits.total, splits.missing}, split.left, split.missing_left);
   split = balance.oriented(split);
   if (split.inverted) split.left = splits.total - split.left;
   return split;
@@ -125,8 +126,8 @@ HOST_DEVICE Split oriented(const FeatureSplits& splits, Split split) {
 // Whether an oriented split sends a category right, given that it has rows in the node. `order` and
 // `category` are those of the output that ordered the categories.
 template <class Choice>
-HOST_DEVICE bool category_goes_right(const Choice& split, const CategoryOrder& order, Sums category,
-                                     uint32_t bin) {
+HOST_DEVICE bool category_goes_right(const Choice& split, const CategoryOrder& order,
+                                     GradSum category, uint32_t bin) {
   if (split.kind == SplitKind::kEveryCategory) return true;
   if (split.kind == SplitKind::kOneCategory) return (bin == split.pivot) != split.inverted;
   const uint64_t key = order.key(category, bin);

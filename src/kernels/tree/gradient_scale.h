@@ -61,7 +61,7 @@ HOST_DEVICE int64_t quantise_wide(float x, const Scale& scale) {
   return static_cast<int64_t>(::llrintf(scale.apply(x)));
 }
 
-HOST_DEVICE Sums quantise_wide(Gradient gradient, const TreeScale& scale) {
+HOST_DEVICE GradSum quantise_wide(Gradient gradient, const TreeScale& scale) {
   if (!scale.finite) return {0, 0};
   return {quantise_wide(gradient.g, scale.g), quantise_wide(gradient.h, scale.h)};
 }
@@ -72,8 +72,8 @@ struct MagnitudeSummary {
   int narrow_exponent;
   int wide_exponent;
   int64_t nonzero;
-  int64_t coarse;   // nonzero values below 256 narrow steps
-  int64_t starved;  // and below 8
+  int64_t coarse;       // nonzero values below 256 narrow steps
+  int64_t underflowed;  // and below 8
 };
 
 HOST_DEVICE MagnitudeSummary summarise(const Magnitudes& magnitudes, int lowest, int highest,
@@ -87,7 +87,7 @@ HOST_DEVICE MagnitudeSummary summarise(const Magnitudes& magnitudes, int lowest,
     bound += static_cast<double>(count) * math::pow2(class_exponent(c));
     summary.nonzero += count;
     summary.coarse += top - c >= narrow_bits - 8 ? count : 0;
-    summary.starved += top - c >= narrow_bits - 3 ? count : 0;
+    summary.underflowed += top - c >= narrow_bits - 3 ? count : 0;
   }
   if (bound == 0) return {};
   summary.wide_exponent = 62 - math::exponent_above(bound);
@@ -98,7 +98,7 @@ HOST_DEVICE MagnitudeSummary summarise(const Magnitudes& magnitudes, int lowest,
 
 // `slack` is lambda + min_child_weight, the least that any leaf's weight is divided by. All finite,
 // nonzero values must lie in the classes `lowest` to `highest`; a tighter range only saves time.
-HOST_DEVICE TreeScale choose_scale(const GradientMagnitudes& magnitudes, double slack,
+HOST_DEVICE TreeScale choose_scale(const GradientMagnitudes& magnitudes, double min_denominator,
                                    int lowest = 1, int highest = kMagnitudeClasses - 2) {
   // Small data gains little from the narrow tier, so it keeps all its precision.
   constexpr int64_t kLeastNarrowRows = 32768;
@@ -110,12 +110,14 @@ HOST_DEVICE TreeScale choose_scale(const GradientMagnitudes& magnitudes, double 
   const bool typical_is_fine = 2 * g.coarse <= g.nonzero && 2 * h.coarse <= h.nonzero;
   // Nearly all gradients must keep some bits. Hessians that do not must be so few that, even all
   // in one leaf, their rounding is small beside that leaf's divisor.
-  const double hessian_error = static_cast<double>(h.starved) * math::pow2(-h.narrow_exponent - 1);
-  const bool few_starve = g.starved <= g.nonzero / 64 && hessian_error <= slack / 8;
+  const double hessian_error =
+      static_cast<double>(h.underflowed) * math::pow2(-h.narrow_exponent - 1);
+  const bool few_underflow =
+      g.underflowed <= g.nonzero / 64 && hessian_error <= min_denominator / 8;
   // A narrow hessian has no sign, which those of a custom objective may need.
   const bool narrow = finite && magnitudes.h.negative == 0 &&
                       g.nonzero + magnitudes.g.count[0] >= kLeastNarrowRows && typical_is_fine &&
-                      few_starve;
+                      few_underflow;
   return {make_scale(narrow ? g.narrow_exponent : g.wide_exponent),
           make_scale(narrow ? h.narrow_exponent : h.wide_exponent), narrow, finite};
 }

@@ -10,18 +10,18 @@ namespace isoboost {
 enum class LeafPass : uint8_t { kCountMagnitudes, kSumRows, kAddToMargins };
 
 // One output's entry in a node's vector, before shrinkage.
-HOST_DEVICE float vector_weight(const SplitRule& rule, const TreeScale& scale, Sums sums) {
-  return static_cast<float>(Scorer(rule, scale).weight(sums, root_bounds(rule)));
+HOST_DEVICE float vector_weight(const SplitParams& rule, const TreeScale& scale, GradSum sums) {
+  return static_cast<float>(SplitEvaluator(rule, scale).weight(sums, root_bounds(rule)));
 }
 
 struct LeafFit {
   GradientColumns gradients;
-  SplitRule rule;
+  SplitParams rule;
   const int32_t* leaves;  // each row's
   int32_t nodes;
   GradientMagnitudes* magnitudes;  // [output]
   TreeScale* scales;               // [output]
-  Sums* sums;                      // [output][node]
+  GradSum* sums;                   // [output][node]
   float* values;                   // [output][node]
   float* margins;                  // [output][row]
 

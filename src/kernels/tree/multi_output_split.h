@@ -10,40 +10,41 @@
 namespace isoboost {
 
 // One candidate's sums over the copies so far.
-struct JointTally {
+struct MultiOutputTally {
   double score;
   double left_hessian;
   double right_hessian;
 };
 
 // One copy of a node, at one feature.
-struct NodeCopy {
-  Scorer scorer;
+struct OutputNode {
+  SplitEvaluator evaluator;
   Sides sides;
-  const Sums* cells;
+  const GradSum* cells;
 
-  HOST_DEVICE double limited_score(Sums sums, Bounds bounds) const {
-    return scorer.score_at(sums, scorer.weight(sums, bounds));
+  HOST_DEVICE double limited_score(GradSum sums, Bounds bounds) const {
+    return evaluator.score_at(sums, evaluator.weight(sums, bounds));
   }
 
   // A side without hessian in this copy scores nothing, but does not rule the split out.
-  HOST_DEVICE double free_scores(Sums left, Sums right) const {
-    return Scorer::two_scores(left.h > 0 ? scorer.pull(left) : 0,
-                              left.h > 0 ? scorer.hessian(left) + scorer.lambda : 1,
-                              right.h > 0 ? scorer.pull(right) : 0,
-                              right.h > 0 ? scorer.hessian(right) + scorer.lambda : 1);
+  HOST_DEVICE double free_scores(GradSum left, GradSum right) const {
+    return SplitEvaluator::two_scores(
+        left.h > 0 ? evaluator.pull(left) : 0,
+        left.h > 0 ? evaluator.hessian(left) + evaluator.lambda : 1,
+        right.h > 0 ? evaluator.pull(right) : 0,
+        right.h > 0 ? evaluator.hessian(right) + evaluator.lambda : 1);
   }
 
-  HOST_DEVICE void add(JointTally& tally, Sums left, bool bounded, Bounds bounds) const {
-    const Sums right = sides.total - left;
+  HOST_DEVICE void add(MultiOutputTally& tally, GradSum left, bool bounded, Bounds bounds) const {
+    const GradSum right = sides.total - left;
     tally.score += bounded ? limited_score(left, bounds) + limited_score(right, bounds)
                            : free_scores(left, right);
-    tally.left_hessian += scorer.hessian(left);
-    tally.right_hessian += scorer.hessian(right);
+    tally.left_hessian += evaluator.hessian(left);
+    tally.right_hessian += evaluator.hessian(right);
   }
 
-  HOST_DEVICE Sums left_of_cut(uint32_t cut, bool missing_left) const {
-    return sides.left_of_cut(cut == 0 ? Sums{0, 0} : cells[cut - 1], missing_left);
+  HOST_DEVICE GradSum left_of_cut(uint32_t cut, bool missing_left) const {
+    return sides.left_of_cut(cut == 0 ? GradSum{0, 0} : cells[cut - 1], missing_left);
   }
 };
 
@@ -58,51 +59,51 @@ HOST_DEVICE Lead better_lead(Lead a, Lead b) {
   return a.promise > b.promise || (a.promise == b.promise && a.copy < b.copy) ? a : b;
 }
 
-struct JointNode {
-  SplitRule rule;
+struct MultiOutputNode {
+  SplitParams rule;
   const TreeScale* scales;
   int32_t copies;
   NodeBatch batch;
   const GrowingNode* roots;
   const GrowingNode* nodes;  // of the batch
   int32_t index;             // of the first copy
-  const Sums* histograms;
+  const GradSum* histograms;
   int64_t total_bins;
 
-  HOST_DEVICE int32_t index_of(int32_t copy) const { return index + copy * batch.copy_step(); }
+  HOST_DEVICE int32_t index_of(int32_t copy) const { return index + copy * batch.output_step(); }
 
-  HOST_DEVICE NodeCopy copy(int32_t copy, FeatureBins bins) const {
+  HOST_DEVICE OutputNode copy(int32_t copy, FeatureBins bins) const {
     const GrowingNode& node = nodes[index_of(copy)];
-    const Sums* cells = histograms + batch.slot(node, index_of(copy)) * total_bins + bins.first;
-    return {Scorer(rule, scales[copy]),
-            {node.sums, bins.has_missing ? cells[bins.values] : Sums{0, 0}},
+    const GradSum* cells = histograms + batch.slot(node, index_of(copy)) * total_bins + bins.first;
+    return {SplitEvaluator(rule, scales[copy]),
+            {node.sums, bins.has_missing ? cells[bins.values] : GradSum{0, 0}},
             cells};
   }
 
   // Its score unsplit, or invalid if it is too light to split.
   HOST_DEVICE double parent_score() const {
-    JointTally all = {};
+    MultiOutputTally all = {};
     for (int32_t k = 0; k < copies; ++k) {
       copy(k, {}).add(all, {0, 0}, rule.bounded(), root_bounds(rule));
     }
     // A little less than twice, since the sides' hessians are rounded apart from the whole.
     const bool heavy = all.right_hessian >= 1.99 * rule.min_child_weight * copies;
-    return heavy ? all.score : Scorer::kInvalid;
+    return heavy ? all.score : SplitEvaluator::kInvalid;
   }
 
-  HOST_DEVICE double gain(const JointTally& tally, double parent) const {
+  HOST_DEVICE double gain(const MultiOutputTally& tally, double parent) const {
     const double least = math::min(tally.left_hessian, tally.right_hessian);
     const double gain = tally.score - parent;
     const bool heavy = least > 0 && least >= rule.min_child_weight * copies;
-    return heavy && exceeds_rounding(gain, parent) ? gain : Scorer::kInvalid;
+    return heavy && exceeds_rounding(gain, parent) ? gain : SplitEvaluator::kInvalid;
   }
 
-  // left_of(copy) gives the candidate's left side in that NodeCopy.
+  // left_of(copy) gives the candidate's left side in that OutputNode.
   template <class LeftOf>
   HOST_DEVICE Split scored(Split split, FeatureBins bins, double parent, LeftOf left_of) const {
-    JointTally tally = {};
+    MultiOutputTally tally = {};
     for (int32_t k = 0; k < copies; ++k) {
-      const NodeCopy one = copy(k, bins);
+      const OutputNode one = copy(k, bins);
       one.add(tally, left_of(one), rule.bounded(), root_bounds(rule));
     }
     split.score = gain(tally, parent);
@@ -112,28 +113,29 @@ struct JointNode {
   HOST_DEVICE Split threshold(int32_t feature, FeatureBins bins, uint32_t cut, bool missing_left,
                               double parent) const {
     return scored(cut_candidate(feature, cut, missing_left), bins, parent,
-                  [&](const NodeCopy& one) { return one.left_of_cut(cut, missing_left); });
+                  [&](const OutputNode& one) { return one.left_of_cut(cut, missing_left); });
   }
 
   HOST_DEVICE Lead lead(int32_t k, FeatureBins bins) const {
-    const NodeCopy one = copy(k, bins);
+    const OutputNode one = copy(k, bins);
     double score = 0;
-    for (uint32_t bin = 0; bin < bins.values; ++bin) score += one.scorer.score(one.cells[bin]);
-    return {score - one.scorer.score(one.sides.total - one.sides.missing), k};
+    for (uint32_t bin = 0; bin < bins.values; ++bin) score += one.evaluator.score(one.cells[bin]);
+    return {score - one.evaluator.score(one.sides.total - one.sides.missing), k};
   }
 
   HOST_DEVICE CategoryOrder category_order(int32_t k) const {
     return {rule, scales[k], roots[k].sums};
   }
 
-  // Improves `best` by a categorical candidate. chosen_of(copy) sums its categories in a NodeCopy.
+  // Improves `best` by a categorical candidate. chosen_of(copy) sums its categories in a
+  // OutputNode.
   template <class ChosenOf>
   HOST_DEVICE void try_categories(Split split, FeatureBins bins, double parent, ChosenOf chosen_of,
                                   Split& best) const {
     CategoryBalance balance;
-    const Split candidate = scored(split, bins, parent, [&](const NodeCopy& one) {
-      const Sums left = one.sides.left_of_set(chosen_of(one), split.missing_left);
-      balance.add(one.scorer, one.sides, left, split.missing_left);
+    const Split candidate = scored(split, bins, parent, [&](const OutputNode& one) {
+      const GradSum left = one.sides.left_of_set(chosen_of(one), split.missing_left);
+      balance.add(one.evaluator, one.sides, left, split.missing_left);
       return left;
     });
     keep_better(best, balance.oriented(candidate));
@@ -141,7 +143,7 @@ struct JointNode {
 
   HOST_DEVICE void try_one_category(int32_t feature, FeatureBins bins, uint32_t bin, double parent,
                                     Split& best) const {
-    const auto chosen_of = [&](const NodeCopy& one) { return one.cells[bin]; };
+    const auto chosen_of = [&](const OutputNode& one) { return one.cells[bin]; };
     try_categories(one_category_candidate(feature, bin, true), bins, parent, chosen_of, best);
     if (!bins.has_missing) return;
     try_categories(one_category_candidate(feature, bin, false), bins, parent, chosen_of, best);
@@ -152,8 +154,8 @@ struct JointNode {
                              int32_t lead, uint32_t i, double parent, Split& best) const {
     const bool high = i % 2;
     const uint32_t last = i / 2;
-    const auto chosen_of = [&](const NodeCopy& one) {
-      Sums chosen = {0, 0};
+    const auto chosen_of = [&](const OutputNode& one) {
+      GradSum chosen = {0, 0};
       for (uint32_t j = 0; j <= last; ++j) chosen += one.cells[key_bin(groups.key(high, j))];
       return chosen;
     };
@@ -164,13 +166,13 @@ struct JointNode {
 
   // The best split, whose `lead` is the number of a copy, as copy k takes it.
   HOST_DEVICE Split share(Split split, const FeatureBins* features, int32_t k) const {
-    if (split.score == Scorer::kInvalid) return {};
+    if (split.score == SplitEvaluator::kInvalid) return {};
     const FeatureBins bins = features[split.feature];
-    const NodeCopy one = copy(k, bins);
+    const OutputNode one = copy(k, bins);
     if (bins.categorical) {
-      const NodeCopy lead = copy(split.lead, bins);
+      const OutputNode lead = copy(split.lead, bins);
       const CategoryOrder order = category_order(split.lead);
-      Sums right = {0, 0};
+      GradSum right = {0, 0};
       for (uint32_t bin = 0; bin < bins.values; ++bin) {
         if (category_goes_right(split, order, lead.cells[bin], bin)) right += one.cells[bin];
       }

@@ -14,7 +14,7 @@
 namespace isoboost {
 
 struct GrowingNode {
-  Sums sums;
+  GradSum sums;
   uint64_t pivot;
   uint64_t path;  // a hash of the turns from the root, which keys the node's draws
   Bounds bounds;
@@ -59,7 +59,7 @@ struct NodeBatch {
   }
 
   // How far apart the copies of a node are.
-  HOST_DEVICE int32_t copy_step() const { return depth == 0 ? 1 : 2; }
+  HOST_DEVICE int32_t output_step() const { return depth == 0 ? 1 : 2; }
 
   // The index of the node at `place` when each is followed by its copies. Children are opened in
   // that order.
@@ -80,7 +80,7 @@ HOST_DEVICE int32_t leaf_number(const GrowingNode* nodes, int32_t node, int32_t 
   return shared_number(nodes[node].cut_at ? nodes[node].cut_at : node, copies);
 }
 
-HOST_DEVICE GrowingNode make_root(int32_t tree, const TreeScale& scale, const SplitRule& rule) {
+HOST_DEVICE GrowingNode make_root(int32_t tree, const TreeScale& scale, const SplitParams& rule) {
   GrowingNode root = {};
   root.bounds = root_bounds(rule);
   root.parent = -1;
@@ -91,22 +91,26 @@ HOST_DEVICE GrowingNode make_root(int32_t tree, const TreeScale& scale, const Sp
 }
 
 // Fills in what the model keeps of a node's sums.
-HOST_DEVICE void describe(GrowingNode& node, const Scorer& scorer, const SplitRule& rule) {
-  node.weight = static_cast<float>(rule.bounded() ? scorer.weight(node.sums, node.bounds)
-                                                  : scorer.weight(node.sums));
+HOST_DEVICE void set_node_weight(GrowingNode& node, const SplitEvaluator& evaluator,
+                                 const SplitParams& rule) {
+  node.weight = static_cast<float>(rule.bounded() ? evaluator.weight(node.sums, node.bounds)
+                                                  : evaluator.weight(node.sums));
   node.value = node.weight * rule.eta;
-  node.hessian = static_cast<float>(scorer.hessian(node.sums));
+  node.hessian = static_cast<float>(evaluator.hessian(node.sums));
 }
 
-HOST_DEVICE Limits limits_of(const GrowingNode& node, const Scorer& scorer, bool bounded) {
+HOST_DEVICE Limits limits_of(const GrowingNode& node, const SplitEvaluator& evaluator,
+                             bool bounded) {
   if (!bounded) return {};
-  return {true, node.bounds, scorer.score_at(node.sums, scorer.weight(node.sums, node.bounds))};
+  return {true, node.bounds,
+          evaluator.score_at(node.sums, evaluator.weight(node.sums, node.bounds))};
 }
 
 // Records the split in the node if it gains enough.
-HOST_DEVICE bool accept_split(GrowingNode& node, const Split& split, const Scorer& scorer,
-                              const SplitRule& rule, int32_t copies = 1) {
-  const double parent = rule.bounded() || copies > 1 ? 0 : scorer.score(node.sums);
+HOST_DEVICE bool accept_split(GrowingNode& node, const Split& split,
+                              const SplitEvaluator& evaluator, const SplitParams& rule,
+                              int32_t copies = 1) {
+  const double parent = rule.bounded() || copies > 1 ? 0 : evaluator.score(node.sums);
   const double gain = split.score - parent;
   if (!exceeds_rounding(gain, parent) || static_cast<float>(gain) < rule.gamma) return false;
   node.gain = static_cast<float>(math::min(gain, double{ValueRule::kLargest}));
@@ -121,17 +125,18 @@ HOST_DEVICE bool accept_split(GrowingNode& node, const Split& split, const Score
 
 // Side 0 is left. The child with less hessian is the one to build: every shard knows which that is
 // before any row has moved, and the choice cannot change a result.
-HOST_DEVICE GrowingNode make_child(const GrowingNode& parent, int32_t parent_id, Sums left,
-                                   int side, const Scorer& scorer, const SplitRule& rule) {
-  const Sums right = parent.sums - left;
+HOST_DEVICE GrowingNode make_child(const GrowingNode& parent, int32_t parent_id, GradSum left,
+                                   int side, const SplitEvaluator& evaluator,
+                                   const SplitParams& rule) {
+  const GradSum right = parent.sums - left;
   GrowingNode child = {};
   child.sums = side == 0 ? left : right;
   child.path = scramble(2 * parent.path + 1 + side);
   child.bounds = parent.bounds;
   if (const int direction = rule.direction(parent.feature)) {
     // All that grows below one child stays on its side of the weight between the two.
-    const double left_w = scorer.weight(left, parent.bounds);
-    const double right_w = scorer.weight(right, parent.bounds);
+    const double left_w = evaluator.weight(left, parent.bounds);
+    const double right_w = evaluator.weight(right, parent.bounds);
     const bool rises = parent.pivot == 0 ? left_w < right_w : direction > 0;
     (rises == (side == 0) ? child.bounds.upper : child.bounds.lower) =
         static_cast<float>((left_w + right_w) / 2);
@@ -140,19 +145,19 @@ HOST_DEVICE GrowingNode make_child(const GrowingNode& parent, int32_t parent_id,
   child.tree = parent.tree;
   child.slot = parent.slot;
   child.built = (left.h <= right.h) == (side == 0);
-  describe(child, scorer, rule);
+  set_node_weight(child, evaluator, rule);
   return child;
 }
 
 // Finds the bins that go right at the categorical splits of a batch, whose histograms are at hand.
 struct CategoryRouter {
-  SplitRule rule;
+  SplitParams rule;
   const TreeScale* scales;
   const GrowingNode* nodes;  // the whole table
-  const Sums* histograms;
+  const GradSum* histograms;
   int64_t total_bins;
   int32_t copies;
-  int32_t copy_step;
+  int32_t output_step;
 
   // Word `word` of the set of node `id`. The feature's bins start at `first_bin`, and the bin of
   // missing values follows its `values` categories.
@@ -173,15 +178,15 @@ struct CategoryRouter {
     return bits;
   }
 
-  HOST_DEVICE Sums sums_at(const GrowingNode& node, uint32_t bin) const {
+  HOST_DEVICE GradSum sums_at(const GrowingNode& node, uint32_t bin) const {
     return histograms[node.slot * total_bins + bin];
   }
 
   // Whether any copy of the node has a gradient or a hessian in the bin.
   HOST_DEVICE bool has_rows(int32_t id, uint32_t bin) const {
-    const int32_t first = copies == 1 ? id : id - nodes[id].tree * copy_step;
+    const int32_t first = copies == 1 ? id : id - nodes[id].tree * output_step;
     for (int32_t k = 0; k < copies; ++k) {
-      if (!is_empty(sums_at(nodes[first + k * copy_step], bin))) return true;
+      if (!is_empty(sums_at(nodes[first + k * output_step], bin))) return true;
     }
     return false;
   }

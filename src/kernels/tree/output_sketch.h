@@ -10,7 +10,7 @@
 
 namespace isoboost {
 
-struct Sketch {
+struct OutputSketch {
   GradientColumns from;
   int32_t buckets;
   uint64_t draw;
@@ -37,7 +37,7 @@ struct Sketch {
       return;
     }
     const int g_shift = 156 - static_cast<int>(top_g), h_shift = 156 - static_cast<int>(top_h);
-    Sums sums = {0, 0};
+    GradSum sums = {0, 0};
     for (int32_t i = bucket; i < from.columns; i += buckets) {
       const Gradient gradient = from.at(row, dealt[i] / 2);
       const int32_t g = steps(gradient.g, g_shift);

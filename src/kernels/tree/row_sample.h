@@ -21,7 +21,7 @@ HOST_DEVICE float row_pull(const GradientColumns& gradients, int64_t row) {
 
 // Pulls are summarised by their leading bits. A bucket holds the number of its rows in `h`, and the
 // sum of their next ten bits in `g`.
-constexpr int kPullBuckets = 2048;
+constexpr int kMvsBuckets = 2048;
 
 struct PullEntry {
   uint32_t bucket;
@@ -33,7 +33,7 @@ HOST_DEVICE PullEntry pull_entry(float pull) {
   return {bits >> 20, bits >> 10 & 1023};
 }
 
-HOST_DEVICE double mean_pull(uint32_t index, Sums bucket) {
+HOST_DEVICE double mean_mvs_score(uint32_t index, GradSum bucket) {
   return math::bit_cast<float>(index << 20 | static_cast<uint32_t>(bucket.g * 1024 / bucket.h));
 }
 
@@ -46,7 +46,7 @@ struct RowSample {
   uint32_t tree;
   float share;
   // If not 0, the chance of a row is its pull over this, and its gradient is divided by its chance.
-  float sure_pull;
+  float mvs_threshold;
 
   HOST_DEVICE int64_t quads() const { return math::ceil_div<int64_t>(from.rows, 4); }
 
@@ -57,10 +57,11 @@ struct RowSample {
       const int64_t number = numbers[row];
       if (number / 4 != drawn) bits = source.draw(drawn = number / 4, tree);
       const float uniform = static_cast<float>(bits.word[number % 4] >> 8) * 0x1p-24f;
-      const float chance = sure_pull > 0 ? math::min(row_pull(from, row) / sure_pull, 1.0f) : share;
+      const float chance =
+          mvs_threshold > 0 ? math::min(row_pull(from, row) / mvs_threshold, 1.0f) : share;
       // A product, so that a gradient which is not finite still spoils the round.
       auto factor = static_cast<float>(uniform < chance);
-      if (sure_pull > 0) factor /= math::max(chance, 0x1p-24f);
+      if (mvs_threshold > 0) factor /= math::max(chance, 0x1p-24f);
       for (int32_t column = 0; column < from.columns; ++column) {
         to[column * from.rows + row] = weighted(from.at(row, column), factor);
       }

@@ -5,7 +5,7 @@
 
 namespace isoboost {
 
-struct SplitRule {
+struct SplitParams {
   double lambda;
   double alpha;
   double min_child_weight;
@@ -24,7 +24,7 @@ struct SplitRule {
     constexpr uint32_t kFewCategories = 8;  // any group of so few is four single splits at most
     return max_cat_to_onehot == 0 ? values > kFewCategories : values >= max_cat_to_onehot;
   }
-  HOST_DEVICE double slack() const { return lambda + min_child_weight; }
+  HOST_DEVICE double min_denominator() const { return lambda + min_child_weight; }
   HOST_DEVICE bool bounded() const { return max_delta_step > 0 || directions; }
   HOST_DEVICE int direction(int32_t feature) const { return directions ? directions[feature] : 0; }
 };
@@ -35,7 +35,7 @@ struct Bounds {
   float upper;
 };
 
-HOST_DEVICE Bounds root_bounds(const SplitRule& rule) {
+HOST_DEVICE Bounds root_bounds(const SplitParams& rule) {
   const float most = rule.max_delta_step > 0 ? rule.max_delta_step : math::infinity();
   return {-most, most};
 }
@@ -54,7 +54,7 @@ HOST_DEVICE double to_double(int64_t x) {
 }
 
 // The split rule, applied to the integer sums of one tree.
-struct Scorer {
+struct SplitEvaluator {
   static constexpr double kInvalid = -1;  // real scores are not negative
 
   double g_unit;
@@ -63,7 +63,7 @@ struct Scorer {
   double alpha;
   double min_child_weight;
 
-  HOST_DEVICE Scorer(const SplitRule& rule, const TreeScale& scale)
+  HOST_DEVICE SplitEvaluator(const SplitParams& rule, const TreeScale& scale)
       : g_unit(scale.g.unit),
         h_unit(scale.h.unit),
         lambda(rule.lambda),
@@ -71,41 +71,41 @@ struct Scorer {
         // At least one step, since a child needs a positive hessian.
         min_child_weight(math::max(rule.min_child_weight, scale.h.unit)) {}
 
-  HOST_DEVICE double hessian(Sums sums) const { return to_double(sums.h) * h_unit; }
+  HOST_DEVICE double hessian(GradSum sums) const { return to_double(sums.h) * h_unit; }
 
   // |G|, less the L1 penalty.
-  HOST_DEVICE double pull(Sums sums) const {
+  HOST_DEVICE double pull(GradSum sums) const {
     return math::max(math::abs(to_double(sums.g) * g_unit) - alpha, 0.0);
   }
 
-  HOST_DEVICE double weight(Sums sums) const {
+  HOST_DEVICE double weight(GradSum sums) const {
     if (sums.h <= 0) return 0;
     const double size = pull(sums) / (hessian(sums) + lambda);
     return sums.g > 0 ? 0 - size : size;
   }
 
-  HOST_DEVICE double score(Sums sums) const { return pull(sums) * math::abs(weight(sums)); }
+  HOST_DEVICE double score(GradSum sums) const { return pull(sums) * math::abs(weight(sums)); }
 
-  HOST_DEVICE double weight(Sums sums, Bounds bounds) const {
+  HOST_DEVICE double weight(GradSum sums, Bounds bounds) const {
     return math::min<double>(math::max<double>(weight(sums), bounds.lower), bounds.upper);
   }
 
   // The score of a weight that may not be the best one. It can be negative.
-  HOST_DEVICE double score_at(Sums sums, double w) const {
+  HOST_DEVICE double score_at(GradSum sums, double w) const {
     const double g = to_double(sums.g) * g_unit;
     return 0 - (2 * g * w + (hessian(sums) + lambda) * w * w + 2 * alpha * math::abs(w));
   }
 
-  HOST_DEVICE bool can_split(Sums sums) const { return hessian(sums) >= 2 * min_child_weight; }
+  HOST_DEVICE bool can_split(GradSum sums) const { return hessian(sums) >= 2 * min_child_weight; }
 
   // The two children's scores together, with one division. Swapping them changes no bit.
-  HOST_DEVICE double children_score(Sums left, Sums right) const {
+  HOST_DEVICE double children_score(GradSum left, GradSum right) const {
     const double both =
         two_scores(pull(left), hessian(left) + lambda, pull(right), hessian(right) + lambda);
     return heavy_enough(left, right) ? both : kInvalid;
   }
 
-  HOST_DEVICE bool heavy_enough(Sums left, Sums right) const {
+  HOST_DEVICE bool heavy_enough(GradSum left, GradSum right) const {
     return math::min(hessian(left), hessian(right)) >= min_child_weight;
   }
 
@@ -134,10 +134,10 @@ enum class SplitKind : uint8_t {
 struct Split {
   static constexpr uint32_t kOrderSpan = 1U << 17;  // above twice any bin
 
-  Sums left = {0, 0};
+  GradSum left = {0, 0};
   // That of both children. Under limits or with vector leaves it is the gain, and only a gain that
   // exceeds rounding is valid.
-  double score = Scorer::kInvalid;
+  double score = SplitEvaluator::kInvalid;
   uint64_t pivot = 0;
   int32_t feature = 0;
   uint32_t order = 0;  // among the feature's candidates; the lowest wins a tie
@@ -159,15 +159,15 @@ HOST_DEVICE void keep_better(Split& best, const Split& candidate) {
 
 // The left side of a candidate, for one output.
 struct Sides {
-  Sums total;
-  Sums missing;
+  GradSum total;
+  GradSum missing;
 
   // `below` sums the bins under the cut.
-  HOST_DEVICE Sums left_of_cut(Sums below, bool missing_left) const {
+  HOST_DEVICE GradSum left_of_cut(GradSum below, bool missing_left) const {
     return missing_left ? below + missing : below;
   }
   // `right` sums the categories that go right.
-  HOST_DEVICE Sums left_of_set(Sums right, bool missing_left) const {
+  HOST_DEVICE GradSum left_of_set(GradSum right, bool missing_left) const {
     return missing_left ? total - right : total - right - missing;
   }
 };
@@ -183,45 +183,45 @@ HOST_DEVICE Split cut_candidate(int32_t feature, uint32_t cut, bool missing_left
 
 // The candidates of one feature at one node, scored.
 struct FeatureSplits {
-  Scorer scorer;
-  Sums total;
-  Sums missing;
+  SplitEvaluator evaluator;
+  GradSum total;
+  GradSum missing;
   int32_t feature;
   Limits limits = {};
   int direction = 0;
 
   HOST_DEVICE bool has_missing() const { return !is_empty(missing); }
 
-  HOST_DEVICE double limited_gain(Sums left, bool in_any_order = false) const {
-    const Sums right = total - left;
-    const double left_w = scorer.weight(left, limits.bounds);
-    const double right_w = scorer.weight(right, limits.bounds);
-    const double left_score = scorer.score_at(left, left_w);
-    const double right_score = scorer.score_at(right, right_w);
+  HOST_DEVICE double limited_gain(GradSum left, bool in_any_order = false) const {
+    const GradSum right = total - left;
+    const double left_w = evaluator.weight(left, limits.bounds);
+    const double right_w = evaluator.weight(right, limits.bounds);
+    const double left_score = evaluator.score_at(left, left_w);
+    const double right_score = evaluator.score_at(right, right_w);
     const double gain = left_score + right_score - limits.parent_score;
-    const bool heavy = scorer.heavy_enough(left, right);
+    const bool heavy = evaluator.heavy_enough(left, right);
     const bool ordered = in_any_order | (direction * (right_w - left_w) >= 0);
     const bool real = exceeds_rounding(gain, math::abs(left_score) + math::abs(right_score));
-    return (heavy & ordered & real) ? gain : Scorer::kInvalid;
+    return (heavy & ordered & real) ? gain : SplitEvaluator::kInvalid;
   }
 
   // Cut 0 parts missing from present values, between which a constraint knows no order.
-  HOST_DEVICE Split scored(Split split, Sums left) const {
+  HOST_DEVICE Split scored(Split split, GradSum left) const {
     split.left = left;
     split.score = limits.active ? limited_gain(left, split.pivot == 0)
-                                : scorer.children_score(left, total - left);
+                                : evaluator.children_score(left, total - left);
     return split;
   }
 
   // `below` sums the bins under `cut`.
-  HOST_DEVICE Split threshold(Sums below, uint32_t cut, bool missing_left) const {
+  HOST_DEVICE Split threshold(GradSum below, uint32_t cut, bool missing_left) const {
     return scored(cut_candidate(feature, cut, missing_left),
                   Sides{total, missing}.left_of_cut(below, missing_left));
   }
 
   // Tries the cuts on either side of a bin, and adds it to `below`. Cuts around an empty bin tie,
   // so only those next to a filled one are tried, and cut 0 if a constraint may forbid its peers.
-  HOST_DEVICE void pass_bin(Sums cell, uint32_t bin, uint32_t values, Sums& below,
+  HOST_DEVICE void pass_bin(GradSum cell, uint32_t bin, uint32_t values, GradSum& below,
                             Split& best) const {
     if (is_empty(cell) && (bin > 0 || direction == 0)) return;
     if (has_missing()) keep_better(best, threshold(below, bin, true));

@@ -1,4 +1,4 @@
-// Cards that cannot be used, and cards other than the first.
+// GPUs that cannot be used, and GPUs other than the first.
 #include "backend/gpu_faults.h"
 #include "devices.h"
 
@@ -14,24 +14,24 @@ TEST(GpuFaults, NoDriverAndAnOldOneDiffer) {
             "12.0 or later");
 }
 
-TEST(GpuFaults, OnlyACardThatCanBeBuiltForIsToldToRebuild) {
-  EXPECT_EQ(explain_card(1, 61),
+TEST(GpuFaults, OnlyAGpuThatCanBeBuiltForIsToldToRebuild) {
+  EXPECT_EQ(explain_gpu(1, 61),
             "GPU 1 is too old: its compute capability is 6.1; use a card of 7.0 or later");
-  EXPECT_EQ(explain_card(0, 70),
+  EXPECT_EQ(explain_gpu(0, 70),
             "this copy of isoboost has no code for GPU 0, of compute capability 7.0; install the "
             "wheel, or rebuild with CUDAARCHS=70");
 }
 
-TEST(MGPU_Cards, EachWorksInItsOwnMemoryAndCopiesFromTheFirst) {
+TEST(MGPU_Gpus, EachWorksInItsOwnMemoryAndCopiesFromTheFirst) {
   SKIP_WITHOUT_GPU();
   if (count_gpus().count < 2) GTEST_SKIP() << "several GPUs are needed, but there is one";
   std::vector<float> values = normal_floats(4097, 1);
   const Buffer<float> first = upload(*open_gpu(0), values);
   std::fill_n(values.begin(), 33, 7.0f);
   for (int ordinal = 1; ordinal < count_gpus().count; ++ordinal) {
-    const auto card = open_gpu(ordinal);
-    const Buffer<float> copy = copy_to(*card, first);
-    card->fill(copy.data(), 33, 7);
+    const auto gpu = open_gpu(ordinal);
+    const Buffer<float> copy = copy_to(*gpu, first);
+    gpu->fill(copy.data(), 33, 7);
     EXPECT_EQ(device_holding(copy.data()), ordinal);
     EXPECT_TRUE(same_bits(download(copy), values));
   }

@@ -16,7 +16,7 @@ void expect_sums_and_deals(const Backends& backends) {
     const int64_t huge = int64_t{1} << 60;  // beyond a double
     const auto values =
         upload(backend, std::vector<int64_t>{rank, huge + 1, -(int64_t{1} << rank)});
-    group.member(rank).sum(backend, {values.data(), values.size()});
+    group.member(rank).all_reduce(backend, {values.data(), values.size()});
     const std::vector<int64_t> sums = {shards * (shards - 1) / 2, shards * (huge + 1),
                                        1 - (int64_t{1} << shards)};
     EXPECT_EQ(download(values), sums);
@@ -29,7 +29,7 @@ void expect_sums_and_deals(const Backends& backends) {
       pieces.emplace_back(own.data(), other);
       expected.insert(expected.end(), rank, static_cast<float>(other));
     }
-    EXPECT_EQ(download(group.member(rank).deal(backend, pieces)), expected);
+    EXPECT_EQ(download(group.member(rank).all_to_all_floats(backend, pieces)), expected);
   });
 }
 
@@ -37,14 +37,14 @@ TEST_ON_EACH_DEVICE(Shards, SumAndDealOnOneDevice) {
   expect_sums_and_deals(Backends(5, open_backend(backend.device(), 1)));
 }
 
-TEST(MGPU_Shards, SumAndDealBetweenCards) {
+TEST(MGPU_Shards, ReduceAndExchangeBetweenGpus) {
   SKIP_WITHOUT_GPU();
   if (count_gpus().count < 2) GTEST_SKIP() << "several GPUs are needed, but there is one";
-  Backends cards = {open_gpu(1)};
+  Backends gpus = {open_gpu(1)};
   for (int ordinal = 0; ordinal < std::min(count_gpus().count, 6); ++ordinal) {
-    cards.push_back(open_gpu(ordinal));
+    gpus.push_back(open_gpu(ordinal));
   }
-  expect_sums_and_deals(cards);
+  expect_sums_and_deals(gpus);
 }
 
 TEST(Shards, LongHostSumsGoBySlices) {
@@ -55,7 +55,7 @@ TEST(Shards, LongHostSumsGoBySlices) {
       values[i] = i * (rank + 1);
       expected[i] = i * 6;
     }
-    group.member(rank).sum(values);
+    group.member(rank).all_reduce(values);
     EXPECT_TRUE(same_bits(values, expected));
   });
 }
@@ -65,9 +65,9 @@ TEST(Shards, RefuseAMessageThatBelongsToAnotherCall) {
   for (const size_t bytes : {0, 3, 13, 16}) {
     const auto disagree = [&](int rank) {
       if (rank == 0) {
-        group.member(rank).max(1);
+        group.member(rank).all_reduce_max(1);
       } else {
-        group.member(rank).gather(Message(bytes));
+        group.member(rank).all_gather(Message(bytes));
       }
     };
     EXPECT_TRUE(is_refused([&] { group.run(disagree); }, "the same calls")) << bytes;
@@ -79,13 +79,13 @@ TEST(Shards, AFailureOrAnEarlyEndStopsAllAndTheyCanGoOn) {
   const auto all_but_one_meet = [&](const std::function<void()>& instead) {
     group.run([&](int rank) {
       if (rank == 1) return instead();
-      group.member(rank).max(0);
+      group.member(rank).all_reduce_max(0);
     });
   };
   EXPECT_TRUE(is_refused([&] { all_but_one_meet([] { throw InvalidArgument("the cause"); }); },
                          "the cause"));
   EXPECT_THROW(all_but_one_meet([] {}), Error);
-  group.run([&](int rank) { EXPECT_EQ(group.member(rank).max(rank), 2U); });
+  group.run([&](int rank) { EXPECT_EQ(group.member(rank).all_reduce_max(rank), 2U); });
 }
 
 }  // namespace

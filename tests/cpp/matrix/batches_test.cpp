@@ -26,11 +26,12 @@ TEST_ON_EACH_DEVICE(Batches, CellsCoverTheValuesInTheirRanges) {
                                         {math::ordered_key(0.9f), math::ordered_key(9)}};
   const auto there = upload(backend, values), weights_there = upload(backend, weights);
   const auto ranges_there = upload(backend, ranges);
-  const std::vector<CellRequest> requests = {{1, false, kFullDepth, 40, ranges_there.data(), 3},
-                                             {0, false, kFullDepth, kRows, ranges_there.data(), 3}};
+  const std::vector<BucketRequest> requests = {
+      {1, false, kFullDepth, 40, ranges_there.data(), 3},
+      {0, false, kFullDepth, kRows, ranges_there.data(), 3}};
   for (const bool weighted : {false, true}) {
-    const auto counted = backend.count_cells(row_major(there.data(), kRows, 2),
-                                             {weighted ? weights_there.data() : nullptr}, requests);
+    const auto counted = backend.count_buckets(
+        row_major(there.data(), kRows, 2), {weighted ? weights_there.data() : nullptr}, requests);
     for (size_t i = 0; i < requests.size(); ++i) {
       std::map<uint32_t, int64_t> left;
       for (int64_t row = 0; row < kRows; ++row) {
@@ -42,7 +43,7 @@ TEST_ON_EACH_DEVICE(Batches, CellsCoverTheValuesInTheirRanges) {
       const size_t most = std::min<size_t>(left.size(), requests[i].most_cells);
       EXPECT_LE(counted[i].cells.size(), most);
       EXPECT_GT(counted[i].cells.size(), i == 0 ? most / 2 : most - 1);
-      for (const KeyCell& cell : counted[i].cells) {
+      for (const KeyBucket& cell : counted[i].cells) {
         ASSERT_FALSE(left.empty());
         EXPECT_EQ(cell.low, left.begin()->first);
         EXPECT_TRUE(left.contains(cell.high));

@@ -215,7 +215,7 @@ TEST_ON_EACH_DEVICE(RankedMetrics, TotalsRunAlongTheRanking) {
     }
     const auto their_values = upload(backend, values);
     const Buffer<uint64_t> totals(backend, size + 1);
-    backend.total_masses({{.scale = 0x1p50}, their_values.data()}, size, totals.data(), scratch);
+    backend.scan_weights({{.scale = 0x1p50}, their_values.data()}, size, totals.data(), scratch);
     ASSERT_TRUE(same_bits(download(totals), expected)) << size << " values";
   }
 }
@@ -225,14 +225,14 @@ TEST_ON_EACH_DEVICE(RankedMetrics, LinearGainsCountInTheUnitOfTheirQuery) {
   const std::vector<float> labels = {1, -3, 0, 0x1p100f, 0x1p99f};
   const auto their_labels = upload(backend, labels);
   const auto their_tops = zeroed<uint32_t>(backend, 3);
-  backend.find_tops(queries.view(backend), their_labels.data(), 5, their_tops.data());
+  backend.find_max_labels(queries.view(backend), their_labels.data(), 5, their_tops.data());
   const std::vector<uint32_t> tops = download(their_tops);
 
   // A GPU's scan reads the masses one at a time, as here.
   std::vector<uint32_t> values(labels.size());
   std::ranges::transform(labels, values.begin(),
                          [](float label) { return math::bit_cast<uint32_t>(label); });
-  const MassItems items = {
+  const WeightedItems items = {
       {.scale = 16, .tops = tops.data()}, values.data(), false, queries.host_view()};
   std::vector<int64_t> masses(labels.size());
   for (int item = 0; item < 5; ++item) masses[item] = static_cast<int64_t>(items[item]);
@@ -248,7 +248,7 @@ TEST_ON_EACH_DEVICE(RankedMetrics, SelectionKeepsEveryLeader) {
     for (float& score : scores) score = static_cast<float>(random() % 20000);
     const auto their_scores = upload(backend, scores);
     const Buffer<uint32_t> out(backend, rows);
-    const auto starts = backend.keep_leaders({queries.view(backend), their_scores.data()}, rows,
+    const auto starts = backend.select_top_k({queries.view(backend), their_scores.data()}, rows,
                                              kDepth, out.data(), scratch);
     ASSERT_LE(starts.back(), rows > 100000 && queries.count() < 10 ? rows / 10 : rows);
     const auto kept = download(backend, out.data(), starts.back());

@@ -50,7 +50,7 @@ class LambdaMart {
   std::vector<double> g, h;
   std::vector<double> biases;  // of clicks, then of skips
 
-  LambdaMart(const LambdaSettings& settings, size_t positions)
+  LambdaMart(const LambdaMartSettings& settings, size_t positions)
       : biases(2 * positions, 1), settings_(settings), positions_(positions) {}
 
   void round(const QueriesView& queries, const std::vector<float>& scores,
@@ -152,7 +152,7 @@ class LambdaMart {
     }
   }
 
-  LambdaSettings settings_;
+  LambdaMartSettings settings_;
   size_t positions_;
   std::vector<double> costs_;
 };

@@ -16,14 +16,15 @@ using Sizes = std::vector<int64_t>;
 constexpr uint32_t kRounds = 3;
 
 struct RankingProblem {
-  LambdaSettings settings;
+  LambdaMartSettings settings;
   Queries queries;
   std::vector<float> labels;
   std::vector<std::vector<float>> scores;  // by round
 };
 
 // Scores start equal, then have many ties, then none. Queries 1 and 2 have one label each.
-RankingProblem make_problem(const LambdaSettings& settings, const Sizes& sizes, bool scattered) {
+RankingProblem make_problem(const LambdaMartSettings& settings, const Sizes& sizes,
+                            bool scattered) {
   std::mt19937 random(7);
   std::vector<int32_t> ids;
   std::vector<float> weights;
@@ -60,7 +61,7 @@ struct Round {
 std::vector<Round> run(Backend& backend, const RankingProblem& problem) {
   Scratch scratch(backend);
   const Buffer<float> labels = upload(backend, problem.labels);
-  const LambdaPlan plan(backend, problem.settings, problem.queries, labels.data(), scratch);
+  const LambdaMartPlan plan(backend, problem.settings, problem.queries, labels.data(), scratch);
   Buffer<float> biases;
   std::vector<Round> rounds;
   for (uint32_t round = 0; round < problem.scores.size(); ++round) {
@@ -76,7 +77,7 @@ std::vector<Round> run(Backend& backend, const RankingProblem& problem) {
 // Calls check(problem) for each metric with each of these ways to form and weigh pairs.
 template <class Check>
 void for_each_problem(const Sizes& sizes, Check check) {
-  const std::vector<LambdaSettings> kinds = {
+  const std::vector<LambdaMartSettings> kinds = {
       {},
       {.pairs = 1, .normalise = false},
       {.pairs = 5, .by_gap = false, .exponential_gain = false},
@@ -93,7 +94,7 @@ void for_each_problem(const Sizes& sizes, Check check) {
                                        {"map", PairWeight::kMap}}) {
       const bool scattered = (kind + static_cast<size_t>(weight)) % 2 == 1;
       SCOPED_TRACE(concat(name, ", kind ", kind, scattered ? ", scattered and weighted" : ""));
-      LambdaSettings settings = kinds[kind];
+      LambdaMartSettings settings = kinds[kind];
       settings.weight = weight;
       check(make_problem(settings, sizes, scattered));
     }
@@ -201,7 +202,7 @@ TEST(LambdaMart, DoesNotDependOnTheUnitOfLinearGains) {
 // The next few reach each GPU kernel and path with little work, since sanitizers slow every launch.
 
 void expect_same_bits(Backend& backend, const Sizes& sizes,
-                      const std::vector<LambdaSettings>& kinds) {
+                      const std::vector<LambdaMartSettings>& kinds) {
   for (size_t kind = 0; kind < kinds.size(); ++kind) {
     SCOPED_TRACE(concat("kind ", kind));
     expect_same_bits(backend, make_problem(kinds[kind], sizes, kind % 2 == 1));

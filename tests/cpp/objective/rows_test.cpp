@@ -243,7 +243,7 @@ TEST(FixedPoint, WideSumsFillTheirRangeAtAnyMagnitude) {
   for (const float size : {1e-44f, 1e-30f, 1.0f, 3e38f}) {
     const std::vector<Gradient> gradients(1000, {-size, size});
     const TreeScale scale = scale_of(gradients, 0);
-    const Sums one = quantise_wide(gradients[0], scale);
+    const GradSum one = quantise_wide(gradients[0], scale);
     EXPECT_EQ(static_cast<double>(one.g) * scale.g.unit, -size);
     EXPECT_LT(static_cast<double>(one.h) * 1000, 0x1p62);
     EXPECT_GT(static_cast<double>(one.h) * 1000, size < 1e-38f ? 0x1p38 : 0x1p59);

@@ -210,7 +210,7 @@ TEST_F(ParamTable, DevicesParse) {
   EXPECT_EQ(parse_device("cuda:13"), (DeviceChoice{DeviceChoice::kCuda, 13}));
   EXPECT_EQ(parse_device("cuda:2,0,2"), (DeviceChoice{DeviceChoice::kCuda, 2, {2, 0, 2}}));
   EXPECT_EQ(parse_device("cpu:0,0"), (DeviceChoice{DeviceChoice::kCpu, -1, {0, 0}}));
-  EXPECT_TRUE(parse_device("cuda:all").all_cards);
+  EXPECT_TRUE(parse_device("cuda:all").all_gpus);
   for (const char* text : {"", "CUDA", "cuda:", "cuda:-1", "cuda:1x", "cuda:,", "cuda:4294967296",
                            "cuda:0,", "cuda:0,,1", "cuda:0,all", "cpu:0", "cpu:0,1", "cpu:all"}) {
     EXPECT_TRUE(is_refused([&] { parse_device(text); }, "'device'")) << text;

@@ -68,7 +68,7 @@ struct WalkCase {
 };
 
 // Returns the kind of walk that it tested.
-SplitKinds expect_margins(Backend& backend, const WalkCase& shape) {
+WalkKind expect_margins(Backend& backend, const WalkCase& shape) {
   const auto [rows, features, tree_count, outputs, top_code, splits] = shape;
   SCOPED_TRACE(testing::Message() << rows << " by " << features << ", " << tree_count << " trees, "
                                   << outputs << " outputs, codes to " << top_code);
@@ -133,10 +133,10 @@ TEST_ON_EACH_DEVICE(Predict, EqualsAWalkOfTheModel) {
 // packed as bits or as lists, and those up to 60,000 are not.
 TEST_ON_EACH_DEVICE(Predict, TestsSetsOfEverySize) {
   for (const uint32_t top_code : {kNoCategories, 1U, 29U, 30U, 31U, 70U, 2000U, 60000U}) {
-    const SplitKinds sets = top_code > 2000 ? SplitKinds::kSparseSets : SplitKinds::kDenseSets;
+    const WalkKind sets = top_code > 2000 ? WalkKind::kSparseSets : WalkKind::kDenseSets;
     for (const int64_t rows : {13, 150}) {
       const WalkCase shape = {.rows = rows, .features = 2, .trees = 12, .top_code = top_code};
-      EXPECT_EQ(expect_margins(backend, shape), top_code ? sets : SplitKinds::kNumeric);
+      EXPECT_EQ(expect_margins(backend, shape), top_code ? sets : WalkKind::kNumeric);
     }
   }
 }

@@ -21,7 +21,7 @@ struct Case {
   int32_t max_histograms = 65536;
   bool outlier = false;       // which forces the wide tier
   bool sparse = false;        // the layout of the bins that are grown on
-  double least_support = -1;  // as in SplitRule; if negative, max_cat_to_onehot is 4
+  double least_support = -1;  // as in SplitParams; if negative, max_cat_to_onehot is 4
   float hessian = 0;          // of every row, unless 0
 };
 
@@ -152,12 +152,12 @@ class RootRecorder final : public Collective {
   explicit RootRecorder(int32_t trees) : calls_left_(trees + 2) {}
   int shards() const override { return 1; }
   int rank() const override { return 0; }
-  std::vector<Message> exchange(std::vector<Message> messages) override { return messages; }
-  void sum(Memory& memory, std::span<int64_t> values) override {
+  std::vector<Message> all_to_all(std::vector<Message> messages) override { return messages; }
+  void all_reduce(Memory& memory, std::span<int64_t> values) override {
     if (--calls_left_ == 0) roots = download(memory, values.data(), values.size());
   }
-  void sum(std::span<int64_t> /*values*/) override {}
-  uint64_t max(uint64_t value) override { return value; }
+  void all_reduce(std::span<int64_t> /*values*/) override {}
+  uint64_t all_reduce_max(uint64_t value) override { return value; }
 
   std::vector<int64_t> roots;
 
@@ -175,7 +175,7 @@ void expect_naive_trees(Backend& backend, const Case& shape) {
     const NaiveGrower naive = naive_tree(problem, *bins, tree);
     EXPECT_EQ(naive.narrow(), shape.rows >= 32768 && !(shape.outlier && tree == 0));
     if (shape.trees == 1) {
-      std::vector<Sums> root = naive.nodes()[0].histogram;
+      std::vector<GradSum> root = naive.nodes()[0].histogram;
       const auto expected = as_integers(root.data(), root.size());
       ASSERT_TRUE(same_bits(recorder.roots, std::vector(expected.begin(), expected.end())));
     }
@@ -292,7 +292,7 @@ TEST_ON_EACH_DEVICE(Grower, MatchesItsTwinOnSparseBins) {
   expect_naive_trees(backend, {.rows = 300, .features = 40, .max_depth = 2, .sparse = true});
 }
 
-// Shards that are threads of this process. They take turns, because they share a card's stream and
+// Shards that are threads of this process. They take turns, because they share a GPU's stream and
 // racecheck loses track of launches that several threads make at once.
 class MixedShards {
  public:
@@ -303,7 +303,7 @@ class MixedShards {
     Member(MixedShards& group, int rank) : group_(group), rank_(rank), turn_(group.turn_) {}
     int shards() const override { return static_cast<int>(group_.offers_.size()); }
     int rank() const override { return rank_; }
-    std::vector<Message> exchange(std::vector<Message> messages) override {
+    std::vector<Message> all_to_all(std::vector<Message> messages) override {
       group_.offers_[rank_] = messages;
       meet_others();
       for (int from = 0; from < shards(); ++from) messages[from] = group_.offers_[from][rank_];

@@ -13,7 +13,7 @@ namespace isoboost {
 struct NaiveNode {
   GrowingNode node;
   std::vector<int64_t> rows;
-  std::vector<Sums> histogram;
+  std::vector<GradSum> histogram;
   int32_t depth = 0;
 };
 
@@ -26,13 +26,13 @@ class NaiveGrower {
       ++magnitudes.g.count[magnitude_class(gradient.g)];
       ++magnitudes.h.count[magnitude_class(gradient.h)];
     }
-    scale_ = choose_scale(magnitudes, plan.rule.slack());
+    scale_ = choose_scale(magnitudes, plan.rule.min_denominator());
     for (const Gradient gradient : gradients) {
       const NarrowGradient packed = scale_.narrow ? quantise_narrow(gradient, scale_) : 0;
-      fixed_.push_back(scale_.narrow ? Sums{narrow_g(packed), narrow_h(packed)}
+      fixed_.push_back(scale_.narrow ? GradSum{narrow_g(packed), narrow_h(packed)}
                                      : quantise_wide(gradient, scale_));
     }
-    order_.emplace(plan.rule, scale_, std::accumulate(fixed_.begin(), fixed_.end(), Sums{0, 0}));
+    order_.emplace(plan.rule, scale_, std::accumulate(fixed_.begin(), fixed_.end(), GradSum{0, 0}));
     nodes_.emplace_back().rows.resize(gradients.size());
     std::iota(nodes_[0].rows.begin(), nodes_[0].rows.end(), 0);
     for (size_t i = 0; i < nodes_.size(); ++i) expand(i);
@@ -45,18 +45,18 @@ class NaiveGrower {
   const std::vector<float>& leaves() const { return leaves_; }
 
  private:
-  Split best_split(const NaiveNode& at, const Scorer& scorer) const {
+  Split best_split(const NaiveNode& at, const SplitEvaluator& evaluator) const {
     Split best;
     for (int32_t feature = 0; feature < page_.features; ++feature) {
       const FeatureBins bins = cuts_.features[feature];
-      const Sums* cells = at.histogram.data() + bins.first;
-      const FeatureSplits splits = {scorer, at.node.sums,
-                                    bins.has_missing ? cells[bins.values] : Sums{0, 0}, feature};
+      const GradSum* cells = at.histogram.data() + bins.first;
+      const FeatureSplits splits = {evaluator, at.node.sums,
+                                    bins.has_missing ? cells[bins.values] : GradSum{0, 0}, feature};
       if (bins.categorical) {
         keep_better(best, best_categories(splits, cells, bins.values));
         continue;
       }
-      Sums below = {0, 0};
+      GradSum below = {0, 0};
       for (uint32_t bin = 0; bin < bins.values; below += cells[bin++]) {
         if (bin > 0) keep_better(best, splits.threshold(below, bin, false));
         keep_better(best, splits.threshold(below, bin, true));
@@ -65,7 +65,7 @@ class NaiveGrower {
     return best;
   }
 
-  Split best_categories(const FeatureSplits& splits, const Sums* cells, uint32_t values) const {
+  Split best_categories(const FeatureSplits& splits, const GradSum* cells, uint32_t values) const {
     Split best;
     std::vector<uint64_t> keys;
     for (uint32_t bin = 0; bin < values; ++bin) {
@@ -78,7 +78,7 @@ class NaiveGrower {
     const CategoryGroups groups(keys.data(), keys.size(), values, plan_.rule);
     for (const bool high : {false, true}) {
       for (uint32_t last = 0; last < groups.most_members; ++last) {
-        Sums chosen = {0, 0};
+        GradSum chosen = {0, 0};
         for (uint32_t i = 0; i <= last; ++i) chosen += cells[key_bin(groups.key(high, i))];
         keep_better(best, splits.scored(groups.candidate(splits.feature, high, last),
                                         splits.total - chosen));
@@ -93,16 +93,16 @@ class NaiveGrower {
     const uint32_t bin = page_.bin(row, node.feature);
     if (bin == bins.values) return !node.missing_left;
     if (node.kind == SplitKind::kThreshold) return bin >= node.pivot;
-    const Sums category = at.histogram[bins.first + bin];
+    const GradSum category = at.histogram[bins.first + bin];
     if (is_empty(category)) return node.kind == SplitKind::kEveryCategory;
     return category_goes_right(node, *order_, category, bin);
   }
 
   void expand(size_t index) {
     NaiveNode at = std::move(nodes_[index]);
-    const Scorer scorer(plan_.rule, scale_);
+    const SplitEvaluator evaluator(plan_.rule, scale_);
     for (const int64_t row : at.rows) at.node.sums += fixed_[row];
-    describe(at.node, scorer, plan_.rule);
+    set_node_weight(at.node, evaluator, plan_.rule);
     for (const int64_t row : at.rows) leaves_[row] = at.node.value;
     if (plan_.max_depth == 0 || at.depth < plan_.max_depth) {
       at.histogram.resize(cuts_.edges.size());
@@ -111,7 +111,7 @@ class NaiveGrower {
           at.histogram[cuts_.features[feature].first + page_.bin(row, feature)] += fixed_[row];
         }
       }
-      if (accept_split(at.node, best_split(at, scorer), scorer, plan_.rule)) {
+      if (accept_split(at.node, best_split(at, evaluator), evaluator, plan_.rule)) {
         at.node.left = static_cast<int32_t>(nodes_.size());
         nodes_.resize(nodes_.size() + 2, {.depth = at.depth + 1});
         for (const int64_t row : at.rows) {
@@ -119,7 +119,7 @@ class NaiveGrower {
         }
       }
     }
-    if (index > 0) at.histogram = std::vector<Sums>();
+    if (index > 0) at.histogram = std::vector<GradSum>();
     nodes_[index] = std::move(at);
   }
 
@@ -127,7 +127,7 @@ class NaiveGrower {
   BinPage page_;
   GrowthPlan plan_;
   TreeScale scale_;
-  std::vector<Sums> fixed_;
+  std::vector<GradSum> fixed_;
   std::optional<CategoryOrder> order_;
   std::vector<NaiveNode> nodes_;
   std::vector<float> leaves_;

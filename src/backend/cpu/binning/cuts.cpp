@@ -25,11 +25,12 @@ class ColumnSorter {
         request);
   }
 
-  ColumnCells summarise(const FloatView& values, CutWeights weights, const CellRequest& request) {
+  ColumnBuckets summarise(const FloatView& values, CutWeights weights,
+                          const BucketRequest& request) {
     sort(values, weights, request);
     return join_cells(request, items_.size(), [&](size_t i) {
       const uint32_t key = item_key(items_[i]);
-      return KeyCell{key, key, item_weight(items_[i])};
+      return KeyBucket{key, key, item_weight(items_[i])};
     });
   }
 
@@ -72,8 +73,9 @@ std::vector<ColumnSummary> summarise_each(int threads, int64_t count, bool weigh
                   : summarise_all<uint32_t>(threads, count, column);
 }
 
-std::vector<ColumnCells> summarise_each(int threads, int64_t count, bool weighted,
-                                        const std::function<ToSort<CellRequest>(int64_t)>& column) {
+std::vector<ColumnBuckets> summarise_each(
+    int threads, int64_t count, bool weighted,
+    const std::function<ToSort<BucketRequest>(int64_t)>& column) {
   return weighted ? summarise_all<uint64_t>(threads, count, column)
                   : summarise_all<uint32_t>(threads, count, column);
 }
@@ -98,10 +100,10 @@ std::vector<ColumnSummary> CpuBackend::summarise_columns(const FloatView& values
   });
 }
 
-std::vector<ColumnCells> CpuBackend::count_cells(const FloatView& values, CutWeights weights,
-                                                 std::span<const CellRequest> requests) {
+std::vector<ColumnBuckets> CpuBackend::count_buckets(const FloatView& values, CutWeights weights,
+                                                     std::span<const BucketRequest> requests) {
   return summarise_each(threads_, std::ssize(requests), weights.weights != nullptr, [&](int64_t i) {
-    return ToSort<CellRequest>{values, weights, requests[i]};
+    return ToSort<BucketRequest>{values, weights, requests[i]};
   });
 }
 

@@ -18,16 +18,13 @@ using ColumnToSort = ToSort<ColumnRequest>;
 // Sorts column(0) to column(count - 1). All have weights, or none does.
 std::vector<ColumnSummary> summarise_each(int threads, int64_t count, bool weighted,
                                           const std::function<ColumnToSort(int64_t)>& column);
-std::vector<ColumnCells> summarise_each(int threads, int64_t count, bool weighted,
-                                        const std::function<ToSort<CellRequest>(int64_t)>& column);
+std::vector<ColumnBuckets> summarise_each(
+    int threads, int64_t count, bool weighted,
+    const std::function<ToSort<BucketRequest>(int64_t)>& column);
 
 // long_columns.cpp. Far quicker than sorting, for columns that are long beside their quantiles.
 bool is_long(int64_t rows, const ColumnRequest& request);
 std::vector<ColumnSummary> summarise_long(int threads, const FloatView& values, CutWeights weights,
                                           std::span<const ColumnRequest> requests);
-
-// sparse_bins.cpp. As Backend::count_cells, for sparse values on the host.
-std::vector<ColumnCells> count_entry_cells(int threads, const SparseView& view, CutWeights weights,
-                                           std::span<const CellRequest> requests);
 
 }  // namespace isoboost::cpu

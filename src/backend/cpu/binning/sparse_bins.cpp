@@ -83,9 +83,9 @@ std::vector<ColumnSummary> CpuBackend::summarise_entries(const SparseView& view,
                            std::accumulate(counts.begin(), counts.end(), int64_t{0}));
 }
 
-std::vector<ColumnCells> count_entry_cells(int threads, const SparseView& view, CutWeights weights,
-                                           std::span<const CellRequest> requests) {
-  return summarise_grouped(threads, view, weights, requests, view.entries);
+std::vector<ColumnBuckets> CpuBackend::count_entry_buckets(
+    const SparseView& view, CutWeights weights, std::span<const BucketRequest> requests) {
+  return summarise_grouped(threads_, view, weights, requests, view.entries);
 }
 
 void CpuBackend::bin_entries(const SparseView& view, const BinPage& out) {

@@ -69,7 +69,7 @@ bool CpuBackend::rows_are_ordered(const SparseView& view) {
       std::logical_and());
 }
 
-SparseArrays CpuBackend::tidy_entries(const StoredEntries& stored) {
+SparseArrays CpuBackend::canonicalize_entries(const StoredEntries& stored) {
   const Buffer<EntryItem> items(*this, stored.size());
   const std::vector<uint32_t> from = group_by_row(threads_, stored, items.data());
   Buffer<uint32_t> starts = zeroed<uint32_t>(*this, stored.rows + 1);
@@ -95,7 +95,7 @@ SparseArrays CpuBackend::tidy_entries(const StoredEntries& stored) {
   return {std::move(starts), std::move(indices), std::move(values)};
 }
 
-void CpuBackend::spread_entries(const SparseView& view, float* out) {
+void CpuBackend::entries_to_dense(const SparseView& view, float* out) {
   for_each_index(threads_, view.rows, kSparseRowGrain, [&](int64_t row) {
     for (uint32_t i = view.starts[row]; i < view.starts[row + 1]; ++i) {
       out[row * view.columns + view.indices[i]] = view.values[i];

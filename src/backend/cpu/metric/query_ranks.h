@@ -11,24 +11,22 @@ constexpr uint32_t kMostInVectors = 1024;
 
 // Ranks these positions into the start of `out`. More than kMostInVectors need `out.keys`, and
 // `spare` with as much room.
-void sort_stretch(const RankInput& input, Stretch positions, Ranking out, Ranking spare,
-                  int threads);
+void sort_stretch(const RankInput& input, Range positions, Ranking out, Ranking spare, int threads);
 
 // Writes, in their order, rows that include the first `depth` of these positions and all that tie
 // with them, and returns their number. `keys` is working memory for each position.
-uint32_t keep_in_stretch(const RankInput& input, Stretch positions, uint32_t depth, uint32_t* keys,
+uint32_t keep_in_stretch(const RankInput& input, Range positions, uint32_t depth, uint32_t* keys,
                          uint32_t* rows);
 
 // The sum of the terms of `part`, which lies above the query's cut-off. `out` is as in open_query.
-LongSum sum_part(const RankTerms& terms, int32_t number, Stretch query, Stretch part,
-                 QuerySum& out);
+LongSum sum_part(const RankTerms& terms, int32_t number, Range query, Range part, QuerySum& out);
 
 constexpr uint32_t kMarked = 32;
 
 // A bit for each of at most kMarked positions, set where holds(position). Testing vectorises, and
 // visiting costs nothing for the others.
 template <class Predicate>
-uint32_t marks_of(Stretch run, Predicate holds) {
+uint32_t marks_of(Range run, Predicate holds) {
   uint32_t marks = 0;
   const auto mark = [&](uint32_t size) {
     for (uint32_t i = 0; i < size; ++i) marks |= (holds(size_t{run.begin} + i) ? 1U : 0U) << i;
@@ -38,7 +36,7 @@ uint32_t marks_of(Stretch run, Predicate holds) {
 }
 
 template <class Visit>
-void visit_marks(Stretch run, uint32_t marks, Visit visit) {
+void visit_marks(Range run, uint32_t marks, Visit visit) {
   for (; marks != 0; marks &= marks - 1) visit(run.begin + std::countr_zero(marks));
 }
 

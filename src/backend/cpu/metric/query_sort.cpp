@@ -32,7 +32,7 @@ VECTORISED void sort_by_counting(const RankInput& input, uint32_t start, uint32_
   const auto high_bits = [&](uint32_t rank) { return keys[order[rank]] >> low_bits; };
   for (uint32_t rank = 1; rank < size; ++rank) {
     if (keys[order[rank - 1]] <= keys[order[rank]]) continue;
-    const Stretch run = alike(rank, {0, size}, high_bits);
+    const Range run = equal_range(rank, {0, size}, high_bits);
     std::sort(order + run.begin, order + run.end, [keys](uint32_t a, uint32_t b) {
       return std::pair(keys[a], a) < std::pair(keys[b], b);
     });
@@ -117,7 +117,7 @@ void sort_by_radix(const RankInput& input, uint32_t start, uint32_t size, Rankin
 
 }  // namespace
 
-void sort_stretch(const RankInput& input, Stretch positions, Ranking out, Ranking spare,
+void sort_stretch(const RankInput& input, Range positions, Ranking out, Ranking spare,
                   int threads) {
   constexpr uint32_t kMostForSmallDigits = 4096;
   const uint32_t size = positions.size();

@@ -9,19 +9,20 @@
 namespace isoboost::cpu {
 namespace {
 
-VECTORISED void write_masses(MassItems items, int64_t begin, int64_t size,
+VECTORISED void write_masses(WeightedItems items, int64_t begin, int64_t size,
                              uint64_t* __restrict out) {
-  const auto write = [&](const MassItems& masses) {
+  const auto write = [&](const WeightedItems& masses) {
     for (int64_t i = 0; i < size; ++i) out[i] = masses[begin + i];
   };
   // The commonest rules are spelt out, so that their loops have no tests and vectorise.
-  if (const MassRule labels = {Mass::kLabel, items.rule.scale}; items.rule == labels) {
+  if (const RankWeightRule labels = {Mass::kLabel, items.rule.scale}; items.rule == labels) {
     write({labels, items.values});
-  } else if (const MassRule gains = {Mass::kExponentialGain, labels.scale}; items.rule == gains) {
+  } else if (const RankWeightRule gains = {Mass::kExponentialGain, labels.scale};
+             items.rule == gains) {
     write({gains, items.values});
   } else if (items.rule.tops) {
     visit_spans(items.queries, begin, begin + size, [&](int32_t query, int64_t at, int64_t end) {
-      const MassRule own = items.rule.in_query(query);
+      const RankWeightRule own = items.rule.in_query(query);
       for (; at < end; ++at) out[at - begin] = own.of(items.values[at]);
     });
   } else {
@@ -35,7 +36,7 @@ class PrSteps {
   static constexpr uint32_t kMost = 256;
 
   // The ties must have positives.
-  LongSum sum(const RankTerms& terms, uint32_t first, std::span<const Stretch> ties, double scale) {
+  LongSum sum(const RankTerms& terms, uint32_t first, std::span<const Range> ties, double scale) {
     constexpr size_t kWidest = 16;
     size_t count = ties.size();
     for (size_t i = 0; i < count; ++i) {
@@ -62,21 +63,21 @@ class PrSteps {
 
 // Lists, in any order, the ties that start within `part` and have positives. Returns their number.
 // Most rows tie with no other, and those are sifted in vectors.
-size_t list_positive_ties(const RankedRows& rows, Stretch query, Stretch part, Stretch* ties) {
+size_t list_positive_ties(const RankedRows& rows, Range query, Range part, Range* ties) {
   const uint32_t* keys = rows.ranking.keys;
   const uint64_t* masses = rows.masses.sums;
   const auto is_first = [&](size_t at) { return keys[at] != keys[at - 1]; };
   const auto is_last = [&](size_t at) { return keys[at] != keys[at + 1]; };
   size_t count = 0;
   const auto list_from = [&](uint32_t at) {
-    ties[count] = alike(at, {at, query.end}, [keys](uint32_t i) { return keys[i]; });
+    ties[count] = equal_range(at, {at, query.end}, [keys](uint32_t i) { return keys[i]; });
     count += rows.mass(ties[count]) > 0 ? 1 : 0;
   };
   // The ends of a query lack a neighbour.
   if (part.begin == query.begin) list_from(part.begin++);
   if (part.size() > 0 && part.end == query.end && is_first(--part.end)) list_from(part.end);
   for (; part.begin < part.end; part.begin += kMarked) {
-    const Stretch run = {part.begin, std::min(part.end, part.begin + kMarked)};
+    const Range run = {part.begin, std::min(part.end, part.begin + kMarked)};
     const uint32_t firsts = marks_of(run, is_first), lasts = marks_of(run, is_last);
     const uint32_t hits = marks_of(run, [&](size_t at) { return masses[at] != masses[at + 1]; });
     visit_marks(run, firsts & ~lasts, list_from);
@@ -86,12 +87,12 @@ size_t list_positive_ties(const RankedRows& rows, Stretch query, Stretch part, S
 }
 
 // What sum_positions gives.
-LongSum sum_pr_steps(const RankTerms& terms, Stretch query, Stretch part, double scale) {
+LongSum sum_pr_steps(const RankTerms& terms, Range query, Range part, double scale) {
   LongSum sum;
   PrSteps steps;
-  Stretch ties[PrSteps::kMost];
+  Range ties[PrSteps::kMost];
   for (; part.begin < part.end; part.begin += PrSteps::kMost) {
-    const Stretch batch = {part.begin, std::min(part.end, part.begin + PrSteps::kMost)};
+    const Range batch = {part.begin, std::min(part.end, part.begin + PrSteps::kMost)};
     const size_t count = list_positive_ties(terms.rows, query, batch, ties);
     sum = sum + steps.sum(terms, query.begin, {ties, count}, scale);
   }
@@ -99,19 +100,19 @@ LongSum sum_pr_steps(const RankTerms& terms, Stretch query, Stretch part, double
 }
 
 // Spelt out without weights, so that its loops do not test for them.
-VECTORISED LongSum sum_pr_part(const RankTerms& terms, Stretch query, Stretch part, double scale) {
+VECTORISED LongSum sum_pr_part(const RankTerms& terms, Range query, Range part, double scale) {
   if (terms.weights) return sum_pr_steps(terms, query, part, scale);
   return sum_pr_steps({terms, terms.rows}, query, part, scale);
 }
 
 // What sum_positions gives, but in vectors wherever no rows tie.
 template <RankTerm kTerm>
-VECTORISED LongSum sum_ranks(const RankTerms& terms, Stretch query, Stretch part, double scale) {
+VECTORISED LongSum sum_ranks(const RankTerms& terms, Range query, Range part, double scale) {
   const uint32_t* keys = terms.rows.ranking.keys;
   const uint64_t* masses = terms.rows.masses.sums;
   LongSum sum;
   for (; part.begin < part.end; part.begin += kMarked) {
-    const Stretch run = {part.begin, std::min(part.end, part.begin + kMarked)};
+    const Range run = {part.begin, std::min(part.end, part.begin + kMarked)};
     uint32_t ties = 0;
     for (size_t at = std::max(run.begin, query.begin + 1); at < std::min(run.end + 1, query.end);
          ++at) {
@@ -133,8 +134,7 @@ VECTORISED LongSum sum_ranks(const RankTerms& terms, Stretch query, Stretch part
 
 }  // namespace
 
-LongSum sum_part(const RankTerms& terms, int32_t number, Stretch query, Stretch part,
-                 QuerySum& out) {
+LongSum sum_part(const RankTerms& terms, int32_t number, Range query, Range part, QuerySum& out) {
   constexpr uint32_t kLeastInVectors = 10;
   LongSum sum;
   visit_rank_term(terms.term, [&](auto term) {
@@ -152,14 +152,14 @@ LongSum sum_part(const RankTerms& terms, int32_t number, Stretch query, Stretch 
   return sum;
 }
 
-void CpuBackend::find_tops(const QueriesView& queries, const float* labels, uint32_t positions,
-                           uint32_t* tops) {
+void CpuBackend::find_max_labels(const QueriesView& queries, const float* labels,
+                                 uint32_t positions, uint32_t* tops) {
   parallel_ranges(threads_, positions, kRowGrain, [&](int64_t begin, int64_t end, int) {
-    raise_tops(queries, labels, begin, end, tops);
+    update_max_labels(queries, labels, begin, end, tops);
   });
 }
 
-void CpuBackend::sum_preceding(uint64_t* values, int64_t size, Scratch& scratch) {
+void CpuBackend::exclusive_scan(uint64_t* values, int64_t size, Scratch& scratch) {
   const Scratch::Frame frame(scratch);
   const int64_t blocks = math::ceil_div(size, kRowGrain);
   auto* before = scratch.take<uint64_t>(blocks);
@@ -175,33 +175,33 @@ void CpuBackend::sum_preceding(uint64_t* values, int64_t size, Scratch& scratch)
   });
 }
 
-Totals CpuBackend::total_masses(const MassItems& items, uint32_t size, uint64_t* totals,
+Totals CpuBackend::scan_weights(const WeightedItems& items, uint32_t size, uint64_t* totals,
                                 Scratch& scratch) {
   parallel_ranges(threads_, size, kRowGrain, [&](int64_t begin, int64_t end, int) {
     write_masses(items, begin, end - begin, totals + begin);
   });
   totals[size] = 0;
-  sum_preceding(totals, int64_t{size} + 1, scratch);
+  exclusive_scan(totals, int64_t{size} + 1, scratch);
   return {totals};
 }
 
 void CpuBackend::sum_rank_terms(const RankTerms& terms, QuerySum* sums) {
   parallel_ranges(threads_, terms.rows.positions, kRowGrain, [&](int64_t begin, int64_t end, int) {
-    const Stretch tile = {static_cast<uint32_t>(begin), static_cast<uint32_t>(end)};
-    visit_counted_ranks(terms, tile, [&](int32_t number, Stretch query, Stretch part) {
-      add_shared(&sums[number].sum, sum_part(terms, number, query, part, sums[number]));
+    const Range tile = {static_cast<uint32_t>(begin), static_cast<uint32_t>(end)};
+    visit_counted_ranks(terms, tile, [&](int32_t number, Range query, Range part) {
+      atomic_add(&sums[number].sum, sum_part(terms, number, query, part, sums[number]));
     });
   });
 }
 
-void CpuBackend::read_sums(const QuerySum* sums, int32_t count, double* values) {
+void CpuBackend::sums_to_doubles(const QuerySum* sums, int32_t count, double* values) {
   for (int32_t query = 0; query < count; ++query) values[query] = sums[query].sum.value();
 }
 
-void CpuBackend::split_by_mass(const RankedRows& rows, const uint32_t* from, uint32_t* to) {
+void CpuBackend::partition_by_weight(const RankedRows& rows, const uint32_t* from, uint32_t* to) {
   parallel_ranges(threads_, rows.positions, kRowGrain, [&](int64_t begin, int64_t end, int) {
     visit_spans(rows.queries, begin, end, [&](int32_t number, uint32_t first, uint32_t last) {
-      const Stretch query = rows.stretch(number);
+      const Range query = rows.stretch(number);
       for (uint32_t position = first; position < last; ++position) {
         to[split_position(rows, query, position)] = from[position];
       }

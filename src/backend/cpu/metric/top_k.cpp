@@ -38,7 +38,7 @@ VECTORISED uint32_t keep_within_bound(const RankInput& input, uint32_t begin, ui
   const uint32_t bound = leader_bound(keys, size, depth, rows);
   uint32_t kept = 0;
   for (uint32_t first = 0; first < size; first += kMarked) {
-    const Stretch run = {first, std::min(size, first + kMarked)};
+    const Range run = {first, std::min(size, first + kMarked)};
     visit_marks(run, marks_of(run, [&](size_t i) { return keys[i] <= bound; }),
                 [&](uint32_t i) { rows[kept++] = input.queries.row(begin + i); });
   }
@@ -47,12 +47,12 @@ VECTORISED uint32_t keep_within_bound(const RankInput& input, uint32_t begin, ui
 
 }  // namespace
 
-uint32_t keep_in_stretch(const RankInput& input, Stretch positions, uint32_t depth, uint32_t* keys,
+uint32_t keep_in_stretch(const RankInput& input, Range positions, uint32_t depth, uint32_t* keys,
                          uint32_t* rows) {
   return keep_within_bound(input, positions.begin, positions.size(), depth, keys, rows);
 }
 
-std::vector<uint32_t> CpuBackend::keep_leaders(const RankInput& input, uint32_t positions,
+std::vector<uint32_t> CpuBackend::select_top_k(const RankInput& input, uint32_t positions,
                                                uint32_t depth, uint32_t* rows, Scratch& scratch) {
   const int64_t grain =
       std::min<int64_t>(std::max<int64_t>(2 * kRowGrain, 64 * int64_t{depth}), positions);

@@ -14,7 +14,7 @@ struct TopSpace {
 };
 
 // Ranks at least the query's first `depth` rows and their ties, and returns how many.
-uint32_t rank_top(RankInput input, Stretch query, uint32_t depth, const TopSpace& space) {
+uint32_t rank_top(RankInput input, Range query, uint32_t depth, const TopSpace& space) {
   constexpr uint32_t kMostUnsifted = 128;
   if (query.size() > std::max(kMostUnsifted, 4 * depth)) {
     query = {0, keep_in_stretch(input, query, depth, space.ranking.keys, space.kept)};
@@ -22,16 +22,17 @@ uint32_t rank_top(RankInput input, Stretch query, uint32_t depth, const TopSpace
   }
   sort_stretch(input, query, space.ranking, space.spare, 1);
   const uint32_t* keys = space.ranking.keys;
-  return alike(depth - 1, {depth - 1, query.size()}, [keys](uint32_t at) { return keys[at]; }).end;
+  return equal_range(depth - 1, {depth - 1, query.size()}, [keys](uint32_t at) { return keys[at]; })
+      .end;
 }
 
 QuerySum sum_top(const RankInput& input, int32_t number, const RankSum& wanted,
                  const TopSpace& space) {
-  const Stretch query = {input.queries.starts[number], input.queries.starts[number + 1]};
+  const Range query = {input.queries.starts[number], input.queries.starts[number + 1]};
   const uint32_t depth = std::min(query.size(), wanted.cutoff);
   const uint32_t ranked = rank_top(input, query, depth, space);
 
-  const MassRule rule = wanted.rule.in_query(number);
+  const RankWeightRule rule = wanted.rule.in_query(number);
   uint64_t total = space.masses[0] = 0;
   for (uint32_t i = 0; i < ranked; ++i) {
     space.masses[i + 1] = total += rule.of(space.ranking.values[i]);

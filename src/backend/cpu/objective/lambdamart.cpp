@@ -16,7 +16,7 @@ struct RankRange {
 
 // Calls work(range) in parallel for ranges that cover all queries. Large queries are cut up.
 template <class Work>
-void for_rank_ranges(int threads, const LambdaJob& job, Work work) {
+void for_rank_ranges(int threads, const LambdaMartJob& job, Work work) {
   parallel_ranges(threads, job.tile_count, kTilesPerTask, [&](int64_t tile, int64_t last, int) {
     while (tile < last) {
       const auto [query, begin] = job.tiles[tile];
@@ -30,13 +30,13 @@ void for_rank_ranges(int threads, const LambdaJob& job, Work work) {
 }
 
 template <class Pass>
-void run_on_ranks(const LambdaJob& job, const RankRange& range) {
+void run_on_ranks(const LambdaMartJob& job, const RankRange& range) {
   const typename Pass::Query query(job, range.query);
   int64_t total = 0;
   for (uint32_t rank = range.begin; rank < range.end; ++rank) {
     total += Pass::run(job, query, rank, range.alone);
   }
-  if (total != 0) add_shared(Pass::totals(job) + range.query, total, range.alone);
+  if (total != 0) atomic_add(Pass::totals(job) + range.query, total, range.alone);
 }
 
 // Consecutive ranks as the lower sides of pairs, a field to an array. Pairs are taken in whole
@@ -58,7 +58,7 @@ struct alignas(64) Lowers {
 };
 
 struct UpperSums {
-  Sums sums;
+  GradSum sums;
   int64_t pull;
 };
 
@@ -74,7 +74,7 @@ HOST_DEVICE UpperSums pair_with_lowers(const Document upper, const PairRule rule
     const auto exists = static_cast<uint32_t>(((first - 1 - i) & (i - count)) >> 31);
     pair.weight = math::bit_cast<float>(math::bit_cast<uint32_t>(pair.weight) & exists);
     pair.gap = math::bit_cast<float>(math::bit_cast<uint32_t>(pair.gap) & exists);
-    const Sums sums = pair_sums(adjust(pair, i));
+    const GradSum sums = pair_sums(adjust(pair, i));
     g += sums.g;
     h += sums.h;
     pull += pull_of(sums);
@@ -88,7 +88,7 @@ VECTORISED UpperSums pair_plainly(Document upper, PairRule rule, int32_t first, 
   return pair_with_lowers(upper, rule, first, lowers, [](Pair pair, int32_t) { return pair; });
 }
 
-void load_lowers(const LambdaJob& job, const RankedQuery& query, uint32_t begin, uint32_t end,
+void load_lowers(const LambdaMartJob& job, const RankedQuery& query, uint32_t begin, uint32_t end,
                  Lowers& lowers) {
   lowers.count = static_cast<int32_t>(end - begin);
   for (int32_t i = 0; i < lowers.padded(); ++i) {
@@ -103,7 +103,7 @@ void load_lowers(const LambdaJob& job, const RankedQuery& query, uint32_t begin,
 }
 
 // Forms the pairs whose lower rank is in the range.
-void pair_with_top(const LambdaJob& job, const RankRange& range) {
+void pair_with_top(const LambdaMartJob& job, const RankRange& range) {
   const RankedQuery query(job, range.query);
   Lowers lowers;
   int64_t pull = 0;
@@ -120,19 +120,19 @@ void pair_with_top(const LambdaJob& job, const RankRange& range) {
       const UpperSums found = position < job.bias.positions
                                   ? pair_with_lowers(upper, query.rule, first, lowers, debiased)
                                   : pair_plainly(upper, query.rule, first, lowers);
-      add_shared(query.shared(job, rank), found.sums, range.alone);
+      atomic_add(query.shared(job, rank), found.sums, range.alone);
       pull += found.pull;
     }
     for (int32_t i = 0; i < lowers.count; ++i) {
       keep_lower_sums(job, query, begin + i, {lowers.g[i], lowers.h[i]}, range.alone);
     }
   }
-  add_shared(job.pulls + range.query, pull, range.alone);
+  atomic_add(job.pulls + range.query, pull, range.alone);
 }
 
 }  // namespace
 
-void CpuBackend::run_lambda_pass(LambdaPass pass, const LambdaJob& job) {
+void CpuBackend::run_lambdamart_pass(LambdaMartPass pass, const LambdaMartJob& job) {
   visit_pass(pass, [&]<class Pass>(Pass) {
     if constexpr (Pass::kOverRanks) {
       for_rank_ranges(threads_, job, [&](RankRange range) { run_on_ranks<Pass>(job, range); });
@@ -144,7 +144,7 @@ void CpuBackend::run_lambda_pass(LambdaPass pass, const LambdaJob& job) {
   });
 }
 
-void CpuBackend::add_top_pairs(const LambdaJob& job) {
+void CpuBackend::add_top_pairs(const LambdaMartJob& job) {
   for_rank_ranges(threads_, job, [&](RankRange range) { pair_with_top(job, range); });
 }
 

@@ -94,7 +94,7 @@ HOST_DEVICE void sweep_top(const ForestView& forest, const PackedTree& tree, con
 
 // Takes `count` rows of a block, all at once, from their nodes at `level` to their leaves, whose
 // bits then replace them. Inlined, it would be vectorised with slow gathers.
-template <SplitKinds kSplits>
+template <WalkKind kSplits>
 [[gnu::noinline]] void walk_rows(const ForestView& forest, const PackedTree& tree, int32_t level,
                                  int count, const uint32_t* keys, uint32_t* at) {
   constexpr int kUnrolled = 8;
@@ -123,7 +123,7 @@ VECTORISED void add_block(ForestView forest, RowSource rows, int64_t first, int 
   stage_keys<kBlockRows>(forest, rows, first, count, keys);
   for (const PackedTree tree : std::span(forest.trees, forest.tree_count)) {
     alignas(64) uint32_t at[kBlockRows] = {};
-    const bool swept = tree.splits != SplitKinds::kSparseSets;
+    const bool swept = tree.splits != WalkKind::kSparseSets;
     if (swept) sweep_top(forest, tree, keys, at);
     visit_split_kinds(tree.splits, [&](auto kinds) {
       walk_rows<kinds()>(forest, tree, swept ? kSweptLevels : 0, count, keys, at);
@@ -136,7 +136,7 @@ VECTORISED void add_block(ForestView forest, RowSource rows, int64_t first, int 
 }
 
 // For too few rows to overlap their walks: those of many trees overlap instead.
-template <SplitKinds kSplits>
+template <WalkKind kSplits>
 void add_row(const ForestView& forest, const RowSource& rows, int64_t row, uint32_t* keys,
              float* margins) {
   constexpr int32_t kTrees = 32;

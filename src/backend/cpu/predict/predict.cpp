@@ -42,7 +42,7 @@ template <class Rows>
 void add_block(ForestView forest, Rows rows, int64_t begin, int64_t end, int64_t row_count,
                float* margins) {
   for (const PackedTree& tree : std::span(forest.trees, forest.tree_count)) {
-    if (tree.splits != SplitKinds::kNumeric) {
+    if (tree.splits != WalkKind::kNumeric) {
       walk_block<true>(forest, tree, rows, begin, end, row_count, margins);
     } else {
       walk_block<false>(forest, tree, rows, begin, end, row_count, margins);

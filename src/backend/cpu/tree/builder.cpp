@@ -8,8 +8,8 @@
 namespace isoboost::cpu {
 namespace {
 
-VECTORISED Sums quantise_narrow_rows(const Gradient* gradients, int64_t size, TreeScale scale,
-                                     NarrowGradient* __restrict out) {
+VECTORISED GradSum quantise_narrow_rows(const Gradient* gradients, int64_t size, TreeScale scale,
+                                        NarrowGradient* __restrict out) {
   static_assert(kRowGrain <= kNarrowSumRows);
   int32_t g = 0;
   uint32_t h = 0;
@@ -21,8 +21,8 @@ VECTORISED Sums quantise_narrow_rows(const Gradient* gradients, int64_t size, Tr
   return {g, h};
 }
 
-VECTORISED Sums sum_wide_rows(const Gradient* gradients, int64_t size, TreeScale scale) {
-  Sums sums = {0, 0};
+VECTORISED GradSum sum_wide_rows(const Gradient* gradients, int64_t size, TreeScale scale) {
+  GradSum sums = {0, 0};
   for (int64_t i = 0; i < size; ++i) sums += quantise_wide(gradients[i], scale);
   return sums;
 }
@@ -39,7 +39,7 @@ class CpuTreeBuilder final : public TreeBuilder {
         magnitudes_(job.trees),
         narrow_(scratch.take<NarrowGradient>(rows_ * job.trees)),
         partition_(job_, scratch, threads),
-        histograms_(scratch.take<Sums>(size_t{job.bins.total_bins} * job.max_slots)),
+        histograms_(scratch.take<GradSum>(size_t{job.bins.total_bins} * job.max_slots)),
         level_end_(job.trees) {}
 
   std::span<int64_t> count_magnitudes() override {
@@ -53,13 +53,13 @@ class CpuTreeBuilder final : public TreeBuilder {
 
   void quantise() override {
     for (int32_t tree = 0; tree < job_.trees; ++tree) {
-      scales_.push_back(choose_scale(magnitudes_[tree], job_.rule.slack()));
+      scales_.push_back(choose_scale(magnitudes_[tree], job_.rule.min_denominator()));
       nodes_.push_back(make_root(tree, scales_.back(), job_.rule));
     }
     std::mutex mutex;
     for_each_range([&](int32_t tree, int64_t begin, int64_t size) {
       const TreeScale& scale = scales_[tree];
-      const Sums sums =
+      const GradSum sums =
           scale.narrow ? quantise_narrow_rows(job_.gradients + begin, size, scale, narrow_ + begin)
                        : sum_wide_rows(job_.gradients + begin, size, scale);
       const std::lock_guard lock(mutex);
@@ -83,11 +83,11 @@ class CpuTreeBuilder final : public TreeBuilder {
            as_allowed(tree_features_).set(tree)});
     }
     cpu::build_histograms(job_.bins, requests, scratch_, threads_);
-    Sums* first = histogram(batch.first_slot);
-    Sums* end = histogram(batch.first_slot + batch.builds());
+    GradSum* first = histogram(batch.first_slot);
+    GradSum* end = histogram(batch.first_slot + batch.builds());
     // Slots of nodes that do not exist are summed too.
     if (!job_.only_shard)
-      std::fill(first + requests.size() * job_.bins.total_bins, end, Sums{0, 0});
+      std::fill(first + requests.size() * job_.bins.total_bins, end, GradSum{0, 0});
     return as_integers(first, end - first);
   }
 
@@ -102,17 +102,17 @@ class CpuTreeBuilder final : public TreeBuilder {
         scales_.data(), histograms_, as_allowed(sets), as_allowed(tree_features_),
         threads_};
     const std::vector<Split> splits =
-        job_.copies() > 1 ? find_joint_splits(search) : find_splits(search);
+        job_.copies() > 1 ? find_multi_output_splits(search) : find_splits(search);
     for (int32_t place = 0; place < count; ++place) {
       const int32_t i = batch.index_at(place, job_.copies());
       GrowingNode node = nodes_[first + i];
-      const Scorer scorer(job_.rule, scales_[node.tree]);
+      const SplitEvaluator evaluator(job_.rule, scales_[node.tree]);
       node.slot = batch.slot(node, i);
-      describe(node, scorer, job_.rule);
-      if (accept_split(node, splits[i], scorer, job_.rule, job_.copies())) {
+      set_node_weight(node, evaluator, job_.rule);
+      if (accept_split(node, splits[i], evaluator, job_.rule, job_.copies())) {
         node.left = static_cast<int32_t>(nodes_.size());
         for (const int side : {0, 1}) {
-          nodes_.push_back(make_child(node, first + i, splits[i].left, side, scorer, job_.rule));
+          nodes_.push_back(make_child(node, first + i, splits[i].left, side, evaluator, job_.rule));
         }
       }
       nodes_[first + i] = node;
@@ -172,9 +172,9 @@ class CpuTreeBuilder final : public TreeBuilder {
   void write_right_bins(const NodeBatch& batch, int32_t id) {
     const GrowingNode& node = nodes_[id];
     if (node.left == 0 || node.kind == SplitKind::kThreshold) return;
-    const CategoryRouter router = {job_.rule,        scales_.data(),       nodes_.data(),
-                                   histograms_,      job_.bins.total_bins, job_.copies(),
-                                   batch.copy_step()};
+    const CategoryRouter router = {job_.rule,          scales_.data(),       nodes_.data(),
+                                   histograms_,        job_.bins.total_bins, job_.copies(),
+                                   batch.output_step()};
     const FeatureBins bins = job_.bins.host_features[node.feature];
     const uint32_t words = job_.bins.category_words;
     for (uint32_t word = 0; word < words; ++word) {
@@ -187,7 +187,7 @@ class CpuTreeBuilder final : public TreeBuilder {
     return {sets.empty() ? nullptr : sets.data(), job_.choice.words()};
   }
 
-  Sums* histogram(int64_t slot) const { return histograms_ + slot * job_.bins.total_bins; }
+  GradSum* histogram(int64_t slot) const { return histograms_ + slot * job_.bins.total_bins; }
 
   Backend& backend_;
   TreeJob job_;
@@ -199,7 +199,7 @@ class CpuTreeBuilder final : public TreeBuilder {
   std::vector<TreeScale> scales_;
   NarrowGradient* narrow_;
   Partition partition_;
-  Sums* histograms_;
+  GradSum* histograms_;
   std::vector<GrowingNode> nodes_;
   std::vector<uint32_t> right_bins_;
   int32_t level_begin_ = 0;

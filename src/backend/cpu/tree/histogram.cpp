@@ -29,7 +29,7 @@ struct TileSums {
   bool one_task;
   std::atomic<Stripe> stripes[kStripes];
 
-  Sums* out() const { return request->out + features.front().first; }
+  GradSum* out() const { return request->out + features.front().first; }
   uint32_t size() const {
     return features.back().first + features.back().size() - features.front().first;
   }
@@ -197,7 +197,7 @@ VECTORISED void gather(const BinPage& page, RowCursor& cursor,
 
 template <class Tier>
 VECTORISED void move_cells(const typename Tier::Cell* __restrict cells, uint32_t size, bool add,
-                           Sums* __restrict out) {
+                           GradSum* __restrict out) {
   if (add) {
     for (uint32_t i = 0; i < size; ++i) out[i] += Tier::widen(cells[i]);
   } else {
@@ -227,7 +227,7 @@ template <class Tier, class Bin>
 void add_tile_rows(const BinPage& page, RowCursor& cursor, Wanted& wanted, void* memory, int seat) {
   using Cell = typename Tier::Cell;
   TileSums& tile = *cursor.tile;
-  const bool in_place = sizeof(Cell) == sizeof(Sums) && tile.one_task;
+  const bool in_place = sizeof(Cell) == sizeof(GradSum) && tile.one_task;
   auto* cells = static_cast<Cell*>(in_place ? tile.out() : memory);
   memset(cells, 0, tile.size() * sizeof(Cell));
   Chunk<Bin, Cell> chunk;
@@ -286,8 +286,8 @@ void build_histograms(const TrainingBins& bins, std::span<const HistogramRequest
 
   const Scratch::Frame frame(scratch);
   const int seats = static_cast<int>(std::min<size_t>(threads, tasks.size()));
-  std::vector<Sums*> cells(seats);
-  for (Sums*& own : cells) own = scratch.take<Sums>(most_cells);
+  std::vector<GradSum*> cells(seats);
+  for (GradSum*& own : cells) own = scratch.take<GradSum>(most_cells);
   TaskQueue queue(seats, std::ssize(tasks));
   parallel_for(seats, seats, [&](int64_t task, int thread) {
     const auto seat = static_cast<int>(task);

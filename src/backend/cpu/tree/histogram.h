@@ -17,7 +17,7 @@ struct HistogramRequest {
   std::span<const RowRun> runs;
   int64_t rows;
   TreeGradients gradients;
-  Sums* out;                 // overwritten
+  GradSum* out;              // overwritten
   const uint32_t* features;  // the set that is needed, or null for all; others may be left zero
 };
 

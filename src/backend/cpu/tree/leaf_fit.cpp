@@ -6,7 +6,7 @@ namespace {
 
 VECTORISED void sum_rows(LeafFit fit, int32_t output) {
   const TreeScale scale = fit.scales[output];
-  Sums* sums = fit.sums + int64_t{output} * fit.nodes;
+  GradSum* sums = fit.sums + int64_t{output} * fit.nodes;
   for (int64_t row = 0; row < fit.gradients.rows; ++row) {
     sums[fit.leaves[row]] += quantise_wide(fit.gradients.at(row, output), scale);
   }

@@ -5,7 +5,7 @@
 namespace isoboost::cpu {
 namespace {
 
-// The JointTally of each cut of one feature, a member at a time so that the loop vectorises.
+// The MultiOutputTally of each cut of one feature, a member at a time so that the loop vectorises.
 struct Tallies {
   std::vector<double> scores;
   std::vector<double> left_hessians;
@@ -14,11 +14,11 @@ struct Tallies {
 
 // Adds one copy to the tallies of cuts 1 to `size`.
 template <bool kBounded>
-VECTORISED void add_cuts(NodeCopy copy, Sums extra, Bounds bounds, uint32_t size,
+VECTORISED void add_cuts(OutputNode copy, GradSum extra, Bounds bounds, uint32_t size,
                          double* __restrict scores, double* __restrict left_hessians,
                          double* __restrict right_hessians) {
   for (size_t i = 0; i < size; ++i) {
-    JointTally tally = {scores[i], left_hessians[i], right_hessians[i]};
+    MultiOutputTally tally = {scores[i], left_hessians[i], right_hessians[i]};
     copy.add(tally, {copy.cells[i].g + extra.g, copy.cells[i].h + extra.h}, kBounded, bounds);
     scores[i] = tally.score;
     left_hessians[i] = tally.left_hessian;
@@ -26,7 +26,7 @@ VECTORISED void add_cuts(NodeCopy copy, Sums extra, Bounds bounds, uint32_t size
   }
 }
 
-void scan_thresholds(const JointNode& node, int32_t feature, FeatureBins bins, double parent,
+void scan_thresholds(const MultiOutputNode& node, int32_t feature, FeatureBins bins, double parent,
                      Tallies& space, Split& best) {
   const uint32_t cuts = bins.values - 1;
   const auto add = node.rule.bounded() ? add_cuts<true> : add_cuts<false>;
@@ -35,7 +35,7 @@ void scan_thresholds(const JointNode& node, int32_t feature, FeatureBins bins, d
       part->assign(cuts, 0);
     }
     for (int32_t k = 0; k < node.copies; ++k) {
-      const NodeCopy copy = node.copy(k, bins);
+      const OutputNode copy = node.copy(k, bins);
       add(copy, copy.left_of_cut(0, missing_left), root_bounds(node.rule), cuts,
           space.scores.data(), space.left_hessians.data(), space.right_hessians.data());
     }
@@ -49,7 +49,7 @@ void scan_thresholds(const JointNode& node, int32_t feature, FeatureBins bins, d
   if (bins.has_missing) keep_better(best, node.threshold(feature, bins, 0, true, parent));
 }
 
-void scan_categories(const JointNode& node, int32_t feature, FeatureBins bins, double parent,
+void scan_categories(const MultiOutputNode& node, int32_t feature, FeatureBins bins, double parent,
                      Split& best) {
   for (uint32_t bin = 0; node.rule.tries_single_categories(bins.values) && bin < bins.values;
        ++bin) {
@@ -67,28 +67,28 @@ void scan_categories(const JointNode& node, int32_t feature, FeatureBins bins, d
   }
 }
 
-// Makes one feature's part of the histograms of some nodes what JointNode expects.
+// Makes one feature's part of the histograms of some nodes what MultiOutputNode expects.
 void prepare(const SplitSearch& search, int32_t first, int32_t count, FeatureBins bins) {
   const NodeBatch& batch = search.batch;
   for (int32_t index = first; index < first + count; index += batch.subtract ? 2 : 1) {
-    Sums* built = search.histogram(batch.built_slot(index)) + bins.first;
+    GradSum* built = search.histogram(batch.built_slot(index)) + bins.first;
     for (uint32_t bin = 1; !bins.categorical && bin < bins.values; ++bin) {
       built[bin] += built[bin - 1];
     }
     if (!batch.subtract) continue;
-    Sums* other = search.histogram(search.nodes[index].slot) + bins.first;
+    GradSum* other = search.histogram(search.nodes[index].slot) + bins.first;
     for (uint32_t bin = 0; bin < bins.size(); ++bin) other[bin] = other[bin] - built[bin];
   }
 }
 
 }  // namespace
 
-std::vector<Split> find_joint_splits(const SplitSearch& search) {
+std::vector<Split> find_multi_output_splits(const SplitSearch& search) {
   const TreeJob& job = search.job;
   const auto features = job.bins.host_features;
-  const int32_t siblings = search.batch.copy_step(), family = siblings * job.trees;
+  const int32_t siblings = search.batch.output_step(), family = siblings * job.trees;
   const auto count = static_cast<int32_t>(search.nodes.size()) / job.trees;
-  std::vector<JointNode> nodes;
+  std::vector<MultiOutputNode> nodes;
   std::vector<double> parents;
   for (int32_t i = 0; i < count; ++i) {
     nodes.push_back({job.rule, search.scales, job.trees, search.batch, search.roots,
@@ -109,7 +109,7 @@ std::vector<Split> find_joint_splits(const SplitSearch& search) {
       const FeatureBins bins = features[feature];
       prepare(search, group * family, family, bins);
       for (int32_t i = group * siblings; i < (group + 1) * siblings; ++i) {
-        if (parents[i] == Scorer::kInvalid || !search.allowed.has(nodes[i].index, feature))
+        if (parents[i] == SplitEvaluator::kInvalid || !search.allowed.has(nodes[i].index, feature))
           continue;
         Split& best = found[i * chunks + chunk];
         if (bins.categorical) {

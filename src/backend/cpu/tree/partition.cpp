@@ -191,7 +191,7 @@ void Partition::give_leaves(Block& block, const GrowingNode* nodes, const uint32
 void Partition::finish(const GrowingNode* nodes, const uint32_t* right_bins) {
   parallel_for(threads_, std::ssize(blocks_), [&](int64_t i, int /*thread*/) {
     Block& block = blocks_[i];
-    if (!job_.joint) {
+    if (!job_.multi_output) {
       float* margins = job_.margins + block.tree * job_.bins.page.rows + block.first_row;
       give_leaves(
           block, nodes, right_bins, [&](int32_t node) { return nodes[node].value; },

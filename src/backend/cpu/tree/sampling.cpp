@@ -8,7 +8,7 @@ VECTORISED void sample_quads(RowSample sample, int64_t begin, int64_t end) {
   for (int64_t quad = begin; quad < end; ++quad) sample.sample_quad(quad);
 }
 
-VECTORISED void sketch_rows(Sketch sketch, int64_t begin, int64_t end) {
+VECTORISED void sketch_rows(OutputSketch sketch, int64_t begin, int64_t end) {
   for (int32_t bucket = 0; bucket < sketch.buckets; ++bucket) {
     for (int64_t row = begin; row < end; ++row) sketch.write(bucket, row);
   }
@@ -16,14 +16,14 @@ VECTORISED void sketch_rows(Sketch sketch, int64_t begin, int64_t end) {
 
 }  // namespace
 
-void CpuBackend::count_pulls(const GradientColumns& gradients, Sums* buckets) {
+void CpuBackend::count_mvs_scores(const GradientColumns& gradients, GradSum* buckets) {
   parallel_ranges(threads_, gradients.rows, kRowGrain, [&](int64_t begin, int64_t end, int) {
-    std::vector<Sums> own(kPullBuckets);
+    std::vector<GradSum> own(kMvsBuckets);
     for (int64_t row = begin; row < end; ++row) {
       const PullEntry entry = pull_entry(row_pull(gradients, row));
       own[entry.bucket] += {entry.fraction, 1};
     }
-    for (int i = 0; i < kPullBuckets; ++i) add_shared(buckets + i, own[i]);
+    for (int i = 0; i < kMvsBuckets; ++i) atomic_add(buckets + i, own[i]);
   });
 }
 
@@ -32,7 +32,7 @@ void CpuBackend::sample_rows(const RowSample& sample) {
                   [&](int64_t begin, int64_t end, int) { sample_quads(sample, begin, end); });
 }
 
-void CpuBackend::sketch_gradients(const Sketch& sketch) {
+void CpuBackend::sketch_gradients(const OutputSketch& sketch) {
   for (int32_t output = 0; output < sketch.from.columns; ++output) sketch.deal(output);
   parallel_ranges(threads_, sketch.from.rows, rows_per_task(sketch.from.columns),
                   [&](int64_t begin, int64_t end, int) { sketch_rows(sketch, begin, end); });

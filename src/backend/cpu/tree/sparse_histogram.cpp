@@ -14,9 +14,9 @@ constexpr uint32_t kStripeBins = 16384;  // cleared, flushed or completed at a t
 
 // Adds straight to a histogram, whichever tier the gradients are in.
 struct DirectTier {
-  using Cell = Sums;
+  using Cell = GradSum;
 
-  static Sums widen(Cell cell) { return cell; }
+  static GradSum widen(Cell cell) { return cell; }
 };
 
 template <class Tier>
@@ -25,14 +25,15 @@ typename Tier::Cell load_cell(const TreeGradients& gradients, int64_t row) {
 }
 
 template <>
-Sums load_cell<DirectTier>(const TreeGradients& gradients, int64_t row) {
+GradSum load_cell<DirectTier>(const TreeGradients& gradients, int64_t row) {
   return gradients.scale.narrow ? NarrowTier::widen(load_cell<NarrowTier>(gradients, row))
                                 : WideTier::widen(load_cell<WideTier>(gradients, row));
 }
 
 // Returns the total of the run's rows.
 template <class Tier>
-Sums add_run(const BinPage& page, TreeGradients gradients, RowRun run, typename Tier::Cell* cells) {
+GradSum add_run(const BinPage& page, TreeGradients gradients, RowRun run,
+                typename Tier::Cell* cells) {
   constexpr uint32_t kAhead = 8, kLineEntries = 16;
   const uint32_t* starts = page.starts + run.first_row;
   const uint32_t* bins = page.sparse_bins();
@@ -82,13 +83,13 @@ class SparsePass {
         requests_(requests),
         threads_(threads),
         stripes_(math::ceil_div(bins.total_bins, kStripeBins)),
-        totals_(requests.size(), Sums{0, 0}) {}
+        totals_(requests.size(), GradSum{0, 0}) {}
 
   void clear() {
     parallel_for(threads_, std::ssize(requests_) * stripes_, [&](int64_t task, int /*thread*/) {
       const auto [begin, end] = stripe(task % stripes_);
-      Sums* out = requests_[task / stripes_].out;
-      std::fill(out + begin, out + end, Sums{0, 0});
+      GradSum* out = requests_[task / stripes_].out;
+      std::fill(out + begin, out + end, GradSum{0, 0});
     });
   }
 
@@ -106,7 +107,7 @@ class SparsePass {
   void add_through_cells(std::span<const EntryTask> tasks, Scratch& scratch) {
     const Scratch::Frame frame(scratch);
     std::vector<void*> cells(std::min<size_t>(threads_, tasks.size()));
-    for (void*& own : cells) own = scratch.take<Sums>(bins_.total_bins);
+    for (void*& own : cells) own = scratch.take<GradSum>(bins_.total_bins);
     parallel_for(static_cast<int>(cells.size()), std::ssize(tasks), [&](int64_t i, int thread) {
       if (tasks[i].packed) {
         run_task<NarrowTier>(tasks[i], cells[thread], kNarrowSumRows, thread);
@@ -120,13 +121,13 @@ class SparsePass {
     const auto features = bins_.host_features;
     parallel_for(threads_, std::ssize(requests_) * stripes_, [&](int64_t task, int /*thread*/) {
       const auto [begin, end] = stripe(task % stripes_);
-      Sums* out = requests_[task / stripes_].out;
-      const Sums total = totals_[task / stripes_];
+      GradSum* out = requests_[task / stripes_].out;
+      const GradSum total = totals_[task / stripes_];
       for (auto feature = std::ranges::lower_bound(features, begin, {}, &FeatureBins::first);
            feature != features.end() && feature->first < end; ++feature) {
         if (!feature->has_missing) continue;
-        Sums* cells = out + feature->first;
-        Sums missing = total;
+        GradSum* cells = out + feature->first;
+        GradSum missing = total;
         for (uint32_t bin = 0; bin < feature->values; ++bin) missing = missing - cells[bin];
         cells[feature->values] = missing;
       }
@@ -143,7 +144,7 @@ class SparsePass {
   void run_task(const EntryTask& task, void* memory, int64_t rows_per_flush, int thread) {
     const HistogramRequest& request = requests_[task.request];
     auto* cells = static_cast<typename Tier::Cell*>(memory);
-    Sums total = {0, 0};
+    GradSum total = {0, 0};
     for (size_t next = 0; next < task.runs.size();) {
       std::fill_n(cells, bins_.total_bins, typename Tier::Cell{});
       int64_t rows = 0;
@@ -167,7 +168,7 @@ class SparsePass {
   std::span<const HistogramRequest> requests_;
   int threads_;
   int64_t stripes_;
-  std::vector<Sums> totals_;
+  std::vector<GradSum> totals_;
   std::array<std::mutex, 64> locks_;
 };
 

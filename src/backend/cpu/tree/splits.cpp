@@ -10,35 +10,36 @@ namespace {
 
 // One thread's working memory, with room for any feature.
 struct ScanSpace {
-  explicit ScanSpace(size_t size) : below(size + 1, Sums{0, 0}), scores(size) {}
+  explicit ScanSpace(size_t size) : below(size + 1, GradSum{0, 0}), scores(size) {}
 
-  std::vector<Sums> below;      // below[i] sums the first i bins that hold anything
+  std::vector<GradSum> below;   // below[i] sums the first i bins that hold anything
   std::vector<int64_t> scores;  // as bits, which order as valid scores do and vectorise better
   std::vector<uint64_t> keys;
 };
 
 // Scores the candidates whose left side is `extra` plus below[i], and returns the highest.
 template <bool kLimited>
-VECTORISED int64_t score_prefixes(FeatureSplits splits, Sums extra, const Sums* below,
+VECTORISED int64_t score_prefixes(FeatureSplits splits, GradSum extra, const GradSum* below,
                                   uint32_t size, int64_t* __restrict scores) {
   int64_t highest = INT64_MIN;
   for (uint32_t i = 0; i < size; ++i) {
-    const Sums left = {below[i].g + extra.g, below[i].h + extra.h};
-    scores[i] =
-        math::bit_cast<int64_t>(kLimited ? splits.limited_gain(left)
-                                         : splits.scorer.children_score(left, splits.total - left));
+    const GradSum left = {below[i].g + extra.g, below[i].h + extra.h};
+    scores[i] = math::bit_cast<int64_t>(
+        kLimited ? splits.limited_gain(left)
+                 : splits.evaluator.children_score(left, splits.total - left));
     highest = std::max(highest, scores[i]);
   }
   return highest;
 }
 
-bool is_filled(Sums cell) { return !is_empty(cell); }
+bool is_filled(GradSum cell) { return !is_empty(cell); }
 
 // Writes the running sum after each filled bin, and returns their number.
-VECTORISED uint32_t sum_filled(const Sums* __restrict cells, uint32_t size, Sums* __restrict out) {
+VECTORISED uint32_t sum_filled(const GradSum* __restrict cells, uint32_t size,
+                               GradSum* __restrict out) {
   using Both = int64_t __attribute__((vector_size(16)));
   Both running = {0, 0};
-  Sums* next = out;
+  GradSum* next = out;
 #pragma GCC unroll 4
   for (size_t bin = 0; bin < size; ++bin) {
     running += math::bit_cast<Both>(cells[bin]);
@@ -49,20 +50,20 @@ VECTORISED uint32_t sum_filled(const Sums* __restrict cells, uint32_t size, Sums
 }
 
 // The filled bin that has `before` others below it.
-uint32_t filled_bin(const Sums* cells, uint32_t before) {
+uint32_t filled_bin(const GradSum* cells, uint32_t before) {
   uint32_t bin = 0;
   for (uint32_t seen = 0; (seen += is_filled(cells[bin])) <= before;) ++bin;
   return bin;
 }
 
-VECTORISED void subtract(Sums* __restrict from, const Sums* __restrict part, uint32_t size) {
+VECTORISED void subtract(GradSum* __restrict from, const GradSum* __restrict part, uint32_t size) {
   for (uint32_t i = 0; i < size; ++i) from[i] = from[i] - part[i];
 }
 
 // Cuts around an empty bin tie, so only the one that would win the tie is tried.
-void scan_thresholds(const FeatureSplits& splits, const Sums* histogram, uint32_t values,
+void scan_thresholds(const FeatureSplits& splits, const GradSum* histogram, uint32_t values,
                      ScanSpace& space, Split& best) {
-  const Sums* below = space.below.data();
+  const GradSum* below = space.below.data();
   int64_t* scores = space.scores.data();
   const uint32_t size = sum_filled(histogram, values, space.below.data() + 1);
   if (size == 0) return;
@@ -92,7 +93,7 @@ void scan_thresholds(const FeatureSplits& splits, const Sums* histogram, uint32_
 }
 
 Split scan_categories(const FeatureSplits& splits, const CategoryOrder& order,
-                      const Sums* histogram, uint32_t values, const SplitRule& rule,
+                      const GradSum* histogram, uint32_t values, const SplitParams& rule,
                       std::vector<uint64_t>& keys) {
   Split best;
   bool tried_empty = false;  // all empty bins give the same candidate
@@ -103,7 +104,7 @@ Split scan_categories(const FeatureSplits& splits, const CategoryOrder& order,
   if (rule.tries_groups(values)) {
     const CategoryGroups groups = sort_categories(order, histogram, values, rule, keys);
     for (const bool high : {false, true}) {
-      Sums others = splits.total;
+      GradSum others = splits.total;
       for (uint32_t i = 0; i < groups.most_members; ++i) {
         others = others - histogram[key_bin(groups.key(high, i))];
         keep_better(best, splits.scored(groups.candidate(splits.feature, high, i), others));
@@ -116,14 +117,15 @@ Split scan_categories(const FeatureSplits& splits, const CategoryOrder& order,
 // The best split of node `index` among some features.
 Split scan_features(const SplitSearch& search, int32_t index, int32_t begin, int32_t end,
                     ScanSpace& space) {
-  const SplitRule& rule = search.job.rule;
+  const SplitParams& rule = search.job.rule;
   const GrowingNode& node = search.nodes[index];
-  const Scorer scorer(rule, search.scales[node.tree]);
-  if (!scorer.can_split(node.sums)) return {};
+  const SplitEvaluator evaluator(rule, search.scales[node.tree]);
+  if (!evaluator.can_split(node.sums)) return {};
   const auto features = search.job.bins.host_features;
-  const Sums* built = search.histogram(search.batch.built_slot(index));
-  Sums* own = search.histogram(search.batch.slot(node, index));
-  FeatureSplits splits = {scorer, node.sums, {0, 0}, 0, limits_of(node, scorer, rule.bounded())};
+  const GradSum* built = search.histogram(search.batch.built_slot(index));
+  GradSum* own = search.histogram(search.batch.slot(node, index));
+  FeatureSplits splits = {
+      evaluator, node.sums, {0, 0}, 0, limits_of(node, evaluator, rule.bounded())};
   Split best;
   uint32_t subtracted = features[begin].first;
   const uint32_t last = features[end - 1].first + features[end - 1].size();
@@ -139,8 +141,8 @@ Split scan_features(const SplitSearch& search, int32_t index, int32_t begin, int
       subtracted = until;
     }
     if (!search.allowed.has(index, feature)) continue;
-    const Sums* cells = own + bins.first;
-    splits.missing = bins.has_missing ? cells[bins.values] : Sums{0, 0};
+    const GradSum* cells = own + bins.first;
+    splits.missing = bins.has_missing ? cells[bins.values] : GradSum{0, 0};
     splits.feature = feature;
     splits.direction = rule.direction(feature);
     if (bins.categorical) {
@@ -149,7 +151,7 @@ Split scan_features(const SplitSearch& search, int32_t index, int32_t begin, int
     } else if (bins.values > kFewValues) {
       scan_thresholds(splits, cells, bins.values, space, best);
     } else {
-      Sums below = {0, 0};
+      GradSum below = {0, 0};
       for (uint32_t bin = 0; bin < bins.values; ++bin) {
         splits.pass_bin(cells[bin], bin, bins.values, below, best);
       }

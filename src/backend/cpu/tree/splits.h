@@ -14,12 +14,12 @@ struct SplitSearch {
   const GrowingNode* roots;
   std::span<const GrowingNode> nodes;
   const TreeScale* scales;
-  Sums* histograms;
+  GradSum* histograms;
   AllowedFeatures allowed;
   AllowedFeatures of_trees;  // the histograms of other features are not kept up
   int threads;
 
-  Sums* histogram(int64_t slot) const { return histograms + slot * job.bins.total_bins; }
+  GradSum* histogram(int64_t slot) const { return histograms + slot * job.bins.total_bins; }
 
   // Features for one task. They are fewer where the nodes alone would leave threads idle.
   int32_t chunk_size() const {
@@ -32,8 +32,8 @@ struct SplitSearch {
 };
 
 // The groups of a feature's categories. They refer to `keys`, which is overwritten.
-inline CategoryGroups sort_categories(const CategoryOrder& order, const Sums* cells,
-                                      uint32_t values, const SplitRule& rule,
+inline CategoryGroups sort_categories(const CategoryOrder& order, const GradSum* cells,
+                                      uint32_t values, const SplitParams& rule,
                                       std::vector<uint64_t>& keys) {
   keys.clear();
   for (uint32_t bin = 0; bin < values; ++bin) {
@@ -48,7 +48,7 @@ inline CategoryGroups sort_categories(const CategoryOrder& order, const Sums* ce
 // not built.
 std::vector<Split> find_splits(const SplitSearch& search);
 // joint_splits.cpp
-std::vector<Split> find_joint_splits(const SplitSearch& search);
+std::vector<Split> find_multi_output_splits(const SplitSearch& search);
 
 // feature_choice.cpp. The set that each tree samples; empty if they keep all features.
 std::vector<uint32_t> choose_tree_features(const TreeJob& job);

@@ -14,7 +14,7 @@ struct NarrowTier {
   static Cell convert(NarrowGradient packed, const TreeScale& /*scale*/) {
     return static_cast<uint64_t>(narrow_g(packed)) << 32 | narrow_h(packed);
   }
-  static Sums widen(Cell cell) {
+  static GradSum widen(Cell cell) {
     return {static_cast<int64_t>(cell) >> 32, static_cast<uint32_t>(cell)};
   }
 };
@@ -25,10 +25,10 @@ struct WideTier {
 
   static const auto* source(const TreeGradients& gradients) { return gradients.floats; }
   static Cell convert(Gradient gradient, const TreeScale& scale) {
-    const Sums sums = quantise_wide(gradient, scale);
+    const GradSum sums = quantise_wide(gradient, scale);
     return Cell{sums.g, sums.h};
   }
-  static Sums widen(Cell cell) { return {cell[0], cell[1]}; }
+  static GradSum widen(Cell cell) { return {cell[0], cell[1]}; }
 };
 
 }  // namespace isoboost::cpu

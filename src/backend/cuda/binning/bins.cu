@@ -48,8 +48,8 @@ __global__ void __launch_bounds__(kBlock) bin_tiles(FloatView values, BinPage pa
 }
 
 template <class Bin>
-void transpose(const Card& card, BinPage page, Bin* columns, int64_t column_stride) {
-  for_each(card, page.rows * page.tiles(), [=] __device__(int64_t i) {
+void transpose(const Gpu& gpu, BinPage page, Bin* columns, int64_t column_stride) {
+  for_each(gpu, page.rows * page.tiles(), [=] __device__(int64_t i) {
     const int64_t row = i % page.rows;
     const auto first = static_cast<int32_t>(i / page.rows) * page.tile_width;
     const Bin* from = static_cast<const Bin*>(page.data) + page.index(row, first);
@@ -64,15 +64,15 @@ void transpose(const Card& card, BinPage page, Bin* columns, int64_t column_stri
 void CudaBackend::bin_values(const FloatView& values, const BinPage& out) {
   // Several passes for each block, to pay for loading the edges.
   const int64_t threads = math::ceil_div<int64_t>(out.rows * out.tile_width, 4 * kRowsTogether);
-  const dim3 blocks = strided(card_, threads, out.tiles()).blocks;
+  const dim3 blocks = strided(gpu_, threads, out.tiles()).blocks;
   visit_bin_type(out.layout, [&](auto bin) {
-    launch(card_, bin_tiles<decltype(bin)>, {dim3(blocks.y, blocks.x), kBlock}, values, out);
+    launch(gpu_, bin_tiles<decltype(bin)>, {dim3(blocks.y, blocks.x), kBlock}, values, out);
   });
 }
 
 void CudaBackend::transpose_bins(const BinPage& page, void* columns, int64_t column_stride) {
   visit_bin_type(page.layout, [&](auto bin) {
-    transpose(card_, page, static_cast<decltype(bin)*>(columns), column_stride);
+    transpose(gpu_, page, static_cast<decltype(bin)*>(columns), column_stride);
   });
 }
 

@@ -26,10 +26,10 @@ struct SortedColumns {
 
 // `weights_out` may be null.
 template <class Request>
-void gather_keys(const Card& card, FloatView values, CutWeights weights, const Request* requests,
+void gather_keys(const Gpu& gpu, FloatView values, CutWeights weights, const Request* requests,
                  int64_t columns, uint64_t* keys, uint32_t* weights_out) {
   const CellOrder order = memory_order(values, columns);
-  for_each(card, values.rows * columns, [=] __device__(int64_t i) {
+  for_each(gpu, values.rows * columns, [=] __device__(int64_t i) {
     const auto [row, place] = order.cell(i);
     const Request request = requests[place];
     keys[i] = static_cast<uint64_t>(place) << 32 | request.key(values.at(row, request.column));
@@ -37,47 +37,47 @@ void gather_keys(const Card& card, FloatView values, CutWeights weights, const R
   });
 }
 
-inline void widen(const Card& card, const uint32_t* from, int64_t size, uint64_t* to) {
-  for_each(card, size, [=] __device__(int64_t i) { to[i] = from[i]; });
+inline void widen(const Gpu& gpu, const uint32_t* from, int64_t size, uint64_t* to) {
+  for_each(gpu, size, [=] __device__(int64_t i) { to[i] = from[i]; });
 }
 
 // One sort serves them all, since a key holds its column's place in the batch above the value.
 template <class Request>
-SortedColumns sort_together(const Card& card, const FloatView& values, CutWeights weights,
+SortedColumns sort_together(const Gpu& gpu, const FloatView& values, CutWeights weights,
                             const Request* requests, int64_t columns, Scratch& scratch) {
   const auto size = static_cast<uint32_t>(values.rows * columns);
   const int bits = 32 + static_cast<int>(std::bit_width(static_cast<uint64_t>(columns - 1)));
   cub::DoubleBuffer<uint64_t> keys(scratch.take<uint64_t>(size), scratch.take<uint64_t>(size));
   if (!weights.weights) {
-    gather_keys(card, values, weights, requests, columns, keys.Current(), nullptr);
-    run_cub(card, scratch, [&](void* memory, size_t& bytes) {
-      return cub::DeviceRadixSort::SortKeys(memory, bytes, keys, size, 0, bits, card.stream);
+    gather_keys(gpu, values, weights, requests, columns, keys.Current(), nullptr);
+    run_cub(gpu, scratch, [&](void* memory, size_t& bytes) {
+      return cub::DeviceRadixSort::SortKeys(memory, bytes, keys, size, 0, bits, gpu.stream);
     });
     return {reinterpret_cast<uint32_t*>(keys.Current()), 2, values.rows};
   }
   cub::DoubleBuffer<uint32_t> masses(scratch.take<uint32_t>(size), scratch.take<uint32_t>(size));
-  gather_keys(card, values, weights, requests, columns, keys.Current(), masses.Current());
-  run_cub(card, scratch, [&](void* memory, size_t& bytes) {
-    return cub::DeviceRadixSort::SortPairs(memory, bytes, keys, masses, size, 0, bits, card.stream);
+  gather_keys(gpu, values, weights, requests, columns, keys.Current(), masses.Current());
+  run_cub(gpu, scratch, [&](void* memory, size_t& bytes) {
+    return cub::DeviceRadixSort::SortPairs(memory, bytes, keys, masses, size, 0, bits, gpu.stream);
   });
   uint64_t* through = keys.Alternate();
-  widen(card, masses.Current(), size, through);
-  run_cub(card, scratch, [&](void* memory, size_t& bytes) {
-    return cub::DeviceScan::InclusiveSum(memory, bytes, through, through, size, card.stream);
+  widen(gpu, masses.Current(), size, through);
+  run_cub(gpu, scratch, [&](void* memory, size_t& bytes) {
+    return cub::DeviceScan::InclusiveSum(memory, bytes, through, through, size, gpu.stream);
   });
   return {reinterpret_cast<uint32_t*>(keys.Current()), 2, values.rows, through};
 }
 
-// For columns that are long enough to fill the card, whose keys then take half the bytes.
+// For columns that are long enough to fill the GPU, whose keys then take half the bytes.
 template <class Request>
-SortedColumns sort_apart(const Card& card, FloatView values, const Request* requests,
-                         int64_t columns, Scratch& scratch) {
+SortedColumns sort_apart(const Gpu& gpu, FloatView values, const Request* requests, int64_t columns,
+                         Scratch& scratch) {
   // Each is sorted into the place that the one before it has left.
   uint32_t* sorted = scratch.take<uint32_t>((columns + 1) * values.rows);
   uint32_t* unsorted = sorted + values.rows;
   // Eight neighbouring threads write one sector, and the next eight read beside them.
   const int64_t runs = math::ceil_div<int64_t>(values.rows, 8) * columns;
-  for_each(card, 8 * runs, [=] __device__(int64_t i) {
+  for_each(gpu, 8 * runs, [=] __device__(int64_t i) {
     const auto run = static_cast<uint32_t>(i / 8), count = static_cast<uint32_t>(columns);
     const int64_t place = run % count, row = int64_t{run / count} * 8 + i % 8;
     if (row >= values.rows) return;
@@ -86,9 +86,9 @@ SortedColumns sort_apart(const Card& card, FloatView values, const Request* requ
   });
   for (int64_t first = 0; first < columns * values.rows; first += values.rows) {
     const Scratch::Frame frame(scratch);
-    run_cub(card, scratch, [&](void* memory, size_t& bytes) {
+    run_cub(gpu, scratch, [&](void* memory, size_t& bytes) {
       return cub::DeviceRadixSort::SortKeys(memory, bytes, unsorted + first, sorted + first,
-                                            static_cast<uint32_t>(values.rows), 0, 32, card.stream);
+                                            static_cast<uint32_t>(values.rows), 0, 32, gpu.stream);
     });
   }
   return {sorted, 1, values.rows};
@@ -99,10 +99,10 @@ inline bool is_sorted_apart(const FloatView& values, CutWeights weights) {
 }
 
 template <class Request>
-SortedColumns sort_columns(const Card& card, const FloatView& values, CutWeights weights,
+SortedColumns sort_columns(const Gpu& gpu, const FloatView& values, CutWeights weights,
                            const Request* requests, int64_t columns, Scratch& scratch) {
-  if (is_sorted_apart(values, weights)) return sort_apart(card, values, requests, columns, scratch);
-  return sort_together(card, values, weights, requests, columns, scratch);
+  if (is_sorted_apart(values, weights)) return sort_apart(gpu, values, requests, columns, scratch);
+  return sort_together(gpu, values, weights, requests, columns, scratch);
 }
 
 }  // namespace isoboost::gpu

@@ -34,10 +34,10 @@ __global__ void find_distinct(SortedColumns sorted, const ColumnRequest* request
   }
 }
 
-void find_quantiles(const Card& card, SortedColumns sorted, const ColumnRequest* requests,
+void find_quantiles(const Gpu& gpu, SortedColumns sorted, const ColumnRequest* requests,
                     int64_t columns, int64_t capacity, const uint32_t* counts,
                     Quantile* quantiles) {
-  for_each(card, columns * capacity, [=] __device__(int64_t item) {
+  for_each(gpu, columns * capacity, [=] __device__(int64_t item) {
     const int64_t column = item / capacity, index = item % capacity;
     const ColumnRequest request = requests[column];
     if (counts[column] <= request.max_values || index >= request.max_values) return;
@@ -57,7 +57,7 @@ void find_quantiles(const Card& card, SortedColumns sorted, const ColumnRequest*
 constexpr int kPartings = kFullDepth + 2;
 
 // The depth at which key i of a column parts from the one before it, which is present.
-__device__ int32_t parting_before(const SortedColumns& sorted, const CellRequest& request,
+__device__ int32_t parting_before(const SortedColumns& sorted, const BucketRequest& request,
                                   int64_t column, int64_t i) {
   const uint32_t before = sorted.key(column, i - 1);
   return parting_depth(request.range_of(before), before, sorted.key(column, i));
@@ -65,13 +65,13 @@ __device__ int32_t parting_before(const SortedColumns& sorted, const CellRequest
 
 // Mapping: layer y of the grid strides over column y.
 // Result:  adds to each column's kPartings counts, which a block first sums in shared memory.
-__global__ void count_partings(SortedColumns sorted, const CellRequest* requests,
+__global__ void count_partings(SortedColumns sorted, const BucketRequest* requests,
                                uint32_t* counts) {
   __shared__ uint32_t own[kPartings];
   if (threadIdx.x < kPartings) own[threadIdx.x] = 0;
   __syncthreads();
   const int64_t column = blockIdx.y;
-  const CellRequest request = requests[column];
+  const BucketRequest request = requests[column];
   for (int64_t i = first_item() + 1; i < sorted.rows; i += item_stride()) {
     if (sorted.key(column, i) == kMissingKey) break;
     const int32_t depth = parting_before(sorted, request, column, i);
@@ -85,9 +85,9 @@ __global__ void count_partings(SortedColumns sorted, const CellRequest* requests
 
 // Writes 1 for each key that starts a cell at its request's depth, and otherwise 0, with one more 0
 // after the last column.
-void mark_cells(const Card& card, SortedColumns sorted, const CellRequest* requests,
+void mark_cells(const Gpu& gpu, SortedColumns sorted, const BucketRequest* requests,
                 int64_t columns, uint64_t* marks) {
-  for_each(card, columns * sorted.rows + 1, [=] __device__(int64_t item) {
+  for_each(gpu, columns * sorted.rows + 1, [=] __device__(int64_t item) {
     const int64_t column = item / sorted.rows, i = item % sorted.rows;
     const bool present = column < columns && sorted.key(column, i) != kMissingKey;
     marks[item] = present && (i == 0 || parting_before(sorted, requests[column], column, i) <=
@@ -97,9 +97,9 @@ void mark_cells(const Card& card, SortedColumns sorted, const CellRequest* reque
 
 // `cells_before` holds the sum of the marks before each key. The first key of a cell looks for the
 // last: the one before the next cell or, in a column's last cell, before its missing values.
-void write_cells(const Card& card, SortedColumns sorted, int64_t columns,
-                 const uint64_t* cells_before, KeyCell* cells) {
-  for_each(card, columns * sorted.rows, [=] __device__(int64_t item) {
+void write_cells(const Gpu& gpu, SortedColumns sorted, int64_t columns,
+                 const uint64_t* cells_before, KeyBucket* cells) {
+  for_each(gpu, columns * sorted.rows, [=] __device__(int64_t item) {
     const uint64_t cell = cells_before[item];
     if (cells_before[item + 1] == cell) return;
     const int64_t column = item / sorted.rows, first = item % sorted.rows;
@@ -114,23 +114,23 @@ void write_cells(const Card& card, SortedColumns sorted, int64_t columns,
 }
 
 // The sum of the marks before each column, then of all.
-void read_starts(const Card& card, const uint64_t* cells_before, int64_t rows, int64_t columns,
+void read_starts(const Gpu& gpu, const uint64_t* cells_before, int64_t rows, int64_t columns,
                  uint64_t* starts) {
-  for_each(card, columns + 1, [=] __device__(int64_t i) { starts[i] = cells_before[i * rows]; });
+  for_each(gpu, columns + 1, [=] __device__(int64_t i) { starts[i] = cells_before[i * rows]; });
 }
 
 }  // namespace
 
 Magnitudes CudaBackend::count_magnitudes(const float* values, int64_t size) {
   const Buffer<Magnitudes> total = zeroed<Magnitudes>(*this, 1);
-  add_magnitudes<1>(card_, values, size, 1, total.data());
+  add_magnitudes<1>(gpu_, values, size, 1, total.data());
   return download(total)[0];
 }
 
 std::vector<ColumnSummary> CudaBackend::summarise_columns(const FloatView& values,
                                                           CutWeights weights,
                                                           std::span<const ColumnRequest> requests) {
-  const auto on_card = upload(*this, std::vector(requests.begin(), requests.end()));
+  const auto on_gpu = upload(*this, std::vector(requests.begin(), requests.end()));
   // Each batch reads a row-major table afresh, so it may take as much memory as the bins soon will.
   // That is a key for every four columns, two of which the sort needs for itself.
   const int64_t affordable = is_sorted_apart(values, weights) ? values.columns / 4 - 2 : 0;
@@ -140,16 +140,16 @@ std::vector<ColumnSummary> CudaBackend::summarise_columns(const FloatView& value
     const int64_t columns = std::min(batch_size, std::ssize(requests) - first);
     const auto batch = requests.subspan(first, columns);
     Scratch scratch(*this);
-    const ColumnRequest* asked = on_card.data() + first;
-    const SortedColumns sorted = sort_columns(card_, values, weights, asked, columns, scratch);
+    const ColumnRequest* asked = on_gpu.data() + first;
+    const SortedColumns sorted = sort_columns(gpu_, values, weights, asked, columns, scratch);
     const int64_t capacity = std::min<int64_t>(
         values.rows, std::ranges::max(batch, {}, &ColumnRequest::max_values).max_values);
     const auto counts = zeroed<uint32_t>(*this, columns);
     const auto distinct = zeroed<float>(*this, columns * capacity);
     const auto quantiles = zeroed<Quantile>(*this, columns * capacity);
-    launch(card_, find_distinct, strided(card_, values.rows, columns), sorted, asked, capacity,
+    launch(gpu_, find_distinct, strided(gpu_, values.rows, columns), sorted, asked, capacity,
            counts.data(), distinct.data());
-    find_quantiles(card_, sorted, asked, columns, capacity, counts.data(), quantiles.data());
+    find_quantiles(gpu_, sorted, asked, columns, capacity, counts.data(), quantiles.data());
 
     const auto host_counts = download(counts);
     const auto host_distinct = download(distinct);
@@ -170,19 +170,19 @@ std::vector<ColumnSummary> CudaBackend::summarise_columns(const FloatView& value
   return summaries;
 }
 
-std::vector<ColumnCells> CudaBackend::count_cells(const FloatView& values, CutWeights weights,
-                                                  std::span<const CellRequest> requests) {
+std::vector<ColumnBuckets> CudaBackend::count_buckets(const FloatView& values, CutWeights weights,
+                                                      std::span<const BucketRequest> requests) {
   const int64_t batch_size = columns_at_once(values);
-  std::vector<ColumnCells> counted;
+  std::vector<ColumnBuckets> counted;
   for (int64_t first = 0; first < std::ssize(requests); first += batch_size) {
     const int64_t columns = std::min(batch_size, std::ssize(requests) - first);
-    std::vector<CellRequest> batch(requests.begin() + first, requests.begin() + first + columns);
+    std::vector<BucketRequest> batch(requests.begin() + first, requests.begin() + first + columns);
     Scratch scratch(*this);
     const auto asked = upload(*this, batch);
     const SortedColumns sorted =
-        sort_columns(card_, values, weights, asked.data(), columns, scratch);
+        sort_columns(gpu_, values, weights, asked.data(), columns, scratch);
     const auto partings = zeroed<uint32_t>(*this, columns * kPartings);
-    launch(card_, count_partings, strided(card_, values.rows, columns), sorted, asked.data(),
+    launch(gpu_, count_partings, strided(gpu_, values.rows, columns), sorted, asked.data(),
            partings.data());
     const auto host_partings = download(partings);
     for (int64_t i = 0; i < columns; ++i) {
@@ -191,18 +191,18 @@ std::vector<ColumnCells> CudaBackend::count_cells(const FloatView& values, CutWe
 
     const auto fitted = upload(*this, batch);
     const Buffer<uint64_t> cells_before(*this, columns * values.rows + 1);
-    mark_cells(card_, sorted, fitted.data(), columns, cells_before.data());
-    sum_preceding(cells_before.data(), static_cast<int64_t>(cells_before.size()), scratch);
+    mark_cells(gpu_, sorted, fitted.data(), columns, cells_before.data());
+    exclusive_scan(cells_before.data(), static_cast<int64_t>(cells_before.size()), scratch);
     const Buffer<uint64_t> starts(*this, columns + 1);
-    read_starts(card_, cells_before.data(), values.rows, columns, starts.data());
+    read_starts(gpu_, cells_before.data(), values.rows, columns, starts.data());
     const auto host_starts = download(starts);
-    const Buffer<KeyCell> cells(*this, host_starts.back());
-    write_cells(card_, sorted, columns, cells_before.data(), cells.data());
+    const Buffer<KeyBucket> cells(*this, host_starts.back());
+    write_cells(gpu_, sorted, columns, cells_before.data(), cells.data());
     const auto host_cells = download(cells);
     for (int64_t i = 0; i < columns; ++i) {
       counted.push_back(
-          {batch[i].depth, std::vector<KeyCell>(host_cells.data() + host_starts[i],
-                                                host_cells.data() + host_starts[i + 1])});
+          {batch[i].depth, std::vector<KeyBucket>(host_cells.data() + host_starts[i],
+                                                  host_cells.data() + host_starts[i + 1])});
     }
   }
   return counted;

@@ -21,9 +21,9 @@ struct Batch {
 };
 
 // Appends the keys of the batch's entries, in any order, with their rows' weights.
-void gather_keys(const Card& card, SparseView view, CutWeights weights, const uint32_t* places,
+void gather_keys(const Gpu& gpu, SparseView view, CutWeights weights, const uint32_t* places,
                  Batch batch, uint32_t* cursor, uint64_t* keys, uint32_t* masses) {
-  for_each(card, view.entries, [=] __device__(int64_t i) {
+  for_each(gpu, view.entries, [=] __device__(int64_t i) {
     const uint32_t place = places[view.indices[i]] - batch.first;
     if (place >= batch.count) return;
     const uint32_t at = atomicAdd(cursor, 1U);  // which the compiler combines within a warp
@@ -34,9 +34,9 @@ void gather_keys(const Card& card, SparseView view, CutWeights weights, const ui
 }
 
 // For each sorted key and for their end, what it adds to the distinct values and to the weight.
-void mark_keys(const Card& card, const uint64_t* keys, const uint32_t* masses, int64_t size,
+void mark_keys(const Gpu& gpu, const uint64_t* keys, const uint32_t* masses, int64_t size,
                uint64_t* distinct, uint64_t* weight) {
-  for_each(card, size + 1, [=] __device__(int64_t i) {
+  for_each(gpu, size + 1, [=] __device__(int64_t i) {
     const bool present = i < size && static_cast<uint32_t>(keys[i]) != kMissingKey;
     distinct[i] = present && (i == 0 || keys[i] != keys[i - 1]);
     weight[i] = present ? masses[i] : 0;
@@ -45,10 +45,10 @@ void mark_keys(const Card& card, const uint64_t* keys, const uint32_t* masses, i
 
 // Writes each column's number of distinct values, and answers: those values if they are few enough,
 // and otherwise quantiles. The two arrays of sums run over the keys before each.
-void answer(const Card& card, Batch batch, int64_t answer_count, const uint64_t* keys,
+void answer(const Gpu& gpu, Batch batch, int64_t answer_count, const uint64_t* keys,
             const uint64_t* distinct_before, const uint64_t* weight_before, uint32_t* counts,
             Quantile* answers) {
-  for_each(card, answer_count, [=] __device__(int64_t item) {
+  for_each(gpu, answer_count, [=] __device__(int64_t item) {
     const uint32_t place = line_of(batch.answer_starts, batch.count, static_cast<uint32_t>(item));
     const int64_t index = item - batch.answer_starts[place];
     const int64_t begin = batch.key_starts[place], held = batch.key_starts[place + 1] - begin;
@@ -79,7 +79,7 @@ void answer(const Card& card, Batch batch, int64_t answer_count, const uint64_t*
 void summarise_batch(CudaBackend& backend, const SparseView& view, CutWeights weights,
                      const uint32_t* places, Batch batch, std::span<const ColumnRequest> requests,
                      std::span<const uint32_t> counts, std::vector<ColumnSummary>& summaries) {
-  const Card& card = backend.card();
+  const Gpu& gpu = backend.gpu();
   std::vector<uint32_t> key_starts = {0}, answer_starts = {0};
   for (uint32_t i = 0; i < batch.count; ++i) {
     key_starts.push_back(key_starts.back() + counts[i]);
@@ -95,16 +95,16 @@ void summarise_batch(CudaBackend& backend, const SparseView& view, CutWeights we
   Buffer<uint64_t> keys(backend, size);
   Buffer<uint32_t> masses(backend, size);
   const auto cursor = zeroed<uint32_t>(backend, 1);
-  gather_keys(card, view, weights, places, batch, cursor.data(), keys.data(), masses.data());
+  gather_keys(gpu, view, weights, places, batch, cursor.data(), keys.data(), masses.data());
   sort_pairs(backend, keys, masses, 32 + static_cast<int>(std::bit_width(batch.count - 1)));
   const Buffer<uint64_t> distinct(backend, size + 1), weight(backend, size + 1);
-  mark_keys(card, keys.data(), masses.data(), size, distinct.data(), weight.data());
+  mark_keys(gpu, keys.data(), masses.data(), size, distinct.data(), weight.data());
   Scratch scratch(backend);
-  backend.sum_preceding(distinct.data(), size + 1, scratch);
-  backend.sum_preceding(weight.data(), size + 1, scratch);
+  backend.exclusive_scan(distinct.data(), size + 1, scratch);
+  backend.exclusive_scan(weight.data(), size + 1, scratch);
   const Buffer<uint32_t> found(backend, batch.count);
   const Buffer<Quantile> answers(backend, answer_starts.back());
-  answer(card, batch, answer_starts.back(), keys.data(), distinct.data(), weight.data(),
+  answer(gpu, batch, answer_starts.back(), keys.data(), distinct.data(), weight.data(),
          found.data(), answers.data());
 
   const auto host_found = download(found);
@@ -122,8 +122,8 @@ void summarise_batch(CudaBackend& backend, const SparseView& view, CutWeights we
 }
 
 // Counts one entry in every `stride`.
-void count_bins(const Card& card, BinPage page, int64_t stride, uint32_t* counts) {
-  for_each(card, page.entries / stride, [=] __device__(int64_t i) {
+void count_bins(const Gpu& gpu, BinPage page, int64_t stride, uint32_t* counts) {
+  for_each(gpu, page.entries / stride, [=] __device__(int64_t i) {
     // The place within each stride varies, or rows of one length would always show the same column.
     const int64_t place = (static_cast<uint32_t>(i) * 0x9e3779b1U >> 12) % stride;
     atomicAdd(counts + page.sparse_bins()[i * stride + place], 1U);
@@ -134,7 +134,7 @@ void count_bins(const Card& card, BinPage page, int64_t stride, uint32_t* counts
 
 std::vector<ColumnProfile> CudaBackend::profile_columns(const SparseView& view) {
   const Buffer<ColumnProfile> profiles = zeroed<ColumnProfile>(*this, view.columns);
-  for_each(card_, view.entries, [=, out = profiles.data()] __device__(int64_t i) {
+  for_each(gpu_, view.entries, [=, out = profiles.data()] __device__(int64_t i) {
     ColumnProfile& own = out[view.indices[i]];
     const uint32_t key = math::ordered_key(view.values[i]);
     atomicAdd(&own.count, 1U);
@@ -152,20 +152,34 @@ std::vector<ColumnSummary> CudaBackend::summarise_entries(const SparseView& view
   std::vector<uint32_t> host_places(view.columns, kNoPlace);
   for (uint32_t i = 0; i < requests.size(); ++i) host_places[requests[i].column] = i;
   const auto places = upload(*this, host_places);
-  const auto on_card = upload(*this, std::vector(requests.begin(), requests.end()));
+  const auto on_gpu = upload(*this, std::vector(requests.begin(), requests.end()));
   std::vector<ColumnSummary> summaries;
   for (uint32_t first = 0, end = 0; first < requests.size(); first = end) {
     int64_t size = counts[end++];
     while (end < requests.size() && size + counts[end] <= kSparseBatchKeys) size += counts[end++];
     const uint32_t count = end - first;
-    summarise_batch(*this, view, weights, places.data(), {on_card.data() + first, first, count},
+    summarise_batch(*this, view, weights, places.data(), {on_gpu.data() + first, first, count},
                     requests.subspan(first, count), counts.subspan(first, count), summaries);
   }
   return summaries;
 }
 
+// The buckets must go to the host anyway, and those of sparse columns are about as large as their
+// entries. So the entries go there, and the CPU counts them.
+std::vector<ColumnBuckets> CudaBackend::count_entry_buckets(
+    const SparseView& view, CutWeights weights, std::span<const BucketRequest> requests) {
+  const auto starts = download(*this, view.starts, view.rows + 1);
+  const auto indices = download(*this, view.indices, view.entries);
+  const auto values = download(*this, view.values, view.entries);
+  const auto row_weights = download(*this, weights.weights, weights.weights ? view.rows : 0);
+  if (weights.weights) weights.weights = row_weights.data();
+  return open_cpu(0)->count_entry_buckets(
+      {starts.data(), indices.data(), values.data(), view.rows, view.columns, view.entries},
+      weights, requests);
+}
+
 void CudaBackend::bin_entries(const SparseView& view, const BinPage& out) {
-  for_each(card_, view.entries, [=] __device__(int64_t i) {
+  for_each(gpu_, view.entries, [=] __device__(int64_t i) {
     static_cast<uint32_t*>(out.data)[i] = global_bin(out, view.indices[i], view.values[i]);
   });
 }
@@ -175,7 +189,7 @@ Buffer<std::byte> CudaBackend::index_entries(const BinPage& page, uint32_t total
                                              Memory& /*storage*/) {
   constexpr int64_t kSampleEntries = 1 << 22;
   const Buffer<uint32_t> sample = zeroed<uint32_t>(*this, total_bins);
-  count_bins(card_, page, page.entries / kSampleEntries + 1, sample.data());
+  count_bins(gpu_, page, page.entries / kSampleEntries + 1, sample.data());
   const std::vector<uint32_t> counts = download(sample);
   const auto count_of = [&](uint32_t bin) { return bin == HotBins::kNone ? 0 : counts[bin]; };
   HotBins hot;

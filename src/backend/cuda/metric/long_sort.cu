@@ -331,7 +331,7 @@ __global__ void __launch_bounds__(kSortThreads, 2)
 
 }  // namespace
 
-void sort_long_queries(const Card& card, const RankInput& input, int32_t first, Ranking out,
+void sort_long_queries(const Gpu& gpu, const RankInput& input, int32_t first, Ranking out,
                        Scratch& scratch) {
   const QueriesView& queries = input.queries;
   const int32_t lone = queries_up_to(queries, kSortTileRows) - first;
@@ -347,18 +347,18 @@ void sort_long_queries(const Card& card, const RankInput& input, int32_t first, 
   uint32_t* counters = scratch.take_zeroed<uint32_t>(totals + notes + kSortPasses);
   const SortTiles tiles = {each, static_cast<uint32_t>(lone), counters, counters + totals,
                            counters + totals + notes};
-  launch(card, cut_into_tiles, {dim3(1), kSortThreads}, queries, first, lone, each);
-  launch(card, total_sort_digits, {dim3(count - lone), kSortThreads}, tiles, input);
+  launch(gpu, cut_into_tiles, {dim3(1), kSortThreads}, queries, first, lone, each);
+  launch(gpu, total_sort_digits, {dim3(count - lone), kSortThreads}, tiles, input);
 
   const SortPairs spare = {{scratch.take<uint32_t>(rows), true},
                            {scratch.take<uint32_t>(rows), true}};
   SortPairs sorted = {{out.keys, false}, {out.values, false}};
   if (!out.keys) sorted.keys = {scratch.take<uint32_t>(rows), true};
   const Shape shape = {dim3(count), kSortThreads};
-  launch(card, move_by_digit<RankInput>, shape, tiles, 0, input, spare);
-  launch(card, move_by_digit<SortPairs>, shape, tiles, 1, spare, sorted);
-  launch(card, move_by_digit<SortPairs>, shape, tiles, 2, sorted, spare);
-  launch(card, move_by_digit<SortPairs>, shape, tiles, 3, spare, sorted);
+  launch(gpu, move_by_digit<RankInput>, shape, tiles, 0, input, spare);
+  launch(gpu, move_by_digit<SortPairs>, shape, tiles, 1, spare, sorted);
+  launch(gpu, move_by_digit<SortPairs>, shape, tiles, 2, sorted, spare);
+  launch(gpu, move_by_digit<SortPairs>, shape, tiles, 3, spare, sorted);
 }
 
 }  // namespace isoboost::gpu

@@ -8,7 +8,7 @@
 namespace isoboost::gpu {
 
 // As Backend::rank_rows, for the queries from by_size[first] on.
-void sort_long_queries(const Card& card, const RankInput& input, int32_t first, Ranking out,
+void sort_long_queries(const Gpu& gpu, const RankInput& input, int32_t first, Ranking out,
                        Scratch& scratch);
 
 }  // namespace isoboost::gpu

@@ -21,13 +21,13 @@ class MarkingWarp {
     for (int i = 0; i < kWarp; ++i) items_[i] = read(math::min(position(i), positions - 1));
   }
 
-  __device__ Stretch stretch() const {
+  __device__ Range stretch() const {
     return {math::min(begin_, positions_), math::min(begin_ + kWarp * kWarp, positions_)};
   }
 
   // Marks the positions within `part` for which holds(item).
   template <class Predicate>
-  __device__ void mark(Stretch part, Predicate holds) {
+  __device__ void mark(Range part, Predicate holds) {
 #pragma unroll
     for (int i = 0; i < kWarp; ++i) {
       const bool within = position(i) - part.begin < part.size();
@@ -36,7 +36,7 @@ class MarkingWarp {
     }
   }
 
-  // Backend::sum_preceding then turns the counts into Totals::sums.
+  // Backend::exclusive_scan then turns the counts into Totals::sums.
   __device__ void write(uint32_t* marks, uint64_t* counts) const {
     if (first_item() >= marked_words(positions_)) return;
     marks[first_item()] = own_;

@@ -37,12 +37,12 @@ __global__ void __launch_bounds__(kSortBlock)
 }
 
 template <int kItems>
-void sort_size_classes(const Card& card, const RankInput& input, Ranking out) {
+void sort_size_classes(const Gpu& gpu, const RankInput& input, Ranking out) {
   const int32_t first = kItems > 1 ? queries_up_to(input.queries, kItems * kWarp / 2) : 0;
   const int32_t count = queries_up_to(input.queries, kItems * kWarp) - first;
-  launch(card, sort_short_queries<kItems>,
+  launch(gpu, sort_short_queries<kItems>,
          {dim3(math::ceil_div(count, kSortBlock / kWarp)), kSortBlock}, input, first, count, out);
-  if constexpr (kItems > 1) sort_size_classes<kItems / 2>(card, input, out);
+  if constexpr (kItems > 1) sort_size_classes<kItems / 2>(gpu, input, out);
 }
 
 }  // namespace
@@ -50,9 +50,9 @@ void sort_size_classes(const Card& card, const RankInput& input, Ranking out) {
 void CudaBackend::rank_rows(const RankInput& input, Ranking out, Scratch& scratch) {
   const int32_t short_queries = queries_up_to(input.queries, kMostInWarp);
   if (short_queries < input.queries.count) {
-    sort_long_queries(card_, input, short_queries, out, scratch);
+    sort_long_queries(gpu_, input, short_queries, out, scratch);
   }
-  sort_size_classes<kMostItems>(card_, input, out);
+  sort_size_classes<kMostItems>(gpu_, input, out);
 }
 
 }  // namespace isoboost::gpu

@@ -16,21 +16,21 @@ constexpr uint32_t kTopRun = 32;  // positions for which a thread makes one sear
 
 // The mass of the item before, so that an inclusive scan starts from 0.
 struct MassBefore {
-  MassItems items;
+  WeightedItems items;
 
   HOST_DEVICE uint64_t operator()(uint32_t item) const { return item ? items[item - 1] : 0; }
 };
 
 // Marks the positions that have any mass.
-__global__ void mark_masses(MassRule rule, const uint32_t* values, uint32_t size, uint32_t* marks,
-                            uint64_t* counts) {
+__global__ void mark_masses(RankWeightRule rule, const uint32_t* values, uint32_t size,
+                            uint32_t* marks, uint64_t* counts) {
   MarkingWarp warp(size, [&](uint32_t position) { return values[position]; });
   warp.mark(warp.stretch(), [&](uint32_t value) { return rule.unweighted(value) != 0; });
   warp.write(marks, counts);
 }
 
 // Each round of a warp would otherwise wait for memory twice.
-__device__ void prefetch_ranks(const RankedRows& rows, Stretch part) {
+__device__ void prefetch_ranks(const RankedRows& rows, Range part) {
   const auto fetch = [&]<class T>(const T* array) {
     constexpr uint32_t kInLine = 128 / sizeof(T);
     const uint32_t position = part.begin + lane_id() * kInLine;
@@ -43,20 +43,21 @@ __device__ void prefetch_ranks(const RankedRows& rows, Stretch part) {
 // A lane's share of the steps of the ties that end within `part`. The warp first lists those that
 // add any area, so that no lane idles while others take a logarithm.
 template <RankTerm kTerm>
-__device__ LongSum sum_steps(const RankTerms& terms, Stretch query, Stretch part, double scale) {
-  __shared__ Stretch lists[kRankTileBlock / kWarp][kTile];
-  Stretch* ties = lists[threadIdx.x / kWarp];
+__device__ LongSum sum_steps(const RankTerms& terms, Range query, Range part, double scale) {
+  __shared__ Range lists[kRankTileBlock / kWarp][kTile];
+  Range* ties = lists[threadIdx.x / kWarp];
   const uint32_t* keys = terms.rows.ranking.keys;
   const uint32_t lower_lanes = (1U << lane_id()) - 1;
   uint32_t count = 0;
   const auto key = [keys](uint32_t at) { return keys[at]; };
-  uint32_t open = alike(part.begin, {query.begin, part.begin + 1}, key).begin;  // its tie's start
+  uint32_t open =
+      equal_range(part.begin, {query.begin, part.begin + 1}, key).begin;  // its tie's start
   for (uint32_t first = part.begin; first < part.end; first += kWarp) {
     const uint32_t at = first + lane_id();
     const bool is_last = at < part.end && (at + 1 == query.end || keys[at] != keys[at + 1]);
     const uint32_t lasts = __ballot_sync(kAllLanes, is_last);
     const auto after = [&](uint32_t ends) { return ends ? first + kWarp - __clz(ends) : open; };
-    const Stretch tie = {after(lasts & lower_lanes), at + 1};
+    const Range tie = {after(lasts & lower_lanes), at + 1};
     open = after(lasts);
     const bool adds = is_last && adds_area(kTerm, terms.curve_mass(tie));
     const uint32_t adding = __ballot_sync(kAllLanes, adds);
@@ -80,11 +81,11 @@ template <RankTerm kTerm>
 __global__ void __launch_bounds__(kRankTileBlock) sum_tiles(RankTerms terms, QuerySum* sums) {
   const int64_t begin = first_item() / kWarp * kTile;
   if (begin >= terms.rows.positions) return;
-  const Stretch tile = {static_cast<uint32_t>(begin),
-                        math::min(static_cast<uint32_t>(begin) + kTile, terms.rows.positions)};
-  visit_counted_ranks(terms, tile, [&](int32_t number, Stretch query, Stretch part) {
+  const Range tile = {static_cast<uint32_t>(begin),
+                      math::min(static_cast<uint32_t>(begin) + kTile, terms.rows.positions)};
+  visit_counted_ranks(terms, tile, [&](int32_t number, Range query, Range part) {
     prefetch_ranks(terms.rows, part);
-    const Stretch lanes_part = {part.begin + lane_id(), part.end};
+    const Range lanes_part = {part.begin + lane_id(), part.end};
     const double scale = open_query<kTerm>(terms, number, query, lanes_part, sums[number]);
     if (scale == 0) return;  // in every lane or none
     LongSum own;
@@ -94,7 +95,7 @@ __global__ void __launch_bounds__(kRankTileBlock) sum_tiles(RankTerms terms, Que
       own = sum_positions<kTerm>(terms, query, lanes_part, kWarp, scale);
     }
     const LongSum sum = {warp_sum(own.high), warp_sum(own.low)};
-    if (lane_id() == 0) add_shared(&sums[number].sum, sum);
+    if (lane_id() == 0) atomic_add(&sums[number].sum, sum);
   });
 }
 
@@ -118,36 +119,36 @@ __global__ void average_kernel(QueryValues queries, QueryMean* total) {
 
 }  // namespace
 
-void CudaBackend::find_tops(const QueriesView& queries, const float* labels, uint32_t positions,
-                            uint32_t* tops) {
-  for_each(card_, math::ceil_div(positions, kTopRun), [=] __device__(int64_t run) {
+void CudaBackend::find_max_labels(const QueriesView& queries, const float* labels,
+                                  uint32_t positions, uint32_t* tops) {
+  for_each(gpu_, math::ceil_div(positions, kTopRun), [=] __device__(int64_t run) {
     const uint32_t begin = static_cast<uint32_t>(run) * kTopRun;
-    raise_tops(queries, labels, begin, math::min(begin + kTopRun, positions), tops);
+    update_max_labels(queries, labels, begin, math::min(begin + kTopRun, positions), tops);
   });
 }
 
-void CudaBackend::sum_preceding(uint64_t* values, int64_t size, Scratch& scratch) {
+void CudaBackend::exclusive_scan(uint64_t* values, int64_t size, Scratch& scratch) {
   const Scratch::Frame frame(scratch);
-  run_cub(card_, scratch, [&](void* temporary, size_t& bytes) {
-    return cub::DeviceScan::ExclusiveSum(temporary, bytes, values, values, size, card_.stream);
+  run_cub(gpu_, scratch, [&](void* temporary, size_t& bytes) {
+    return cub::DeviceScan::ExclusiveSum(temporary, bytes, values, values, size, gpu_.stream);
   });
 }
 
-Totals CudaBackend::total_masses(const MassItems& items, uint32_t size, uint64_t* room,
+Totals CudaBackend::scan_weights(const WeightedItems& items, uint32_t size, uint64_t* room,
                                  Scratch& scratch) {
   if (items.all_or_none && size > 0) {
     const uint32_t words = marked_words(size);
     auto* marks = reinterpret_cast<uint32_t*>(room + words);
-    launch(card_, mark_masses, covering(words), items.rule, items.values, size, marks, room);
-    sum_preceding(room, words, scratch);
+    launch(gpu_, mark_masses, covering(words), items.rule, items.values, size, marks, room);
+    exclusive_scan(room, words, scratch);
     return {room, marks, static_cast<uint64_t>(items.rule.scale)};
   }
-  // Writing the masses out for sum_preceding would more than double the traffic.
+  // Writing the masses out for exclusive_scan would more than double the traffic.
   const auto masses =
       thrust::make_transform_iterator(thrust::counting_iterator<uint32_t>(0), MassBefore{items});
   const Scratch::Frame frame(scratch);
-  run_cub(card_, scratch, [&](void* temporary, size_t& bytes) {
-    return cub::DeviceScan::InclusiveSum(temporary, bytes, masses, room, size + 1, card_.stream);
+  run_cub(gpu_, scratch, [&](void* temporary, size_t& bytes) {
+    return cub::DeviceScan::InclusiveSum(temporary, bytes, masses, room, size + 1, gpu_.stream);
   });
   return {room};
 }
@@ -156,18 +157,17 @@ void CudaBackend::sum_rank_terms(const RankTerms& terms, QuerySum* sums) {
   const Shape shape = {dim3(math::ceil_div(terms.rows.positions, kTile * (kRankTileBlock / kWarp))),
                        kRankTileBlock};
   visit_rank_term(terms.term, [&](auto term) {
-    launch(card_, sum_tiles<decltype(term)::value>, shape, terms, sums);
+    launch(gpu_, sum_tiles<decltype(term)::value>, shape, terms, sums);
   });
 }
 
-void CudaBackend::read_sums(const QuerySum* sums, int32_t count, double* values) {
-  for_each(card_, count,
-           [=] __device__(int64_t query) { values[query] = sums[query].sum.value(); });
+void CudaBackend::sums_to_doubles(const QuerySum* sums, int32_t count, double* values) {
+  for_each(gpu_, count, [=] __device__(int64_t query) { values[query] = sums[query].sum.value(); });
 }
 
-void CudaBackend::split_by_mass(const RankedRows& rows, const uint32_t* from, uint32_t* to) {
-  for_each(card_, rows.positions, [=] __device__(int64_t position) {
-    const Stretch query = rows.stretch(query_at(rows.queries, position));
+void CudaBackend::partition_by_weight(const RankedRows& rows, const uint32_t* from, uint32_t* to) {
+  for_each(gpu_, rows.positions, [=] __device__(int64_t position) {
+    const Range query = rows.stretch(query_at(rows.queries, position));
     to[split_position(rows, query, position)] = from[position];
   });
 }
@@ -175,7 +175,7 @@ void CudaBackend::split_by_mass(const RankedRows& rows, const uint32_t* from, ui
 QueryMean CudaBackend::average_queries(const QueryValues& queries, Scratch& scratch) {
   const Scratch::Frame frame(scratch);
   QueryMean* total = scratch.take_zeroed<QueryMean>(1);
-  launch(card_, average_kernel, strided(card_, queries.count), queries, total);
+  launch(gpu_, average_kernel, strided(gpu_, queries.count), queries, total);
   return download(*this, total, 1)[0];
 }
 

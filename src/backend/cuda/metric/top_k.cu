@@ -53,7 +53,7 @@ __global__ void mark_leaders(RankInput input, uint32_t positions, const uint32_t
 
 }  // namespace
 
-std::vector<uint32_t> CudaBackend::keep_leaders(const RankInput& input, uint32_t positions,
+std::vector<uint32_t> CudaBackend::select_top_k(const RankInput& input, uint32_t positions,
                                                 uint32_t depth, uint32_t* rows, Scratch& scratch) {
   const Scratch::Frame frame(scratch);
   const QueriesView queries = input.queries;
@@ -66,18 +66,18 @@ std::vector<uint32_t> CudaBackend::keep_leaders(const RankInput& input, uint32_t
   uint64_t* before = scratch.take<uint64_t>(words);
 
   const int64_t hands = math::ceil_div<int64_t>(positions, int64_t{piles} * kRounds);
-  launch(card_, deal_piles, covering(hands * piles), input, positions, piles, best);
-  launch(card_, bound_queries, covering(int64_t{queries.count} * kWarp), best, queries.count, piles,
+  launch(gpu_, deal_piles, covering(hands * piles), input, positions, piles, best);
+  launch(gpu_, bound_queries, covering(int64_t{queries.count} * kWarp), best, queries.count, piles,
          bounds);
-  launch(card_, mark_leaders, covering(words), input, positions, bounds, marks, before);
-  sum_preceding(before, words, scratch);
-  for_each(card_, words, [=] __device__(int64_t word) {
+  launch(gpu_, mark_leaders, covering(words), input, positions, bounds, marks, before);
+  exclusive_scan(before, words, scratch);
+  for_each(gpu_, words, [=] __device__(int64_t word) {
     uint32_t* to = rows + before[word];
     for (uint32_t left = marks[word]; left != 0; left &= left - 1) {
       *to++ = queries.row(word * kWarp + __ffs(left) - 1);
     }
   });
-  for_each(card_, queries.count + 1, [=] __device__(int64_t query) {
+  for_each(gpu_, queries.count + 1, [=] __device__(int64_t query) {
     starts[query] = Totals{before, marks}[queries.starts[query]];
   });
   return download(*this, starts, queries.count + 1);

@@ -12,7 +12,7 @@ template <int kItems>
 class TopRanks {
  public:
   // Returns the key of the last of the first `depth` ranks.
-  __device__ uint32_t find_keys(const RankInput& input, Stretch query, uint32_t depth) {
+  __device__ uint32_t find_keys(const RankInput& input, Range query, uint32_t depth) {
     uint32_t least[kItems], more[kItems];
     read_keys(input, query, least);
     warp_sort(least);
@@ -35,8 +35,8 @@ class TopRanks {
 
   // Counts each row up to `last_key` at its tie's first rank. Its mass goes there too if ties are
   // merged, and otherwise to its own rank.
-  __device__ void add_rows(const RankInput& input, Stretch query, uint32_t last_key,
-                           const MassRule& rule, bool merge_ties) {
+  __device__ void add_rows(const RankInput& input, Range query, uint32_t last_key,
+                           const RankWeightRule& rule, bool merge_ties) {
     for (; query.begin < query.end; query.begin += kWarp) {
       const uint32_t position = query.begin + lane_id();
       const uint32_t key = position < query.end ? input.key(position) : kNoKey;
@@ -79,7 +79,7 @@ class TopRanks {
   static constexpr uint32_t kRanks = kItems * kWarp;
 
   // Of the first positions. Returns the lane's least.
-  __device__ static uint32_t read_keys(const RankInput& input, Stretch from,
+  __device__ static uint32_t read_keys(const RankInput& input, Range from,
                                        uint32_t (&keys)[kItems]) {
     uint32_t least = kNoKey;
 #pragma unroll
@@ -120,7 +120,7 @@ __global__ void __launch_bounds__(kTopBlock)
   __shared__ TopRanks<kItems> tops[kTopBlock / kWarp];
   if (first_item() / kWarp >= input.queries.count) return;
   const auto number = static_cast<int32_t>(first_item() / kWarp);
-  const Stretch query = {input.queries.starts[number], input.queries.starts[number + 1]};
+  const Range query = {input.queries.starts[number], input.queries.starts[number + 1]};
   const uint32_t depth = math::min(query.size(), wanted.cutoff);
   TopRanks<kItems>& top = tops[threadIdx.x / kWarp];
 
@@ -141,7 +141,7 @@ void CudaBackend::sum_top_ranks(const RankInput& input, const RankSum& wanted, Q
     if constexpr (is_of_ranks(kTerm)) {
       const auto kernel = wanted.cutoff <= kWarp ? sum_query_tops<kTerm, 1>
                                                  : sum_query_tops<kTerm, kDeepestTop / kWarp>;
-      launch(card_, kernel, shape, input, wanted, sums);
+      launch(gpu_, kernel, shape, input, wanted, sums);
     }
   });
 }

@@ -9,7 +9,7 @@ static_assert(RankTile::kSize == kWarp);
 
 constexpr int kTileBlock = 128;
 
-Shape warp_per_tile(const LambdaJob& job) {
+Shape warp_per_tile(const LambdaMartJob& job) {
   return {dim3(static_cast<unsigned>(math::ceil_div<int64_t>(job.tile_count, kTileBlock / kWarp))),
           kTileBlock};
 }
@@ -21,7 +21,7 @@ __device__ int64_t own_tile() { return first_item() / kWarp; }
 // Mapping: a warp for each tile, a lane for each rank.
 // Result:  what the pass returns is added to `totals[query]`, unless `totals` is null.
 template <class Pass>
-__global__ void __launch_bounds__(kTileBlock) rank_pass_kernel(LambdaJob job, int64_t* totals) {
+__global__ void __launch_bounds__(kTileBlock) rank_pass_kernel(LambdaMartJob job, int64_t* totals) {
   if (own_tile() >= job.tile_count) return;
   const RankTile tile = job.tiles[own_tile()];
   const typename Pass::Query query(job, tile.query);
@@ -31,7 +31,7 @@ __global__ void __launch_bounds__(kTileBlock) rank_pass_kernel(LambdaJob job, in
 }
 
 template <class Pass>
-__global__ void item_pass_kernel(LambdaJob job, int64_t items) {
+__global__ void item_pass_kernel(LambdaMartJob job, int64_t items) {
   for (int64_t item = first_item(); item < items; item += item_stride()) {
     Pass::run(job, static_cast<uint32_t>(item));
   }
@@ -52,7 +52,7 @@ __device__ T exchange(T value, uint32_t step) {
 // Requires: `shared` and `pulls` are zero.
 // Result:   integer sums, equal to the CPU's.
 template <bool kDebias>
-__global__ void __launch_bounds__(kTileBlock) top_pairs_kernel(LambdaJob job) {
+__global__ void __launch_bounds__(kTileBlock) top_pairs_kernel(LambdaMartJob job) {
   if (own_tile() >= job.tile_count) return;
   const RankTile tile = job.tiles[own_tile()];
   const RankedQuery query(job, tile.query);
@@ -66,7 +66,7 @@ __global__ void __launch_bounds__(kTileBlock) top_pairs_kernel(LambdaJob job) {
   const Document lower = query.document(job, loaded_rank);
   const uint32_t lower_position = kDebias ? display_position(job, query, loaded_rank) : 0;
 
-  Sums lower_sums = {0, 0};
+  GradSum lower_sums = {0, 0};
   int64_t pull = 0;
   for (uint32_t first = 0; first < tops; first += kWarp) {
     uint32_t steps = kWarp;
@@ -75,7 +75,7 @@ __global__ void __launch_bounds__(kTileBlock) top_pairs_kernel(LambdaJob job) {
     const uint32_t held_rank = math::min(first + slot, tops - 1);
     const Document held = query.document(job, held_rank);
     const uint32_t held_position = kDebias ? display_position(job, query, held_rank) : 0;
-    Sums held_sums = {0, 0};
+    GradSum held_sums = {0, 0};
 #pragma unroll 2
     for (uint32_t step = 0; step < steps; ++step) {
       const Document upper = {exchange(held.score, step), exchange(held.gain, step),
@@ -85,34 +85,34 @@ __global__ void __launch_bounds__(kTileBlock) top_pairs_kernel(LambdaJob job) {
       if constexpr (kDebias) {
         pair = debias(job, query, pair, exchange(held_position, step), lower_position);
       }
-      const Sums sums = pair_sums(pair);
+      const GradSum sums = pair_sums(pair);
       lower_sums += mirrored(sums);
       pull += pull_of(sums);
       held_sums += {exchange(sums.g, step), exchange(sums.h, step)};
     }
-    add_shared(query.shared(job, held_rank), held_sums);
+    atomic_add(query.shared(job, held_rank), held_sums);
   }
   if (lower_rank <= last_rank) keep_lower_sums(job, query, lower_rank, lower_sums, false);
   add_from_warp(job.pulls + tile.query, pull);
 }
 
 template <class Pass>
-void launch_pass(const Card& card, const LambdaJob& job) {
+void launch_pass(const Gpu& gpu, const LambdaMartJob& job) {
   if constexpr (Pass::kOverRanks) {
-    launch(card, rank_pass_kernel<Pass>, warp_per_tile(job), job, Pass::totals(job));
+    launch(gpu, rank_pass_kernel<Pass>, warp_per_tile(job), job, Pass::totals(job));
   } else {
-    launch(card, item_pass_kernel<Pass>, strided(card, Pass::items(job)), job, Pass::items(job));
+    launch(gpu, item_pass_kernel<Pass>, strided(gpu, Pass::items(job)), job, Pass::items(job));
   }
 }
 
 }  // namespace
 
-void CudaBackend::run_lambda_pass(LambdaPass pass, const LambdaJob& job) {
-  visit_pass(pass, [&](auto chosen) { launch_pass<decltype(chosen)>(card_, job); });
+void CudaBackend::run_lambdamart_pass(LambdaMartPass pass, const LambdaMartJob& job) {
+  visit_pass(pass, [&](auto chosen) { launch_pass<decltype(chosen)>(gpu_, job); });
 }
 
-void CudaBackend::add_top_pairs(const LambdaJob& job) {
-  launch(card_, job.bias.positions ? top_pairs_kernel<true> : top_pairs_kernel<false>,
+void CudaBackend::add_top_pairs(const LambdaMartJob& job) {
+  launch(gpu_, job.bias.positions ? top_pairs_kernel<true> : top_pairs_kernel<false>,
          warp_per_tile(job), job);
 }
 

@@ -33,11 +33,11 @@ __global__ void count_digits_kernel(DigitCount count, int64_t* totals) {
   __syncthreads();
   for (int64_t row = first_item(); row < count.scored.rows; row += item_stride()) {
     const uint32_t digit = count.digit(row);
-    if (digit < kDigits) add_shared(masses + digit, count.mass(row));
+    if (digit < kDigits) atomic_add(masses + digit, count.mass(row));
   }
   __syncthreads();
   for (int digit = threadIdx.x; digit < kDigits; digit += blockDim.x) {
-    add_shared(totals + digit, masses[digit]);
+    atomic_add(totals + digit, masses[digit]);
   }
 }
 
@@ -81,30 +81,30 @@ __global__ void sum_terms_kernel(RowTerms terms, double scale, LongSum* out) {
 void CudaBackend::compute_gradients(Loss loss, const ScoredRows& scored, float positive_weight,
                                     Gradient* out) {
   visit_loss(loss, [&](auto kind) {
-    launch(card_, gradients_kernel<decltype(kind)::value>, covering(scored.rows), scored,
+    launch(gpu_, gradients_kernel<decltype(kind)::value>, covering(scored.rows), scored,
            positive_weight, out);
   });
 }
 
 void CudaBackend::regression_gradients(const RegressionLoss& loss, const ScoredRows& scored,
                                        Gradient* out) {
-  launch(card_, regression_kernel, covering(scored.rows), loss, scored, out);
+  launch(gpu_, regression_kernel, covering(scored.rows), loss, scored, out);
 }
 
 std::vector<int64_t> CudaBackend::count_digits(const DigitCount& count) {
   const auto masses = zeroed<int64_t>(*this, kDigits);
-  launch(card_, count_digits_kernel, strided(card_, count.scored.rows), count, masses.data());
+  launch(gpu_, count_digits_kernel, strided(gpu_, count.scored.rows), count, masses.data());
   return download(masses);
 }
 
 void CudaBackend::run_ordered_pass(OrderedPass pass, const OrderedJob& job) {
-  launch(card_, ordered_kernel, covering(job.scored.rows), pass, job);
+  launch(gpu_, ordered_kernel, covering(job.scored.rows), pass, job);
 }
 
 double CudaBackend::largest_term(const RowTerms& terms) {
   const auto largest = zeroed<uint64_t>(*this, 1);
   visit_term(terms.term, [&](auto term) {
-    launch(card_, largest_term_kernel<decltype(term)::value>, strided(card_, terms.scored.rows),
+    launch(gpu_, largest_term_kernel<decltype(term)::value>, strided(gpu_, terms.scored.rows),
            terms, largest.data());
   });
   return math::bit_cast<double>(download(largest)[0]);
@@ -113,14 +113,14 @@ double CudaBackend::largest_term(const RowTerms& terms) {
 LongSum CudaBackend::sum_terms(const RowTerms& terms, double scale) {
   const auto sum = zeroed<LongSum>(*this, 1);
   visit_term(terms.term, [&](auto term) {
-    launch(card_, sum_terms_kernel<decltype(term)::value>, strided(card_, terms.scored.rows), terms,
+    launch(gpu_, sum_terms_kernel<decltype(term)::value>, strided(gpu_, terms.scored.rows), terms,
            scale, sum.data());
   });
   return download(sum)[0];
 }
 
 void CudaBackend::write_predictions(Link link, const ScoredRows& scored, float* out) {
-  for_each(card_, scored.rows,
+  for_each(gpu_, scored.rows,
            [=] __device__(int64_t row) { write_prediction(link, scored, row, out); });
 }
 

@@ -69,7 +69,7 @@ struct NodeFields {
 
 // Finds the bits of one row's leaves in the trees from `first` on. The forest's last tree stands in
 // for any beyond it. The stride is in bytes, so that one multiply-add finds a key.
-template <SplitKinds kSplits>
+template <WalkKind kSplits>
 __device__ void walk_trees(const ForestView& forest, int32_t first, const uint32_t* keys,
                            uint32_t key_stride, uint32_t (&leaves)[kWalkedTrees]) {
   const auto key_in = [=](uint32_t slot) {
@@ -158,7 +158,7 @@ class RowMargins {
 // Mapping: a block for each tile of rows. Nodes come through the cache.
 // Memory:  all that is shared is [item][row], so that each lane has its own bank.
 // Result:  the first team adds every leaf, in tree order, while the others walk on.
-template <SplitKinds kSplits>
+template <WalkKind kSplits>
 __global__ void __launch_bounds__(kWalkThreads, kResidentWalks)
     walk_compact_kernel(ForestView forest, RowSource rows, WalkTile tile, uint32_t key_stride,
                         float* margins) {
@@ -202,33 +202,33 @@ __global__ void __launch_bounds__(kWalkThreads, kResidentWalks)
   if (adds) sums.store();
 }
 
-WalkTile choose_tile(const Card& card, const ForestView& forest, int64_t rows) {
+WalkTile choose_tile(const Gpu& gpu, const ForestView& forest, int64_t rows) {
   constexpr int kMostHeldOutputs = 32;
   const bool holds = forest.outputs > 1 && forest.outputs <= kMostHeldOutputs;
   WalkTile tile = {kWalkThreads, holds ? forest.outputs : 0};
-  while (tile.rows > kWarp && rows < int64_t{tile.rows} * card.multiprocessors) tile.rows /= 2;
+  while (tile.rows > kWarp && rows < int64_t{tile.rows} * gpu.multiprocessors) tile.rows /= 2;
   // The cache gets what shared memory leaves, and the nodes of deep trees need about a third.
-  const int share = std::max(card.shared_bytes * 7 / 10 / kResidentWalks,
-                             std::min<int>(card.shared_bytes, kDefaultSharedBytes));
+  const int share = std::max(gpu.shared_bytes * 7 / 10 / kResidentWalks,
+                             std::min<int>(gpu.shared_bytes, kDefaultSharedBytes));
   while (tile.rows > 1 && tile.bytes(forest) > share) tile.rows /= 2;
   return tile;
 }
 
 }  // namespace
 
-bool add_compact_leaves(const Card& card, const ForestView& forest, const RowSource& rows,
+bool add_compact_leaves(const Gpu& gpu, const ForestView& forest, const RowSource& rows,
                         float* margins) {
   // Steps through unstaged rows cost more once the resident threads' rows outgrow the cache.
   const bool outgrows_cache = holds_floats(rows) && rows.floats.columns > 32;
   if (!staging_pays(forest, outgrows_cache ? 3 : 1)) return false;
-  const WalkTile tile = choose_tile(card, forest, rows.floats.rows);
-  if (tile.bytes(forest) > card.shared_bytes) return false;
+  const WalkTile tile = choose_tile(gpu, forest, rows.floats.rows);
+  if (tile.bytes(forest) > gpu.shared_bytes) return false;
   const auto kernel = visit_split_kinds(
       forest.splits, [](auto kinds) { return &walk_compact_kernel<decltype(kinds)::value>; });
-  allow_shared_bytes(card, kernel, card.shared_bytes);
+  allow_shared_bytes(gpu, kernel, gpu.shared_bytes);
   const auto blocks = static_cast<unsigned>(math::ceil_div<int64_t>(rows.floats.rows, tile.rows));
-  launch(card, kernel, {dim3(blocks), kWalkThreads, static_cast<size_t>(tile.bytes(forest))},
-         forest, rows, tile, static_cast<uint32_t>(tile.rows * sizeof(uint32_t)), margins);
+  launch(gpu, kernel, {dim3(blocks), kWalkThreads, static_cast<size_t>(tile.bytes(forest))}, forest,
+         rows, tile, static_cast<uint32_t>(tile.rows * sizeof(uint32_t)), margins);
   return true;
 }
 

@@ -8,7 +8,7 @@ namespace isoboost::gpu {
 
 // As Backend::add_leaves. Returns false, with nothing done, if the rows cannot be staged or are not
 // worth it.
-bool add_compact_leaves(const Card& card, const ForestView& forest, const RowSource& rows,
+bool add_compact_leaves(const Gpu& gpu, const ForestView& forest, const RowSource& rows,
                         float* margins);
 
 }  // namespace isoboost::gpu

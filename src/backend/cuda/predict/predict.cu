@@ -4,8 +4,8 @@
 namespace isoboost::gpu {
 
 void CudaBackend::add_leaves(const ForestView& forest, const RowSource& rows, float* margins) {
-  if (forest.tree_count == 0 || add_compact_leaves(card_, forest, rows, margins)) return;
-  for_each(card_, rows.floats.rows, [=] __device__(int64_t row) {
+  if (forest.tree_count == 0 || add_compact_leaves(gpu_, forest, rows, margins)) return;
+  for_each(gpu_, rows.floats.rows, [=] __device__(int64_t row) {
     for (int32_t t = 0; t < forest.tree_count; ++t) {
       const PackedTree tree = forest.trees[t];
       const uint32_t leaf = find_leaf(forest, tree, rows, row);
@@ -16,7 +16,7 @@ void CudaBackend::add_leaves(const ForestView& forest, const RowSource& rows, fl
 
 void CudaBackend::find_leaves(const ForestView& forest, const RowSource& rows, int64_t first,
                               int64_t count, float* out) {
-  for_each(card_, count * forest.tree_count, [=] __device__(int64_t i) {
+  for_each(gpu_, count * forest.tree_count, [=] __device__(int64_t i) {
     const PackedTree& tree = forest.trees[i % forest.tree_count];
     const uint32_t leaf = find_leaf(forest, tree, rows, first + i / forest.tree_count);
     out[i] = static_cast<float>(forest.node_ids[leaf]);

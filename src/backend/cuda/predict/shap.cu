@@ -25,7 +25,7 @@ void CudaBackend::explain(const ShapJob& job) {
   constexpr int64_t kMostCells = int64_t{64} << 20;
   const int64_t items = job.count * job.outputs;
   if (job.approximate) {
-    return for_each(card_, items, [=] __device__(int64_t i) {
+    return for_each(gpu_, items, [=] __device__(int64_t i) {
       approximate_row(job, job.first + i % job.count, static_cast<int32_t>(i / job.count));
     });
   }
@@ -35,7 +35,7 @@ void CudaBackend::explain(const ShapJob& job) {
   const Buffer<float> cells(*this, blocks * block_cells);
   const Shape shape = {dim3(static_cast<unsigned>(blocks)), kShapThreads};
   for (int64_t first = 0; first < items; first += blocks * kShapThreads) {
-    launch(card_, explain_kernel, shape, job, first, items - first, cells.data());
+    launch(gpu_, explain_kernel, shape, job, first, items - first, cells.data());
   }
 }
 

@@ -1,4 +1,4 @@
-// A card, its stream, and the checking of CUDA's statuses.
+// A GPU, its stream, and the checking of CUDA's statuses.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -28,34 +28,34 @@ class Stream {
   cudaStream_t handle_ = nullptr;
 };
 
-struct Card {
+struct Gpu {
   int ordinal = 0;
   Stream stream;
   int multiprocessors = 0;
   int shared_bytes = 0;  // the most that one block can be given
 };
 
-// The thread's CUcontext, which is null until it has used a card.
+// The thread's CUcontext, which is null until it has used a GPU.
 void* current_context();
 void set_current_context(void* context);
 
-// Makes a card current for a scope, then restores the caller's context. Restoring its ordinal
-// instead would create a context on card 0 for a caller that had none.
-class OnCard {
+// Makes a GPU current for a scope, then restores the caller's context. Restoring its ordinal
+// instead would create a context on GPU 0 for a caller that had none.
+class ScopedGpu {
  public:
-  explicit OnCard(const Card& card) {
+  explicit ScopedGpu(const Gpu& gpu) {
     int current = 0;
     if (cudaGetDevice(&current) != cudaSuccess) return;
-    if (current == 0 && card.ordinal == 0) return;
+    if (current == 0 && gpu.ordinal == 0) return;
     previous_ = current_context();
-    switched_ = current != card.ordinal || !previous_;
-    if (switched_) cudaSetDevice(card.ordinal);
+    switched_ = current != gpu.ordinal || !previous_;
+    if (switched_) cudaSetDevice(gpu.ordinal);
   }
-  ~OnCard() {
+  ~ScopedGpu() {
     if (switched_) set_current_context(previous_);
   }
-  OnCard(const OnCard&) = delete;
-  OnCard& operator=(const OnCard&) = delete;
+  ScopedGpu(const ScopedGpu&) = delete;
+  ScopedGpu& operator=(const ScopedGpu&) = delete;
 
  private:
   void* previous_ = nullptr;

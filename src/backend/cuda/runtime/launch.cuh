@@ -1,4 +1,4 @@
-// Launching kernels and CUB algorithms on a card's own stream, with every status checked.
+// Launching kernels and CUB algorithms on a GPU's own stream, with every status checked.
 #pragma once
 
 #include <algorithm>
@@ -14,20 +14,20 @@ constexpr size_t kDefaultSharedBytes = size_t{48} * 1024;
 
 // Does nothing if there are no blocks.
 template <class... Parameters, class... Arguments>
-void launch(const Card& card, void (*kernel)(Parameters...), Shape shape,
+void launch(const Gpu& gpu, void (*kernel)(Parameters...), Shape shape,
             const Arguments&... arguments) {
   if (shape.blocks.x == 0 || shape.blocks.y == 0) return;
   ++kernel_launches;
   if (LaunchGroup* group = LaunchGroup::current()) return group->hold(kernel, shape, arguments...);
-  const OnCard current(card);
-  kernel<<<shape.blocks, shape.threads, shape.shared_bytes, card.stream>>>(arguments...);
+  const ScopedGpu current(gpu);
+  kernel<<<shape.blocks, shape.threads, shape.shared_bytes, gpu.stream>>>(arguments...);
   check(cudaGetLastError(), "launching a kernel");
 }
 
 // Lets a kernel be launched with more dynamic shared memory than the default allows.
 template <class... Parameters>
-void allow_shared_bytes(const Card& card, void (*kernel)(Parameters...), size_t bytes) {
-  const OnCard current(card);
+void allow_shared_bytes(const Gpu& gpu, void (*kernel)(Parameters...), size_t bytes) {
+  const ScopedGpu current(gpu);
   check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                              static_cast<int>(bytes)),
         "reserving shared memory");
@@ -37,9 +37,9 @@ constexpr int kWarp = 32;
 constexpr unsigned kAllLanes = 0xffffffffU;
 constexpr int kBlock = 256;
 
-// For a kernel that strides over `size` items: enough blocks to fill the card, and no more.
-inline Shape strided(const Card& card, int64_t size, unsigned layers = 1) {
-  const int64_t most = math::ceil_div<int64_t>(int64_t{card.multiprocessors} * 8, layers);
+// For a kernel that strides over `size` items: enough blocks to fill the GPU, and no more.
+inline Shape strided(const Gpu& gpu, int64_t size, unsigned layers = 1) {
+  const int64_t most = math::ceil_div<int64_t>(int64_t{gpu.multiprocessors} * 8, layers);
   return {
       dim3(static_cast<unsigned>(std::min(math::ceil_div<int64_t>(size, kBlock), most)), layers),
       kBlock};
@@ -58,17 +58,17 @@ __global__ void for_each_kernel(int64_t size, Work work) {
   for (int64_t i = first_item(); i < size; i += item_stride()) work(i);
 }
 
-// Calls work(i) on the card for each i below `size`.
+// Calls work(i) on the GPU for each i below `size`.
 template <class Work>
-void for_each(const Card& card, int64_t size, Work work) {
-  launch(card, for_each_kernel<Work>, strided(card, size), size, work);
+void for_each(const Gpu& gpu, int64_t size, Work work) {
+  launch(gpu, for_each_kernel<Work>, strided(gpu, size), size, work);
 }
 
 // Runs call(temporary, bytes), a CUB algorithm: once to learn the bytes it needs, and again on the
 // memory that get(bytes) returns.
 template <class Get, class Call>
-void run_cub(const Card& card, Get get, Call call) {
-  const OnCard current(card);
+void run_cub(const Gpu& gpu, Get get, Call call) {
+  const ScopedGpu current(gpu);
   size_t bytes = 0;
   check(call(nullptr, bytes), "sizing a CUB algorithm");
   check(call(get(std::max<size_t>(bytes, 1)), bytes), "running a CUB algorithm");
@@ -77,9 +77,9 @@ void run_cub(const Card& card, Get get, Call call) {
 
 // The same, on memory that is taken until the innermost frame of `scratch` ends.
 template <class Call>
-void run_cub(const Card& card, Scratch& scratch, Call call) {
+void run_cub(const Gpu& gpu, Scratch& scratch, Call call) {
   run_cub(
-      card, [&](size_t bytes) { return scratch.take<std::byte>(bytes); }, call);
+      gpu, [&](size_t bytes) { return scratch.take<std::byte>(bytes); }, call);
 }
 
 }  // namespace isoboost::gpu

@@ -60,8 +60,8 @@ cudaError_t GraphCache::queue(std::span<const cudaKernelNodeParams> launches, cu
   return status == cudaSuccess ? cudaGraphLaunch(graph.runnable, stream) : status;
 }
 
-LaunchGroup::LaunchGroup(const Card& card, GraphCache& graphs)
-    : card_(card), stream_(card.stream), graphs_(graphs) {
+LaunchGroup::LaunchGroup(const Gpu& gpu, GraphCache& graphs)
+    : gpu_(gpu), stream_(gpu.stream), graphs_(graphs) {
   open_group = this;
 }
 
@@ -90,7 +90,7 @@ cudaError_t LaunchGroup::release() noexcept {
                           static_cast<unsigned>(shape.shared_bytes), next, nullptr});
       next += count;
     }
-    const OnCard current(card_);
+    const ScopedGpu current(gpu_);
     status_ = graphs_.queue(launches, stream_);
   } catch (const std::bad_alloc&) {
     status_ = cudaErrorMemoryAllocation;

@@ -12,7 +12,7 @@
 
 namespace isoboost::gpu {
 
-// A card's graphs, one for each sequence of kernels that has been seen more than once.
+// A GPU's graphs, one for each sequence of kernels that has been seen more than once.
 class GraphCache {
  public:
   // Queues the launches in order, whether or not it has a graph for them.
@@ -34,10 +34,10 @@ class GraphCache {
 };
 
 // While one lives, its thread's launches are held back until anything else uses a Stream. They must
-// all be on its card.
+// all be on its GPU.
 class LaunchGroup {
  public:
-  LaunchGroup(const Card& card, GraphCache& graphs);
+  LaunchGroup(const Gpu& gpu, GraphCache& graphs);
   ~LaunchGroup();
   LaunchGroup(const LaunchGroup&) = delete;
   LaunchGroup& operator=(const LaunchGroup&) = delete;
@@ -65,7 +65,7 @@ class LaunchGroup {
 
   void keep(const void* argument, size_t bytes);
 
-  const Card& card_;
+  const Gpu& gpu_;
   cudaStream_t stream_;
   GraphCache& graphs_;
   std::vector<Held> held_;

@@ -30,19 +30,19 @@ __global__ void count_magnitudes_kernel(const FloatTuple<kKinds>* tuples, int64_
     negative |= kKinds == 2 && tuple.values[kKinds - 1] < 0;
   }
   if (__syncthreads_or(negative) && threadIdx.x == 0) {
-    add_shared(&totals[blockIdx.y * kKinds + kKinds - 1].negative, 1);
+    atomic_add(&totals[blockIdx.y * kKinds + kKinds - 1].negative, 1);
   }
   for (int i = threadIdx.x; i < kKinds * kMagnitudeClasses; i += blockDim.x) {
     Magnitudes& total = totals[blockIdx.y * kKinds + i / kMagnitudeClasses];
-    add_shared(&total.count[i % kMagnitudeClasses], counts[i]);
+    atomic_add(&total.count[i % kMagnitudeClasses], counts[i]);
   }
 }
 
 template <int kKinds>
-void add_magnitudes(const Card& card, const void* tuples, int64_t size, int32_t layers,
+void add_magnitudes(const Gpu& gpu, const void* tuples, int64_t size, int32_t layers,
                     Magnitudes* totals) {
-  launch(card, count_magnitudes_kernel<kKinds>,
-         strided(card, math::ceil_div<int64_t>(size, 4), layers),
+  launch(gpu, count_magnitudes_kernel<kKinds>,
+         strided(gpu, math::ceil_div<int64_t>(size, 4), layers),
          static_cast<const FloatTuple<kKinds>*>(tuples), size, totals);
 }
 

@@ -17,7 +17,7 @@ cudaMemoryType memory_type(const void* address) {
   return where.type;
 }
 
-// It lasts as long as the process, since unlocking its pages would wait for the whole card. If they
+// It lasts as long as the process, since unlocking its pages would wait for the whole GPU. If they
 // cannot be locked, the copies are slower and still right.
 std::byte* staging_memory() {
   static std::byte* const kMemory = [] {
@@ -33,7 +33,7 @@ std::byte* staging_memory() {
 
 void CudaBackend::transfer(void* to, const void* from, size_t bytes) {
   static std::mutex staging;
-  const OnCard current(card_);
+  const ScopedGpu current(gpu_);
   std::unique_lock lock(staging, std::defer_lock);
   if (bytes < 2 * kStageBytes || memory_type(from) != cudaMemoryTypeUnregistered ||
       memory_type(to) != cudaMemoryTypeDevice || !lock.try_lock()) {

@@ -8,10 +8,6 @@ namespace isoboost::gpu {
 
 __device__ inline int lane_id() { return static_cast<int>(threadIdx.x % kWarp); }
 
-__device__ inline void atomic_max(uint64_t* to, uint64_t value) {
-  atomicMax(reinterpret_cast<unsigned long long*>(to), value);
-}
-
 // Shared memory has no native 64-bit add, so such a sum is two words with a carry. This is what to
 // add to the high word, given what the low one held before its part was added.
 __device__ inline uint32_t high_part(int64_t value, uint32_t low_before) {
@@ -56,11 +52,11 @@ __device__ T warp_running_sum(T value) {
   return value;
 }
 
-__device__ inline Sums warp_running_sum(Sums value) {
+__device__ inline GradSum warp_running_sum(GradSum value) {
   return {warp_running_sum(value.g), warp_running_sum(value.h)};
 }
 
-__device__ inline Sums from_lane(Sums value, int lane) {
+__device__ inline GradSum from_lane(GradSum value, int lane) {
   return {__shfl_sync(kAllLanes, value.g, lane), __shfl_sync(kAllLanes, value.h, lane)};
 }
 
@@ -68,7 +64,7 @@ __device__ inline Sums from_lane(Sums value, int lane) {
 template <class T>
 __device__ void add_from_warp(T* to, std::type_identity_t<T> value) {
   value = warp_sum(value);
-  if (lane_id() == 0) add_shared(reinterpret_cast<int64_t*>(to), static_cast<int64_t>(value));
+  if (lane_id() == 0) atomic_add(reinterpret_cast<int64_t*>(to), static_cast<int64_t>(value));
 }
 
 // Adds every thread's value to *to, with one global atomic for the block. All threads take part.
@@ -80,7 +76,7 @@ __device__ inline void block_add(int64_t* to, int64_t value) {
   __syncthreads();
   if (threadIdx.x >= kWarp) return;
   value = warp_sum(threadIdx.x < blockDim.x / kWarp ? partial[threadIdx.x] : int64_t{0});
-  if (threadIdx.x == 0) add_shared(to, value);
+  if (threadIdx.x == 0) atomic_add(to, value);
 }
 
 }  // namespace isoboost::gpu

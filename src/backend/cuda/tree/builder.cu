@@ -20,35 +20,36 @@ int position_bytes(const TreeJob& job) {
 class CudaTreeBuilder final : public TreeBuilder {
  public:
   CudaTreeBuilder(CudaBackend& backend, const TreeJob& job, Scratch& scratch)
-      : backend_(backend), card_(backend.card()), scratch_(scratch), level_end_(job.trees) {
+      : backend_(backend), gpu_(backend.gpu()), scratch_(scratch), level_end_(job.trees) {
     const int64_t cells = job.bins.page.rows * job.trees;
     // The magnitudes lie just before the histograms, so that one call clears both.
-    const size_t counts = job.trees * sizeof(GradientMagnitudes) / sizeof(Sums);
-    Sums* sums = scratch.take<Sums>(counts + size_t{job.bins.total_bins} * job.max_slots);
+    const size_t counts = job.trees * sizeof(GradientMagnitudes) / sizeof(GradSum);
+    GradSum* sums = scratch.take<GradSum>(counts + size_t{job.bins.total_bins} * job.max_slots);
     growth_ = {.job = job,
                .magnitudes = reinterpret_cast<GradientMagnitudes*>(sums),
                .scales = scratch.take<TreeScale>(job.trees),
                .levels = scratch.take<LevelStarts>(1),
                .narrow = scratch.take<NarrowGradient>(cells),
-               .lists = job.spent ? reinterpret_cast<ListedRow*>(job.spent)
-                                  : scratch.take<ListedRow>(cells),
+               .lists = job.reusable_gradients
+                            ? reinterpret_cast<ListedRow*>(job.reusable_gradients)
+                            : scratch.take<ListedRow>(cells),
                .positions = scratch.take<std::byte>(cells * position_bytes(job)),
                .position_bytes = position_bytes(job),
                .histograms = sums + counts};
     clean_end_ = std::min(job.max_slots, kSlotsClearedAhead);
-    backend_.zero(sums, (counts + size_t{job.bins.total_bins} * clean_end_) * sizeof(Sums));
+    backend_.zero(sums, (counts + size_t{job.bins.total_bins} * clean_end_) * sizeof(GradSum));
     reserve_nodes(std::min(job.max_nodes, kFirstNodeCapacity));
     // Shards have their launches ordered by other threads, which cannot release this one's.
-    if (job.only_shard) launches_.emplace(card_, backend.graphs());
+    if (job.only_shard) launches_.emplace(gpu_, backend.graphs());
   }
 
   std::span<int64_t> count_magnitudes() override {
     const TreeJob& job = growth_.job;
-    add_magnitudes<2>(card_, job.gradients, growth_.rows(), job.trees, &growth_.magnitudes->g);
+    add_magnitudes<2>(gpu_, job.gradients, growth_.rows(), job.trees, &growth_.magnitudes->g);
     return as_integers(growth_.magnitudes, job.trees);
   }
 
-  void quantise() override { open_roots(card_, growth_, static_cast<int32_t>(nodes_.size())); }
+  void quantise() override { open_roots(gpu_, growth_, static_cast<int32_t>(nodes_.size())); }
 
   std::span<int64_t> root_sums(int32_t tree) override {
     return as_integers(&growth_.nodes[tree].sums, 1);
@@ -66,7 +67,7 @@ class CudaTreeBuilder final : public TreeBuilder {
     if (growth_.job.bins.page.is_sparse()) {
       build_sparse_histograms(backend_, growth_, batch, scratch_);
     } else {
-      gpu::build_histograms(card_, growth_, batch);
+      gpu::build_histograms(gpu_, growth_, batch);
     }
     return sums;
   }
@@ -75,9 +76,9 @@ class CudaTreeBuilder final : public TreeBuilder {
     children_ = 2 * (batch.first + batch.count);
     reserve_nodes(level_end_ + children_);
     const Scratch::Frame frame(scratch_);
-    const AllowedFeatures allowed = choose_features(card_, growth_, batch, scratch_);
-    const auto search = growth_.job.copies() > 1 ? find_joint_splits : find_splits;
-    open_children(card_, growth_, batch, search(card_, growth_, batch, allowed, scratch_));
+    const AllowedFeatures allowed = choose_features(gpu_, growth_, batch, scratch_);
+    const auto search = growth_.job.copies() > 1 ? find_multi_output_splits : find_splits;
+    open_children(gpu_, growth_, batch, search(gpu_, growth_, batch, allowed, scratch_));
   }
 
   int32_t count_children(int32_t depth) override {
@@ -96,16 +97,16 @@ class CudaTreeBuilder final : public TreeBuilder {
     const auto end = static_cast<int32_t>(first + nodes.size());
     backend_.transfer(growth_.nodes + first, nodes.data(), nodes.size_bytes());
     children_ = end - level_end_;
-    reopen_children(card_, growth_, depth, end);
+    reopen_children(gpu_, growth_, depth, end);
   }
 
   void partition(int32_t depth, bool subtract) override {
-    move_rows_down(card_, growth_, depth, subtract);
+    move_rows_down(gpu_, growth_, depth, subtract);
     level_end_ += children_;
   }
 
   GrownTrees finish(int32_t depth) override {
-    add_last_leaves(card_, growth_, depth);
+    add_last_leaves(gpu_, growth_, depth);
     if (launches_) check(launches_->release(), "launching a kernel");
     return {std::move(nodes_), std::move(right_bins_)};
   }
@@ -135,7 +136,7 @@ class CudaTreeBuilder final : public TreeBuilder {
   }
 
   CudaBackend& backend_;
-  const Card& card_;
+  const Gpu& gpu_;
   Scratch& scratch_;
   Growth growth_;
   Buffer<GrowingNode> nodes_;
@@ -153,7 +154,7 @@ class CudaTreeBuilder final : public TreeBuilder {
 
 }  // namespace
 
-// Enough to fill the card, while the lists stay a small part of its memory.
+// Enough to fill the GPU, while the lists stay a small part of its memory.
 int64_t CudaBackend::rows_at_once() const { return int64_t{1} << 24; }
 
 std::unique_ptr<TreeBuilder> CudaBackend::start_trees(const TreeJob& job, Scratch& scratch) {

@@ -28,7 +28,7 @@ __device__ Split best_candidate(Candidates candidates, const NodeBatch& batch, i
              __shfl_xor_sync(kAllLanes, best.feature, step),
              __shfl_xor_sync(kAllLanes, winner, step));
   }
-  if (best.score == Scorer::kInvalid) return {};
+  if (best.score == SplitEvaluator::kInvalid) return {};
   return candidates.splits[int64_t{winner} * batch.count + index];
 }
 
@@ -56,7 +56,7 @@ __global__ void __launch_bounds__(kOpeningThreads)
     open_children_kernel(Growth growth, NodeBatch batch, Candidates candidates, int lanes) {
   using Scan = cub::BlockScan<int32_t, kOpeningThreads, cub::BLOCK_SCAN_WARP_SCANS>;
   __shared__ typename Scan::TempStorage scan_storage;
-  const SplitRule& rule = growth.job.rule;
+  const SplitParams& rule = growth.job.rule;
   LevelStarts& levels = *growth.levels;
   int32_t next = levels[batch.depth + (batch.first == 0 ? 1 : 2)];
   const int32_t copies = growth.job.copies();
@@ -68,9 +68,9 @@ __global__ void __launch_bounds__(kOpeningThreads)
     GrowingNode node = commits ? growth.nodes[id] : GrowingNode{};
     const ListRange room = commits ? growth.room_of(id, node.built) : ListRange{};
     node.slot = batch.slot(node, index);
-    const Scorer scorer(rule, growth.scales[node.tree]);
+    const SplitEvaluator evaluator(rule, growth.scales[node.tree]);
     const Split split = best_candidate(candidates, batch, index, id >= 0, lanes);
-    const bool splits = commits && accept_split(node, split, scorer, rule, copies);
+    const bool splits = commits && accept_split(node, split, evaluator, rule, copies);
     int32_t before = 0, total = 0;
     Scan(scan_storage).ExclusiveSum(splits ? 2 : 0, before, total);
 
@@ -78,13 +78,13 @@ __global__ void __launch_bounds__(kOpeningThreads)
     if (splits) {
       node.left = next + before;
       for (int side = 0; side < 2; ++side) {
-        const GrowingNode child = make_child(node, id, split.left, side, scorer, rule);
+        const GrowingNode child = make_child(node, id, split.left, side, evaluator, rule);
         growth.nodes[node.left + side] = child;
         right_is_built = child.built;
       }
     }
     if (commits) {
-      describe(node, scorer, rule);
+      set_node_weight(node, evaluator, rule);
       growth.nodes[id] = node;
       write_route(growth, id, node, room, right_is_built);
     }
@@ -95,9 +95,9 @@ __global__ void __launch_bounds__(kOpeningThreads)
   if (threadIdx.x == 0) levels[batch.depth + 2] = next;
 }
 
-void write_right_bins(const Card& card, Growth growth, NodeBatch batch) {
+void write_right_bins(const Gpu& gpu, Growth growth, NodeBatch batch) {
   const int64_t words = growth.job.bins.category_words;
-  for_each(card, batch.count * words, [=] __device__(int64_t i) {
+  for_each(gpu, batch.count * words, [=] __device__(int64_t i) {
     const int32_t id = growth.node_at(batch, static_cast<int32_t>(i / words));
     if (id < 0) return;
     const GrowingNode& node = growth.nodes[id];
@@ -109,7 +109,7 @@ void write_right_bins(const Card& card, Growth growth, NodeBatch batch) {
                                    growth.histograms,
                                    growth.job.bins.total_bins,
                                    growth.job.copies(),
-                                   batch.copy_step()};
+                                   batch.output_step()};
     growth.right_bins[id * words + i % words] =
         router.right_bins_word(id, bins.first, bins.values, i % words);
   });
@@ -127,16 +127,16 @@ __global__ void reopen_children_kernel(Growth growth, int32_t depth, int32_t end
 
 }  // namespace
 
-void reopen_children(const Card& card, const Growth& growth, int32_t depth, int32_t end) {
-  launch(card, reopen_children_kernel, {dim3(1), kOpeningThreads}, growth, depth, end);
+void reopen_children(const Gpu& gpu, const Growth& growth, int32_t depth, int32_t end) {
+  launch(gpu, reopen_children_kernel, {dim3(1), kOpeningThreads}, growth, depth, end);
 }
 
-void open_children(const Card& card, const Growth& growth, const NodeBatch& batch,
+void open_children(const Gpu& gpu, const Growth& growth, const NodeBatch& batch,
                    Candidates candidates) {
   int lanes = kWarp;
   while (lanes > 1 && lanes * batch.count > kOpeningThreads) lanes /= 2;
-  launch(card, open_children_kernel, {dim3(1), kOpeningThreads}, growth, batch, candidates, lanes);
-  write_right_bins(card, growth, batch);
+  launch(gpu, open_children_kernel, {dim3(1), kOpeningThreads}, growth, batch, candidates, lanes);
+  write_right_bins(gpu, growth, batch);
 }
 
 }  // namespace isoboost::gpu

@@ -75,12 +75,12 @@ __global__ void __launch_bounds__(kDigits)
 
 }  // namespace
 
-AllowedFeatures choose_features(const Card& card, const Growth& growth, const NodeBatch& batch,
+AllowedFeatures choose_features(const Gpu& gpu, const Growth& growth, const NodeBatch& batch,
                                 Scratch& scratch) {
   if (growth.job.choice.features == 0) return {};
   const int64_t words = growth.job.choice.words();
   auto* sets = scratch.take<uint32_t>(words * batch.count);
-  launch(card, choose_features_kernel, {dim3(batch.count / growth.job.copies()), kDigits}, growth,
+  launch(gpu, choose_features_kernel, {dim3(batch.count / growth.job.copies()), kDigits}, growth,
          batch, sets);
   return {sets, words};
 }

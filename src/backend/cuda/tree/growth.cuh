@@ -1,4 +1,4 @@
-// The state of growing trees on a card, and the passes over it. The host only queues passes: it
+// The state of growing trees on a GPU, and the passes over it. The host only queues passes: it
 // knows an upper bound on each level's size, and the kernels read the true one.
 //
 // Rows are not kept in node order. Each row knows its node, and one streaming pass for each level
@@ -79,15 +79,17 @@ struct Growth {
   ListedRow* lists;
   void* positions;  // [tree][row]: each row's node, as an integer of position_bytes
   int position_bytes;
-  Sums* histograms;    // [slot][bin]
-  GrowingNode* nodes;  // these four by node
+  GradSum* histograms;  // [slot][bin]
+  GrowingNode* nodes;   // these four by node
   NodeList* node_lists;
   Route* routes;
   uint32_t* right_bins;
 
   __host__ __device__ int64_t rows() const { return job.bins.page.rows; }
 
-  __device__ Sums* histogram(int64_t slot) const { return histograms + slot * job.bins.total_bins; }
+  __device__ GradSum* histogram(int64_t slot) const {
+    return histograms + slot * job.bins.total_bins;
+  }
 
   // The node at `index` of the batch, or -1 beyond the level's end.
   __device__ int32_t node_at(const NodeBatch& batch, int32_t index) const {
@@ -123,34 +125,34 @@ struct Growth {
 };
 
 // quantise.cu. Needs the magnitudes; clears the first `node_capacity` nodes and opens the roots.
-void open_roots(const Card& card, const Growth& growth, int32_t node_capacity);
+void open_roots(const Gpu& gpu, const Growth& growth, int32_t node_capacity);
 
 // histogram.cu. Adds to the batch's slots, which must be zero.
-void build_histograms(const Card& card, const Growth& growth, const NodeBatch& batch);
+void build_histograms(const Gpu& gpu, const Growth& growth, const NodeBatch& batch);
 
 // splits.cu. Several candidates for each node: candidate c of node i is at c * batch.count + i.
 struct Candidates {
   const Split* splits;
   int32_t per_node;
 };
-Candidates find_splits(const Card& card, const Growth& growth, const NodeBatch& batch,
+Candidates find_splits(const Gpu& gpu, const Growth& growth, const NodeBatch& batch,
                        AllowedFeatures allowed, Scratch& scratch);
 // joint_splits.cu
-Candidates find_joint_splits(const Card& card, const Growth& growth, const NodeBatch& batch,
-                             AllowedFeatures allowed, Scratch& scratch);
+Candidates find_multi_output_splits(const Gpu& gpu, const Growth& growth, const NodeBatch& batch,
+                                    AllowedFeatures allowed, Scratch& scratch);
 
 // feature_choice.cu
-AllowedFeatures choose_features(const Card& card, const Growth& growth, const NodeBatch& batch,
+AllowedFeatures choose_features(const Gpu& gpu, const Growth& growth, const NodeBatch& batch,
                                 Scratch& scratch);
 
 // children.cu. The node arrays must have room for two children of each node.
-void open_children(const Card& card, const Growth& growth, const NodeBatch& batch,
+void open_children(const Gpu& gpu, const Growth& growth, const NodeBatch& batch,
                    Candidates candidates);
 // Follows a change that the host has made to a level and its children, which now end at `end`.
-void reopen_children(const Card& card, const Growth& growth, int32_t depth, int32_t end);
+void reopen_children(const Gpu& gpu, const Growth& growth, int32_t depth, int32_t end);
 
 // partition.cu
-void move_rows_down(const Card& card, const Growth& growth, int32_t depth, bool subtract);
-void add_last_leaves(const Card& card, const Growth& growth, int32_t depth);
+void move_rows_down(const Gpu& gpu, const Growth& growth, int32_t depth, bool subtract);
+void add_last_leaves(const Gpu& gpu, const Growth& growth, int32_t depth);
 
 }  // namespace isoboost::gpu

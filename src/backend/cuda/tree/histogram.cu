@@ -87,9 +87,9 @@ struct NarrowTier {
   __device__ Loaded load(const RowReader& /*rows*/, ListedRow listed) const {
     return listed.gradient;
   }
-  __device__ Sums convert(Loaded packed) const { return {narrow_g(packed), narrow_h(packed)}; }
+  __device__ GradSum convert(Loaded packed) const { return {narrow_g(packed), narrow_h(packed)}; }
   template <int kCount>
-  __device__ void add(const SharedWord (&cells)[kCount], Sums row) const {
+  __device__ void add(const SharedWord (&cells)[kCount], GradSum row) const {
     for (const SharedWord cell : cells) cell.add(row.g), (cell + plane).add(row.h);
   }
   __device__ int64_t take(uint32_t* cell, int half) const {
@@ -111,10 +111,10 @@ struct WideTier {
   __device__ Loaded load(const RowReader& rows, ListedRow listed) const {
     return rows.floats[listed.row];
   }
-  __device__ Sums convert(Loaded gradient) const {
-    const Sums row = quantise_wide(gradient, scale);
+  __device__ GradSum convert(Loaded gradient) const {
+    const GradSum row = quantise_wide(gradient, scale);
     if (kBothHalves) return row;
-    return only_half == 0 ? Sums{row.g, 0} : Sums{0, row.h};
+    return only_half == 0 ? GradSum{row.g, 0} : GradSum{0, row.h};
   }
   // The low words go first, so that the waits for their carries overlap.
   template <int kCount>
@@ -124,7 +124,7 @@ struct WideTier {
     for (int k = 0; k < kCount; ++k) (cells[k] + (first + plane)).add(high_part(value, lows[k]));
   }
   template <int kCount>
-  __device__ void add(const SharedWord (&cells)[kCount], Sums row) const {
+  __device__ void add(const SharedWord (&cells)[kCount], GradSum row) const {
     if (!kBothHalves) return add_half(cells, 0, row.g | row.h);
     add_half(cells, 0, row.g);
     add_half(cells, 2 * plane, row.h);
@@ -142,7 +142,7 @@ struct WideTier {
 struct Target {
   const BinPage& page;
   int32_t first_feature;
-  Sums* histogram;
+  GradSum* histogram;
   bool alone;  // nothing else adds to it
 };
 
@@ -214,7 +214,7 @@ __device__ void add_rows(const Target& target, const Layout& layout, const Tier&
 #pragma unroll
     for (int u = 0; u < kUnroll; ++u) {
       if (is_last && u * step >= left) break;
-      const Sums row = tier.convert(batch.gradients[u]);
+      const GradSum row = tier.convert(batch.gradients[u]);
       if constexpr (sizeof(Bin) == 1) {
         const auto cell = [&](int k) {
           return columns[k] + __byte_perm(batch.bins[u], 0, places[k]) * layout.columns;
@@ -228,7 +228,7 @@ __device__ void add_rows(const Target& target, const Layout& layout, const Tier&
             tier.add({columns[k] + bin * layout.columns}, row);
           } else {
             const uint32_t first = target.page.feature_bins[feature + places[k]].first;
-            add_shared(target.histogram + first + bin, row);
+            atomic_add(target.histogram + first + bin, row);
           }
         }
       }
@@ -276,7 +276,7 @@ __device__ void flush(const Target& target, const Layout& layout, const Tier& ti
 #pragma unroll 1
   for (int part = 0; part < 2; ++part) {
     take_each(part ? 0 : start, part ? start : size,
-              [](int64_t* to, int64_t sum) { add_shared(to, sum); });
+              [](int64_t* to, int64_t sum) { atomic_add(to, sum); });
   }
 }
 
@@ -388,26 +388,26 @@ auto kernel_for(const BinPage& page, const SharedLayout& layout) {
 
 }  // namespace
 
-void build_histograms(const Card& card, const Growth& growth, const NodeBatch& batch) {
+void build_histograms(const Gpu& gpu, const Growth& growth, const NodeBatch& batch) {
   constexpr int kStaticBytes = sizeof(WorkList) + 1024;
   constexpr int kMostBytes = 160 * 1024;  // the rest serves better as cache
-  const int bytes = std::min(card.shared_bytes - kStaticBytes, kMostBytes);
+  const int bytes = std::min(gpu.shared_bytes - kStaticBytes, kMostBytes);
   const BinPage& page = growth.job.bins.page;
   const bool few_rows =
-      page.rows * growth.job.trees * page.tiles() < kFewRows * card.multiprocessors;
+      page.rows * growth.job.trees * page.tiles() < kFewRows * gpu.multiprocessors;
   const SharedLayout layout =
       choose_layout(growth.job.bins, few_rows ? kFewColumns : kWarp, bytes / 4);
   const auto kernel =
       layout.planes == 4 ? kernel_for<true>(page, layout) : kernel_for<false>(page, layout);
-  if (batch.depth == 0) allow_shared_bytes(card, kernel, bytes);
+  if (batch.depth == 0) allow_shared_bytes(gpu, kernel, bytes);
   const int64_t most_work = (page.rows * growth.job.trees + int64_t{kFlushCost} * batch.builds()) *
                             math::ceil_div(page.features, layout.width);
-  const int64_t pairs = std::min<int64_t>(std::max(card.multiprocessors / 2, 1),
+  const int64_t pairs = std::min<int64_t>(std::max(gpu.multiprocessors / 2, 1),
                                           math::ceil_div(most_work, 2 * BlockShare::kLeast));
   const Shape shape = {dim3(2 * pairs), kThreads,
                        sizeof(uint32_t) * layout.planes * plane_words(layout)};
   for (int32_t first = 0; first < batch.builds(); first += kThreads) {
-    launch(card, kernel, shape, growth, batch, first, layout);
+    launch(gpu, kernel, shape, growth, batch, first, layout);
   }
 }
 

@@ -14,15 +14,15 @@ __global__ void __launch_bounds__(kBlock) sum_rows_kernel(LeafFit fit, int32_t f
   __shared__ uint32_t words[4][kSharedCells];
   const int32_t output = first + blockIdx.y;
   const TreeScale scale = fit.scales[output];
-  Sums* sums = fit.sums + int64_t{output} * fit.nodes;
+  GradSum* sums = fit.sums + int64_t{output} * fit.nodes;
   for (int i = threadIdx.x; i < fit.nodes * copies; i += kBlock) {
     words[0][i] = words[1][i] = words[2][i] = words[3][i] = 0;
   }
   __syncthreads();
   for (int64_t row = first_item(); row < fit.gradients.rows; row += item_stride()) {
-    const Sums own = quantise_wide(fit.gradients.at(row, output), scale);
+    const GradSum own = quantise_wide(fit.gradients.at(row, output), scale);
     if (copies == 0) {
-      add_shared(sums + fit.leaves[row], own);
+      atomic_add(sums + fit.leaves[row], own);
       continue;
     }
     const int cell = fit.leaves[row] * copies + (lane_id() & (copies - 1));
@@ -31,11 +31,11 @@ __global__ void __launch_bounds__(kBlock) sum_rows_kernel(LeafFit fit, int32_t f
   }
   __syncthreads();
   for (int node = threadIdx.x; copies > 0 && node < fit.nodes; node += kBlock) {
-    Sums sum = {0, 0};
+    GradSum sum = {0, 0};
     for (int i = node * copies; i < (node + 1) * copies; ++i) {
       sum += {joined_halves(words[0][i], words[1][i]), joined_halves(words[2][i], words[3][i])};
     }
-    add_shared(sums + node, sum);
+    atomic_add(sums + node, sum);
   }
 }
 
@@ -50,21 +50,21 @@ __global__ void add_leaves_kernel(LeafFit fit, int32_t first) {
 void CudaBackend::run_leaf_pass(LeafPass pass, const LeafFit& fit) {
   const int64_t rows = fit.gradients.rows, outputs = fit.gradients.columns;
   if (pass == LeafPass::kSumRows) {
-    for_each(card_, outputs, [=] __device__(int64_t output) { fit.choose(output); });
+    for_each(gpu_, outputs, [=] __device__(int64_t output) { fit.choose(output); });
   } else if (pass == LeafPass::kAddToMargins) {
-    for_each(card_, outputs * fit.nodes, [=] __device__(int64_t cell) { fit.shrink(cell); });
+    for_each(gpu_, outputs * fit.nodes, [=] __device__(int64_t cell) { fit.shrink(cell); });
   }
   int copies = kWarp;
   while (int64_t{copies} * fit.nodes > kSharedCells) copies /= 2;
   for (int32_t first = 0; first < outputs; first += kMostLayers) {
     const auto layers = static_cast<int32_t>(std::min<int64_t>(kMostLayers, outputs - first));
     if (pass == LeafPass::kCountMagnitudes) {
-      add_magnitudes<2>(card_, fit.gradients.data + first * rows, rows, layers,
+      add_magnitudes<2>(gpu_, fit.gradients.data + first * rows, rows, layers,
                         &fit.magnitudes[first].g);
     } else if (pass == LeafPass::kSumRows) {
-      launch(card_, sum_rows_kernel, strided(card_, rows, layers), fit, first, copies);
+      launch(gpu_, sum_rows_kernel, strided(gpu_, rows, layers), fit, first, copies);
     } else {
-      launch(card_, add_leaves_kernel, strided(card_, rows, layers), fit, first);
+      launch(gpu_, add_leaves_kernel, strided(gpu_, rows, layers), fit, first);
     }
   }
 }

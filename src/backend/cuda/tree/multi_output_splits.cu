@@ -5,10 +5,10 @@ namespace isoboost::gpu {
 namespace {
 
 constexpr int kBlockWarps = kBlock / kWarp;
-constexpr int32_t kMostJointParts = 128;
+constexpr int32_t kMostMultiOutputParts = 128;
 
 // A batch, with the copies of each node counted as one.
-struct JointBatch {
+struct MultiOutputBatch {
   Growth growth;
   NodeBatch batch;
   AllowedFeatures allowed;
@@ -19,7 +19,7 @@ struct JointBatch {
     return batch.index_at(i * growth.job.trees, growth.job.trees);
   }
   __device__ bool exists(int32_t i) const { return growth.node_at(batch, index_of(i)) >= 0; }
-  __device__ JointNode node(int32_t i) const {
+  __device__ MultiOutputNode node(int32_t i) const {
     return {growth.job.rule, growth.scales,     growth.job.trees,
             batch,           growth.nodes,      growth.nodes + growth.node_at(batch, 0),
             index_of(i),     growth.histograms, growth.job.bins.total_bins};
@@ -27,12 +27,12 @@ struct JointBatch {
 };
 
 // Mapping: warps stride over the features of the histograms that were built.
-// Result:  those and their siblings' are as JointNode expects them, and `parents` is set.
-__global__ void __launch_bounds__(kBlock) prepare_kernel(JointBatch joint) {
-  const Growth& growth = joint.growth;
-  const NodeBatch& batch = joint.batch;
-  for (int64_t i = first_item(); i < joint.count; i += item_stride()) {
-    joint.parents[i] = joint.exists(i) ? joint.node(i).parent_score() : Scorer::kInvalid;
+// Result:  those and their siblings' are as MultiOutputNode expects them, and `parents` is set.
+__global__ void __launch_bounds__(kBlock) prepare_kernel(MultiOutputBatch nodes) {
+  const Growth& growth = nodes.growth;
+  const NodeBatch& batch = nodes.batch;
+  for (int64_t i = first_item(); i < nodes.count; i += item_stride()) {
+    nodes.parents[i] = nodes.exists(i) ? nodes.node(i).parent_score() : SplitEvaluator::kInvalid;
   }
   const int64_t features = growth.job.bins.page.features;
   for (int64_t task = first_item() / kWarp; task < features * batch.builds();
@@ -41,15 +41,16 @@ __global__ void __launch_bounds__(kBlock) prepare_kernel(JointBatch joint) {
     const int32_t id = growth.node_at(batch, index);
     if (id < 0) return;
     const FeatureBins bins = growth.job.bins.page.feature_bins[task % features];
-    Sums* built = growth.histogram(batch.built_slot(index)) + bins.first;
-    Sums* other = batch.subtract ? growth.histogram(growth.nodes[id].slot) + bins.first : nullptr;
-    Sums carried = {0, 0};
+    GradSum* built = growth.histogram(batch.built_slot(index)) + bins.first;
+    GradSum* other =
+        batch.subtract ? growth.histogram(growth.nodes[id].slot) + bins.first : nullptr;
+    GradSum carried = {0, 0};
     for (uint32_t start = 0; start < bins.size(); start += kWarp) {
       const uint32_t bin = start + lane_id();
       const bool inside = bin < bins.size();
-      Sums cell = inside ? built[bin] : Sums{0, 0};
-      const Sums parent = inside && other ? other[bin] : Sums{0, 0};
-      const Sums through = carried + warp_running_sum(cell);
+      GradSum cell = inside ? built[bin] : GradSum{0, 0};
+      const GradSum parent = inside && other ? other[bin] : GradSum{0, 0};
+      const GradSum through = carried + warp_running_sum(cell);
       carried = from_lane(through, kWarp - 1);
       if (!bins.categorical && bin < bins.values) built[bin] = cell = through;
       if (inside && other) other[bin] = parent - cell;
@@ -60,12 +61,12 @@ __global__ void __launch_bounds__(kBlock) prepare_kernel(JointBatch joint) {
 // Mapping: `parts` blocks for each node, whose threads stride over all its bins.
 // Result:  each block's best threshold.
 __global__ void __launch_bounds__(kBlock)
-    joint_threshold_kernel(JointBatch joint, int32_t parts, Split* out) {
+    multi_output_threshold_kernel(MultiOutputBatch nodes, int32_t parts, Split* out) {
   const int32_t i = blockIdx.x / parts, part = blockIdx.x % parts;
-  const TrainingBins& data = joint.growth.job.bins;
-  const double parent = joint.parents[i];
-  if (parent == Scorer::kInvalid) return;
-  const JointNode node = joint.node(i);
+  const TrainingBins& data = nodes.growth.job.bins;
+  const double parent = nodes.parents[i];
+  if (parent == SplitEvaluator::kInvalid) return;
+  const MultiOutputNode node = nodes.node(i);
   const FeatureBins* features = data.page.feature_bins;
   Split best;
   for (int64_t bin = part * kBlock + threadIdx.x; bin < data.total_bins; bin += parts * kBlock) {
@@ -75,17 +76,17 @@ __global__ void __launch_bounds__(kBlock)
         1;
     const FeatureBins bins = features[feature];
     const auto cut = static_cast<uint32_t>(bin - bins.first);
-    if (bins.categorical || cut >= bins.values || !joint.allowed.has(node.index, feature)) continue;
+    if (bins.categorical || cut >= bins.values || !nodes.allowed.has(node.index, feature)) continue;
     for (int missing_left = cut == 0; missing_left <= int{bins.has_missing}; ++missing_left) {
       keep_better(best, node.threshold(feature, bins, cut, missing_left, parent));
     }
   }
   best = block_best<kBlockWarps>(best);
-  if (threadIdx.x == 0) out[int64_t{part} * joint.count + i] = best;
+  if (threadIdx.x == 0) out[int64_t{part} * nodes.count + i] = best;
 }
 
 // Every warp finds the lead for itself.
-__device__ int32_t find_lead(const JointNode& node, FeatureBins bins) {
+__device__ int32_t find_lead(const MultiOutputNode& node, FeatureBins bins) {
   Lead lead;
   for (int32_t k = lane_id(); k < node.copies; k += kWarp) {
     lead = better_lead(lead, node.lead(k, bins));
@@ -99,18 +100,18 @@ __device__ int32_t find_lead(const JointNode& node, FeatureBins bins) {
 
 // Mapping: blocks stride over the categorical features of all nodes; a thread for each candidate.
 __global__ void __launch_bounds__(kBlock)
-    joint_category_kernel(JointBatch joint, KeyRoom room, Split* out) {
-  const TrainingBins& data = joint.growth.job.bins;
-  const int64_t tasks = int64_t{joint.count} * data.categorical_count;
+    multi_output_category_kernel(MultiOutputBatch nodes, KeyRoom room, Split* out) {
+  const TrainingBins& data = nodes.growth.job.bins;
+  const int64_t tasks = int64_t{nodes.count} * data.categorical_count;
   for (int64_t task = blockIdx.x; task < tasks; task += gridDim.x) {
-    const auto i = static_cast<int32_t>(task % joint.count);
-    const double parent = joint.parents[i];
-    if (parent == Scorer::kInvalid) continue;
-    const JointNode node = joint.node(i);
-    const int32_t feature = data.categorical_features[task / joint.count];
+    const auto i = static_cast<int32_t>(task % nodes.count);
+    const double parent = nodes.parents[i];
+    if (parent == SplitEvaluator::kInvalid) continue;
+    const MultiOutputNode node = nodes.node(i);
+    const int32_t feature = data.categorical_features[task / nodes.count];
     const FeatureBins bins = data.page.feature_bins[feature];
     Split best;
-    const bool allowed = joint.allowed.has(node.index, feature);
+    const bool allowed = nodes.allowed.has(node.index, feature);
     if (allowed && node.rule.tries_single_categories(bins.values)) {
       for (uint32_t bin = threadIdx.x; bin < bins.values; bin += kBlock) {
         node.try_one_category(feature, bins, bin, parent, best);
@@ -131,46 +132,46 @@ __global__ void __launch_bounds__(kBlock)
 }
 
 // Mapping: a warp for each node. It picks the best candidate, and its lanes stride over the copies.
-__global__ void share_kernel(JointBatch joint, Candidates found, Split* out) {
+__global__ void share_kernel(MultiOutputBatch nodes, Candidates found, Split* out) {
   const int32_t i = blockIdx.x;
-  if (!joint.exists(i)) return;
+  if (!nodes.exists(i)) return;
   Split best;
   int32_t winner = -1;
-  const int32_t count = joint.parents[i] == Scorer::kInvalid ? 0 : found.per_node;
+  const int32_t count = nodes.parents[i] == SplitEvaluator::kInvalid ? 0 : found.per_node;
   for (int32_t c = lane_id(); c < count; c += kWarp) {
-    const Split& candidate = found.splits[int64_t{c} * joint.count + i];
+    const Split& candidate = found.splits[int64_t{c} * nodes.count + i];
     if (is_better(candidate, best)) best = candidate, winner = c;
   }
   winner = warp_max(holds_best(best) ? winner : -1);
-  best = winner < 0 ? Split{} : found.splits[int64_t{winner} * joint.count + i];
-  const JointNode node = joint.node(i);
+  best = winner < 0 ? Split{} : found.splits[int64_t{winner} * nodes.count + i];
+  const MultiOutputNode node = nodes.node(i);
   for (int32_t k = lane_id(); k < node.copies; k += kWarp) {
-    out[node.index_of(k)] = node.share(best, joint.growth.job.bins.page.feature_bins, k);
+    out[node.index_of(k)] = node.share(best, nodes.growth.job.bins.page.feature_bins, k);
   }
 }
 
 }  // namespace
 
-Candidates find_joint_splits(const Card& card, const Growth& growth, const NodeBatch& batch,
-                             AllowedFeatures allowed, Scratch& scratch) {
+Candidates find_multi_output_splits(const Gpu& gpu, const Growth& growth, const NodeBatch& batch,
+                                    AllowedFeatures allowed, Scratch& scratch) {
   const TrainingBins& data = growth.job.bins;
   const int32_t count = batch.count / growth.job.trees;
-  const JointBatch joint = {growth, batch, allowed, count, scratch.take<double>(count)};
+  const MultiOutputBatch nodes = {growth, batch, allowed, count, scratch.take<double>(count)};
   const auto parts = static_cast<int32_t>(
-      std::min<int64_t>(math::ceil_div<int64_t>(data.total_bins, kBlock), kMostJointParts));
+      std::min<int64_t>(math::ceil_div<int64_t>(data.total_bins, kBlock), kMostMultiOutputParts));
   const int32_t per_node = parts + data.categorical_count;
   auto* found = scratch.take<Split>(int64_t{per_node} * count);
   auto* shared = scratch.take<Split>(batch.count);
 
-  launch(card, prepare_kernel, strided(card, int64_t{data.page.features} * batch.builds() * kWarp),
-         joint);
-  launch(card, joint_threshold_kernel, {dim3(parts * count), kBlock}, joint, parts, found);
+  launch(gpu, prepare_kernel, strided(gpu, int64_t{data.page.features} * batch.builds() * kWarp),
+         nodes);
+  launch(gpu, multi_output_threshold_kernel, {dim3(parts * count), kBlock}, nodes, parts, found);
   if (data.categorical_count > 0) {
-    const CategoryLaunch plan = plan_categories(card, data, count, scratch);
-    launch(card, joint_category_kernel, plan.shape, joint, plan.room,
+    const CategoryLaunch plan = plan_categories(gpu, data, count, scratch);
+    launch(gpu, multi_output_category_kernel, plan.shape, nodes, plan.room,
            found + int64_t{parts} * count);
   }
-  launch(card, share_kernel, {dim3(count), kWarp}, joint, Candidates{found, per_node}, shared);
+  launch(gpu, share_kernel, {dim3(count), kWarp}, nodes, Candidates{found, per_node}, shared);
   return {shared, 1};
 }
 

@@ -166,7 +166,7 @@ template <class Bin, class Position>
 __global__ void __launch_bounds__(kBlock, 4) add_last_leaves_kernel(Growth growth, int32_t depth) {
   Steps<Position> steps(growth);
   steps.template take<Bin>(growth, depth);
-  if (growth.job.joint) {
+  if (growth.job.multi_output) {
     return each_row([&](int i) {
       if (!steps.exists(i)) return;
       growth.job.leaves[steps.row(i)] =
@@ -200,18 +200,18 @@ void visit_types(const Growth& growth, Visit visit) {
 
 }  // namespace
 
-void move_rows_down(const Card& card, const Growth& growth, int32_t depth, bool subtract) {
+void move_rows_down(const Gpu& gpu, const Growth& growth, int32_t depth, bool subtract) {
   visit_types(growth, [&](auto bin, auto position) {
-    launch(card, move_rows_kernel<decltype(bin), decltype(position)>, shape_for(growth), growth,
+    launch(gpu, move_rows_kernel<decltype(bin), decltype(position)>, shape_for(growth), growth,
            depth, subtract);
   });
 }
 
-void add_last_leaves(const Card& card, const Growth& growth, int32_t depth) {
+void add_last_leaves(const Gpu& gpu, const Growth& growth, int32_t depth) {
   Shape shape = shape_for(growth);
   shape.blocks.y /= growth.job.copies();
   visit_types(growth, [&](auto bin, auto position) {
-    launch(card, add_last_leaves_kernel<decltype(bin), decltype(position)>, shape, growth, depth);
+    launch(gpu, add_last_leaves_kernel<decltype(bin), decltype(position)>, shape, growth, depth);
   });
 }
 

@@ -29,7 +29,8 @@ __global__ void __launch_bounds__(kBlock) choose_scales(Growth growth, int32_t n
   if (threadIdx.x != 0) return;
 
   magnitudes.h.negative = growth.magnitudes[tree].h.negative;
-  const TreeScale scale = choose_scale(magnitudes, growth.job.rule.slack(), lowest, highest);
+  const TreeScale scale =
+      choose_scale(magnitudes, growth.job.rule.min_denominator(), lowest, highest);
   const auto rows = static_cast<uint32_t>(growth.rows());
   growth.scales[tree] = scale;
   growth.nodes[tree] = make_root(tree, scale, growth.job.rule);
@@ -45,7 +46,7 @@ __global__ void __launch_bounds__(kBlock) quantise_rows(Growth growth) {
   const Gradient* __restrict__ gradients = growth.job.gradients + blockIdx.y * rows;
   NarrowGradient* __restrict__ narrow = growth.narrow + blockIdx.y * rows;
   constexpr int kTogether = 4;
-  Sums sums = {0, 0};
+  GradSum sums = {0, 0};
   for (int64_t first = first_item(); first < rows; first += kTogether * item_stride()) {
     Gradient loaded[kTogether];
     for (int i = 0; i < kTogether; ++i) {
@@ -69,10 +70,10 @@ __global__ void __launch_bounds__(kBlock) quantise_rows(Growth growth) {
 
 }  // namespace
 
-void open_roots(const Card& card, const Growth& growth, int32_t node_capacity) {
+void open_roots(const Gpu& gpu, const Growth& growth, int32_t node_capacity) {
   const int32_t trees = growth.job.trees;
-  launch(card, choose_scales, {dim3(trees), kBlock}, growth, node_capacity);
-  launch(card, quantise_rows, strided(card, math::ceil_div<int64_t>(growth.rows(), 4), trees),
+  launch(gpu, choose_scales, {dim3(trees), kBlock}, growth, node_capacity);
+  launch(gpu, quantise_rows, strided(gpu, math::ceil_div<int64_t>(growth.rows(), 4), trees),
          growth);
 }
 

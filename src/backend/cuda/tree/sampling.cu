@@ -8,9 +8,10 @@ namespace {
 constexpr int64_t kPullRows = 16384;
 
 // Mapping: a block for each run of rows, counting in shared memory.
-__global__ void __launch_bounds__(kBlock) count_pulls_kernel(GradientColumns gradients, Sums* out) {
-  __shared__ uint32_t counts[kPullBuckets], fractions[kPullBuckets];
-  for (int i = threadIdx.x; i < kPullBuckets; i += kBlock) counts[i] = fractions[i] = 0;
+__global__ void __launch_bounds__(kBlock)
+    count_mvs_scores_kernel(GradientColumns gradients, GradSum* out) {
+  __shared__ uint32_t counts[kMvsBuckets], fractions[kMvsBuckets];
+  for (int i = threadIdx.x; i < kMvsBuckets; i += kBlock) counts[i] = fractions[i] = 0;
   __syncthreads();
   const int64_t begin = blockIdx.x * kPullRows, end = min(begin + kPullRows, gradients.rows);
   for (int64_t row = begin + threadIdx.x; row < end; row += kBlock) {
@@ -19,32 +20,32 @@ __global__ void __launch_bounds__(kBlock) count_pulls_kernel(GradientColumns gra
     atomicAdd(fractions + entry.bucket, entry.fraction);
   }
   __syncthreads();
-  for (int i = threadIdx.x; i < kPullBuckets; i += kBlock) {
-    add_shared(out + i, {fractions[i], counts[i]});
+  for (int i = threadIdx.x; i < kMvsBuckets; i += kBlock) {
+    atomic_add(out + i, {fractions[i], counts[i]});
   }
 }
 
 // Mapping: layer y of the grid takes bucket y, with a thread for each row.
-__global__ void sketch_kernel(Sketch sketch) {
+__global__ void sketch_kernel(OutputSketch sketch) {
   if (first_item() < sketch.from.rows) sketch.write(blockIdx.y, first_item());
 }
 
 }  // namespace
 
-void CudaBackend::count_pulls(const GradientColumns& gradients, Sums* buckets) {
-  launch(card_, count_pulls_kernel, {dim3(math::ceil_div(gradients.rows, kPullRows)), kBlock},
+void CudaBackend::count_mvs_scores(const GradientColumns& gradients, GradSum* buckets) {
+  launch(gpu_, count_mvs_scores_kernel, {dim3(math::ceil_div(gradients.rows, kPullRows)), kBlock},
          gradients, buckets);
 }
 
 void CudaBackend::sample_rows(const RowSample& sample) {
-  for_each(card_, sample.quads(), [=] __device__(int64_t quad) { sample.sample_quad(quad); });
+  for_each(gpu_, sample.quads(), [=] __device__(int64_t quad) { sample.sample_quad(quad); });
 }
 
-void CudaBackend::sketch_gradients(const Sketch& sketch) {
-  for_each(card_, sketch.from.columns, [=] __device__(int64_t output) { sketch.deal(output); });
+void CudaBackend::sketch_gradients(const OutputSketch& sketch) {
+  for_each(gpu_, sketch.from.columns, [=] __device__(int64_t output) { sketch.deal(output); });
   Shape shape = covering(sketch.from.rows);
   shape.blocks.y = sketch.buckets;
-  launch(card_, sketch_kernel, shape, sketch);
+  launch(gpu_, sketch_kernel, shape, sketch);
 }
 
 }  // namespace isoboost::gpu

@@ -22,7 +22,7 @@ constexpr int32_t kMostBuilds = 32768;  // of one launch
 // Result:   the bins of present values, and for each node the total of its rows.
 __global__ void __launch_bounds__(kEntryThreads)
     add_entries_kernel(Growth growth, NodeBatch batch, int32_t first_build, uint32_t least_share,
-                       uint32_t row_lanes, Sums* totals) {
+                       uint32_t row_lanes, GradSum* totals) {
   __shared__ uint2 buckets[HotBins::kBuckets];
   __shared__ uint32_t lows[2 * HotBins::kPlaces], highs[2 * HotBins::kPlaces];
 
@@ -54,7 +54,7 @@ __global__ void __launch_bounds__(kEntryThreads)
     const int64_t row = batch.depth == 0 ? place - tree_start
                         : scale.narrow   ? growth.lists[place].row
                                          : growth.narrow[place];
-    Sums sums;
+    GradSum sums;
     if (scale.narrow) {
       const NarrowGradient packed = growth.narrow[tree_start + row];
       sums = {narrow_g(packed), narrow_h(packed)};
@@ -70,7 +70,7 @@ __global__ void __launch_bounds__(kEntryThreads)
       const uint32_t first = HotBins::first_place(bin);
       const uint2 bucket = buckets[first / 2];
       if (bucket.x != bin && bucket.y != bin) {
-        add_shared(out + 2 * int64_t{bin}, value);
+        atomic_add(out + 2 * int64_t{bin}, value);
         continue;
       }
       const uint32_t cell = 2 * (first + (bucket.y == bin)) + half;
@@ -81,7 +81,7 @@ __global__ void __launch_bounds__(kEntryThreads)
 
   for (uint32_t cell = threadIdx.x; cell < 2 * HotBins::kPlaces; cell += kEntryThreads) {
     const int64_t sum = joined_halves(lows[cell], highs[cell]);
-    add_shared(out + 2 * int64_t{hot->bins[cell / 2]}, sum);
+    atomic_add(out + 2 * int64_t{hot->bins[cell / 2]}, sum);
   }
   block_add(&totals[build].g, half == 0 ? total : 0);
   block_add(&totals[build].h, half == 1 ? total : 0);
@@ -90,22 +90,22 @@ __global__ void __launch_bounds__(kEntryThreads)
 // Mapping: layer y of the grid takes one node, and `lanes` neighbouring threads one feature.
 __global__ void __launch_bounds__(kBlock)
     fill_missing_kernel(Growth growth, NodeBatch batch, int32_t first_build, int lanes,
-                        const Sums* totals) {
+                        const GradSum* totals) {
   const int32_t build = first_build + blockIdx.y;
   const int32_t index = build * (batch.subtract ? 2 : 1);
   if (growth.node_at(batch, index) < 0) return;
   const BinPage& page = growth.job.bins.page;
   const int64_t feature = first_item() / lanes;
   const FeatureBins bins = feature < page.features ? page.feature_bins[feature] : FeatureBins{};
-  Sums* cells = growth.histogram(batch.built_slot(index)) + bins.first;
+  GradSum* cells = growth.histogram(batch.built_slot(index)) + bins.first;
   const uint32_t lane = threadIdx.x % lanes;
-  Sums present = {0, 0};
+  GradSum present = {0, 0};
   for (uint32_t bin = lane; bins.has_missing && bin < bins.values; bin += lanes) {
     present += cells[bin];
   }
   for (int step = lanes / 2; step > 0; step /= 2) {
-    present += Sums{__shfl_xor_sync(kAllLanes, present.g, step),
-                    __shfl_xor_sync(kAllLanes, present.h, step)};
+    present += GradSum{__shfl_xor_sync(kAllLanes, present.g, step),
+                       __shfl_xor_sync(kAllLanes, present.h, step)};
   }
   if (lane == 0 && bins.has_missing) cells[bins.values] = totals[build] - present;
 }
@@ -121,27 +121,27 @@ void build_sparse_histograms(CudaBackend& backend, const Growth& growth, const N
                              Scratch& scratch) {
   // Clearing and flushing shared memory costs about as much as this many entries.
   constexpr int64_t kLeastShareEntries = 4096;
-  const Card& card = backend.card();
+  const Gpu& gpu = backend.gpu();
   const BinPage& page = growth.job.bins.page;
   const int64_t row_entries = page.entries / std::max<int64_t>(page.rows, 1) + 1;
   const int64_t least_share = math::ceil_div(kLeastShareEntries, row_entries);
-  // Any one node may hold most of the rows, so each gets enough blocks to fill the card unless
+  // Any one node may hold most of the rows, so each gets enough blocks to fill the GPU unless
   // there are very many. Blocks without rows end at once.
   const int64_t blocks =
-      std::min({math::ceil_div(page.rows, least_share), int64_t{card.multiprocessors} * 4,
+      std::min({math::ceil_div(page.rows, least_share), int64_t{gpu.multiprocessors} * 4,
                 std::max<int64_t>(8, 16384 / std::max(batch.builds(), 1))});
   const uint32_t feature_lanes = lanes_for(growth.job.bins.total_bins / page.features / 2, 1);
   const unsigned feature_blocks = covering(int64_t{page.features} * feature_lanes).blocks.x;
 
   const Scratch::Frame frame(scratch);
-  Sums* totals = scratch.take<Sums>(batch.builds());
-  backend.zero(totals, sizeof(Sums) * batch.builds());
+  GradSum* totals = scratch.take<GradSum>(batch.builds());
+  backend.zero(totals, sizeof(GradSum) * batch.builds());
   for (int32_t first = 0; first < batch.builds(); first += kMostBuilds) {
     const auto layers = static_cast<unsigned>(std::min(kMostBuilds, batch.builds() - first));
-    launch(card, add_entries_kernel, {dim3(static_cast<unsigned>(blocks), layers), kEntryThreads},
+    launch(gpu, add_entries_kernel, {dim3(static_cast<unsigned>(blocks), layers), kEntryThreads},
            growth, batch, first, static_cast<uint32_t>(least_share), lanes_for(row_entries / 2, 2),
            totals);
-    launch(card, fill_missing_kernel, {dim3(feature_blocks, layers), kBlock}, growth, batch, first,
+    launch(gpu, fill_missing_kernel, {dim3(feature_blocks, layers), kBlock}, growth, batch, first,
            static_cast<int>(feature_lanes), totals);
   }
 }

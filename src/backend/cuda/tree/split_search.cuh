@@ -51,8 +51,8 @@ struct KeyRoom {
   uint32_t spill_size;
 
   // The groups of a feature's categories. All threads of the block take part.
-  __device__ CategoryGroups sorted(const CategoryOrder& order, const Sums* cells, uint32_t values,
-                                   const SplitRule& rule) const {
+  __device__ CategoryGroups sorted(const CategoryOrder& order, const GradSum* cells,
+                                   uint32_t values, const SplitParams& rule) const {
     __shared__ uint64_t shared_keys[kShared];
     __shared__ uint32_t shared_count;
     uint64_t* const spilled = spill + int64_t{blockIdx.x} * spill_size;
@@ -88,12 +88,12 @@ struct CategoryLaunch {
 };
 
 // For a kernel whose blocks stride over the categorical features of so many nodes.
-inline CategoryLaunch plan_categories(const Card& card, const TrainingBins& bins, int64_t nodes,
+inline CategoryLaunch plan_categories(const Gpu& gpu, const TrainingBins& bins, int64_t nodes,
                                       Scratch& scratch) {
   const uint32_t most = 32 * bins.category_words - 1;
   const uint32_t spill_size = most > KeyRoom::kShared ? std::bit_ceil(most) : 0;
-  const int64_t blocks = std::min(nodes * bins.categorical_count,
-                                  int64_t{card.multiprocessors} * (spill_size ? 1 : 6));
+  const int64_t blocks =
+      std::min(nodes * bins.categorical_count, int64_t{gpu.multiprocessors} * (spill_size ? 1 : 6));
   return {{dim3(blocks), kBlock}, {scratch.take<uint64_t>(blocks * spill_size), spill_size}};
 }
 

@@ -7,16 +7,18 @@ constexpr int kScanWarps = 4;  // and features, for each block of the threshold 
 constexpr int kScanThreads = kScanWarps * kWarp;
 constexpr uint32_t kChunkBins = 256;
 constexpr int32_t kMostBlocksPerNode = 512;
-constexpr int32_t kScanBlocksPerProcessor = 64;
+constexpr int32_t kScanBlocksPerSm = 64;
 
 // One feature's part of a node's histogram. That of a node which was not built is its parent's less
 // its sibling's.
 struct FeatureCells {
-  Sums* own;
-  const Sums* sibling;  // null if the node was built
+  GradSum* own;
+  const GradSum* sibling;  // null if the node was built
 
-  __device__ Sums read(uint32_t bin) const { return sibling ? own[bin] - sibling[bin] : own[bin]; }
-  __device__ void keep(uint32_t bin, Sums cell) const {
+  __device__ GradSum read(uint32_t bin) const {
+    return sibling ? own[bin] - sibling[bin] : own[bin];
+  }
+  __device__ void keep(uint32_t bin, GradSum cell) const {
     if (sibling) own[bin] = cell;
   }
 };
@@ -26,16 +28,16 @@ __device__ uint32_t padded(uint32_t i) { return i + i / 8; }
 
 // Improves `best` by this lane's thresholds, with a whole warp. Each lane takes a run of bins.
 __device__ void scan_thresholds(const FeatureSplits& splits, const FeatureCells& cells,
-                                FeatureBins bins, bool only_subtract, Sums* tile, Split& best) {
+                                FeatureBins bins, bool only_subtract, GradSum* tile, Split& best) {
   constexpr uint32_t kTogether = kChunkBins / kWarp / 2;
-  Sums carried = {0, 0};
+  GradSum carried = {0, 0};
   for (uint32_t start = 0; start < bins.values; start += kChunkBins) {
     const uint32_t size = min(kChunkBins, bins.values - start);
     __syncwarp();  // the last chunk may still be being read
     // In two halves, since the registers for all at once would halve the warps in flight.
 #pragma unroll 1
     for (uint32_t first = lane_id(); first < size; first += kTogether * kWarp) {
-      Sums loaded[kTogether];
+      GradSum loaded[kTogether];
 #pragma unroll
       for (uint32_t k = 0; k < kTogether; ++k) {
         const uint32_t i = first + k * kWarp;
@@ -54,11 +56,11 @@ __device__ void scan_thresholds(const FeatureSplits& splits, const FeatureCells&
 
     const uint32_t per_lane = math::ceil_div<uint32_t>(size, kWarp);
     const uint32_t begin = lane_id() * per_lane, end = min(size, begin + per_lane);
-    Sums own = {0, 0};
+    GradSum own = {0, 0};
     for (uint32_t i = begin; i < end; ++i) own += tile[padded(i)];
-    const Sums through = carried + warp_running_sum(own);
+    const GradSum through = carried + warp_running_sum(own);
     carried = from_lane(through, kWarp - 1);
-    Sums below = through - own;
+    GradSum below = through - own;
     if (splits.limits.active || splits.has_missing()) {
       for (uint32_t i = begin; i < end; ++i) {
         splits.pass_bin(tile[padded(i)], start + i, bins.values, below, best);
@@ -67,19 +69,19 @@ __device__ void scan_thresholds(const FeatureSplits& splits, const FeatureCells&
     }
     // The usual case keeps only a score and a place. A cut after an empty bin cannot beat the one
     // before it, and one after the last bin leaves nothing on the right.
-    double top = Scorer::kInvalid;
+    double top = SplitEvaluator::kInvalid;
     uint32_t top_bin = 0;
-    Sums top_below = {0, 0};
+    GradSum top_below = {0, 0};
 #pragma unroll 2
     for (uint32_t i = begin; i < end; ++i) {
       below += tile[padded(i)];
-      const double score = splits.scorer.children_score(below, splits.total - below);
+      const double score = splits.evaluator.children_score(below, splits.total - below);
       if (score > top) top = score, top_bin = start + i, top_below = below;
     }
     Split found = cut_candidate(splits.feature, top_bin + 1, false);
     found.left = top_below;
     found.score = top;
-    if (top != Scorer::kInvalid) keep_better(best, found);
+    if (top != SplitEvaluator::kInvalid) keep_better(best, found);
   }
 }
 
@@ -98,16 +100,16 @@ __global__ void __launch_bounds__(kScanThreads, 5)
     threshold_kernel(Growth growth, NodeBatch batch, FeatureRange range, AllowedFeatures allowed,
                      Split* out) {
   constexpr int kLanes = kFewValued ? 1 : kWarp, kFeatures = kScanThreads / kLanes;
-  __shared__ Sums tiles[kScanWarps][kFewValued ? 1 : kChunkBins + kChunkBins / 8];
+  __shared__ GradSum tiles[kScanWarps][kFewValued ? 1 : kChunkBins + kChunkBins / 8];
   const int32_t index = blockIdx.x / range.blocks_per_node;
   const int32_t part = blockIdx.x % range.blocks_per_node;
   const int32_t id = growth.node_at(batch, index);
   if (id < 0) return;
   const GrowingNode& node = growth.nodes[id];
   const TrainingBins& data = growth.job.bins;
-  const Scorer scorer(growth.job.rule, growth.scales[node.tree]);
-  const Limits limits = limits_of(node, scorer, kLimited);
-  const int32_t end = scorer.can_split(node.sums) ? range.end : 0;
+  const SplitEvaluator evaluator(growth.job.rule, growth.scales[node.tree]);
+  const Limits limits = limits_of(node, evaluator, kLimited);
+  const int32_t end = evaluator.can_split(node.sums) ? range.end : 0;
 
   Split best;
   for (int32_t place = range.begin + part * kFeatures + threadIdx.x / kLanes; place < end;
@@ -117,15 +119,15 @@ __global__ void __launch_bounds__(kScanThreads, 5)
     const FeatureCells cells = {
         growth.histogram(batch.slot(node, index)) + bins.first,
         batch.is_built(node) ? nullptr : growth.histogram(batch.built_slot(index)) + bins.first};
-    const Sums missing = bins.has_missing ? cells.read(bins.values) : Sums{0, 0};
-    const FeatureSplits splits = {scorer,  node.sums,
-                                  missing, feature,
-                                  limits,  kLimited ? growth.job.rule.direction(feature) : 0};
+    const GradSum missing = bins.has_missing ? cells.read(bins.values) : GradSum{0, 0};
+    const FeatureSplits splits = {evaluator, node.sums,
+                                  missing,   feature,
+                                  limits,    kLimited ? growth.job.rule.direction(feature) : 0};
     const bool only_subtract = bins.categorical || !allowed.has(index, feature);
     if constexpr (kFewValued) {
-      Sums below = {0, 0};
+      GradSum below = {0, 0};
       for (uint32_t bin = 0; bin < bins.values; ++bin) {
-        const Sums cell = cells.read(bin);
+        const GradSum cell = cells.read(bin);
         cells.keep(bin, cell);
         if (!only_subtract) splits.pass_bin(cell, bin, bins.values, below, best);
       }
@@ -142,7 +144,7 @@ __global__ void __launch_bounds__(kScanThreads, 5)
 // The best candidate among this thread's. The whole block tries single categories and sorts, and
 // the first two warps scan the groups from either end.
 __device__ Split scan_categories(const FeatureSplits& splits, const CategoryOrder& order,
-                                 const Sums* cells, uint32_t values, const SplitRule& rule,
+                                 const GradSum* cells, uint32_t values, const SplitParams& rule,
                                  KeyRoom room) {
   Split best;
   if (rule.tries_single_categories(values)) {
@@ -154,12 +156,12 @@ __device__ Split scan_categories(const FeatureSplits& splits, const CategoryOrde
   const CategoryGroups groups = room.sorted(order, cells, values, rule);
   if (threadIdx.x >= 2 * kWarp) return best;
   const bool high = threadIdx.x >= kWarp;
-  Sums carried = {0, 0};
+  GradSum carried = {0, 0};
   for (uint32_t start = 0; start < groups.most_members; start += kWarp) {
     const uint32_t i = start + lane_id();
     const bool inside = i < groups.most_members;
-    const Sums chosen =
-        carried + warp_running_sum(inside ? cells[key_bin(groups.key(high, i))] : Sums{0, 0});
+    const GradSum chosen =
+        carried + warp_running_sum(inside ? cells[key_bin(groups.key(high, i))] : GradSum{0, 0});
     carried = from_lane(chosen, kWarp - 1);
     if (!inside) continue;
     keep_better(best,
@@ -173,22 +175,22 @@ __global__ void __launch_bounds__(kBlock)
     category_kernel(Growth growth, NodeBatch batch, AllowedFeatures allowed, KeyRoom room,
                     Split* out) {
   const TrainingBins& data = growth.job.bins;
-  const SplitRule& rule = growth.job.rule;
+  const SplitParams& rule = growth.job.rule;
   const int64_t tasks = int64_t{batch.count} * data.categorical_count;
   for (int64_t task = blockIdx.x; task < tasks; task += gridDim.x) {
     const auto index = static_cast<int32_t>(task % batch.count);
     const int32_t id = growth.node_at(batch, index);
     if (id < 0) continue;
     const GrowingNode& node = growth.nodes[id];
-    const Scorer scorer(rule, growth.scales[node.tree]);
+    const SplitEvaluator evaluator(rule, growth.scales[node.tree]);
     const int32_t feature = data.categorical_features[task / batch.count];
     Split best;
-    if (scorer.can_split(node.sums) && allowed.has(index, feature)) {
+    if (evaluator.can_split(node.sums) && allowed.has(index, feature)) {
       const FeatureBins bins = data.page.feature_bins[feature];
-      const Sums* cells = growth.histogram(batch.slot(node, index)) + bins.first;
-      const Sums missing = bins.has_missing ? cells[bins.values] : Sums{0, 0};
-      const FeatureSplits splits = {scorer, node.sums, missing, feature,
-                                    limits_of(node, scorer, rule.bounded())};
+      const GradSum* cells = growth.histogram(batch.slot(node, index)) + bins.first;
+      const GradSum missing = bins.has_missing ? cells[bins.values] : GradSum{0, 0};
+      const FeatureSplits splits = {evaluator, node.sums, missing, feature,
+                                    limits_of(node, evaluator, rule.bounded())};
       const CategoryOrder order(rule, growth.scales[node.tree], growth.nodes[node.tree].sums);
       best = block_best<kBlock / kWarp>(
           scan_categories(splits, order, cells, bins.values, rule, room));
@@ -201,14 +203,13 @@ __global__ void __launch_bounds__(kBlock)
 
 }  // namespace
 
-Candidates find_splits(const Card& card, const Growth& growth, const NodeBatch& batch,
+Candidates find_splits(const Gpu& gpu, const Growth& growth, const NodeBatch& batch,
                        AllowedFeatures allowed, Scratch& scratch) {
   const TrainingBins& data = growth.job.bins;
   const bool limited = growth.job.rule.bounded();
-  // Once the card is full, a block takes more features, over which its start and end are spread.
-  const int32_t most =
-      std::min(kMostBlocksPerNode,
-               math::ceil_div(card.multiprocessors * kScanBlocksPerProcessor, batch.count));
+  // Once the GPU is full, a block takes more features, over which its start and end are spread.
+  const int32_t most = std::min(
+      kMostBlocksPerNode, math::ceil_div(gpu.multiprocessors * kScanBlocksPerSm, batch.count));
   const auto range_of = [&](int32_t begin, int32_t end, int32_t per_block) -> FeatureRange {
     const int32_t pieces = math::ceil_div(end - begin, per_block);
     return {begin, end, math::ceil_div(pieces, std::max(1, math::ceil_div(pieces, most)))};
@@ -220,14 +221,14 @@ Candidates find_splits(const Card& card, const Growth& growth, const NodeBatch& 
   Split* out = splits;
   const auto search = [&](auto kernel, FeatureRange range) {
     const int64_t blocks = int64_t{range.blocks_per_node} * batch.count;
-    launch(card, kernel, {dim3(blocks), kScanThreads}, growth, batch, range, allowed, out);
+    launch(gpu, kernel, {dim3(blocks), kScanThreads}, growth, batch, range, allowed, out);
     out += blocks;
   };
   search(limited ? threshold_kernel<true, true> : threshold_kernel<true, false>, few);
   search(limited ? threshold_kernel<false, true> : threshold_kernel<false, false>, rest);
   if (data.categorical_count > 0) {
-    const CategoryLaunch plan = plan_categories(card, data, batch.count, scratch);
-    launch(card, category_kernel, plan.shape, growth, batch, allowed, plan.room, out);
+    const CategoryLaunch plan = plan_categories(gpu, data, batch.count, scratch);
+    launch(gpu, category_kernel, plan.shape, growth, batch, allowed, plan.room, out);
   }
   return {splits, per_node};
 }

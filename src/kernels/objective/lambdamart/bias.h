@@ -16,7 +16,7 @@ HOST_DEVICE float inverse_bias(float bias) {
 }
 
 // `bias.positions` or more if the row's position has no bias.
-HOST_DEVICE uint32_t display_position(const LambdaJob& job, const RankedQuery& query,
+HOST_DEVICE uint32_t display_position(const LambdaMartJob& job, const RankedQuery& query,
                                       uint32_t rank) {
   const uint32_t row = query.row(job, rank);
   if (!job.queries.rows) return row - query.start;
@@ -26,7 +26,7 @@ HOST_DEVICE uint32_t display_position(const LambdaJob& job, const RankedQuery& q
 }
 
 // Records the pair's cost as evidence, and returns the pair with its positions' biases divided out.
-HOST_DEVICE Pair debias(const LambdaJob& job, const RankedQuery& query, Pair pair,
+HOST_DEVICE Pair debias(const LambdaMartJob& job, const RankedQuery& query, Pair pair,
                         uint32_t upper_position, uint32_t lower_position) {
   const PositionBias& bias = job.bias;
   if (math::max(upper_position, lower_position) >= bias.positions || pair.weight == 0) return pair;
@@ -41,8 +41,8 @@ HOST_DEVICE Pair debias(const LambdaJob& job, const RankedQuery& query, Pair pai
   const float unit = math::pow2f(term_bits(most_terms) - kGapBits - *bias.headroom);
   const float cost = pair_cost(pair) * query.step_value(job) * unit;
   int64_t* costs = bias.costs + size_t{2} * bias.positions * (query.number % bias.copies);
-  add_shared(costs + click, to_steps(cost * per_skip));
-  add_shared(costs + skip, to_steps(cost * per_click));
+  atomic_add(costs + click, to_steps(cost * per_skip));
+  atomic_add(costs + skip, to_steps(cost * per_click));
 
   if (per_click > 0 && per_skip > 0) pair.weight *= per_click * per_skip;
   return pair;

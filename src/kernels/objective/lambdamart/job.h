@@ -12,7 +12,7 @@ namespace isoboost {
 // The metric whose change on swapping two documents weighs their pair.
 enum class PairWeight : uint8_t { kEqual, kNdcg, kMap };
 
-struct LambdaSettings {
+struct LambdaMartSettings {
   PairWeight weight = PairWeight::kNdcg;
   bool drawn = false;   // partners are drawn at random, rather than taken from the top
   uint32_t pairs = 32;  // the draws for each row, or the depth of the top
@@ -22,7 +22,7 @@ struct LambdaSettings {
   bool unbiased = false;
   float bias_norm = 1;
 
-  bool operator==(const LambdaSettings&) const = default;
+  bool operator==(const LambdaMartSettings&) const = default;
 
   // The ranks whose sums several threads add to, and which are therefore kept as integers.
   HOST_DEVICE uint32_t shared_ranks(uint32_t size) const {
@@ -55,8 +55,8 @@ struct PositionBias {
   uint32_t copies;
 };
 
-struct LambdaJob {
-  LambdaSettings settings;
+struct LambdaMartJob {
+  LambdaMartSettings settings;
   QueriesView queries;
   const float* labels;
 
@@ -81,15 +81,15 @@ struct LambdaJob {
       hits;  // for MAP: running sums over `order`; see src/kernels/objective/lambdamart/query.h
   RandomSource random;
   PositionBias bias;
-  Sums* shared;    // the sums of each query's shared ranks; zero at first
-  int64_t* pulls;  // by query: the sum of |g| over its pairs; zero at first
-  float* factors;  // by query: what turns its sums into gradients
+  GradSum* shared;  // the sums of each query's shared ranks; zero at first
+  int64_t* pulls;   // by query: the sum of |g| over its pairs; zero at first
+  float* factors;   // by query: what turns its sums into gradients
   Gradient* out;
 };
 
 // In the order in which they run. Each is described where src/kernels/objective/lambdamart/passes.h
 // defines it.
-enum class LambdaPass : uint8_t {
+enum class LambdaMartPass : uint8_t {
   kDiscounts,
   kSurvey,
   kHeadroom,

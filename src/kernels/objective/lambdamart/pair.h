@@ -66,7 +66,7 @@ HOST_DEVICE int64_t to_steps(float term) {
 }
 
 // The upper document's share. The lower one gets the same hessian and the opposite gradient.
-HOST_DEVICE Sums pair_sums(const Pair& pair) {
+HOST_DEVICE GradSum pair_sums(const Pair& pair) {
   const float odds = math::exp(-math::min(pair.gap, kSaturatedGap));
   const float upper_wins = 1 / (1 + odds);
   const float lower_wins = odds * upper_wins;
@@ -74,8 +74,8 @@ HOST_DEVICE Sums pair_sums(const Pair& pair) {
           to_steps(2 * upper_wins * lower_wins * pair.weight)};
 }
 
-HOST_DEVICE Sums mirrored(Sums upper) { return {-upper.g, upper.h}; }
-HOST_DEVICE int64_t pull_of(Sums sums) { return sums.g < 0 ? -sums.g : sums.g; }
+HOST_DEVICE GradSum mirrored(GradSum upper) { return {-upper.g, upper.h}; }
+HOST_DEVICE int64_t pull_of(GradSum sums) { return sums.g < 0 ? -sums.g : sums.g; }
 
 // What XGBoost estimates position bias from: -log(1 - p), where p is the probability that the
 // document of larger gain wins. Weighted, and in steps.

@@ -12,7 +12,7 @@ namespace isoboost {
 struct RankPass {
   using Query = RankedQuery;
   static constexpr bool kOverRanks = true;
-  static int64_t* totals(const LambdaJob& /*job*/) { return nullptr; }
+  static int64_t* totals(const LambdaMartJob& /*job*/) { return nullptr; }
 };
 
 struct ItemPass {
@@ -20,10 +20,10 @@ struct ItemPass {
 };
 
 struct DiscountPass : ItemPass {
-  static int64_t items(const LambdaJob& job) {
+  static int64_t items(const LambdaMartJob& job) {
     return job.queries.host_sorted_sizes[job.queries.count - 1];
   }
-  HOST_DEVICE static void run(const LambdaJob& job, uint32_t rank) {
+  HOST_DEVICE static void run(const LambdaMartJob& job, uint32_t rank) {
     job.discounts[rank] = ndcg_discount(rank);
   }
 };
@@ -32,10 +32,11 @@ struct DiscountPass : ItemPass {
 // and each row's peers.
 struct SurveyPass : RankPass {
   using Query = LabelledQuery;
-  static int64_t* totals(const LambdaJob& job) { return job.ideals; }
+  static int64_t* totals(const LambdaMartJob& job) { return job.ideals; }
 
-  HOST_DEVICE static int64_t run(const LambdaJob& job, const Query& query, uint32_t rank, bool) {
-    const LambdaSettings& settings = job.settings;
+  HOST_DEVICE static int64_t run(const LambdaMartJob& job, const Query& query, uint32_t rank,
+                                 bool) {
+    const LambdaMartSettings& settings = job.settings;
     const uint32_t* rows = job.by_label + query.start;
     if (settings.drawn) {
       const float label = job.labels[rows[rank]];
@@ -56,15 +57,16 @@ struct SurveyPass : RankPass {
 };
 
 struct HeadroomPass : ItemPass {
-  static int64_t items(const LambdaJob& /*job*/) { return 1; }
-  HOST_DEVICE static void run(const LambdaJob& job, uint32_t) { find_headroom(job.bias); }
+  static int64_t items(const LambdaMartJob& /*job*/) { return 1; }
+  HOST_DEVICE static void run(const LambdaMartJob& job, uint32_t) { find_headroom(job.bias); }
 };
 
 // Writes the terms of MAP's running sums.
 struct MarkHitsPass : RankPass {
   using Query = LabelledQuery;
 
-  HOST_DEVICE static int64_t run(const LambdaJob& job, const Query& query, uint32_t rank, bool) {
+  HOST_DEVICE static int64_t run(const LambdaMartJob& job, const Query& query, uint32_t rank,
+                                 bool) {
     const uint32_t position = query.start + rank;
     const auto share = static_cast<uint64_t>(query.harmonic_unit() / (rank + 1.0));
     const bool relevant = job.labels[job.order[position]] > 0;
@@ -76,7 +78,8 @@ struct MarkHitsPass : RankPass {
 struct InvertOrderPass : RankPass {
   using Query = LabelledQuery;
 
-  HOST_DEVICE static int64_t run(const LambdaJob& job, const Query& query, uint32_t rank, bool) {
+  HOST_DEVICE static int64_t run(const LambdaMartJob& job, const Query& query, uint32_t rank,
+                                 bool) {
     job.ranks[job.order[query.start + rank]] = rank;
     return 0;
   }
@@ -84,16 +87,16 @@ struct InvertOrderPass : RankPass {
 
 // Pairs the row at one place in the order by label with partners drawn from the other labels.
 struct DrawPairsPass : RankPass {
-  static int64_t* totals(const LambdaJob& job) { return job.pulls; }
+  static int64_t* totals(const LambdaMartJob& job) { return job.pulls; }
 
-  HOST_DEVICE static int64_t run(const LambdaJob& job, const Query& query, uint32_t place,
+  HOST_DEVICE static int64_t run(const LambdaMartJob& job, const Query& query, uint32_t place,
                                  bool alone) {
     const Peers peers = job.peers[query.start + place];
     if (peers.count == query.size) return 0;
     const uint32_t* rows = job.by_label + query.start;
     const uint32_t rank = job.ranks[rows[place]];
     const int64_t number = job.numbers[rows[place]];
-    Sums own = {0, 0};
+    GradSum own = {0, 0};
     int64_t pull = 0;
     for (uint32_t draw = 0; draw < job.settings.pairs; ++draw) {
       const uint32_t drawn = job.random.draw(number, draw).below(query.size - peers.count);
@@ -104,26 +107,26 @@ struct DrawPairsPass : RankPass {
         pair = debias(job, query, pair, display_position(job, query, upper),
                       display_position(job, query, lower));
       }
-      const Sums sums = rank == upper ? pair_sums(pair) : mirrored(pair_sums(pair));
+      const GradSum sums = rank == upper ? pair_sums(pair) : mirrored(pair_sums(pair));
       own += sums;
       pull += pull_of(sums);
-      add_shared(query.shared(job, partner), mirrored(sums), alone);
+      atomic_add(query.shared(job, partner), mirrored(sums), alone);
     }
-    add_shared(query.shared(job, rank), own, alone);
+    atomic_add(query.shared(job, rank), own, alone);
     return pull;
   }
 };
 
-HOST_DEVICE Gradient in_steps(Sums sums) {
+HOST_DEVICE Gradient in_steps(GradSum sums) {
   return {static_cast<float>(sums.g), static_cast<float>(sums.h)};
 }
 
 // Takes one rank's sums over its pairs with the ranks of the top that are above it. Below the top
 // these are all that it has, so they wait in the output for their factor.
-HOST_DEVICE void keep_lower_sums(const LambdaJob& job, const RankedQuery& query, uint32_t rank,
-                                 Sums sums, bool alone) {
+HOST_DEVICE void keep_lower_sums(const LambdaMartJob& job, const RankedQuery& query, uint32_t rank,
+                                 GradSum sums, bool alone) {
   if (rank < job.settings.pairs) {
-    add_shared(query.shared(job, rank), sums, alone);
+    atomic_add(query.shared(job, rank), sums, alone);
   } else {
     job.out[query.row(job, rank)] = in_steps(sums);
   }
@@ -131,9 +134,9 @@ HOST_DEVICE void keep_lower_sums(const LambdaJob& job, const RankedQuery& query,
 
 // Combines each query's step, normalisation and weight.
 struct FactorPass : ItemPass {
-  static int64_t items(const LambdaJob& job) { return job.queries.count; }
+  static int64_t items(const LambdaMartJob& job) { return job.queries.count; }
 
-  HOST_DEVICE static void run(const LambdaJob& job, uint32_t item) {
+  HOST_DEVICE static void run(const LambdaMartJob& job, uint32_t item) {
     const RankedQuery query(job, static_cast<int32_t>(item));
     double factor = query.step_value(job);
     const double pull = 2 * static_cast<double>(job.pulls[item]) * factor;
@@ -150,7 +153,8 @@ struct FactorPass : ItemPass {
 struct FinishPass : RankPass {
   using Query = LabelledQuery;
 
-  HOST_DEVICE static int64_t run(const LambdaJob& job, const Query& query, uint32_t rank, bool) {
+  HOST_DEVICE static int64_t run(const LambdaMartJob& job, const Query& query, uint32_t rank,
+                                 bool) {
     Gradient& out = job.out[job.order[query.start + rank]];
     const bool shared = rank < job.settings.shared_ranks(query.size);
     Gradient sums = shared ? in_steps(job.shared[job.first_shared[query.number] + rank]) : out;
@@ -162,25 +166,25 @@ struct FinishPass : RankPass {
 };
 
 struct UpdateBiasPass : ItemPass {
-  static int64_t items(const LambdaJob& job) { return int64_t{2} * job.bias.positions; }
-  HOST_DEVICE static void run(const LambdaJob& job, uint32_t entry) {
+  static int64_t items(const LambdaMartJob& job) { return int64_t{2} * job.bias.positions; }
+  HOST_DEVICE static void run(const LambdaMartJob& job, uint32_t entry) {
     update_bias(job.bias, entry, job.settings.bias_norm);
   }
 };
 
 // Calls visit(Pass{}), so that a loop is compiled for each pass.
 template <class Visit>
-void visit_pass(LambdaPass pass, Visit visit) {
+void visit_pass(LambdaMartPass pass, Visit visit) {
   switch (pass) {  // clang-format off
-    case LambdaPass::kDiscounts: return visit(DiscountPass{});
-    case LambdaPass::kSurvey: return visit(SurveyPass{});
-    case LambdaPass::kHeadroom: return visit(HeadroomPass{});
-    case LambdaPass::kMarkHits: return visit(MarkHitsPass{});
-    case LambdaPass::kInvertOrder: return visit(InvertOrderPass{});
-    case LambdaPass::kDrawPairs: return visit(DrawPairsPass{});
-    case LambdaPass::kFactors: return visit(FactorPass{});
-    case LambdaPass::kFinish: return visit(FinishPass{});
-    case LambdaPass::kUpdateBias: return visit(UpdateBiasPass{});
+    case LambdaMartPass::kDiscounts: return visit(DiscountPass{});
+    case LambdaMartPass::kSurvey: return visit(SurveyPass{});
+    case LambdaMartPass::kHeadroom: return visit(HeadroomPass{});
+    case LambdaMartPass::kMarkHits: return visit(MarkHitsPass{});
+    case LambdaMartPass::kInvertOrder: return visit(InvertOrderPass{});
+    case LambdaMartPass::kDrawPairs: return visit(DrawPairsPass{});
+    case LambdaMartPass::kFactors: return visit(FactorPass{});
+    case LambdaMartPass::kFinish: return visit(FinishPass{});
+    case LambdaMartPass::kUpdateBias: return visit(UpdateBiasPass{});
   }  // clang-format on
 }
 

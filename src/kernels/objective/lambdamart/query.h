@@ -21,7 +21,7 @@ struct LabelledQuery {
   uint32_t start;
   uint32_t size;
 
-  HOST_DEVICE LabelledQuery(const LambdaJob& job, int32_t query)
+  HOST_DEVICE LabelledQuery(const LambdaMartJob& job, int32_t query)
       : number(query), start(job.queries.starts[query]), size(job.queries.size(query)) {}
 
   HOST_DEVICE float ideal_unit() const { return math::pow2f(term_bits(size)); }
@@ -32,7 +32,7 @@ struct LabelledQuery {
   HOST_DEVICE double harmonic_unit() const { return math::pow2(hit_shift() - kHarmonicBits); }
 };
 
-HOST_DEVICE float row_gain(const LambdaJob& job, uint32_t row) {
+HOST_DEVICE float row_gain(const LambdaMartJob& job, uint32_t row) {
   const bool exponential =
       job.settings.weight == PairWeight::kNdcg && job.settings.exponential_gain;
   return ndcg_gain(job.labels[row], exponential);
@@ -48,8 +48,8 @@ struct RankedQuery : LabelledQuery {
   int unit_exponent;
   PairRule rule;
 
-  HOST_DEVICE RankedQuery(const LambdaJob& job, int32_t query) : LabelledQuery(job, query) {
-    const LambdaSettings& settings = job.settings;
+  HOST_DEVICE RankedQuery(const LambdaMartJob& job, int32_t query) : LabelledQuery(job, query) {
+    const LambdaMartSettings& settings = job.settings;
     const bool equal = settings.weight == PairWeight::kEqual;
     const bool by_gap =
         settings.by_gap && job.scores[row(job, 0)] != job.scores[row(job, size - 1)];
@@ -63,22 +63,22 @@ struct RankedQuery : LabelledQuery {
   }
 
   // What one step of a pair's weight is worth in the metric. 0 if no row is relevant.
-  HOST_DEVICE float step_value(const LambdaJob& job) const {
+  HOST_DEVICE float step_value(const LambdaMartJob& job) const {
     const float step = math::pow2f(-unit_exponent);
     if (job.settings.weight == PairWeight::kEqual) return step;
     const int64_t ideal = job.ideals[number];
     return ideal > 0 ? step * ideal_unit() / static_cast<float>(ideal) : 0.0f;
   }
 
-  HOST_DEVICE uint32_t row(const LambdaJob& job, uint32_t rank) const {
+  HOST_DEVICE uint32_t row(const LambdaMartJob& job, uint32_t rank) const {
     return job.order[start + rank];
   }
 
-  HOST_DEVICE Sums* shared(const LambdaJob& job, uint32_t rank) const {
+  HOST_DEVICE GradSum* shared(const LambdaMartJob& job, uint32_t rank) const {
     return job.shared + job.first_shared[number] + rank;
   }
 
-  HOST_DEVICE Document document(const LambdaJob& job, uint32_t rank) const {
+  HOST_DEVICE Document document(const LambdaMartJob& job, uint32_t rank) const {
     const uint32_t at = row(job, rank);
     Document document = {job.scores[at], row_gain(job, at) * scale, 1, 0};
     if (job.settings.weight == PairWeight::kNdcg) {

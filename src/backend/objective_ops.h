@@ -1,0 +1,36 @@
+// The operations that turn margins and labels into gradients and intercepts.
+#pragma once
+
+#include <vector>
+
+#include "kernels/objective/lambdamart/job.h"
+#include "kernels/objective/losses.h"
+
+namespace isoboost {
+
+struct DigitCount;
+struct OrderedJob;
+struct RegressionLoss;
+enum class OrderedPass : uint8_t;
+
+class ObjectiveOps {
+ public:
+  // `positive_weight` multiplies the weight of rows whose label is 1.
+  virtual void compute_gradients(Loss loss, const ScoredRows& scored, float positive_weight,
+                                 Gradient* out) = 0;
+  virtual void regression_gradients(const RegressionLoss& loss, const ScoredRows& scored,
+                                    Gradient* out) = 0;
+  // The mass of each digit.
+  virtual std::vector<int64_t> count_digits(const DigitCount& count) = 0;
+  virtual void run_ordered_pass(OrderedPass pass, const OrderedJob& job) = 0;
+
+  virtual void run_lambdamart_pass(LambdaMartPass pass, const LambdaMartJob& job) = 0;
+  // Pairs each rank of a query's top with every rank below it. Adds to `shared` and `pulls`, and
+  // leaves the sums of the ranks below the top in `out`.
+  virtual void add_top_pairs(const LambdaMartJob& job) = 0;
+
+ protected:
+  ~ObjectiveOps() = default;
+};
+
+}  // namespace isoboost
