@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from isoboost._library import param_reference
+from isoboost._base.library import param_reference
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "parameters.md"
 OPENING = """# Parameters

@@ -4,7 +4,6 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from . import (
-    _library,
     callback,
     collective,
     config,
@@ -16,13 +15,14 @@ from . import (
     training,
 )
 from ._alias import install_as_xgboost
+from ._base.library import VERSION as _VERSION
 from .config import config_context, get_config, set_config
 from .core import Booster, DataIter, DMatrix, ExtMemQuantileDMatrix, QuantileDMatrix, build_info
 from .plotting import plot_importance, plot_learning_curve, plot_tree, to_graphviz
 from .tracker import RabitTracker
 from .training import cv, train
 
-__version__: str = _library.VERSION
+__version__: str = _VERSION
 
 _ESTIMATORS = (
     "XGBClassifier",

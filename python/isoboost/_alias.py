@@ -8,7 +8,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from ._errors import XGBoostError
+from ._base.errors import XGBoostError
 
 # The release whose interface this library has. Plain numbers, since programs split it at the dots.
 XGBOOST_VERSION = "3.5.0"

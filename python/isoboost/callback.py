@@ -10,14 +10,14 @@ import sys
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, TextIO, TypeAlias
 
-from ._arguments import integer, keywords_by_position, require_at_least, round_count
-from ._booster import Booster, Evals, Metric, checked_evals
-from ._errors import XGBoostError, wrong_type
-from ._files import Path, checked_path, write_file
-from ._folds import Folds
-from ._group import on_any_worker
-from ._matrix import DMatrix
-from ._progress import Bar, is_interactive
+from ._base.arguments import integer, keywords_by_position, require_at_least, round_count
+from ._base.errors import XGBoostError, wrong_type
+from ._core.booster import Booster, Evals, Metric, checked_evals
+from ._core.matrix import DMatrix
+from ._core.worker_group import on_any_worker
+from ._io.files import Path, checked_path, write_file
+from ._training.fold_boosters import Folds
+from ._training.progress_bar import Bar, is_interactive
 from .collective import get_rank
 
 __all__ = [

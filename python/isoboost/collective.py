@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arguments import integer
-from ._errors import XGBoostError, wrong_type
-from ._group import Exchange, Group, T, current, gather
-from ._library import call
+from ._base.arguments import integer
+from ._base.errors import XGBoostError, wrong_type
+from ._base.library import call
+from ._core.worker_group import Exchange, Group, T, current, gather
 
 __all__ = [
     "CommunicatorContext",

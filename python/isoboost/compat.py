@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ._arrays import is_instance
-from ._optional import is_installed
+from ._base.optional_imports import is_installed
+from ._input.array_views import is_instance
 
 __all__ = [
     "SKLEARN_INSTALLED",

@@ -5,9 +5,9 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from ._arguments import INT32_MAX, integer
-from ._errors import XGBoostError, thread_state
-from ._library import call
+from ._base.arguments import INT32_MAX, integer
+from ._base.errors import XGBoostError, thread_state
+from ._base.library import call
 
 __all__ = ["config_context", "get_config", "set_config"]
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ._arrays import is_instance
+from ._input.array_views import is_instance
 
 __all__ = ["CAT_T", "is_on_cuda", "is_scipy_coo", "is_scipy_csc", "is_scipy_csr"]
 

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._booster import booster_of
-from ._errors import XGBoostError
-from ._library import PREDICT_CONTRIBUTIONS
-from ._matrix import DMatrix
-from ._prediction import describe, predict_matrix
+from ._base.errors import XGBoostError
+from ._base.library import PREDICT_CONTRIBUTIONS
+from ._core.booster import booster_of
+from ._core.matrix import DMatrix
+from ._core.prediction import describe, predict_matrix
 
 __all__ = ["shap_values"]
 

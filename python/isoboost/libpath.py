@@ -1,6 +1,6 @@
 """Where the compiled library is."""
 
-from ._library import _PATH
+from ._base.library import _PATH
 
 __all__ = ["find_lib_path"]
 

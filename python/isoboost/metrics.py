@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from ._arguments import as_list, c_text, integer
-from ._arrays import warn_if_rounded
-from ._errors import XGBoostError
-from ._frames import view_field, view_integers
-from ._library import Scores, call
-from ._params import param_pairs
+from ._base.arguments import as_list, c_text, integer
+from ._base.errors import XGBoostError
+from ._base.library import Scores, call
+from ._core.params import param_pairs
+from ._input.array_views import warn_if_rounded
+from ._input.frame_views import view_field, view_integers
 
 __all__ = [
     "auc",

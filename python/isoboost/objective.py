@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
-from ._errors import XGBoostError, not_implemented, wrong_type
-from ._matrix import DMatrix
+from ._base.errors import XGBoostError, not_implemented, wrong_type
+from ._core.matrix import DMatrix
 
 __all__ = ["Objective", "OnDevice", "TreeObjective"]
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ._arguments import integer, keywords_by_position
-from ._booster import booster_of
-from ._errors import XGBoostError, warn, wrong_type
-from ._files import Path
-from ._optional import require
-from ._tree_picture import PLAIN_TEXT, draw, extent, read_boxes, to_dot
+from ._base.arguments import integer, keywords_by_position
+from ._base.errors import XGBoostError, warn, wrong_type
+from ._base.optional_imports import require
+from ._core.booster import booster_of
+from ._describe.tree_picture import PLAIN_TEXT, draw, extent, read_boxes, to_dot
+from ._io.files import Path
 
 __all__ = ["plot_importance", "plot_learning_curve", "plot_tree", "to_graphviz"]
 

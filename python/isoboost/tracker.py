@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ._errors import XGBoostError
+from ._base.errors import XGBoostError
 
 __all__ = ["RabitTracker"]
 

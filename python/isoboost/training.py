@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ._arguments import integer, keywords_by_position
-from ._booster import Booster, Evals, Metric, ModelSource, checked_evals
-from ._cross_validation import cv
-from ._errors import XGBoostError, wrong_type
-from ._folds import CVPack
-from ._loop import run_rounds, standard_callbacks
-from ._matrix import DMatrix, QuantileDMatrix, checked_matrix
-from ._params import Params
+from ._base.arguments import integer, keywords_by_position
+from ._base.errors import XGBoostError, wrong_type
+from ._core.booster import Booster, Evals, Metric, ModelSource, checked_evals
+from ._core.matrix import DMatrix, QuantileDMatrix, checked_matrix
+from ._core.params import Params
+from ._training.cross_validation import cv
+from ._training.fold_boosters import CVPack
+from ._training.loop import run_rounds, standard_callbacks
 from .callback import CallbackContainer, TrainingCallback
 
 __all__ = ["CVPack", "cv", "train"]

@@ -20,7 +20,7 @@ def child_environment():
 
 
 def pytest_configure(config):
-    config.pluginmanager.register(PlacementGuard(isoboost._library.kernel_launches))
+    config.pluginmanager.register(PlacementGuard(isoboost._base.library.kernel_launches))
 
 
 def pytest_collection_modifyitems(items):

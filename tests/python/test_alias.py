@@ -28,7 +28,7 @@ inspect.getmodule(inspect.currentframe())  # asks every module for its file
 assert not {"sklearn", "scipy", "pandas", "matplotlib", "dask"} & set(sys.modules)
 assert (Booster, EarlyStopping) == (isoboost.Booster, isoboost.callback.EarlyStopping)
 assert [int(part) for part in xgboost.__version__.split(".")][:2] == [3, 5]
-assert isoboost.__version__ == isoboost._library.VERSION
+assert isoboost.__version__ == isoboost._base.library.VERSION
 assert importlib.util.find_spec("xgboost") and not importlib.util.find_spec("xgboost._c_api")
 
 sys.modules["sklearn"] = None

@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import isoboost
-from isoboost._other_frames import read_frame
+from isoboost._input.polars_arrow_cudf import read_frame
 from isoboost.core import XGBoostError
 from samples import assert_same_model, integers
 

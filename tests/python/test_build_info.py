@@ -12,7 +12,9 @@ import pytest
 import isoboost
 from samples import sample
 
-with_cuda = pytest.mark.skipif(not isoboost._library._BUILD["cuda"], reason="built without CUDA")
+with_cuda = pytest.mark.skipif(
+    not isoboost._base.library._BUILD["cuda"], reason="built without CUDA"
+)
 TRAIN = "import isoboost as b; b.train({}, b.DMatrix([[0], [1]], [0, 1])).inplace_predict([[0]])"
 
 

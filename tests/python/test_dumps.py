@@ -94,7 +94,7 @@ def test_importances_and_tables_are_xgboosts(xgboost, kind):
 
 
 def test_inspection_has_xgboosts_signatures(xgboost):
-    for name, function in vars(isoboost._inspection.Inspectable).items():
+    for name, function in vars(isoboost._describe.booster_methods.Inspectable).items():
         if name[0] != "_":
             ours, theirs = (
                 [(p.name, p.default) for p in inspect.signature(f).parameters.values()]

@@ -12,8 +12,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import isoboost
-from isoboost._readers import delimited
-from isoboost._readers.uri import read_uri
+from isoboost._io import delimited
+from isoboost._io.uri import read_uri
 from isoboost.core import XGBoostError
 from packages import import_xgboost
 from samples import assert_same_model, integers, trees_of

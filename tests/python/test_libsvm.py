@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
-from isoboost._readers.libsvm import parse_libsvm
+from isoboost._io.libsvm import parse_libsvm
 from isoboost.core import XGBoostError
 
 CLEAN = "1:0.5 qid:7 1:2 3:-4.5\n0:2 qid:-9007199254740993 2:0\n-1:1 qid:7\n"

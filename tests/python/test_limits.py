@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import isoboost
-from isoboost._sparse import Compressed
+from isoboost._input.sparse_views import Compressed
 from isoboost.core import XGBoostError
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from isoboost._library import param_reference
+from isoboost._base.library import param_reference
 
 
 def test_the_page_is_up_to_date():

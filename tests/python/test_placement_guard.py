@@ -51,7 +51,7 @@ def test_both_mistakes_are_caught_with_real_kernels(pytester):
     expect_misplaced_probes_to_fail(
         pytester,
         lambda: sample(rows=100).train(1, device="cuda"),
-        isoboost._library.kernel_launches,
+        isoboost._base.library.kernel_launches,
     )
 
 

@@ -165,7 +165,7 @@ def test_rows_are_predicted_where_it_pays_whatever_the_models_device():
     cupy = pytest.importorskip("cupy")
     forest = Forest(rounds=9)
     x = forest.rows(33)
-    before = isoboost._library.kernel_launches()
+    before = isoboost._base.library.kernel_launches()
     assert_array_equal(margins_of(forest.booster("cuda"), x), forest.margins(x))
-    assert isoboost._library.kernel_launches() == before
+    assert isoboost._base.library.kernel_launches() == before
     assert_array_equal(margins_of(forest.booster(), cupy.asarray(x)).get(), forest.margins(x))

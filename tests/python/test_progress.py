@@ -56,7 +56,7 @@ def card(monkeypatch):
     card = Card(pace=1)
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.delenv("ISOBOOST_PROGRESS", raising=False)
-    monkeypatch.setattr(isoboost._progress, "monotonic", lambda: card.now)
+    monkeypatch.setattr(isoboost._training.progress_bar, "monotonic", lambda: card.now)
     monkeypatch.setattr(isoboost.Booster, "_wait", lambda booster: card.wait(booster))
     return card
 

@@ -19,7 +19,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import isoboost
-import isoboost._arrow
+import isoboost._input.arrow_c_data
 from isoboost.callback import LearningRateScheduler, TrainingCallback
 from samples import assert_same_model, integers, judged, sample, saved
 
@@ -160,7 +160,7 @@ def back_to_back(*functions):
 
 
 def test_ctrl_c_during_a_round_ends_training_with_that_round(device, ctrl_c, monkeypatch):
-    functions, models = isoboost._library._functions, []
+    functions, models = isoboost._base.library._functions, []
     update = functions["booster_update"]
 
     class Witness(TrainingCallback):
@@ -193,7 +193,7 @@ def test_ctrl_c_while_memory_is_freed_is_not_lost(ctrl_c, make):
 def test_ctrl_c_while_an_arrow_stream_is_released_is_not_lost(ctrl_c):
     arrow = pytest.importorskip("pyarrow")
     before = arrow.total_allocated_bytes()
-    holder = [isoboost._arrow.read_arrow("data", arrow.table({"a": [0.5] * 999}))]
+    holder = [isoboost._input.arrow_c_data.read_arrow("data", arrow.table({"a": [0.5] * 999}))]
     assert arrow.total_allocated_bytes() > before
 
     with pytest.raises(KeyboardInterrupt):

@@ -6,7 +6,7 @@ from scipy import sparse
 
 import isoboost
 from isoboost import DMatrix, QuantileDMatrix
-from isoboost._sparse import Compressed
+from isoboost._input.sparse_views import Compressed
 from isoboost.core import XGBoostError
 from packages import import_xgboost
 from samples import assert_same_cuts

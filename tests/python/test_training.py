@@ -235,13 +235,13 @@ def test_hooks_run_in_order_and_can_stop_training():
 
 
 def test_rounds_without_evals_call_only_update(monkeypatch):
-    calls, call = [], isoboost._booster.call
+    calls, call = [], isoboost._core.booster.call
 
     def record(name, *arguments):
         calls.append(name)
         call(name, *arguments)
 
-    monkeypatch.setattr(isoboost._booster, "call", record)
+    monkeypatch.setattr(isoboost._core.booster, "call", record)
 
     DATA.train(3)
 

@@ -5,7 +5,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from .._errors import XGBoostError
+from .._base.errors import XGBoostError
 from .arguments import UsageError, parse_arguments
 from .evaluate import evaluate
 from .explain import explain

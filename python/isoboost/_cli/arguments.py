@@ -9,11 +9,11 @@ import warnings
 from argparse import ArgumentParser, Namespace
 from typing import Any, NoReturn
 
-from .._booster import Booster
-from .._errors import XGBoostError
-from .._library import VERSION
-from .._params import metric_list, param_dict
-from .._readers.options import DATE_ORDERS, DECIMAL_MARKS, FORMATS, Reading
+from .._base.errors import XGBoostError
+from .._base.library import VERSION
+from .._core.booster import Booster
+from .._core.params import metric_list, param_dict
+from .._io.read_options import DATE_ORDERS, DECIMAL_MARKS, FORMATS, Reading
 
 CLASSIFICATION, REGRESSION, RANKING = "classification", "regression", "ranking"
 

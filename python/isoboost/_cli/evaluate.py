@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from .. import metrics, training
-from .._errors import XGBoostError
-from .._matrix import DMatrix
-from .._readers.fields import read_numbers
-from .._readers.kinds import read_values
-from .._readers.sheet import CATEGORY, Sheet, listed
-from .._readers.spellings import NEVER_A_CLASS
+from .._base.errors import XGBoostError
+from .._core.matrix import DMatrix
+from .._io.column_types import read_values
+from .._io.matrix_fields import read_numbers
+from .._io.sheet import CATEGORY, Sheet, listed
+from .._io.value_formats import NEVER_A_CLASS
 from .arguments import UsageError
 from .inputs import open_data, open_model, read_matrix
 from .output import check_outputs, print_fields, tell, to_json

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from .._booster import Booster
-from .._columns import Column, Frame
-from .._errors import XGBoostError, warn
-from .._files import read_file
-from .._library import ELEMENT_TYPES
-from .._matrix import DMatrix
-from .._readers.fields import as_sparse
-from .._readers.kinds import Words, declared_kinds, match_categories, read_values
-from .._readers.libsvm import LibsvmRows
-from .._readers.options import Reading
-from .._readers.sheet import CATEGORY, NUMBER, Cells, Sheet, listed, quoted
-from .._readers.source import read_source, source_name
+from .._base.errors import XGBoostError, warn
+from .._base.library import ELEMENT_TYPES
+from .._core.booster import Booster
+from .._core.matrix import DMatrix
+from .._input.columns import Column, Frame
+from .._io.column_types import Words, declared_kinds, match_categories, read_values
+from .._io.files import read_file
+from .._io.libsvm import LibsvmRows
+from .._io.matrix_fields import as_sparse
+from .._io.read_options import Reading
+from .._io.sheet import CATEGORY, NUMBER, Cells, Sheet, listed, quoted
+from .._io.source import read_source, source_name
 from .output import counted
 from .recipe import Feature, Recipe, load_recipe
 

@@ -12,8 +12,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._errors import XGBoostError
-from .._files import write_file
+from .._base.errors import XGBoostError
+from .._io.files import write_file
 from .arguments import UsageError
 
 Columns: TypeAlias = list[tuple[str, np.ndarray]]

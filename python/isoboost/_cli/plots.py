@@ -5,8 +5,8 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from .._files import write_file
-from .._optional import require
+from .._base.optional_imports import require
+from .._io.files import write_file
 from ..plotting import plot_importance, plot_learning_curve
 from .arguments import UsageError
 from .output import printable

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import XGBoostError, warn
-from .._matrix import DMatrix
-from .._readers.sheet import Cells
+from .._base.errors import XGBoostError, warn
+from .._core.matrix import DMatrix
+from .._io.sheet import Cells
 from .inputs import Model, open_data, open_model, read_matrix
 from .output import Columns, check_outputs, check_table_name, counted, write_table
 

@@ -4,11 +4,11 @@ import json
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from .._attributes import CLASSES_ATTRIBUTE, MISSING_ATTRIBUTE
-from .._booster import Booster
-from .._errors import XGBoostError
-from .._readers.options import DATE_ORDERS, DECIMAL_MARKS, Reading
-from .._readers.sheet import CATEGORY, DATE, NUMBER
+from .._base.errors import XGBoostError
+from .._core.booster import Booster
+from .._core.model_attributes import CLASSES_ATTRIBUTE, MISSING_ATTRIBUTE
+from .._io.read_options import DATE_ORDERS, DECIMAL_MARKS, Reading
+from .._io.sheet import CATEGORY, DATE, NUMBER
 
 _ATTRIBUTE = "isoboost_columns"
 _CLASS_TYPES = {str: "U", bool: "bool", int: "int64", float: "float64"}

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import XGBoostError, warn
-from .._matrix import DMatrix
-from .._readers.fields import query_weights, read_numbers, read_queries, read_weights
-from .._readers.kinds import Words, declared_kinds, match_categories, read_values
-from .._readers.sheet import CATEGORY, DATE, Cells, Sheet, listed, quoted
-from .._readers.spellings import NEVER_A_CLASS
+from .._base.errors import XGBoostError, warn
+from .._core.matrix import DMatrix
+from .._io.column_types import Words, declared_kinds, match_categories, read_values
+from .._io.matrix_fields import query_weights, read_numbers, read_queries, read_weights
+from .._io.sheet import CATEGORY, DATE, Cells, Sheet, listed, quoted
+from .._io.value_formats import NEVER_A_CLASS
 from .arguments import CLASSIFICATION, RANKING, REGRESSION, UsageError
 from .inputs import Data
 from .output import counted

@@ -9,15 +9,15 @@ from dataclasses import replace
 from typing import Any
 
 from .. import training
-from .._booster import Booster, format_of
-from .._errors import warn
-from .._files import write_file
-from .._library import build_info
-from .._matrix import DMatrix
-from .._progress import is_interactive
-from .._readers.fields import as_frame, as_sparse, read_features
-from .._readers.kinds import Values, declared_kinds
-from .._readers.sheet import CATEGORY, DATE, NUMBER, Sheet, listed
+from .._base.errors import warn
+from .._base.library import build_info
+from .._core.booster import Booster, format_of
+from .._core.matrix import DMatrix
+from .._io.column_types import Values, declared_kinds
+from .._io.files import write_file
+from .._io.matrix_fields import as_frame, as_sparse, read_features
+from .._io.sheet import CATEGORY, DATE, NUMBER, Sheet, listed
+from .._training.progress_bar import is_interactive
 from ..callback import EarlyStopping, ProgressBar, TrainingCallback
 from .arguments import UsageError
 from .explain import importances

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .._booster import Booster
-from .._errors import XGBoostError
+from .._base.errors import XGBoostError
+from .._core.booster import Booster
 from ..callback import TrainingCallback
 from ..collective import Config
 from ..sklearn import (

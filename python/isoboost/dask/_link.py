@@ -12,7 +12,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from .._errors import XGBoostError
+from .._base.errors import XGBoostError
 from ..collective import Config
 from ._modules import distributed
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from .._any_array import to_host
-from .._arguments import keywords_by_position
-from .._errors import XGBoostError, wrong_type
-from .._matrix import DMatrix, QuantileDMatrix
+from .._base.arguments import keywords_by_position
+from .._base.errors import XGBoostError, wrong_type
+from .._core.matrix import DMatrix, QuantileDMatrix
+from .._input.array_operations import to_host
 from ._modules import checked_client, da, dask
 from ._pieces import Fields, Piece, build, checked_partition
 

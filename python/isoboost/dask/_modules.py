@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Callable
 from typing import Any
 
-from .._errors import wrong_type
-from .._optional import require
+from .._base.errors import wrong_type
+from .._base.optional_imports import require
 
 dask = require("dask", "isoboost.dask")
 da = require("dask.array", "isoboost.dask")

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from .._any_array import take, to_host
-from .._batches import DataIter
-from .._errors import XGBoostError
-from .._frames import view_integers
-from .._group import gather, own_group
-from .._library import call
-from .._matrix import DMatrix
+from .._base.errors import XGBoostError
+from .._base.library import call
+from .._core.data_iter import DataIter
+from .._core.matrix import DMatrix
+from .._core.worker_group import gather, own_group
+from .._input.array_operations import take, to_host
+from .._input.frame_views import view_integers
 
 Fields = dict[str, Any]  # "data", and other arguments of DMatrix with an entry for each row
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from .._arguments import keywords_by_position
-from .._booster import Booster
-from .._errors import wrong_type
-from .._matrix import DMatrix
-from .._optional import require
+from .._base.arguments import keywords_by_position
+from .._base.errors import wrong_type
+from .._base.optional_imports import require
+from .._core.booster import Booster
+from .._core.matrix import DMatrix
 from ._matrix import DaskDMatrix, checked_collection, is_frame, partitions_like, partitions_of
 from ._modules import blocking, checked_client, da, dask, distributed
 

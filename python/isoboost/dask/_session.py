@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from .. import collective
-from .._errors import XGBoostError, warn, wrong_type
-from .._group import gather, own_group
+from .._base.errors import XGBoostError, warn, wrong_type
+from .._core.worker_group import gather, own_group
 from ..config import config_context, get_config
 from ._link import find_link, lost, open_link, stop_link
 from ._matrix import DaskDMatrix

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any, TypedDict
 
 from .. import collective, training
-from .._arguments import as_list, keywords_by_position
-from .._booster import Booster, Metric, ModelSource
-from .._errors import XGBoostError, wrong_type
-from .._matrix import DMatrix
-from .._params import Params, param_pairs
+from .._base.arguments import as_list, keywords_by_position
+from .._base.errors import XGBoostError, wrong_type
+from .._core.booster import Booster, Metric, ModelSource
+from .._core.matrix import DMatrix
+from .._core.params import Params, param_pairs
 from ..callback import TrainingCallback
 from ._matrix import DaskDMatrix, Recipe
 from ._modules import blocking, checked_client

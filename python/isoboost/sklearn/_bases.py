@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from .._errors import XGBoostError
-from .._optional import is_installed, require
+from .._base.errors import XGBoostError
+from .._base.optional_imports import is_installed, require
 
 BaseEstimator: Any
 ClassifierMixin: Any

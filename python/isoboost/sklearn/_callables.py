@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import XGBoostError
-from .._matrix import DMatrix
+from .._base.errors import XGBoostError
+from .._core.matrix import DMatrix
 from ..objective import Objective, OnDevice
 
 Function = Callable[..., Any]

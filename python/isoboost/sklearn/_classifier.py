@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .._any_array import device_of, library_of, shape_of, to_host
-from .._arguments import integer, keywords_by_position
-from .._attributes import CLASSES_ATTRIBUTE
-from .._booster import Booster
-from .._errors import XGBoostError
+from .._base.arguments import integer, keywords_by_position
+from .._base.errors import XGBoostError
+from .._core.booster import Booster
+from .._core.model_attributes import CLASSES_ATTRIBUTE
+from .._input.array_operations import device_of, library_of, shape_of, to_host
 from ._bases import ClassifierMixin
 from ._labels import (
     are_numbers_below,

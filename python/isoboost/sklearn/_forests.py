@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._errors import XGBoostError
+from .._base.errors import XGBoostError
 from ._classifier import XGBClassifier
 from ._model import Plan, XGBModel
 from ._parameters import shows_all_parameters

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .._any_array import device_of, library_of, on_gpu, shape_of, to_host
-from .._attributes import CLASSES_ATTRIBUTE, damaged_attribute
-from .._booster import Booster
-from .._errors import XGBoostError
+from .._base.errors import XGBoostError
+from .._core.booster import Booster
+from .._core.model_attributes import CLASSES_ATTRIBUTE, damaged_attribute
+from .._input.array_operations import device_of, library_of, on_gpu, shape_of, to_host
 
 # A file is untrusted, and a width such as "U999999999" would be allocated.
 _SAVED_TYPES = re.compile(r"[USO]|bool|u?int\d\d?|float\d\d|(datetime|timedelta)64\[\w+\]")

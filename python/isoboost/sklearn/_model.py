@@ -12,16 +12,16 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .._any_array import on_gpu, shape_of, take, to_host
-from .._arguments import as_list, integer, keywords_by_position, missing_marker
-from .._attributes import MISSING_ATTRIBUTE, damaged_attribute
-from .._booster import Booster, ModelSource
-from .._errors import WrongTypeError, XGBoostError, warn
-from .._files import Path
-from .._library import call_for_json, gpu_count
-from .._matrix import DMatrix, QuantileDMatrix
-from .._params import metric_list
-from .._splits import held_out
+from .._base.arguments import as_list, integer, keywords_by_position, missing_marker
+from .._base.errors import WrongTypeError, XGBoostError, warn
+from .._base.library import call_for_json, gpu_count
+from .._core.booster import Booster, ModelSource
+from .._core.matrix import DMatrix, QuantileDMatrix
+from .._core.model_attributes import MISSING_ATTRIBUTE, damaged_attribute
+from .._core.params import metric_list
+from .._input.array_operations import on_gpu, shape_of, take, to_host
+from .._io.files import Path
+from .._training.fold_rows import held_out
 from ..callback import TrainingCallback
 from ..config import config_context
 from ..training import train

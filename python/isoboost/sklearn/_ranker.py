@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from .._any_array import shape_of, take, to_host
-from .._arguments import keywords_by_position
-from .._booster import Booster, ModelSource
-from .._errors import XGBoostError, warn
-from .._matrix import DMatrix
-from .._splits import held_out
+from .._base.arguments import keywords_by_position
+from .._base.errors import XGBoostError, warn
+from .._core.booster import Booster, ModelSource
+from .._core.matrix import DMatrix
+from .._input.array_operations import shape_of, take, to_host
+from .._training.fold_rows import held_out
 from ._callables import as_metric
 from ._model import Plan, XGBModel
 from ._parameters import shows_all_parameters

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
-from .._errors import XGBoostError, wrong_type
+from .._base.errors import XGBoostError, wrong_type
 
 
 @dataclass(frozen=True, eq=False)

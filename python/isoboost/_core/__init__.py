@@ -1,0 +1,1 @@
+"""Booster, the matrices and DataIter, which `isoboost.core` exports."""

@@ -1,0 +1,419 @@
+"""Booster: a model and the parameters that train it."""
+
+from __future__ import annotations
+
+import copy
+import ctypes
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from ctypes import POINTER, c_char_p, c_double, c_int32, c_int64, c_void_p
+from types import EllipsisType
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.arguments import as_list, c_text, integer, keywords_by_position
+from .._base.errors import XGBoostError, warn, wrong_type
+from .._base.library import (
+    PREDICT_MARGIN,
+    PREDICT_VALUE,
+    BoosterHandle,
+    call,
+    call_for_json,
+)
+from .._describe.booster_methods import Inspectable
+from .._input.array_views import new_output, view
+from .._input.frame_views import view_field
+from .._io.files import Path, checked_path, read_file, write_file
+from ..config import config_context
+from ..objective import OnDevice, _derivatives
+from .matrix import DMatrix, checked_matrix
+from .params import Params, param_pairs
+from .prediction import describe, kind_of, predict_few, predict_matrix, predict_table, row_shape
+from .worker_group import enrol, shared_scores
+
+Evals: TypeAlias = Iterable[tuple[DMatrix, str]]
+Metric: TypeAlias = Callable[
+    [NDArray[np.float32], DMatrix], tuple[str, float] | list[tuple[str, float]]
+]
+ModelSource: TypeAlias = Path | bytes | bytearray | memoryview
+
+
+class Booster(Inspectable):
+    """A model and the parameters that train it.
+
+    `model_file` is a path, a model's bytes or a Booster to copy; `params` apply on top of it.
+    """
+
+    __module__ = "isoboost.core"  # pickles name the class by this
+    _kind = "booster"
+
+    def __init__(
+        self,
+        params: Params | None = None,
+        cache: Sequence[DMatrix] | None = None,
+        model_file: Booster | ModelSource | None = None,
+    ) -> None:
+        # These only name the features: the core caches a matrix when it first meets it.
+        listed = as_list("cache", cache, "a list of matrices")
+        matrices = [checked_matrix("An item of cache", matrix) for matrix in listed]
+        self._handle = BoosterHandle()
+        if isinstance(model_file, Booster):
+            call("booster_copy", model_file._handle, self._handle)
+            vars(self).update(model_file._members())
+        else:
+            call("booster_create", self._handle)
+            if model_file is not None:
+                self.load_model(model_file)
+            elif matrices:
+                self.feature_names = matrices[0].feature_names
+                self.feature_types = matrices[0].feature_types
+        if params is not None:
+            self.set_param(param_pairs(params))  # set_param alone would take a str as a name
+        enrol(self)
+
+    # Training
+
+    def set_param(self, params: Params | str, value: Any = None) -> None:
+        """Sets a dict or list of parameters, or the one named: all of them or, on failure, none."""
+        pairs = param_pairs({params: value} if isinstance(params, str) else params)
+        texts = c_char_p * len(pairs)
+        names = texts(*(c_text("A parameter's name", name) for name, _ in pairs))
+        values = texts(*(c_text(name, text) for name, text in pairs))
+        call("booster_set_params", self._handle, names, values, len(pairs))
+
+    def update(self, dtrain: DMatrix, iteration: int, fobj: Any = None) -> None:
+        """Adds one round. The model counts its own rounds, so `iteration` has no effect."""
+        if fobj is None:
+            call("booster_update", self._handle, checked_matrix("dtrain", dtrain)._handle)
+        else:
+            self.boost(dtrain, iteration, fobj=fobj)
+
+    @keywords_by_position
+    def boost(
+        self,
+        dtrain: DMatrix,
+        iteration: int,
+        *,
+        grad: Any = None,
+        hess: Any = None,
+        fobj: Any = None,
+    ) -> None:
+        """Adds one round from `grad` and `hess`, or from what `fobj(margins, dtrain)` returns.
+
+        Each has shape (rows,) or (rows, outputs), on the host or a GPU, with any weights applied.
+        """
+        checked_matrix("dtrain", dtrain)
+        if (grad is None, hess is None) != (fobj is not None,) * 2:
+            raise XGBoostError("boost needs either both grad and hess, or fobj alone.")
+        if fobj is not None:
+            call("booster_expect", self._handle, dtrain._handle)
+            margins = self._predict_for(fobj, dtrain, output_margin=True, training=True)
+            grad, hess = _derivatives(fobj, iteration, margins, dtrain)
+        arrays = view_field("grad", grad), view_field("hess", hess)
+        call("booster_boost", self._handle, dtrain._handle, *arrays)
+        if any(array.rows != dtrain.num_row() for array in arrays):
+            warn("Give grad and hess the shape (rows, outputs), not a flat one.", FutureWarning)
+
+    def _predict_for(
+        self, function: object, matrix: DMatrix, output_margin: bool, training: bool = False
+    ) -> Any:
+        """Predictions where a custom objective or metric wants them."""
+        if not isinstance(function, OnDevice):
+            return self.predict(matrix, output_margin=output_margin, training=training)
+        what = describe(kind_of(output_margin, training), (0, 0), True)
+        shape = (matrix.num_row(), *row_shape(self._handle, what, strict=False))
+        out = new_output(shape, like=function.like)
+        call("booster_predict", self._handle, matrix._handle, what, view("out", out))
+        return out
+
+    def reset(self) -> Booster:
+        """Waits for queued rounds, then frees the memory kept for training and evaluation."""
+        call("booster_reset", self._handle)
+        return self
+
+    def _wait(self) -> None:
+        """Returns when the rounds that are queued on a GPU have run."""
+        call("booster_wait", self._handle)
+
+    # Evaluation
+
+    def eval(self, data: DMatrix, name: str = "eval", iteration: int = 0) -> str:
+        """`eval_set` for one matrix."""
+        return self.eval_set([(data, name)], iteration)
+
+    def eval_set(
+        self,
+        evals: Evals,
+        iteration: int = 0,
+        feval: Metric | None = None,
+        output_margin: bool = True,
+    ) -> str:
+        """A line of "[iteration]" and each "name-metric:value", separated by tabs."""
+        fields = [f"[{iteration}]"]
+        for matrix, name in checked_evals(evals):
+            scores = self._scores(matrix, feval, output_margin)
+            fields += [f"{name}-{metric}:{_score_text(value)}" for metric, value in scores]
+        return "\t".join(fields)
+
+    def _scores(
+        self, matrix: DMatrix, custom: Metric | None, output_margin: bool
+    ) -> list[tuple[str, float]]:
+        names, values, count = POINTER(c_char_p)(), POINTER(c_double)(), c_int64()
+        call("booster_evaluate", self._handle, matrix._handle, names, values, count)
+        scores = [(names[i].decode(), values[i]) for i in range(count.value)]
+        if custom is not None:
+            predictions = self._predict_for(custom, matrix, output_margin)
+            scores += shared_scores(
+                self, matrix.num_row(), lambda: _custom_scores(custom(predictions, matrix))
+            )
+        return scores
+
+    # Prediction
+
+    @keywords_by_position
+    def predict(
+        self,
+        data: DMatrix,
+        *,
+        output_margin: bool = False,
+        pred_leaf: bool = False,
+        pred_contribs: bool = False,
+        approx_contribs: bool = False,
+        pred_interactions: bool = False,
+        validate_features: bool = True,
+        training: bool = False,
+        iteration_range: tuple[int, int] = (0, 0),
+        strict_shape: bool = False,
+    ) -> NDArray[np.float32]:
+        """Predicts a matrix into a NumPy array: (rows,) for one output, else (rows, outputs).
+
+        `iteration_range` is a half-open range of rounds, where an end of 0 means all. Rounds after
+        `best_iteration` count too.
+
+        `pred_leaf` gives each tree's leaf. `pred_contribs` gives SHAP values, with an axis of the
+        features and then the bias, and `pred_interactions` has two such axes.
+
+        With `training`, values and margins lack the trees that the next round will drop.
+        """
+        if not isinstance(data, DMatrix):
+            raise wrong_type("data", data, "an isoboost DMatrix; inplace_predict takes arrays")
+        kind = kind_of(
+            output_margin, training, pred_leaf, pred_contribs, approx_contribs, pred_interactions
+        )
+        what = describe(kind, iteration_range, validate_features)
+        return predict_matrix(self._handle, data, what, strict_shape)
+
+    @keywords_by_position
+    def inplace_predict(
+        self,
+        data: Any,
+        *,
+        iteration_range: tuple[int, int] = (0, 0),
+        predict_type: str = "value",
+        missing: float = math.nan,
+        validate_features: bool = True,
+        base_margin: Any = None,
+        strict_shape: bool = False,
+    ) -> Any:
+        """Predicts an array or frame without building a matrix.
+
+        A CuPy or PyTorch array on a GPU gives one of the same library on that GPU. Anything else
+        gives a NumPy array.
+        """
+        if predict_type not in ("value", "margin"):
+            raise XGBoostError(f"predict_type is {predict_type!r}, but must be value or margin.")
+        if isinstance(data, DMatrix):
+            raise wrong_type("data", data, "an array or a frame; predict takes a DMatrix")
+        kind = PREDICT_MARGIN if predict_type == "margin" else PREDICT_VALUE
+        plain = base_margin is None and type(missing) is float and missing != missing
+        if plain and type(data) is np.ndarray:
+            out = predict_few(self._handle, data, kind, iteration_range, strict_shape)
+            if out is not None:
+                return out
+        what = describe(kind, iteration_range, validate_features)
+        return predict_table(self._handle, data, what, missing, base_margin, strict_shape)
+
+    # Files
+
+    def save_raw(self, raw_format: str = "ubj") -> bytearray:
+        """The model as XGBoost's "json" or "ubj" file. Training parameters are not part of it."""
+        address, size = c_void_p(), c_int64()
+        call("booster_save", self._handle, c_text("raw_format", raw_format), address, size)
+        return bytearray((ctypes.c_char * size.value).from_address(address.value or 0))
+
+    def save_model(self, fname: Path) -> None:
+        """Writes JSON if the name ends in ".json", else UBJSON. On failure an old file stays."""
+        path = checked_path("fname", fname)
+        write_file(path, self.save_raw(format_of(path)))
+
+    def load_model(self, fname: ModelSource) -> None:
+        """Reads a model in either format, from a path or from its bytes."""
+        if isinstance(fname, (bytes, bytearray, memoryview)):
+            content = bytes(fname)
+        else:
+            content = read_file(checked_path("The model file", fname))
+        call("booster_load", self._handle, content, len(content))
+
+    def save_config(self) -> str:
+        """Every parameter's value in effect, as JSON in XGBoost's nested layout."""
+        text = c_char_p()
+        call("booster_save_config", self._handle, text)
+        return (text.value or b"").decode()
+
+    def load_config(self, config: str) -> None:
+        """Sets the parameters that `save_config` gave, here or in XGBoost. The trees stay."""
+        content = c_text("config", config)
+        call("booster_load_config", self._handle, content, len(content))
+
+    # Properties of the model
+
+    def num_boosted_rounds(self) -> int:
+        rounds = c_int32()
+        call("booster_shape", self._handle, rounds, None)
+        return rounds.value
+
+    def num_features(self) -> int:
+        """0 before training."""
+        features = c_int32()
+        call("booster_shape", self._handle, None, features)
+        return features.value
+
+    def attributes(self) -> dict[str, str]:
+        """The texts that are saved with the model."""
+        return dict(call_for_json("booster_get_attributes", self._handle))
+
+    def attr(self, key: str) -> str | None:
+        return self.attributes().get(key)
+
+    def set_attr(self, **kwargs: Any) -> None:
+        """Stores each value as text; None erases."""
+        for key, value in kwargs.items():
+            text = None if value is None else c_text(f"The attribute {key}", str(value))
+            call("booster_set_attribute", self._handle, c_text("An attribute's name", key), text)
+
+    @property
+    def best_iteration(self) -> int:
+        """The round, from 0, with the best score under early stopping."""
+        return int(self._early_stopping_result("best_iteration"))
+
+    @best_iteration.setter
+    def best_iteration(self, iteration: int) -> None:
+        self.set_attr(best_iteration=iteration)
+
+    @property
+    def best_score(self) -> float:
+        """The score of `best_iteration`."""
+        return float(self._early_stopping_result("best_score"))
+
+    @best_score.setter
+    def best_score(self, score: float) -> None:
+        self.set_attr(best_score=score)
+
+    def _early_stopping_result(self, name: str) -> str:
+        value = self.attr(name)
+        if value is None:
+            raise AttributeError(f"{name} exists only after training with early stopping.")
+        return value
+
+    # Copies
+
+    def copy(self) -> Booster:
+        """An independent booster with the same model, parameters and Python attributes."""
+        return Booster(model_file=self)
+
+    def _members(self) -> dict[str, Any]:
+        """What its user has stored on this object."""
+        return {name: value for name, value in vars(self).items() if name != "_handle"}
+
+    def __copy__(self) -> Booster:
+        return self.copy()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Booster:
+        twin = memo[id(self)] = self.copy()
+        vars(twin).update(copy.deepcopy(self._members(), memo))
+        return twin
+
+    def __getitem__(self, val: int | slice | EllipsisType) -> Booster:
+        """A booster with one round, or a slice of the rounds."""
+        rounds = self.num_boosted_rounds()
+        if isinstance(val, EllipsisType):
+            val = slice(None)
+        if isinstance(val, slice):
+            begin = 0 if val.start is None else integer("The slice's start", val.start)
+            end = rounds if val.stop is None else integer("The slice's end", val.stop)
+            step = 1 if val.step is None else integer("The slice's step", val.step, 1)
+        else:
+            begin = integer("The round", val)
+            end, step = begin + 1, 1
+        if end > rounds:
+            raise IndexError(f"Round {end - 1} is out of range for a model of {rounds} rounds.")
+        if begin >= end:
+            raise XGBoostError(f"The slice is {begin}:{end}, but must hold at least one round.")
+        part = Booster.__new__(Booster)
+        part._handle = BoosterHandle()
+        call("booster_slice", self._handle, begin, end, step, part._handle)
+        part.set_attr(best_iteration=None, best_score=None)
+        return part
+
+    def __iter__(self) -> Iterator[Booster]:
+        return (self[index] for index in range(self.num_boosted_rounds()))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "model": bytes(self.save_raw()),
+            "params": call_for_json("booster_get_params", self._handle),
+            "members": self._members(),
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "handle" in state:  # XGBoost's own pickle: one document with model and configuration
+            both = bytes(state["handle"])
+            Booster.__init__(self, model_file=both)
+            call("booster_load_config", self._handle, both, len(both))
+            vars(self).update({name: value for name, value in state.items() if name != "handle"})
+            return
+        with config_context(verbosity=0):  # the parameters gave their warnings when they were set
+            Booster.__init__(self, state["params"], model_file=state["model"])
+        vars(self).update(state["members"])
+
+
+def format_of(path: str) -> str:
+    return "json" if path.lower().endswith(".json") else "ubj"
+
+
+def booster_of(name: str, model: Any) -> Booster:
+    booster = model.get_booster() if hasattr(model, "get_booster") else model
+    if not isinstance(booster, Booster):
+        raise wrong_type(name, model, "an isoboost Booster or estimator")
+    return booster
+
+
+def checked_evals(evals: Evals | None) -> list[tuple[DMatrix, str]]:
+    pairs = []
+    for index, pair in enumerate(as_list("evals", evals, "a list of (DMatrix, name) pairs")):
+        if not isinstance(pair, (tuple, list)) or len(pair) != 2:
+            raise wrong_type(f"evals[{index}]", pair, "a (DMatrix, name) pair")
+        matrix, name = pair
+        if not isinstance(name, str):
+            raise wrong_type(f"evals[{index}][1]", name, "a str")
+        pairs.append((checked_matrix(f"evals[{index}][0]", matrix), name))
+    return pairs
+
+
+def _score_text(value: float) -> str:
+    """With XGBoost's 17 decimals, unless a small value would lose digits."""
+    text = f"{value:.17f}"
+    return text if float(text) == value else repr(value)
+
+
+def _custom_scores(result: Any) -> list[tuple[str, float]]:
+    try:
+        pairs = result if isinstance(result, list) else [result]
+        return [(str(name), float(value)) for name, value in pairs]
+    except (TypeError, ValueError):
+        raise XGBoostError(
+            f"The custom metric returned {result!r}, but must return (name, number) or a list of "
+            "such pairs."
+        ) from None

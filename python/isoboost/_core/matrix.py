@@ -1,0 +1,471 @@
+"""DMatrix, QuantileDMatrix and ExtMemQuantileDMatrix."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from ctypes import POINTER, c_float, c_int32, c_int64
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.arguments import INT32_MAX, c_text, integer, keywords_by_position
+from .._base.errors import XGBoostError, not_implemented, wrong_type
+from .._base.library import MatrixHandle, call
+from .._base.optional_imports import require
+from .._input.categories import Categories
+from .._input.feature_schema import HasSchema
+from .._input.feature_table import view_table
+from .._input.frame_views import view_field, view_integers
+from .._io.binary_matrix import is_matrix_file, load_matrix, save_matrix
+from .._io.files import Path
+from ..collective import is_distributed
+from .data_iter import (
+    KEEP_BINS,
+    KEEP_BINS_IN_FILES,
+    KEEP_BINS_OUTSIDE,
+    KEEP_FLOATS,
+    Batch,
+    DataIter,
+    build_matrix,
+    read_pass,
+)
+
+
+class DMatrix(HasSchema):
+    """Features with their labels, weights and base margins.
+
+    The features are copied, as float32, to the device where they live. `data` is a NumPy, CuPy or
+    PyTorch array, a list of rows, a frame, or a SciPy or CuPy sparse matrix. NaN is missing, and so
+    are the value `missing` and the entries that a sparse matrix lacks. `data` may also be a
+    DataIter, or the path of a CSV, Parquet or LIBSVM file or of one from `save_binary`.
+
+    For ranking, `group` gives the sizes of consecutive queries, or `qid` each row's query in any
+    order. `weight` then has one value for each query.
+    """
+
+    __module__ = "isoboost.core"
+    _kind = "matrix"
+    _handle: MatrixHandle
+
+    @keywords_by_position
+    def __init__(
+        self,
+        data: Any,
+        label: Any = None,
+        *,
+        weight: Any = None,
+        base_margin: Any = None,
+        missing: float | None = None,
+        silent: bool = False,
+        feature_names: Sequence[str] | None = None,
+        feature_types: Sequence[str] | None = None,
+        nthread: int | None = None,
+        group: Any = None,
+        qid: Any = None,
+        label_lower_bound: Any = None,
+        label_upper_bound: Any = None,
+        feature_weights: Any = None,
+        enable_categorical: bool = True,
+        data_split_mode: int = 0,
+    ) -> None:
+        _check_split_mode(data_split_mode)
+        data, label, weight, qid = _with_file(data, label, weight, qid, group)
+        reading = (missing, feature_names, feature_types, enable_categorical)
+        self._cuts_id = object()  # shared by matrices that take their cuts from this one
+        if isinstance(data, DataIter):
+            passes = _passes(data, nthread, *reading)
+            self._handle = build_matrix(
+                passes, KEEP_FLOATS, _threads(nthread), cache_prefix=data.cache_prefix
+            )
+        elif is_matrix_file(data):
+            if missing is not None and missing == missing:
+                raise XGBoostError(
+                    f"missing is {missing!r}, but a saved matrix has no such marker."
+                )
+            self._handle = load_matrix(data, _threads(nthread))
+            self.set_info(feature_names=feature_names, feature_types=feature_types)
+        else:
+            self._handle = MatrixHandle()
+            call("matrix_create", view_table(data, *reading), _threads(nthread), self._handle)
+        self.set_info(
+            label=label,
+            weight=weight,
+            base_margin=base_margin,
+            group=group,
+            qid=qid,
+            label_lower_bound=label_lower_bound,
+            label_upper_bound=label_upper_bound,
+            feature_weights=feature_weights,
+        )
+
+    @keywords_by_position
+    def set_info(
+        self,
+        *,
+        label: Any = None,
+        weight: Any = None,
+        base_margin: Any = None,
+        group: Any = None,
+        qid: Any = None,
+        label_lower_bound: Any = None,
+        label_upper_bound: Any = None,
+        feature_names: Sequence[str] | None = None,
+        feature_types: Sequence[str] | None = None,
+        feature_weights: Any = None,
+    ) -> None:
+        """Sets whatever is not None."""
+        if group is not None and qid is not None:
+            raise XGBoostError("group and qid are both given, but only one can define the queries.")
+        for field, values in (("group", group), ("qid", qid)):
+            if values is not None:
+                self.set_uint_info(field, values)
+        for field, values in (
+            ("label", label),
+            ("weight", weight),
+            ("base_margin", base_margin),
+            ("label_lower_bound", label_lower_bound),
+            ("label_upper_bound", label_upper_bound),
+            ("feature_weights", feature_weights),
+        ):
+            if values is not None:
+                self.set_float_info(field, values)
+        if feature_names is not None:
+            self.feature_names = feature_names
+        if feature_types is not None:
+            self.feature_types = feature_types
+
+    def set_float_info(self, field: str, data: Any) -> None:
+        """Sets a field by its name in `set_info`. None or an empty array clears the field."""
+        values = None if data is None else view_field(field, data)
+        call("matrix_set_field", self._handle, c_text("field", field), values)
+
+    def set_float_info_npy2d(self, field: str, data: Any) -> None:
+        """The same as set_float_info."""
+        self.set_float_info(field, data)
+
+    def get_float_info(self, field: str) -> NDArray[np.float32]:
+        """A copy of a field: empty if unset, and two-dimensional if a row has several values."""
+        pointer, size = POINTER(c_float)(), c_int64()
+        call("matrix_get_field", self._handle, c_text("field", field), pointer, size)
+        values = _copy_floats(pointer, size.value)
+        rows = self.num_row()
+        by_row = field not in ("weight", "feature_weights")
+        return values.reshape(rows, -1) if by_row and values.size > rows else values
+
+    def set_uint_info(self, field: str, data: Any) -> None:
+        """Sets the queries by "group" or by "qid". None or an empty array clears them."""
+        if field not in ("group", "qid"):
+            raise XGBoostError(f"field is {field!r}, but must be 'group' or 'qid'.")
+        values = None if data is None else view_integers(field, data)
+        call("matrix_set_field", self._handle, c_text("field", field), values)
+
+    def get_uint_info(self, field: str) -> NDArray[np.uint32]:
+        """For "group_ptr", the running sum of the queries' sizes from 0. For "qid", the number of
+        each row's query, counted from 0 by rising id. Both are empty without queries."""
+        if field == "qid":
+            numbers, size = POINTER(c_int32)(), c_int64()
+            call("matrix_get_qid", self._handle, numbers, size)
+            found = np.ctypeslib.as_array(numbers, (size.value,)) if size.value else ()
+            return np.array(found, np.uint32)
+        if field != "group_ptr":
+            raise XGBoostError(f"field is {field!r}, but must be 'group_ptr' or 'qid'.")
+        sizes = self.get_group()
+        return np.cumsum(np.insert(sizes, 0, 0), dtype=np.uint32) if sizes.size else sizes
+
+    def set_group(self, group: Any) -> None:
+        """Makes queries of consecutive groups of rows with these sizes."""
+        self.set_uint_info("group", group)
+
+    def get_group(self) -> NDArray[np.uint32]:
+        """The sizes of the consecutive queries. An error if they came from an unsorted `qid`."""
+        sizes, count = POINTER(c_int64)(), c_int64()
+        call("matrix_get_group", self._handle, sizes, count)
+        return np.array(sizes[: count.value], np.uint32)
+
+    def set_label(self, label: Any) -> None:
+        self.set_float_info("label", label)
+
+    def set_weight(self, weight: Any) -> None:
+        self.set_float_info("weight", weight)
+
+    def set_base_margin(self, margin: Any) -> None:
+        """Sets the margins that boosting starts from, in place of the model's intercept."""
+        self.set_float_info("base_margin", margin)
+
+    def get_label(self) -> NDArray[np.float32]:
+        return self.get_float_info("label")
+
+    def get_weight(self) -> NDArray[np.float32]:
+        return self.get_float_info("weight")
+
+    def get_base_margin(self) -> NDArray[np.float32]:
+        return self.get_float_info("base_margin")
+
+    def get_quantile_cut(self) -> tuple[NDArray[np.uint64], NDArray[np.float32]]:
+        """(indptr, values) for a matrix that is binned or was trained on.
+
+        values[indptr[f]:indptr[f + 1]] are the bounds of feature f's bins, from -inf to inf, or the
+        codes of a categorical feature. A bin includes its lower bound.
+        """
+        columns, types = self.num_col(), self.feature_types
+        offsets, edges = POINTER(c_int64)(), POINTER(c_float)()
+        call("matrix_get_cuts", self._handle, offsets, edges)
+        bounds = np.split(_copy_floats(edges, offsets[columns]), offsets[1:columns])
+        for column, least in enumerate(bounds):
+            if not types or types[column] != "c":
+                bounds[column] = np.concatenate([[-np.inf], least[1:], [np.inf]], dtype=np.float32)
+        return np.cumsum([0, *map(len, bounds)], dtype=np.uint64), np.concatenate(bounds)
+
+    def get_data(self) -> Any:
+        """The present values as a SciPy CSR matrix. A bin stands as its least value."""
+        sparse = require("scipy.sparse", "get_data")
+        count = self.num_nonmissing()
+        offsets = np.empty(self.num_row() + 1, np.int64)
+        columns, values = np.empty(count, np.int32), np.empty(count, np.float32)
+        addresses = (array.ctypes.data for array in (offsets, columns, values))
+        call("matrix_get_data", self._handle, count, *addresses)
+        return sparse.csr_matrix((values, columns, offsets), shape=self._shape())
+
+    def get_categories(self, export_to_arrow: bool = False) -> Categories:
+        """Each column's categories."""
+        return Categories(self._get_schema(), self.num_col())
+
+    def save_binary(self, fname: Path, silent: bool = True) -> None:
+        """Saves a matrix of floats, with all that is set on it, for DMatrix(fname) to load.
+
+        The format is isoboost's own. A failure leaves any old file whole.
+        """
+        save_matrix(self._handle, fname)
+
+    def num_nonmissing(self) -> int:
+        count = c_int64()
+        call("matrix_count_present", self._handle, count)
+        return count.value
+
+    def slice(self, rindex: Any, allow_groups: bool = False) -> "DMatrix":
+        """A new matrix of the rows with these numbers, in this order, with all their fields.
+
+        A matrix with queries needs `allow_groups`. Rows of one query then stay one query.
+        """
+        if not allow_groups and self.get_uint_info("qid").size:
+            raise XGBoostError("The matrix has query groups, so slice needs allow_groups=True.")
+        rows = view_integers("rindex", rindex)
+        if "bool" in str(getattr(rows.owner, "dtype", "")):
+            raise XGBoostError("rindex holds booleans, but must hold row numbers.")
+        binned = isinstance(self, QuantileDMatrix)
+        part = object.__new__(QuantileDMatrix if binned else DMatrix)
+        part._cuts_id = self._cuts_id if binned else object()
+        part._handle = MatrixHandle()
+        call("matrix_slice", self._handle, rows, part._handle)
+        return part
+
+    def num_row(self) -> int:
+        return self._shape()[0]
+
+    def num_col(self) -> int:
+        return self._shape()[1]
+
+    def _shape(self) -> tuple[int, int]:
+        rows, columns = c_int64(), c_int64()
+        call("matrix_shape", self._handle, rows, columns)
+        return rows.value, columns.value
+
+
+class QuantileDMatrix(DMatrix):
+    """A matrix that keeps only its features' bins: a byte a value, up to max_bin=256.
+
+    Give an evaluation set the training matrix as `ref`, so that both have the same cuts. Binning
+    runs on `device`, or else where the features live.
+    """
+
+    __module__ = "isoboost.core"
+
+    @keywords_by_position
+    def __init__(
+        self,
+        data: Any,
+        label: Any = None,
+        *,
+        weight: Any = None,
+        base_margin: Any = None,
+        missing: float | None = None,
+        silent: bool = False,
+        feature_names: Sequence[str] | None = None,
+        feature_types: Sequence[str] | None = None,
+        nthread: int | None = None,
+        max_bin: int | None = None,
+        ref: DMatrix | None = None,
+        group: Any = None,
+        qid: Any = None,
+        label_lower_bound: Any = None,
+        label_upper_bound: Any = None,
+        feature_weights: Any = None,
+        enable_categorical: bool = True,
+        max_quantile_batches: int | None = None,
+        data_split_mode: int = 0,
+        device: str | None = None,
+    ) -> None:
+        _check_split_mode(data_split_mode)
+        data, label, weight, qid = _with_file(data, label, weight, qid, group)
+        _check_quantile_batches(max_quantile_batches)
+        grouped = group is not None or qid is not None  # then weights do not shape the bins
+        shaping = None if grouped else weight
+        reading = (missing, feature_names, feature_types, enable_categorical)
+        cuts, threads = _cuts_arguments(max_bin, ref), _threads(nthread)
+        if isinstance(data, DataIter):
+            if shaping is not None:
+                raise XGBoostError("weight shapes the bins, so a DataIter must give it by batch.")
+            passes = _passes(data, nthread, *reading)
+            self._handle = build_matrix(passes, KEEP_BINS, threads, *cuts, device)
+        elif is_matrix_file(data):
+            saved = DMatrix(data, missing=missing, nthread=nthread)
+            saved.set_info(weight=weight, group=group, qid=qid)
+            saved.set_info(feature_names=feature_names, feature_types=feature_types)
+            ids = saved.get_uint_info("qid")
+            batch = (saved._handle, ids if ids.size else None)
+            self._handle = build_matrix(lambda: iter([batch]), KEEP_BINS, threads, *cuts, device)
+        elif is_distributed():  # the cuts are those of all workers' rows
+            own = DMatrix(
+                data,
+                weight=shaping,
+                missing=missing,
+                feature_names=feature_names,
+                feature_types=feature_types,
+                nthread=nthread,
+                enable_categorical=enable_categorical,
+            )
+            self._handle = build_matrix(
+                lambda: iter([(own._handle, None)]), KEEP_BINS, threads, *cuts, device
+            )
+        else:
+            self._handle = MatrixHandle()
+            call(
+                "matrix_create_binned",
+                view_table(data, *reading),
+                None if shaping is None else view_field("weight", shaping),
+                *cuts,
+                None if device is None else c_text("device", str(device)),
+                threads,
+                self._handle,
+            )
+        self._cuts_id = object() if ref is None else ref._cuts_id
+        self.set_info(
+            label=label,
+            weight=weight if grouped else None,
+            base_margin=base_margin,
+            group=group,
+            qid=qid,
+            label_lower_bound=label_lower_bound,
+            label_upper_bound=label_upper_bound,
+            feature_weights=feature_weights,
+        )
+
+
+class ExtMemQuantileDMatrix(QuantileDMatrix):
+    """A QuantileDMatrix of a DataIter whose bins stay outside the memory of the device that trains.
+
+    For the CPU they are in files at the iterator's `cache_prefix`, or else in the temporary folder.
+    For a GPU they are in page-locked host memory. The model is the same.
+    """
+
+    __module__ = "isoboost.core"
+
+    @keywords_by_position
+    def __init__(
+        self,
+        data: DataIter,
+        *,
+        missing: float | None = None,
+        nthread: int | None = None,
+        max_bin: int | None = None,
+        ref: DMatrix | None = None,
+        enable_categorical: bool = True,
+        max_quantile_batches: int | None = None,
+        cache_host_ratio: float | None = None,
+        device: str | None = None,
+    ) -> None:
+        if not isinstance(data, DataIter):
+            raise wrong_type("data", data, "a DataIter")
+        _check_quantile_batches(max_quantile_batches)
+        if cache_host_ratio not in (None, 1):
+            raise not_implemented(
+                f"A cache partly on the GPU (cache_host_ratio={cache_host_ratio})"
+            )
+        prefix = data.cache_prefix
+        if prefix is None:
+            import tempfile  # here, to keep importing the package quick
+
+            prefix = os.path.join(tempfile.gettempdir(), "isoboost")
+        self._handle = build_matrix(
+            _passes(data, nthread, missing, None, None, enable_categorical),
+            KEEP_BINS_OUTSIDE if data.on_host else KEEP_BINS_IN_FILES,
+            _threads(nthread),
+            *_cuts_arguments(max_bin, ref),
+            device,
+            prefix,
+        )
+        self._cuts_id = object() if ref is None else ref._cuts_id
+
+
+def _passes(
+    iterator: DataIter,
+    nthread: int | None,
+    missing: float | None,
+    names: Sequence[str] | None,
+    types: Sequence[str] | None,
+    categorical: bool,
+) -> Callable[[], Iterator[Batch]]:
+    """Reads each batch as a DMatrix. The names and types given replace a batch's own."""
+    described = {"feature_names": names, "feature_types": types}
+    given = {key: value for key, value in described.items() if value is not None}
+
+    def make(data: Any, **fields: Any) -> Batch:
+        own = (fields.get(name) for name in ("label", "weight", "qid", "group"))
+        data, fields["label"], fields["weight"], fields["qid"] = _with_file(data, *own)
+        options = {"missing": missing, "nthread": nthread, "enable_categorical": categorical}
+        return DMatrix(data, **{**options, **fields, **given})._handle, fields["qid"]
+
+    return lambda: read_pass(iterator, make)
+
+
+def _cuts_arguments(max_bin: int | None, ref: DMatrix | None) -> tuple[int, MatrixHandle | None]:
+    return (
+        0 if max_bin is None else integer("max_bin", max_bin, 2, 65535),
+        None if ref is None else checked_matrix("ref", ref)._handle,
+    )
+
+
+def _check_quantile_batches(limit: int | None) -> None:
+    """The limit is on a sketch's growth with the batches. Our summaries do not grow."""
+    if limit is not None:
+        integer("max_quantile_batches", limit, 1, 2**63 - 1)
+
+
+def checked_matrix(name: str, value: object) -> DMatrix:
+    if not isinstance(value, DMatrix):
+        raise wrong_type(name, value, "an isoboost DMatrix")
+    return value
+
+
+def _with_file(data: Any, label: Any, weight: Any, qid: Any, group: Any) -> tuple[Any, ...]:
+    """In place of the path of a CSV, Parquet or LIBSVM file, what it holds."""
+    if not isinstance(data, (str, os.PathLike)) or is_matrix_file(data):
+        return data, label, weight, qid
+    from .._io.uri import read_uri  # here, to keep importing the package quick
+
+    return read_uri(data, label, weight, qid, group)
+
+
+def _check_split_mode(mode: int) -> None:
+    if mode != 0:
+        raise not_implemented(f"Splitting by column (data_split_mode={mode!r})")
+
+
+def _threads(nthread: int | None) -> int:
+    return 0 if nthread is None else integer("nthread", nthread, -INT32_MAX)
+
+
+def _copy_floats(pointer: Any, size: int) -> NDArray[np.float32]:
+    if size == 0:
+        return np.empty(0, np.float32)
+    return np.ctypeslib.as_array(pointer, (size,)).copy()

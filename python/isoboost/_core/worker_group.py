@@ -1,0 +1,125 @@
+"""The group of workers that this thread belongs to, and what training agrees on through it."""
+
+import pickle
+import threading
+import weakref
+from collections.abc import Callable, Sequence
+from ctypes import c_char, c_char_p, c_void_p, cast
+from typing import Any, Protocol, TypeAlias, TypeVar
+
+from .._base.errors import XGBoostError, thread_state
+from .._base.library import EXCHANGE, CollectiveHandle, call
+
+Exchange: TypeAlias = Callable[[list[bytes]], Sequence[bytes]]
+T = TypeVar("T")
+
+
+class Member(Protocol):
+    """A booster."""
+
+    _handle: c_void_p
+
+
+class Group:
+    """One worker's place among the others."""
+
+    def __init__(self, rank: int, size: int, exchange: Exchange) -> None:
+        self.rank, self.size = rank, size
+        self.boosters: weakref.WeakSet[Member] = weakref.WeakSet()
+        self._exchange = exchange
+        self._failure: str | None = None
+        self._lent: object = None  # what the core is reading
+        self._callback = EXCHANGE(self._carry)
+        self.handle = CollectiveHandle()
+        call("collective_create", rank, size, self._callback, None, self.handle)
+
+    def exchange(self, messages: list[bytes]) -> list[bytes]:
+        if self._failure is not None:
+            raise XGBoostError(self._failure)
+        received = [bytes(message) for message in self._exchange(messages)]
+        if len(received) != self.size:
+            raise XGBoostError(
+                f"exchange returned {len(received)} messages, but there are {self.size} workers."
+            )
+        return received
+
+    def gather(self, value: T) -> list[T]:
+        return [pickle.loads(each) for each in self.exchange([pickle.dumps(value)] * self.size)]
+
+    def abort(self, cause: str) -> None:
+        """Any thread may call it."""
+        self._failure = self._failure or cause
+        call("collective_abort", self.handle)
+
+    def _carry(self, _: int, outgoing: Any, incoming: Any) -> int:
+        try:
+            places = [(each.data, each.size) for each in outgoing[: self.size]]
+            # A gather sends the same bytes to all.
+            copies = {
+                (at, size): bytes((c_char * size).from_address(at or 0)) for at, size in {*places}
+            }
+            self._lend(self.exchange([copies[place] for place in places]), incoming)
+        except BaseException as error:  # none may cross the core
+            thread_state.interrupt = None if isinstance(error, Exception) else error
+            text = str(error) if isinstance(error, XGBoostError) else repr(error)
+            self._lend([text.encode(errors="replace")], incoming)
+            return 1
+        return 0
+
+    def _lend(self, messages: list[bytes], incoming: Any) -> None:
+        self._lent = messages
+        for rank, message in enumerate(messages):
+            incoming[rank].data = cast(c_char_p(message), c_void_p)
+            incoming[rank].size = len(message)
+
+
+class _PerThread(threading.local):
+    group: Group | None = None
+
+
+current = _PerThread()
+
+
+def gather(value: T) -> list[T]:
+    return [value] if current.group is None else current.group.gather(value)
+
+
+def own_group() -> Group:
+    if current.group is None:
+        raise XGBoostError("This thread is no worker; call init first.")
+    return current.group
+
+
+def group_handle() -> CollectiveHandle | None:
+    return None if current.group is None else current.group.handle
+
+
+def enrol(booster: Member) -> None:
+    if current.group is not None:
+        call("booster_set_collective", booster._handle, current.group.handle)
+        current.group.boosters.add(booster)
+
+
+def _group_of(booster: Member) -> Group | None:
+    """None if it works alone."""
+    group = current.group
+    return group if group is not None and group.size > 1 and booster in group.boosters else None
+
+
+def on_any_worker(booster: Member, stop: bool) -> bool:
+    group = _group_of(booster)
+    return stop if group is None else any(group.gather(stop))
+
+
+def shared_scores(
+    booster: Member, rows: int, score: Callable[[], list[tuple[str, float]]]
+) -> list[tuple[str, float]]:
+    """A custom metric's mean over the workers, weighted by rows, so that all stop together."""
+    if (group := _group_of(booster)) is None:
+        return score()
+    shares = [share for share in group.gather((rows, score() if rows else [])) if share[0]]
+    total = sum(count for count, _ in shares)
+    return [
+        (name, sum(count * scores[index][1] for count, scores in shares) / total)
+        for index, (name, _) in enumerate(shares[0][1] if shares else [])
+    ]

@@ -1,0 +1,1 @@
+"""Describes a model's trees: dumps, importances, tables and pictures."""

@@ -1,0 +1,142 @@
+"""Booster's methods that describe its trees."""
+
+from collections.abc import Callable
+from ctypes import POINTER, c_char_p, c_double, c_int32, c_int64
+from itertools import zip_longest
+from typing import IO, TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._base.arguments import c_text, integer
+from .._base.errors import XGBoostError, warn
+from .._base.library import call
+from .._base.optional_imports import require
+from .._input.categories import Categories
+from .._input.feature_schema import HasSchema, encode_schema
+from .._io.feature_map import read_feature_map
+from .._io.files import Path, checked_path, write_file
+from .tree_table import COLUMNS, node_rows
+
+# A threshold this far out parts missing from present values, and says nothing of their size.
+_FAR_OUT = 3.4e38
+
+
+class Inspectable(HasSchema):
+    """`fmap` is the path of a feature map, whose names and types stand in for the model's."""
+
+    if TYPE_CHECKING:
+
+        def save_raw(self, raw_format: str = "ubj") -> bytearray: ...
+        def num_features(self) -> int: ...
+
+    def get_score(self, fmap: Path = "", importance_type: str = "weight") -> dict[str, float]:
+        """A score for each feature that some split uses.
+
+        "weight" counts its splits. "total_gain" and "total_cover" add up their gains and hessians,
+        and "gain" and "cover" are the means.
+        """
+        name_of = self._namer(fmap)
+        features, scores, count = POINTER(c_int32)(), POINTER(c_double)(), c_int64()
+        kind = c_text("importance_type", importance_type)
+        call("booster_importances", self._handle, kind, features, scores, count)
+        return {name_of(features[i]): scores[i] for i in range(count.value)}
+
+    def get_fscore(self, fmap: Path = "") -> dict[str, float]:
+        """The number of splits on each feature that has any."""
+        return self.get_score(fmap)
+
+    def get_dump(
+        self, fmap: Path = "", with_stats: bool = False, dump_format: str = "text"
+    ) -> list[str]:
+        """Each tree as "text", "json" or Graphviz's "dot". `with_stats` adds gains and hessians."""
+        labels = read_feature_map(fmap)
+        trees, count = POINTER(c_char_p)(), c_int64()
+        call(
+            "booster_dump",
+            self._handle,
+            c_text("dump_format", dump_format),
+            bool(with_stats),
+            None if labels is None else encode_schema(labels),
+            trees,
+            count,
+        )
+        return [trees[i].decode() for i in range(count.value)]
+
+    def dump_model(
+        self,
+        fout: Path | IO[str],
+        fmap: Path = "",
+        with_stats: bool = False,
+        dump_format: str = "text",
+    ) -> None:
+        """Writes `get_dump` to a path or an open text file. A dump cannot be loaded."""
+        trees = self.get_dump(fmap, with_stats, dump_format)
+        if dump_format == "json":
+            text = "[\n" + ",\n".join(trees) + "\n]"
+        elif dump_format == "text":
+            text = "".join(f"booster[{index}]:\n{tree}" for index, tree in enumerate(trees))
+        else:
+            text = "".join(f"// booster[{index}]:\n{tree}\n" for index, tree in enumerate(trees))
+        if hasattr(fout, "write"):
+            fout.write(text)
+        else:
+            write_file(checked_path("fout", fout), text.encode())
+
+    def trees_to_dataframe(self, fmap: Path = "") -> Any:
+        """A pandas frame with a row for each node. A leaf has its value under "Gain"."""
+        pandas = require("pandas", "trees_to_dataframe")
+        rows = list(node_rows(self.save_raw("json"), self._namer(fmap)))
+        return pandas.DataFrame(
+            {
+                name: pandas.Series([row[index] for row in rows], dtype=kind)
+                for index, (name, kind) in enumerate(COLUMNS.items())
+            }
+        )
+
+    def get_split_value_histogram(
+        self, feature: str, fmap: Path = "", bins: int | None = None, as_pandas: bool = True
+    ) -> Any:
+        """The upper edge and the count of each bin that holds some of a feature's thresholds.
+
+        There are at most as many bins as distinct thresholds.
+        """
+        thresholds = []
+        for values in node_rows(self.save_raw("json"), self._namer(fmap)):
+            row = dict(zip(COLUMNS, values, strict=True))
+            if row["Feature"] != feature or row["Yes"] is None:
+                continue
+            if row["Split"] is None:
+                raise XGBoostError(f"The feature {feature!r} is categorical: it has no thresholds.")
+            if abs(row["Split"]) < _FAR_OUT:
+                thresholds.append(row["Split"])
+        most = len(set(thresholds))
+        wanted = most if bins is None else min(most, integer("bins", bins))
+        counts, edges = np.histogram(thresholds, bins=max(wanted, 1))
+        table = np.column_stack([edges[1:], counts])[counts > 0]
+        if as_pandas:
+            try:
+                pandas = require("pandas", "as_pandas")
+            except ImportError:
+                warn("pandas is not installed, so the histogram is a NumPy array.")
+            else:
+                return pandas.DataFrame(table, columns=["SplitValue", "Count"])
+        return table
+
+    def get_categories(self, export_to_arrow: bool = False) -> Categories:
+        """The categories of the training data. `to_arrow` works with or without the flag."""
+        return Categories(self._get_schema(), self.num_features())
+
+    def _has_bare_codes(self) -> bool:
+        """Whether some feature is categorical by its type alone, with no named categories."""
+        schema = self._get_schema()
+        columns = zip_longest(schema.get("types") or [], schema.get("categories") or [])
+        return any(kind == "c" and not named for kind, named in columns)
+
+    def _score_keys(self) -> list[str]:
+        """What `get_score` calls each feature."""
+        return list(map(self._namer(""), range(self.num_features())))
+
+    def _namer(self, fmap: Path) -> Callable[[int], str]:
+        labels = read_feature_map(fmap)
+        names = (self.feature_names or []) if labels is None else labels["names"]
+        return lambda feature: names[feature] if feature < len(names) else f"f{feature}"

@@ -1,0 +1,1 @@
+"""Describes arrays, frames and sparse matrices in memory to the core."""

@@ -1,0 +1,260 @@
+"""Reads the Arrow C data interface, so that no frame needs pyarrow or pandas to be converted."""
+
+import ctypes
+import functools
+import operator
+from collections.abc import Callable
+from ctypes import POINTER, PYFUNCTYPE, c_char_p, c_int, c_int64, c_void_p, py_object
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from .._base.c_memory import borrow
+from .._base.errors import XGBoostError
+from .columns import Column, Frame, recode
+
+# By Arrow's format strings.
+_INTEGERS = dict(zip("cCsSiIlL", ("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"), strict=True))
+_NUMBERS = {**_INTEGERS, "e": "f2", "f": "f4", "g": "f8", "b": "?", "n": "f4"}
+_TEXTS = ("u", "U", "vu")
+_STRUCT = "+s"
+
+
+class _Schema(ctypes.Structure):
+    pass
+
+
+_Schema._fields_ = (
+    ("format", c_char_p),
+    ("name", c_char_p),
+    ("metadata", c_void_p),
+    ("flags", c_int64),
+    ("n_children", c_int64),
+    ("children", POINTER(POINTER(_Schema))),
+    ("dictionary", POINTER(_Schema)),
+    ("release", PYFUNCTYPE(None, c_void_p)),
+    ("private_data", c_void_p),
+)
+
+
+class _Array(ctypes.Structure):
+    pass
+
+
+_Array._fields_ = (
+    *((name, c_int64) for name in ("length", "null_count", "offset", "n_buffers", "n_children")),
+    ("buffers", POINTER(c_void_p)),
+    ("children", POINTER(POINTER(_Array))),
+    ("dictionary", POINTER(_Array)),
+    ("release", PYFUNCTYPE(None, c_void_p)),
+    ("private_data", c_void_p),
+)
+
+
+class _Stream(ctypes.Structure):
+    # These give up the interpreter's lock, which a producer's own threads may need.
+    _fields_ = (
+        ("get_schema", ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p)),
+        ("get_next", ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p)),
+        ("get_last_error", ctypes.CFUNCTYPE(c_char_p, c_void_p)),
+    )
+
+
+class _Received:
+    """A schema or an array from a stream, which is ours to release."""
+
+    def __init__(self, kind: type[ctypes.Structure]) -> None:
+        self.struct = kind()
+        self.address = ctypes.addressof(self.struct)
+        self.release: Callable[[], object] = int  # does nothing
+
+    # Runs no Python code, which could receive a Ctrl-C and would lose it.
+    __del__ = property(operator.attrgetter("release"))
+
+
+def is_arrow(data: object) -> bool:
+    kind = type(data)
+    return hasattr(kind, "__arrow_c_stream__") or hasattr(kind, "__arrow_c_array__")
+
+
+def read_arrow(name: str, data: Any) -> Frame:
+    """The columns of a table, or a lone column. Numbers in one chunk are read in place."""
+    owners: list[Any] = []
+    if hasattr(data, "__arrow_c_stream__"):
+        schema, chunks = _drain(name, data.__arrow_c_stream__(), owners)
+    else:
+        owners += data.__arrow_c_array__()
+        schema = _Schema.from_address(_address(owners[0], b"arrow_schema"))
+        chunks = [_Array.from_address(_address(owners[1], b"arrow_array"))]
+    if schema.format.decode() != _STRUCT:
+        parts = [_Part(chunk, chunk.offset, chunk.length, owners) for chunk in chunks]
+        title = (schema.name or b"").decode()
+        return Frame([_column(name, schema, parts)], [title] if title else None)
+
+    if any(_Part(c, c.offset, c.length, owners).absent() is not None for c in chunks):
+        raise XGBoostError(f"{name} has rows that are null as a whole. Flatten it into a table.")
+    names, columns = [], []
+    for index in range(schema.n_children):
+        field = schema.children[index].contents
+        parts = []
+        for chunk in chunks:
+            child = chunk.children[index].contents
+            parts.append(_Part(child, chunk.offset + child.offset, chunk.length, owners))
+        names.append((field.name or b"").decode())
+        columns.append(_column(f"Column {names[-1]!r}", field, parts))
+    return Frame(columns, names)
+
+
+def _address(capsule: object, name: bytes) -> int:
+    get = PYFUNCTYPE(c_void_p, py_object, c_char_p)(("PyCapsule_GetPointer", ctypes.pythonapi))
+    return int(get(capsule, name))
+
+
+def _drain(name: str, capsule: object, owners: list[Any]) -> tuple[Any, list[Any]]:
+    address = _address(capsule, b"arrow_array_stream")
+    stream = _Stream.from_address(address)
+
+    def receive(function: Any, kind: type[ctypes.Structure]) -> Any:
+        owners.append(_Received(kind))
+        if function(address, owners[-1].address):
+            cause = (stream.get_last_error(address) or b"no cause given").decode(errors="replace")
+            raise XGBoostError(f"{name} failed while it was read as an Arrow stream: {cause}")
+        received = owners[-1]
+        if received.struct.release:
+            received.release = functools.partial(received.struct.release, received.address)
+        return received.struct
+
+    schema, chunks = receive(stream.get_schema, _Schema), []
+    while (chunk := receive(stream.get_next, _Array)).release:
+        chunks.append(chunk)
+    return schema, chunks
+
+
+class _Part:
+    """Some rows of one array."""
+
+    def __init__(self, array: Any, start: int, rows: int, owner: object) -> None:
+        self.array, self.start, self.rows, self.owner = array, start, rows, owner
+
+    def buffer(self, index: int, dtype: Any, count: int) -> np.ndarray:
+        return borrow(self.array.buffers[index], dtype, count, self.owner)
+
+    def values(self, dtype: Any, extra: int = 0) -> np.ndarray:
+        return self.buffer(1, dtype, self.start + self.rows + extra)[self.start :]
+
+    def bits(self, index: int) -> np.ndarray:
+        packed = self.buffer(index, np.uint8, (self.start + self.rows + 7) // 8)[self.start // 8 :]
+        return np.unpackbits(packed, bitorder="little")[self.start % 8 :][: self.rows].view(bool)
+
+    def absent(self) -> np.ndarray | None:
+        if self.array.null_count == 0 or self.array.n_buffers == 0 or not self.array.buffers[0]:
+            return None
+        absent = ~self.bits(0)
+        return absent if absent.any() else None
+
+
+def _column(label: str, field: Any, parts: list[_Part]) -> Column:
+    form = field.format.decode()
+    parts = [part for part in parts if part.rows] or parts[:1]
+    if field.dictionary:
+        return _categories(label, _INTEGERS[form], field.dictionary.contents.format.decode(), parts)
+    if form not in _NUMBERS and not (form.startswith("d:") and not form.endswith(",256")):
+        raise XGBoostError(
+            f"{label} holds {_describe(form)}, but must hold floats, integers, booleans or "
+            "categories. Convert text with dictionary_encode() or cast(polars.Categorical), and "
+            "dates to numbers."
+        )
+    values = _joined([_numbers(form, part) for part in parts], _NUMBERS.get(form, "f8"))
+    masks = [part.absent() for part in parts]
+    if all(mask is None for mask in masks):
+        return Column(values)
+    full = [np.zeros(p.rows, bool) if m is None else m for p, m in zip(parts, masks, strict=True)]
+    return Column(values, _joined(full, bool))
+
+
+def _describe(form: str) -> str:
+    if form in _TEXTS:
+        return "text"
+    return "dates or times" if form.startswith("t") else f"Arrow's type {form!r}"
+
+
+def _joined(arrays: list[np.ndarray], dtype: Any) -> np.ndarray:
+    return arrays[0] if len(arrays) == 1 else np.concatenate([np.empty(0, dtype), *arrays])
+
+
+def _numbers(form: str, part: _Part) -> np.ndarray:
+    if form == "n":
+        return np.full(part.rows, np.nan, np.float32)
+    if form == "b":
+        return part.bits(1)
+    if form in _NUMBERS:
+        return part.values(_NUMBERS[form])
+    _, scale, bits, *_ = (*map(int, form.removeprefix("d:").split(",")), 128)
+    if bits < 128:
+        return np.asarray(part.values(f"i{bits // 8}") / 10.0**scale)
+    halves = part.values([("low", "i8"), ("high", "i8")])
+    low, high = halves["low"], halves["high"]
+    return np.asarray(((high + (low < 0)) * 2.0**64 + low) / 10.0**scale)
+
+
+def _categories(label: str, code_type: str, form: str, parts: list[_Part]) -> Column:
+    if form not in (*_TEXTS, *_INTEGERS, "n"):
+        raise XGBoostError(
+            f"{label} has categories of {_describe(form)}, but they must be strings or integers."
+        )
+    lists = [_dictionary(label, form, part) for part in parts]
+    if all(entries == lists[0] for entries in lists):  # a declared order
+        merged = [entry for entry in dict.fromkeys(lists[0] if lists else ()) if entry is not None]
+    else:
+        merged = sorted(set().union(*lists) - {None})
+    chunks = []
+    for part, entries in zip(parts, lists, strict=True):
+        codes, absent = part.values(code_type), part.absent()
+        present = codes if absent is None else codes[~absent]
+        if present.size and not 0 <= int(present.min()) <= int(present.max()) < len(entries):
+            raise XGBoostError(f"{label} has codes beyond its {len(entries)} categories.")
+        codes = codes.astype(np.int32)
+        if absent is not None:
+            codes[absent] = -1
+        chunks.append(codes if entries == merged else recode(codes, entries, merged))
+    return Column(_joined(chunks, np.int32), None, merged, np.dtype(_INTEGERS.get(form, "i8")).name)
+
+
+def _dictionary(label: str, form: str, codes: _Part) -> list[Any]:
+    array = codes.array.dictionary.contents
+    part = _Part(array, array.offset, array.length, codes.owner)
+    if form == "n" or part.rows == 0:
+        return [None] * part.rows
+    absent = part.absent()
+    present = np.ones(part.rows, bool) if absent is None else ~absent
+    if form in _INTEGERS:
+        numbers = part.values(_INTEGERS[form]).tolist()
+        return [number if there else None for number, there in zip(numbers, present, strict=True)]
+    texts = _viewed_texts(part, present) if form == "vu" else _packed_texts(part, form)
+    try:
+        return [
+            text.decode() if there else None for text, there in zip(texts, present, strict=True)
+        ]
+    except UnicodeDecodeError as error:
+        raise XGBoostError(f"{label} has the category {error.object!r}, not UTF-8.") from None
+
+
+def _packed_texts(part: _Part, form: str) -> list[bytes]:
+    offsets = part.values("i4" if form == "u" else "i8", extra=1).tolist()
+    text = part.buffer(2, np.uint8, offsets[-1]).tobytes()
+    return [text[begin:end] for begin, end in pairwise(offsets)]
+
+
+def _viewed_texts(part: _Part, present: np.ndarray) -> list[bytes]:
+    """A view holds a text of up to 12 bytes itself, and otherwise says where it is."""
+    views = part.values([("size", "i4"), ("prefix", "i4"), ("buffer", "i4"), ("at", "i4")])
+    raw, texts = views.tobytes(), []
+    for row, (size, _, buffer, at) in enumerate(views.tolist()):
+        if not present[row]:
+            texts.append(b"")
+        elif size <= 12:
+            texts.append(raw[16 * row + 4 : 16 * row + 4 + size])
+        else:
+            texts.append(ctypes.string_at(part.array.buffers[2 + buffer] + at, size))
+    return texts

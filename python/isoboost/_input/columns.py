@@ -1,0 +1,94 @@
+"""Frames reduced to plain columns, whichever library or file they came from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import XGBoostError
+from .._base.library import ELEMENT_TYPES, Array
+from .array_views import view, warn_if_rounded
+
+# XGBoost's feature types, by dtype kind.
+FEATURE_TYPES = {"f": "float", "i": "int", "u": "int", "b": "i"}
+
+
+@dataclass
+class Column:
+    """Numbers, or places in `categories` with -1 for missing."""
+
+    values: Any  # a vector, which only cuDF's columns have on a GPU
+    absent: np.ndarray | None = None  # which numbers are missing, whatever they hold
+    categories: Sequence[str] | Sequence[int] | None = None
+    integer_type: str = "int64"  # of integer categories
+
+    def filled(self, dtype: Any = np.float32) -> Any:
+        """The numbers as they are or, if some are absent, as floats with NaN there."""
+        if self.absent is None:
+            return self.values
+        with np.errstate(over="ignore", invalid="ignore"):  # the core reports an infinity
+            values = self.values.astype(dtype)
+        values[self.absent] = np.nan
+        return values
+
+
+@dataclass
+class Frame:
+    columns: list[Column]
+    names: list[str] | None = None
+
+
+def view_columns(
+    frame: Frame, missing: float, enable_categorical: bool
+) -> tuple[list[Array], dict[str, Any]]:
+    """The blocks and the schema of an IsoTable."""
+    if not frame.columns:
+        raise XGBoostError("data has no columns, but must have at least one.")
+    blocks, types, dictionaries = [], [], []
+    for name, column in zip(frame.names or range(len(frame.columns)), frame.columns, strict=True):
+        block, kind, dictionary = view_column(
+            f"Column {name!r}", column, missing, enable_categorical
+        )
+        blocks.append(block)
+        types.append(kind)
+        dictionaries.append(dictionary)
+    if frame.names is None and "c" not in types:
+        return blocks, {}
+    return blocks, {"names": frame.names or [], "types": types, "categories": dictionaries}
+
+
+def view_column(
+    label: str, column: Column, missing: float, enable_categorical: bool
+) -> tuple[Array, str, dict[str, Any] | None]:
+    """A block, its feature type and its dictionary."""
+    values = column.values
+    if column.categories is None:
+        if isinstance(values, np.ndarray):
+            present = values if column.absent is None else values[~column.absent]
+            warn_if_rounded(label, present, missing)
+        return view(label, column.filled()), FEATURE_TYPES[values.dtype.kind], None
+    if not enable_categorical:
+        raise XGBoostError(f"{label} is categorical, but enable_categorical is False.")
+    categories = list(column.categories)
+    if not categories:  # with no dictionary, -1 would be a raw code
+        values = values * np.float32("nan")
+    if not categories or isinstance(categories[0], str):
+        return view(label, values), "c", {"strings": categories}
+    element = ELEMENT_TYPES[column.integer_type]
+    return view(label, values), "c", {"integers": categories, "type": element}
+
+
+def recode(codes: np.ndarray, old: Sequence[Any], new: Sequence[Any]) -> np.ndarray:
+    """Places in `old` as places in `new`, with -1 for what that lacks."""
+    places = {value: place for place, value in enumerate(new)}
+    table = np.array([*(places.get(value, -1) for value in old), -1], np.int32)
+    return np.asarray(table[codes])
+
+
+def with_sorted_categories(column: Column) -> Column:
+    """Only the categories that occur, sorted, so that the order of rows leaves no trace."""
+    old = column.categories or []
+    used = np.flatnonzero(np.bincount(column.values[column.values >= 0]))
+    new: list[Any] = sorted({old[code] for code in used.tolist()})
+    return Column(recode(column.values, old, new), None, new, column.integer_type)

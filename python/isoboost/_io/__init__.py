@@ -1,0 +1,1 @@
+"""Reads and writes files: CSV and its kin, Parquet, LIBSVM, saved matrices and feature maps."""

@@ -1,1 +1,0 @@
-"""Reads data files: CSV and its kin, Parquet and LIBSVM."""

@@ -1,0 +1,167 @@
+"""Cross-validation."""
+
+import functools
+import secrets
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._base.arguments import integer, keywords_by_position
+from .._base.errors import XGBoostError, wrong_type
+from .._base.optional_imports import is_installed, require
+from .._core.booster import Metric
+from .._core.matrix import DMatrix, checked_matrix
+from .._core.params import Params, param_dict
+from ..callback import CallbackContainer, TrainingCallback
+from .fold_boosters import CVPack, Folds
+from .fold_rows import Indices, plain_folds, stratified_folds
+from .loop import run_rounds, standard_callbacks
+
+Preprocess = Callable[[DMatrix, DMatrix, dict[str, Any]], tuple[DMatrix, DMatrix, Params]]
+
+
+@keywords_by_position
+def cv(
+    params: Params,
+    dtrain: DMatrix,
+    num_boost_round: int = 10,
+    *,
+    nfold: int = 3,
+    stratified: bool = False,
+    folds: Any = None,
+    metrics: str | Collection[str] = (),
+    obj: Any = None,
+    maximize: bool | None = None,
+    early_stopping_rounds: int | None = None,
+    fpreproc: Preprocess | None = None,
+    as_pandas: bool = True,
+    verbose_eval: bool | int | None = None,
+    show_stdv: bool = True,
+    seed: int | None = 0,
+    callbacks: Sequence[TrainingCallback] | None = None,
+    shuffle: bool = True,
+    custom_metric: Metric | None = None,
+) -> Any:
+    """Trains a model for each fold, a round at a time, and gives the scores of every round.
+
+    The columns are "{train,test}-<metric>-{mean,std}", in a pandas frame, or in a dict of lists if
+    `as_pandas` is False or pandas is absent. When early stopping ends training, the last row is the
+    best round.
+
+    `folds` is a scikit-learn splitter or (training rows, test rows) pairs, and replaces `nfold`,
+    `stratified`, `shuffle` and `seed`. A query is never divided. `metrics` replaces `eval_metric`.
+    `fpreproc(dtrain, dtest, params)` returns the three that its fold is to use.
+    """
+    checked_matrix("dtrain", dtrain)
+    rounds = integer("num_boost_round", num_boost_round)
+    settings = param_dict(params)
+    if metrics is not None and not isinstance(metrics, Collection):
+        raise wrong_type("metrics", metrics, "a name or a list of names")
+    if metrics is not None and len(metrics) > 0:
+        settings["eval_metric"] = metrics
+    if fpreproc is not None and not callable(fpreproc):
+        raise wrong_type("fpreproc", fpreproc, "a function")
+    hooks = standard_callbacks(
+        callbacks, rounds, verbose_eval, early_stopping_rounds, maximize, show_stdv
+    )
+    container = CallbackContainer(hooks, custom_metric, output_margin=obj is not None, is_cv=True)
+
+    queries = dtrain.get_uint_info("qid")
+    if folds is not None:
+        splits = _given_splits(dtrain, folds, queries)
+    else:
+        seed = secrets.randbits(32) if seed is None else seed
+        key = integer("seed", seed, -(2**63), 2**64 - 1) if shuffle else None
+        splits = _drawn_splits(dtrain, queries, nfold, stratified, key)
+    packs = []
+    for split in splits:
+        kept, held = (dtrain.slice(rows, allow_groups=True) for rows in split)
+        parts = (kept, held, settings) if fpreproc is None else fpreproc(kept, held, {**settings})
+        if not isinstance(parts, (tuple, list)) or len(parts) != 3:
+            raise wrong_type("The result of fpreproc", parts, "(dtrain, dtest, params)")
+        packs.append(CVPack(*parts))
+    if not packs:
+        raise XGBoostError("folds is empty, but must give at least one pair of row lists.")
+
+    model = Folds(packs)
+    stopped = run_rounds(model, container, rounds, functools.partial(Folds.update, obj=obj))[1]
+    for pack in packs:
+        pack.bst.reset()
+
+    end = model.best_iteration + 1 if stopped and model.attr("best_iteration") else None
+    table = {
+        f"{data}-{metric}-{statistic}": [score[position] for score in scores[:end]]
+        for data, by_metric in container.history.items()
+        for metric, scores in by_metric.items()
+        for position, statistic in enumerate(("mean", "std"))
+    }
+    if as_pandas and is_installed("pandas"):
+        return require("pandas", "as_pandas").DataFrame(table)
+    return table
+
+
+def _drawn_splits(
+    matrix: DMatrix, queries: np.ndarray, nfold: int, stratified: bool, seed: int | None
+) -> Iterator[tuple[Indices, Indices]]:
+    folds = integer("nfold", nfold, 2)
+    count, unit = (
+        (int(queries.max()) + 1, "queries") if queries.size else (matrix.num_row(), "rows")
+    )
+    if folds > count:
+        raise XGBoostError(f"nfold is {folds}, but dtrain has only {count} {unit}.")
+    if not stratified:
+        fold_of = plain_folds(count, folds, seed)
+        fold_of = fold_of[queries] if queries.size else fold_of
+    elif queries.size:
+        raise XGBoostError("stratified is True, but dtrain has queries, which must stay whole.")
+    else:
+        labels = matrix.get_label()
+        if labels.shape != (count,) or (labels != np.round(labels)).any():
+            raise XGBoostError("stratified is True, so dtrain needs one whole label for each row.")
+        fold_of = stratified_folds(labels, folds, seed)
+    for fold in range(folds):
+        yield np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
+
+
+def _given_splits(
+    matrix: DMatrix, folds: Any, queries: np.ndarray
+) -> Iterator[tuple[Indices, Indices]]:
+    count = matrix.num_row()
+    if hasattr(folds, "split") and not isinstance(folds, str):
+        labels = matrix.get_label()
+        groups = {"groups": queries} if queries.size else {}
+        folds = folds.split(X=np.arange(count), y=labels if labels.size else None, **groups)
+    elif isinstance(folds, str) or not isinstance(folds, Iterable):
+        raise wrong_type("folds", folds, "a splitter or a list of pairs; nfold takes a number")
+    for index, pair in enumerate(folds):
+        if not isinstance(pair, (tuple, list, np.ndarray)) or len(pair) != 2:
+            raise wrong_type(f"folds[{index}]", pair, "a (training rows, test rows) pair")
+        kept, held = (_rows(f"folds[{index}][{side}]", pair[side], count) for side in (0, 1))
+        if queries.size:
+            _require_whole_queries(index, queries, kept)
+            _require_whole_queries(index, queries, held)
+        yield kept, held
+
+
+def _rows(name: str, given: Any, count: int) -> Indices:
+    rows = np.asarray(given)
+    if rows.dtype == bool and rows.shape == (count,):
+        rows = np.flatnonzero(rows)
+    if rows.ndim != 1 or rows.size == 0 or rows.dtype.kind not in "iu":
+        raise XGBoostError(f"{name} is {given!r}, but must list the numbers of one or more rows.")
+    outside = rows[(rows < 0) | (rows >= count)]
+    if outside.size:
+        raise XGBoostError(f"{name} holds {outside[0]}, but dtrain has {count} rows.")
+    return rows.astype(np.intp)
+
+
+def _require_whole_queries(fold: int, queries: np.ndarray, rows: Indices) -> None:
+    sizes = np.bincount(queries)
+    taken = np.bincount(queries[np.unique(rows)], minlength=len(sizes))
+    divided = np.flatnonzero((taken > 0) & (taken < sizes))
+    if divided.size:
+        raise XGBoostError(
+            f"folds[{fold}] takes only part of query {divided[0]}, but queries must stay whole. "
+            "Use a splitter such as GroupKFold."
+        )
