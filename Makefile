@@ -58,7 +58,7 @@ test-separate-build:
 	$(MAKE) build-tests PRESET=separate
 
 test-aarch64: build $(VENV)/has-test
-	$(BIN)/python -m pytest -q -o 'pythonpath=python tests/python' tests/installs/test_aarch64.py
+	$(BIN)/python -m pytest -q tests/installs/test_aarch64.py
 
 test-fuzz:
 	$(MAKE) -C tests/fuzz $(FUZZ_FLAGS)

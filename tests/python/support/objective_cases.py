@@ -5,13 +5,13 @@ Run with XGBoost 3.5 to write fixtures/objectives_3_5.json, which holds what tha
 
 import json
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 
+import locations
 from samples import integers, intercept_of, trees_of
 
-FIXTURE = Path(__file__).parent / "fixtures" / "objectives_3_5.json"
+FIXTURE = locations.FIXTURES / "objectives_3_5.json"
 
 
 @dataclass

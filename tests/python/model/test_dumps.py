@@ -6,7 +6,6 @@ import json
 import locale
 import shutil
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,11 +13,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 import isoboost
+import locations
 from isoboost.core import XGBoostError
 from packages import import_xgboost
 from samples import sample, saved, trees_of
 
-MODELS = Path(__file__).parent / "fixtures" / "xgboost" / "3.4"
+MODELS = locations.FIXTURES / "xgboost" / "3.4"
 KINDS = ["regression", "categorical", "pruned", "forest", "dart", "vector", "targets"]
 ODD_NAMES = ['say "a"', "back\\slash\\N", "two\nlines", "R&amp;D \x01 é", "{nid}"]
 

@@ -1,15 +1,15 @@
 """Results that must not move: with these, a machine without a GPU notices new arithmetic."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import isoboost
+import locations
 from pinned import RUNS, digests_of, recorded_digests
 
-FORMAT_1 = Path(__file__).parent / "fixtures" / "format_1.json"
+FORMAT_1 = locations.FIXTURES / "format_1.json"
 
 
 @pytest.mark.parametrize("name", RUNS)

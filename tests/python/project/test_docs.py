@@ -18,8 +18,8 @@ import numpy as np
 import pytest
 
 import isoboost
+from locations import ROOT
 
-ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 GPU_DEVICE = re.compile(r'"(auto|cuda[^"]*)"')

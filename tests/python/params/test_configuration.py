@@ -5,16 +5,16 @@ import pickle
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import pytest
 
 import isoboost
+import locations
 from isoboost.core import XGBoostError
 from packages import import_xgboost
 from samples import assert_same_model, sample, saved
 
-FIXTURES = Path(__file__).parent / "fixtures" / "xgboost"
+FIXTURES = locations.FIXTURES / "xgboost"
 PARAMS = {
     "objective": "multi:softprob",
     "num_class": 3,

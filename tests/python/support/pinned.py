@@ -6,16 +6,16 @@ Run this file to record them, but only after a deliberate change to the arithmet
 import hashlib
 import json
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 
 import isoboost
+import locations
 from objective_cases import CASES
 from samples import FEW_ROWS, MANY_ROWS, integers, judged, sample, saved
 
-FIXTURE = Path(__file__).parent / "fixtures" / "digests.json"
+FIXTURE = locations.FIXTURES / "digests.json"
 SIZES = (FEW_ROWS, MANY_ROWS)
 METRICS = {
     "regression": ["rmse", "mae"],

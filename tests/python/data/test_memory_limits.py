@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import isoboost as xgb
+import locations
 from isoboost.core import XGBoostError
 from samples_in_batches import Batches, model, split
 
@@ -29,7 +30,7 @@ def mapped_files(folder):
 @pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="ASan maps terabytes")
 def test_floats_of_four_times_a_memory_cap_train_under_it(tmp_path, child_environment):
     cap = 64
-    script = Path(__file__).with_name("capped_fit.py")
+    script = locations.SUPPORT / "capped_fit.py"
     arguments = ["ExtMemQuantileDMatrix", str(cap), str(cap // 2), str(tmp_path / "cache")]
     environment = {**child_environment, "OPENBLAS_NUM_THREADS": "1"}
 

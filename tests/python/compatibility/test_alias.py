@@ -5,11 +5,11 @@ import importlib.util
 import pickle
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 import isoboost
+import locations
 from packages import import_xgboost
 from samples import sample
 
@@ -159,7 +159,7 @@ def test_xgboosts_pickles_keep_their_callbacks_and_attributes(child_environment,
 
 def test_a_pickle_of_xgboost_3_5_predicts_and_fits(child_environment):
     pytest.importorskip("sklearn")
-    path = Path(__file__).parent / "fixtures" / "xgboost" / "3.5" / "towns_scripts.pkl"
+    path = locations.FIXTURES / "xgboost" / "3.5" / "towns_scripts.pkl"
 
     loaded, scores, refitted = run(child_environment, SAVED_PICKLE, path).splitlines()
 

@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,11 +14,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 import isoboost
+import locations
 from isoboost.core import XGBoostError
 from packages import import_xgboost
 from samples import learner_of, sample, saved
 
-FIXTURES = Path(__file__).parent / "fixtures" / "xgboost"  # from make_xgboost_models.py
+FIXTURES = locations.FIXTURES / "xgboost"  # from make_xgboost_models.py
 RECORDS = {
     release: json.loads((FIXTURES / release / "predictions.txt").read_text())
     for release in ("1.7", "2.1", "3.2", "3.4", "3.5")
@@ -118,7 +118,7 @@ def test_categories_that_xgboost_cut_are_refused(kind, suffix):
 
 @pytest.mark.parametrize("kind", ["accents", "scripts"])
 def test_the_documented_repair_restores_cut_categories(tmp_path, monkeypatch, kind):
-    page = (Path(__file__).parents[2] / "docs" / "model-files.md").read_text()
+    page = (locations.ROOT / "docs" / "model-files.md").read_text()
     repair = re.search(r"# Cut categories\n.*?```python\n(.*?)```", page, re.DOTALL)[1]
     (tmp_path / "old.json").write_bytes((FIXTURES / "3.2" / f"towns_{kind}.json").read_bytes())
     monkeypatch.chdir(tmp_path)

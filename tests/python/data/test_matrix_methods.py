@@ -1,12 +1,12 @@
 """Slices, feature weights, and getting a matrix's contents back."""
 
 import itertools
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import isoboost as xgb
+import locations
 from isoboost.core import XGBoostError
 from packages import on
 
@@ -136,7 +136,7 @@ def contents(matrix):
 
 
 def test_a_file_of_format_1_still_loads():
-    loaded = xgb.DMatrix(Path(__file__).parent / "fixtures" / "format_1.matrix")
+    loaded = xgb.DMatrix(locations.FIXTURES / "format_1.matrix")
     assert contents(loaded) == contents(saved_sample())
     pytest.importorskip("pyarrow")
     categories = dict(loaded.get_categories(export_to_arrow=True).to_arrow())
