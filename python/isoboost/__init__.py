@@ -16,6 +16,7 @@ from . import (
 )
 from ._alias import install_as_xgboost
 from ._base.library import VERSION as _VERSION
+from ._old_pickles import register_moved_modules as _register_moved_modules
 from .config import config_context, get_config, set_config
 from .core import Booster, DataIter, DMatrix, ExtMemQuantileDMatrix, QuantileDMatrix, build_info
 from .plotting import plot_importance, plot_learning_curve, plot_tree, to_graphviz
@@ -23,6 +24,9 @@ from .tracker import RabitTracker
 from .training import cv, train
 
 __version__: str = _VERSION
+
+install_as_xgboost.__module__ = __name__  # pickles name the function by this
+_register_moved_modules()
 
 _ESTIMATORS = (
     "XGBClassifier",

@@ -15,6 +15,8 @@ from .callback import CallbackContainer, TrainingCallback
 
 __all__ = ["CVPack", "cv", "train"]
 
+cv.__module__ = __name__  # pickles name the function by this
+
 
 @keywords_by_position
 def train(

@@ -26,6 +26,8 @@ class XGBoostError(ValueError):
 class WrongTypeError(XGBoostError, TypeError):
     """Also a TypeError, which is what XGBoost raises for an argument of the wrong class."""
 
+    __module__ = "isoboost.core"
+
 
 def wrong_type(name: str, value: object, expected: str) -> WrongTypeError:
     return WrongTypeError(f"{name} is of type {type(value).__name__}, but must be {expected}.")

@@ -14,6 +14,8 @@ _TYPE_NAMES = {code: name for name, code in ELEMENT_TYPES.items() if name != "bo
 class Categories:
     """What `get_categories` returns: each column's categories, in the order of their codes."""
 
+    __module__ = "isoboost.core"
+
     def __init__(self, schema: dict[str, Any], columns: int) -> None:
         self._names: list[str] | None = schema.get("names")
         self._dictionaries: list[dict[str, Any] | None] = schema.get("categories") or []

@@ -28,3 +28,7 @@ __all__ = [
     "predict",
     "train",
 ]
+
+# Pickles name these by their module.
+TrainReturnT.__module__ = train.__module__ = __name__
+predict.__module__ = inplace_predict.__module__ = __name__

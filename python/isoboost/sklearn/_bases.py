@@ -27,3 +27,5 @@ else:
 
 class NotFittedError(XGBoostError, _Unfitted):  # type: ignore[misc]
     """Also an AttributeError, so `hasattr` is False for what only a fit provides."""
+
+    __module__ = "isoboost.sklearn"
