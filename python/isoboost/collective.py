@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ._base.arguments import integer
 from ._base.errors import XGBoostError, wrong_type
 from ._base.library import call
-from ._core.worker_group import Exchange, Group, T, current, gather
+from ._core.worker_group import Exchange, Group, T, all_gather, current
 
 __all__ = [
     "CommunicatorContext",
@@ -146,7 +146,7 @@ def communicator_print(msg: Any) -> None:
 def broadcast(data: T, root: int) -> T:
     """Worker `root`'s data, which may be anything that pickles."""
     root = integer("root", root, 0, get_world_size() - 1)
-    return gather([data] if get_rank() == root else [])[root][0]
+    return all_gather([data] if get_rank() == root else [])[root][0]
 
 
 def allreduce(data: NDArray[Any], op: Op) -> NDArray[Any]:
@@ -155,7 +155,7 @@ def allreduce(data: NDArray[Any], op: Op) -> NDArray[Any]:
         raise wrong_type("data", data, "a NumPy array")
     if op not in _REDUCERS:
         raise XGBoostError(f"op is {op!r}, but must be one of {[each.name for each in Op]}.")
-    arrays = gather(data)
+    arrays = all_gather(data)
     forms = [(array.shape, array.dtype.name) for array in arrays]
     if len(set(forms)) > 1:
         raise XGBoostError(f"data has the shapes and types {forms}, but all must be the same.")

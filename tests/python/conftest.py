@@ -5,7 +5,7 @@ import os
 import pytest
 
 import isoboost
-from placement_guard import PlacementGuard, cards_needed
+from placement_guard import PlacementGuard, gpus_needed
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
@@ -29,7 +29,7 @@ def pytest_collection_modifyitems(items):
     info = isoboost.build_info()
     reason = info["no_gpu_reason"] or "several GPUs are needed, but there is one"
     for item in items:
-        if info["gpus"] < cards_needed(item):
+        if info["gpus"] < gpus_needed(item):
             item.add_marker(pytest.mark.skip(reason=reason))
 
 

@@ -18,9 +18,9 @@ def devices(arguments: Namespace) -> None:
     fields: list[tuple[str, object]] = []
     for name, value in info.items():
         if name == "cards":
-            for number, card in enumerate(value):
-                facts = f"{card['memory_bytes'] / 2**30:.0f} GiB, {card['compute_capability']}"
-                fields.append((f"cuda:{number}", f"{card['name']} ({facts})"))
+            for number, gpu in enumerate(value):
+                facts = f"{gpu['memory_bytes'] / 2**30:.0f} GiB, {gpu['compute_capability']}"
+                fields.append((f"cuda:{number}", f"{gpu['name']} ({facts})"))
         elif value is not None and value != []:
             fields.append((name, " ".join(map(str, value)) if isinstance(value, list) else value))
     print_fields(fields)

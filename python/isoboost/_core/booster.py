@@ -31,7 +31,7 @@ from ..objective import OnDevice, _derivatives
 from .matrix import DMatrix, checked_matrix
 from .params import Params, param_pairs
 from .prediction import describe, kind_of, predict_few, predict_matrix, predict_table, row_shape
-from .worker_group import enrol, shared_scores
+from .worker_group import attach_to_group, mean_over_workers
 
 Evals: TypeAlias = Iterable[tuple[DMatrix, str]]
 Metric: TypeAlias = Callable[
@@ -71,7 +71,7 @@ class Booster(Inspectable):
                 self.feature_types = matrices[0].feature_types
         if params is not None:
             self.set_param(param_pairs(params))  # set_param alone would take a str as a name
-        enrol(self)
+        attach_to_group(self)
 
     # Training
 
@@ -165,7 +165,7 @@ class Booster(Inspectable):
         scores = [(names[i].decode(), values[i]) for i in range(count.value)]
         if custom is not None:
             predictions = self._predict_for(custom, matrix, output_margin)
-            scores += shared_scores(
+            scores += mean_over_workers(
                 self, matrix.num_row(), lambda: _custom_scores(custom(predictions, matrix))
             )
         return scores

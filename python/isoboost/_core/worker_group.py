@@ -14,8 +14,8 @@ Exchange: TypeAlias = Callable[[list[bytes]], Sequence[bytes]]
 T = TypeVar("T")
 
 
-class Member(Protocol):
-    """A booster."""
+class HasHandle(Protocol):
+    """A booster, whose own module imports this one."""
 
     _handle: c_void_p
 
@@ -25,7 +25,7 @@ class Group:
 
     def __init__(self, rank: int, size: int, exchange: Exchange) -> None:
         self.rank, self.size = rank, size
-        self.boosters: weakref.WeakSet[Member] = weakref.WeakSet()
+        self.boosters: weakref.WeakSet[HasHandle] = weakref.WeakSet()
         self._exchange = exchange
         self._failure: str | None = None
         self._lent: object = None  # what the core is reading
@@ -33,7 +33,7 @@ class Group:
         self.handle = CollectiveHandle()
         call("collective_create", rank, size, self._callback, None, self.handle)
 
-    def exchange(self, messages: list[bytes]) -> list[bytes]:
+    def all_to_all(self, messages: list[bytes]) -> list[bytes]:
         if self._failure is not None:
             raise XGBoostError(self._failure)
         received = [bytes(message) for message in self._exchange(messages)]
@@ -43,8 +43,8 @@ class Group:
             )
         return received
 
-    def gather(self, value: T) -> list[T]:
-        return [pickle.loads(each) for each in self.exchange([pickle.dumps(value)] * self.size)]
+    def all_gather(self, value: T) -> list[T]:
+        return [pickle.loads(each) for each in self.all_to_all([pickle.dumps(value)] * self.size)]
 
     def abort(self, cause: str) -> None:
         """Any thread may call it."""
@@ -54,11 +54,11 @@ class Group:
     def _carry(self, _: int, outgoing: Any, incoming: Any) -> int:
         try:
             places = [(each.data, each.size) for each in outgoing[: self.size]]
-            # A gather sends the same bytes to all.
+            # An all-gather sends the same bytes to all.
             copies = {
                 (at, size): bytes((c_char * size).from_address(at or 0)) for at, size in {*places}
             }
-            self._lend(self.exchange([copies[place] for place in places]), incoming)
+            self._lend(self.all_to_all([copies[place] for place in places]), incoming)
         except BaseException as error:  # none may cross the core
             thread_state.interrupt = None if isinstance(error, Exception) else error
             text = str(error) if isinstance(error, XGBoostError) else repr(error)
@@ -80,8 +80,8 @@ class _PerThread(threading.local):
 current = _PerThread()
 
 
-def gather(value: T) -> list[T]:
-    return [value] if current.group is None else current.group.gather(value)
+def all_gather(value: T) -> list[T]:
+    return [value] if current.group is None else current.group.all_gather(value)
 
 
 def own_group() -> Group:
@@ -94,32 +94,32 @@ def group_handle() -> CollectiveHandle | None:
     return None if current.group is None else current.group.handle
 
 
-def enrol(booster: Member) -> None:
+def attach_to_group(booster: HasHandle) -> None:
     if current.group is not None:
         call("booster_set_collective", booster._handle, current.group.handle)
         current.group.boosters.add(booster)
 
 
-def _group_of(booster: Member) -> Group | None:
+def _group_of(booster: HasHandle) -> Group | None:
     """None if it works alone."""
     group = current.group
     return group if group is not None and group.size > 1 and booster in group.boosters else None
 
 
-def on_any_worker(booster: Member, stop: bool) -> bool:
+def on_any_worker(booster: HasHandle, stop: bool) -> bool:
     group = _group_of(booster)
-    return stop if group is None else any(group.gather(stop))
+    return stop if group is None else any(group.all_gather(stop))
 
 
-def shared_scores(
-    booster: Member, rows: int, score: Callable[[], list[tuple[str, float]]]
+def mean_over_workers(
+    booster: HasHandle, rows: int, score: Callable[[], list[tuple[str, float]]]
 ) -> list[tuple[str, float]]:
     """A custom metric's mean over the workers, weighted by rows, so that all stop together."""
     if (group := _group_of(booster)) is None:
         return score()
-    shares = [share for share in group.gather((rows, score() if rows else [])) if share[0]]
-    total = sum(count for count, _ in shares)
+    results = [result for result in group.all_gather((rows, score() if rows else [])) if result[0]]
+    total = sum(count for count, _ in results)
     return [
-        (name, sum(count * scores[index][1] for count, scores in shares) / total)
-        for index, (name, _) in enumerate(shares[0][1] if shares else [])
+        (name, sum(count * scores[index][1] for count, scores in results) / total)
+        for index, (name, _) in enumerate(results[0][1] if results else [])
     ]

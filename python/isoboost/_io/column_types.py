@@ -11,7 +11,7 @@ import numpy as np
 from .._base.errors import XGBoostError, warn
 from .._input.array_views import EXACT_IN_FLOAT32, warn_if_rounded
 from .._input.columns import Column, with_sorted_categories
-from .sheet import CATEGORY, CELL_BREAK, DATE, NUMBER, Cells, Sheet, listed, quoted, tidy
+from .sheet import CATEGORY, CELL_BREAK, DATE, NUMBER, Cells, Sheet, listed, normalise, quoted
 from .value_formats import CURRENCY, MISSING, date_readings, number_readings
 
 _PLAIN = re.compile(r"[-+.,0-9eEna \0]*")
@@ -131,11 +131,11 @@ def match_categories(words: Words, known: Sequence[Any]) -> tuple[np.ndarray, np
 
 
 def _places_by_text(words: Words, known: Sequence[Any]) -> dict[str, int]:
-    """Of categories that differ only in what a file's cells lose, the tidy one stands for all."""
+    """Of categories that differ only in what a file's cells lose, the plain one stands for all."""
     places: dict[str, int] = {}
     twins = set()
     for place, value in enumerate(map(str, known)):
-        text = tidy(value)
+        text = normalise(value)
         if places.setdefault(text, place) != place:
             twins.add(text)
             places[text] = place if text == value else places[text]
@@ -174,8 +174,12 @@ def _require_readable(sheet: Sheet, cells: Cells) -> None:
 
 
 def _missing_words(sheet: Sheet, usual: frozenset[str]) -> set[str]:
-    added = {tidy(word).casefold() for word in sheet.reading.missing}
-    return {"", *added, *(usual - {tidy(word).casefold() for word in sheet.reading.not_missing})}
+    added = {normalise(word).casefold() for word in sheet.reading.missing}
+    return {
+        "",
+        *added,
+        *(usual - {normalise(word).casefold() for word in sheet.reading.not_missing}),
+    }
 
 
 def _plain_numbers(

@@ -14,7 +14,7 @@ import numpy as np
 
 from .._base.errors import XGBoostError, warn
 from .read_options import Reading
-from .sheet import CELL_BREAK, Cells, Sheet, listed, quoted, tidy
+from .sheet import CELL_BREAK, Cells, Sheet, listed, normalise, quoted
 from .value_formats import MISSING, NEVER_A_CLASS, date_readings, number_readings
 
 # On a tie the earlier wins: commas also occur within numbers, and the others do not.
@@ -51,7 +51,7 @@ def read_delimited(name: str, text: bytes, reading: Reading) -> Sheet:
     if header is None:
         titles = [str(place) for place in range(len(sample[0].cells))]
     else:
-        titles = [tidy(cell) for cell in next(rows).cells]
+        titles = [normalise(cell) for cell in next(rows).cells]
         if header is not sample[0]:
             warn(
                 f"{name}: the header seems to be line {header.line}, so the lines above it are "
@@ -108,7 +108,7 @@ def _find_delimiter(name: str, text: bytes, skip: int) -> str:
 
 
 def _is_value(cell: str) -> bool:
-    word = tidy(cell)
+    word = normalise(cell)
     return bool(number_readings(word) or date_readings(word))
 
 
@@ -120,13 +120,13 @@ def _find_header(name: str, sample: list[_Row], reading: Reading) -> _Row | None
         return sample[0]
     body = sample[len(sample) // 2 :][-20:]
     width = max(len(row.cells) for row in body)
-    columns = [[tidy(r.cells[i]) for r in body if i < len(r.cells)] for i in range(width)]
+    columns = [[normalise(r.cells[i]) for r in body if i < len(r.cells)] for i in range(width)]
     known = [[cell for cell in cells if cell.casefold() not in MISSING] for cells in columns]
     numeric = [i for i, cells in enumerate(known) if 2 * sum(map(_is_value, cells)) > len(cells)]
     half = sum(map(any, columns)) / 2
 
     def is_data(row: _Row) -> bool:
-        words = [tidy(row.cells[i]) for i in numeric if i < len(row.cells)]
+        words = [normalise(row.cells[i]) for i in numeric if i < len(row.cells)]
         if not words or len(row.cells) <= half:
             return False
         if values := [word for word in words if word.casefold() not in MISSING]:
@@ -146,7 +146,8 @@ def _find_header(name: str, sample: list[_Row], reading: Reading) -> _Row | None
         # Details of an export may fill a narrow table's width, but a blank line follows them.
         lines = {row.line for row in sample}
         return max(
-            above, key=lambda row: (len(set(map(tidy, row.cells)) - {""}), row.line + 1 in lines)
+            above,
+            key=lambda row: (len(set(map(normalise, row.cells)) - {""}), row.line + 1 in lines),
         )
     if not is_data(first) and reading.skip_lines is None:
         raise XGBoostError(
@@ -161,12 +162,12 @@ def _find_header(name: str, sample: list[_Row], reading: Reading) -> _Row | None
 
 def _names_by_number(name: str, sample: list[_Row], reading: Reading) -> bool:
     """Whether a first row with numbers where the others have them is a header, as of years."""
-    cells = [tidy(cell) for cell in sample[0].cells]
+    cells = [normalise(cell) for cell in sample[0].cells]
     values = [cell for cell in cells if _is_value(cell)]
     words = [(i, c) for i, c in enumerate(cells) if not (_is_value(c) or c.casefold() in MISSING)]
     if not words and reading.in_uri and reading.format:  # XGBoost's CSV has no header
         return False
-    below = {(i, tidy(cell)) for row in sample[1:] for i, cell in enumerate(row.cells)}
+    below = {(i, normalise(cell)) for row in sample[1:] for i, cell in enumerate(row.cells)}
     if (words and below.issuperset(words)) or len(set(values)) < len(values):
         return False
     if words and not values:  # a column may be named Na
@@ -228,7 +229,7 @@ def _gather(sheet: Sheet, rows: Iterator[_Row], header: _Row | None) -> None:
 
 def _warn_of_total(sheet: Sheet, last: list[str]) -> None:
     """A word that other rows have too is only one of its column's categories."""
-    for column, word in zip(sheet.columns, map(tidy, last), strict=False):
+    for column, word in zip(sheet.columns, map(normalise, last), strict=False):
         if word.casefold().rstrip(":") in _TOTALS:
             codes, _ = column.words()
             if codes[-1] not in codes[:-1]:

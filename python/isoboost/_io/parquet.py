@@ -9,7 +9,7 @@ from .._base.optional_imports import require
 from .._input.arrow_c_data import read_arrow
 from .._input.columns import Column
 from .read_options import Reading
-from .sheet import CATEGORY, DATE, NUMBER, Cells, Sheet, tidy
+from .sheet import CATEGORY, DATE, NUMBER, Cells, Sheet, normalise
 
 _TICKS_IN_DAY = {"s": 86400, "ms": 86400e3, "us": 86400e6, "ns": 86400e9}
 
@@ -20,7 +20,7 @@ def read_parquet(name: str, content: bytes, reading: Reading) -> Sheet:
         table = parquet.ParquetFile(arrow.BufferReader(content)).read()
         row_labels = (table.schema.pandas_metadata or {}).get("index_columns", [])
         columns = [
-            _cells(arrow, tidy(title), values)
+            _cells(arrow, normalise(title), values)
             for title, values in zip(table.column_names, table.columns, strict=True)
             if not (title in row_labels and title.startswith("__index_level_"))
         ]

@@ -48,7 +48,7 @@ class Cells:
             raw = list(map(_spell_date if self.kind == DATE else _spell, distinct))
             if self.stored.absent is not None:
                 codes = np.where(self.stored.absent, -1, codes)
-        raw = [*map(tidy, raw), ""]
+        raw = [*map(normalise, raw), ""]
         words = list(dict.fromkeys(raw))
         return recode(codes % len(raw), raw, words), words
 
@@ -78,7 +78,7 @@ class Sheet:
         """Those that the first rows of the columns of numbers leave no doubt of."""
         marks: set[str] = set()
         for run in (cells.runs[0] for cells in self.columns if cells.runs):
-            sample = set(map(tidy, run.split(CELL_BREAK, _SAMPLED_ROWS)[:_SAMPLED_ROWS]))
+            sample = set(map(normalise, run.split(CELL_BREAK, _SAMPLED_ROWS)[:_SAMPLED_ROWS]))
             readings = [number_readings(word) for word in sample if word.casefold() not in MISSING]
             if all(readings):
                 marks.update(*(reading for reading in readings if len(reading) == 1))
@@ -97,7 +97,7 @@ class Sheet:
 
     def find(self, name: str) -> Cells | None:
         """The column of that name or, failing that, of that name in another case or spacing."""
-        found = self._by_name.get((True, tidy(name)))
+        found = self._by_name.get((True, normalise(name)))
         if found is None and _letters(name):
             found = self._by_name.get((False, _letters(name)))
         if found is not None and len(found) > 1:
@@ -118,7 +118,7 @@ class Sheet:
         )
 
 
-def tidy(text: str) -> str:
+def normalise(text: str) -> str:
     """Without the differences that no reader sees: padding, and how accents are stored."""
     if text.isascii():
         return text.strip()

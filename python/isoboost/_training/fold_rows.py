@@ -1,4 +1,4 @@
-"""Chooses the rows of folds and of held-out shares.
+"""Chooses the rows of folds and of the validation set.
 
 All draws come from NumPy's RandomState, whose stream is the same in every release.
 """

@@ -13,7 +13,7 @@ from .._base.errors import XGBoostError
 from .._base.library import call
 from .._core.data_iter import DataIter
 from .._core.matrix import DMatrix
-from .._core.worker_group import gather, own_group
+from .._core.worker_group import all_gather, own_group
 from .._input.array_operations import take, to_host
 from .._input.frame_views import view_integers
 
@@ -73,7 +73,7 @@ def _spelt_out(numbers: range | np.ndarray) -> np.ndarray:
 def _shared_queries(pieces: list[Piece]) -> tuple[np.ndarray, np.ndarray]:
     """The rising ids of the queries that several workers may have, and the rank that takes each."""
     distinct = [np.unique(piece.fields["qid"]) for piece in pieces]
-    spans = gather([(ids[0], ids[-1]) for ids in distinct])
+    spans = all_gather([(ids[0], ids[-1]) for ids in distinct])
     del spans[own_group().rank]
     claim = None
     if pieces:  # only ids within another's span are sent, which for sorted ids is very few
@@ -82,7 +82,7 @@ def _shared_queries(pieces: list[Piece]) -> tuple[np.ndarray, np.ndarray]:
         for low, high in (span for theirs in spans for span in theirs):
             inside[np.searchsorted(own, low) : np.searchsorted(own, high, "right")] = True
         claim = own[inside]
-    claims = {rank: ids for rank, ids in enumerate(gather(claim)) if ids is not None}
+    claims = {rank: ids for rank, ids in enumerate(all_gather(claim)) if ids is not None}
     claimed = np.concatenate(list(claims.values()))
     ranks = np.repeat(list(claims), [len(ids) for ids in claims.values()])
     order = np.argsort(claimed, kind="stable")
@@ -104,7 +104,7 @@ def _with_whole_queries(pieces: list[Piece]) -> list[Piece]:
         for rank in np.unique(ranks):
             bound[rank].append(piece.marked(ranks == rank))
     kept, bound[group.rank] = bound[group.rank], []
-    for message in group.exchange([pickle.dumps(each) for each in bound]):
+    for message in group.all_to_all([pickle.dumps(each) for each in bound]):
         kept += pickle.loads(message)
     return sorted(kept, key=lambda piece: piece.numbers[0])
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from .. import collective
 from .._base.errors import XGBoostError, warn, wrong_type
-from .._core.worker_group import gather, own_group
+from .._core.worker_group import all_gather, own_group
 from ..config import config_context, get_config
 from ._link import find_link, lost, open_link, stop_link
 from ._matrix import DaskDMatrix
@@ -34,14 +34,14 @@ class _Stopped:
 def run_together(client: Any, matrices: Sequence[DaskDMatrix], job: Job, config: Any) -> Any:
     """The first worker's result."""
     config = _checked_config(config)
-    shares = _shares_by_worker(client, matrices)
-    session, addresses = f"isoboost-{uuid.uuid4().hex}", list(shares)
+    shards = _shards_by_worker(client, matrices)
+    session, addresses = f"isoboost-{uuid.uuid4().hex}", list(shards)
     futures: list[Any] = []
     cause: str | None = "The client interrupted training."
     try:
         client.run(open_link, session, addresses, config, workers=addresses)
         for rank, address in enumerate(addresses):
-            arguments = (session, job, get_config(), shares[address])
+            arguments = (session, job, get_config(), shards[address])
             place = {"key": f"{session}-{rank}", "workers": [address], "allow_other_workers": False}
             futures.append(client.submit(_work, *arguments, retries=0, **place))
         cause = _watch(client, futures, addresses)
@@ -64,9 +64,9 @@ def _checked_config(config: Any) -> collective.Config:
     return replace(config, worker_port=None)
 
 
-def _shares_by_worker(client: Any, matrices: Sequence[DaskDMatrix]) -> dict[str, list[list[Any]]]:
+def _shards_by_worker(client: Any, matrices: Sequence[DaskDMatrix]) -> dict[str, list[list[Any]]]:
     """For each matrix, (first row, partition) for each one with rows that the worker holds."""
-    shares: dict[str, list[list[Any]]] = {}
+    shards: dict[str, list[list[Any]]] = {}
     load: dict[str, int] = {}
     for index, matrix in enumerate(matrices):
         first, sizes = 0, matrix._partition_rows(client)
@@ -78,11 +78,11 @@ def _shares_by_worker(client: Any, matrices: Sequence[DaskDMatrix]) -> dict[str,
                 raise XGBoostError("A worker was lost as training began. Try again.")
             address = min(holders[partition.key], key=lambda each: (load.get(each, 0), each))
             load[address] = load.get(address, 0) + rows
-            shares.setdefault(address, [[] for _ in matrices])[index].append((first, partition))
+            shards.setdefault(address, [[] for _ in matrices])[index].append((first, partition))
             first += rows
         if first == 0:
             raise XGBoostError(f"{'A matrix of evals' if index else 'dtrain'} has 0 rows.")
-    return shares
+    return shards
 
 
 def _watch(client: Any, futures: list[Any], addresses: list[str]) -> str | None:
@@ -132,7 +132,7 @@ def _first_cause(client: Any, futures: list[Any], addresses: list[str], cause: s
         client.cancel(futures)
 
 
-def _work(session: str, job: Job, config: dict[str, Any], shares: list[list[Any]]) -> Any:
+def _work(session: str, job: Job, config: dict[str, Any], shards: list[list[Any]]) -> Any:
     worker = distributed.get_worker()
     if (link := find_link(session, worker.address)) is None:
         return _Stopped(lost(worker.address))
@@ -144,9 +144,9 @@ def _work(session: str, job: Job, config: dict[str, Any], shares: list[list[Any]
         place = {"rank": link.rank, "world_size": link.size, "exchange": link.exchange}
         with config_context(**config), collective.CommunicatorContext(**place):
             link.on_stop = own_group().abort
-            pieces = [[Piece.whole(first, fields) for first, fields in share] for share in shares]
+            pieces = [[Piece.whole(first, fields) for first, fields in shard] for shard in shards]
             result = job(pieces, worker.state.nthreads)
-            gather(None)  # so that none leaves while another's GPU still needs it
+            all_gather(None)  # so that none leaves while another's GPU still needs it
         return result if link.rank == 0 else None
     except BaseException as error:
         if (failure := link.stopped) is not None:

@@ -157,11 +157,13 @@ class XGBClassifier(ClassifierMixin, XGBModel):  # type: ignore[misc]
                 base_margin = np.tile(self.intercept_, (shape_of(X)[0], 1))
             usual = {"objective": "binary:logistic", "base_score": 0.5}
             booster = Booster(usual, model_file=booster)
-        shares = self._predict(booster, X, False, validate_features, base_margin, iteration_range)
-        if shares.ndim == 2:
-            return shares
-        with device_of(shares):
-            return library_of(shares).stack([1 - shares, shares], 1)
+        probabilities = self._predict(
+            booster, X, False, validate_features, base_margin, iteration_range
+        )
+        if probabilities.ndim == 2:
+            return probabilities
+        with device_of(probabilities):
+            return library_of(probabilities).stack([1 - probabilities, probabilities], 1)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows whose labels are predicted rightly."""

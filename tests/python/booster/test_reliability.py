@@ -275,7 +275,7 @@ def test_repeated_fits_leak_no_device_memory():
     pytest.importorskip("sklearn")
     data = sample(rows=2**21, features=2)
     x, y = cupy.asarray(data.x), cupy.asarray(data.y)
-    # This keeps the card's pool alive, as a program's earlier model would.
+    # This keeps the GPU's pool alive, as a program's earlier model would.
     earlier = isoboost.DMatrix(x[:9])
 
     def in_use():
@@ -289,7 +289,7 @@ def test_repeated_fits_leak_no_device_memory():
             busy_day(x, y, "cuda")
 
     # A leak of one float a row in each run would be 96 MiB. The pool grows by 32 MiB at a time.
-    # Other processes on the card move the gauge too, but only a leak raises it every time.
+    # Other processes on the GPU move the gauge too, but only a leak raises it every time.
     assert any(abs(growth(in_use, work)) <= 64 * 2**20 for _ in range(20))
     assert earlier.num_row() == 9
 

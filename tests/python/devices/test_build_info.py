@@ -47,9 +47,9 @@ def test_the_vector_level_is_the_processors():
 
 
 @pytest.mark.gpu
-def test_the_card_in_use_is_described_as_cupy_sees_it():
+def test_the_gpu_in_use_is_described_as_cupy_sees_it():
     runtime = pytest.importorskip("cupy", reason="CuPy is not installed").cuda.runtime
-    card, driver = runtime.getDeviceProperties(0), runtime.driverGetVersion()
+    gpu, driver = runtime.getDeviceProperties(0), runtime.driverGetVersion()
     model = sample(rows=100).train(1, device="cuda:0")
 
     info = isoboost.build_info()
@@ -57,9 +57,9 @@ def test_the_card_in_use_is_described_as_cupy_sees_it():
     assert model.num_boosted_rounds() == 1
     assert info["cuda_driver"] == f"{driver // 1000}.{driver % 1000 // 10}"
     assert info["cards"][0] == {
-        "name": card["name"].decode(),
-        "memory_bytes": card["totalGlobalMem"],
-        "compute_capability": f"{card['major']}.{card['minor']}",
+        "name": gpu["name"].decode(),
+        "memory_bytes": gpu["totalGlobalMem"],
+        "compute_capability": f"{gpu['major']}.{gpu['minor']}",
     }
 
 

@@ -63,7 +63,7 @@ def test_a_gpu_has_several_names(name):
 
 
 @pytest.mark.mgpu
-def test_every_card_gives_the_cpus_model():
+def test_every_gpu_gives_the_cpus_model():
     data = sample("binary", categories=(9,))
 
     for ordinal in range(1, max(isoboost.build_info()["gpus"], 2)):

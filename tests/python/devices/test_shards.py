@@ -227,17 +227,17 @@ def test_one_order_over_all_rows_is_refused(params):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("switch", ["0", "1"])
-@pytest.mark.parametrize("cards", ["cuda:0,0", pytest.param("cuda:all", marks=pytest.mark.mgpu)])
-def test_with_and_without_nccl(monkeypatch, cards, switch):
+@pytest.mark.parametrize("devices", ["cuda:0,0", pytest.param("cuda:all", marks=pytest.mark.mgpu)])
+def test_with_and_without_nccl(monkeypatch, devices, switch):
     if switch == "1" and not isoboost.build_info()["nccl"]:
         pytest.skip("NCCL is not installed")
     monkeypatch.setenv("ISOBOOST_NCCL", switch)
     data = sample("binary", MANY_ROWS)
 
-    assert_as_on_one(cards, data.params, data.matrix)
+    assert_as_on_one(devices, data.params, data.matrix)
 
 
-ONLY_CARD_ONE = """
+ONLY_GPU_ONE = """
 import ctypes, isoboost
 isoboost.train({"device": "cuda:1"}, isoboost.DMatrix([[0], [1]], [0, 1])).save_raw()
 flags, active = ctypes.c_uint(), ctypes.c_int(-1)
@@ -247,8 +247,8 @@ raise SystemExit(active.value)
 
 
 @pytest.mark.mgpu
-def test_using_another_card_leaves_the_first_alone(child_environment):
+def test_using_another_gpu_leaves_the_first_alone(child_environment):
     sample(rows=33).train(1, device="cuda:1")
     environment = {**os.environ, **child_environment, "ISOBOOST_REQUIRE_GPU": "1"}
 
-    assert subprocess.run([sys.executable, "-c", ONLY_CARD_ONE], env=environment).returncode == 0
+    assert subprocess.run([sys.executable, "-c", ONLY_GPU_ONE], env=environment).returncode == 0

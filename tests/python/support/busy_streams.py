@@ -1,6 +1,6 @@
 """Usage: busy_streams.py FOLDER. Trains on late input while two other streams are held busy.
 
-A process of its own, because a card has few hardware queues and the streams that other tests leave
+A process of its own, because a GPU has few hardware queues and the streams that other tests leave
 behind could put ours in line behind a held one.
 """
 

@@ -3,7 +3,7 @@
 import pytest
 
 
-def cards_needed(item):
+def gpus_needed(item):
     return 2 if item.get_closest_marker("mgpu") else 1 if item.get_closest_marker("gpu") else 0
 
 
@@ -21,8 +21,8 @@ class PlacementGuard:
     def pytest_runtest_call(self, item):
         result = yield  # raises if the test failed or skipped itself
         launched = self.count_launches() > self.before
-        if cards_needed(item) and not launched:
+        if gpus_needed(item) and not launched:
             pytest.fail("This test is marked for a GPU but launched no kernel", pytrace=False)
-        if launched and not cards_needed(item):
+        if launched and not gpus_needed(item):
             pytest.fail("This test launched a kernel: mark it gpu", pytrace=False)
         return result

@@ -40,7 +40,7 @@ class Notebook(Terminal):
         return False
 
 
-class Card:
+class FakeGpu:
     """Takes rounds at once, and spends `pace` seconds on each when someone waits."""
 
     def __init__(self, pace):
@@ -52,13 +52,13 @@ class Card:
 
 
 @pytest.fixture
-def card(monkeypatch):
-    card = Card(pace=1)
+def fake_gpu(monkeypatch):
+    fake_gpu = FakeGpu(pace=1)
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.delenv("ISOBOOST_PROGRESS", raising=False)
-    monkeypatch.setattr(isoboost._training.progress_bar, "monotonic", lambda: card.now)
-    monkeypatch.setattr(isoboost.Booster, "_wait", lambda booster: card.wait(booster))
-    return card
+    monkeypatch.setattr(isoboost._training.progress_bar, "monotonic", lambda: fake_gpu.now)
+    monkeypatch.setattr(isoboost.Booster, "_wait", lambda booster: fake_gpu.wait(booster))
+    return fake_gpu
 
 
 def show(stream, rounds, watch=True, **options):
@@ -70,7 +70,7 @@ def show(stream, rounds, watch=True, **options):
 
 
 @pytest.mark.parametrize("kind", [Terminal, Notebook])
-def test_the_bar_shows_time_left_and_the_score_and_leaves_the_last_line(card, kind):
+def test_the_bar_shows_time_left_and_the_score_and_leaves_the_last_line(fake_gpu, kind):
     log = {}
 
     stream = show(kind(), 100, evals_result=log)
@@ -83,12 +83,12 @@ def test_the_bar_shows_time_left_and_the_score_and_leaves_the_last_line(card, ki
     assert stream.screen() == [f"[99]\tall-rmse:{scores[99]:.5f}", ""]
 
 
-def test_only_finished_rounds_are_shown_and_the_gpu_is_seldom_made_to_wait(card):
-    card.pace = 1 / 256
+def test_only_finished_rounds_are_shown_and_the_gpu_is_seldom_made_to_wait(fake_gpu):
+    fake_gpu.pace = 1 / 256
 
     stream = show(Terminal(), 512, watch=False)
 
-    assert card.waits < 16
+    assert fake_gpu.waits < 16
     assert len(stream.frames()) >= 9
     for frame in stream.frames():
         done = int(frame.split("]")[1].split("/")[0])
@@ -96,14 +96,14 @@ def test_only_finished_rounds_are_shown_and_the_gpu_is_seldom_made_to_wait(card)
     assert stream.screen() == [""]
 
 
-def test_a_period_keeps_its_lines_above_the_bar(card):
+def test_a_period_keeps_its_lines_above_the_bar(fake_gpu):
     stream = show(Terminal(), 8, verbose_eval=3, early_stopping_rounds=50)
 
     assert stream.screen() == show(io.StringIO(), 8, verbose_eval=3).getvalue().split("\n")
     assert "at most 0:01 left" in stream.frames()[-2] + stream.frames()[-3]
 
 
-def test_logs_threads_and_silence_get_no_bar_and_cause_no_wait(card, monkeypatch):
+def test_logs_threads_and_silence_get_no_bar_and_cause_no_wait(fake_gpu, monkeypatch):
     lines = show(io.StringIO(), 3).getvalue()
     assert lines.count("\n") == 3
 
@@ -114,10 +114,10 @@ def test_logs_threads_and_silence_get_no_bar_and_cause_no_wait(card, monkeypatch
     assert stream.getvalue() == lines
     monkeypatch.setenv("ISOBOOST_PROGRESS", "0")
     assert show(Terminal(), 3).getvalue() == lines
-    assert card.waits == 0
+    assert fake_gpu.waits == 0
 
 
-def test_an_interrupted_fit_leaves_no_bar_and_nothing_for_the_next(card):
+def test_an_interrupted_fit_leaves_no_bar_and_nothing_for_the_next(fake_gpu):
     class Interrupt(TrainingCallback):
         def after_iteration(self, model, epoch, evals_log):
             if epoch == 3:
