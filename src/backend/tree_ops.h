@@ -36,7 +36,6 @@ struct TrainingBins {
 };
 
 constexpr int32_t kMostTreesTogether = 1024;
-constexpr int32_t kMostSearchedOutputs = 65535;
 
 // Trees to grow together, one for each of some outputs, or the copies of one with vector leaves.
 struct TreeJob {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "tree/leaf_budget.h"
 
 namespace isoboost {
