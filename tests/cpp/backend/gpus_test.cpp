@@ -32,7 +32,7 @@ TEST(MGPU_Gpus, EachWorksInItsOwnMemoryAndCopiesFromTheFirst) {
     const auto gpu = open_gpu(ordinal);
     const Buffer<float> copy = copy_to(*gpu, first);
     gpu->fill(copy.data(), 33, 7);
-    EXPECT_EQ(device_holding(copy.data()), ordinal);
+    EXPECT_EQ(device_holding(copy.data()), Device::cuda(ordinal));
     EXPECT_TRUE(same_bits(download(copy), values));
   }
 }

@@ -67,16 +67,18 @@ TEST(Queries, RefuseBadSizesAndIds) {
 TEST(GPU_Queries, ReadIdsWithAnyStride) {
   SKIP_WITHOUT_GPU();
   const Buffer<int64_t> ids = upload(*open_gpu(0), Sizes{4, -1, 9, -1, 9, -1, 2});
-  EXPECT_EQ(rows_of(Queries::from_ids({ids.data(), ISO_INT64, 0, 4, 1, 16, 0, 0}, 4)),
+  EXPECT_EQ(rows_of(Queries::from_ids({ids.data(), ISO_INT64, Device::cuda(0), 4, 1, 16, 0, 0}, 4)),
             (Groups{{3}, {0}, {1, 2}}));
-  EXPECT_EQ(rows_of(Queries::from_ids({ids.data() + 6, ISO_INT64, 0, 4, 1, -16, 0, 0}, 4)),
-            (Groups{{0}, {3}, {1, 2}}));
+  EXPECT_EQ(
+      rows_of(Queries::from_ids({ids.data() + 6, ISO_INT64, Device::cuda(0), 4, 1, -16, 0, 0}, 4)),
+      (Groups{{0}, {3}, {1, 2}}));
 
   const auto gpu = open_gpu(0);
   const Buffer<float> written = upload(*gpu, std::vector<float>{1, 2, 3, 9});
   gpu->fill(written.data(), 2, 9);
-  EXPECT_EQ(rows_of(Queries::from_ids({written.data(), ISO_FLOAT32, 0, 4, 1, 4, 0, 0}, 4)),
-            (Groups{{2}, {0, 1, 3}}));
+  EXPECT_EQ(
+      rows_of(Queries::from_ids({written.data(), ISO_FLOAT32, Device::cuda(0), 4, 1, 4, 0, 0}, 4)),
+      (Groups{{2}, {0, 1, 3}}));
 }
 
 }  // namespace
