@@ -1,4 +1,3 @@
-// The booster's parameters and model. Training is in boosting.cpp and prediction in prediction.cpp.
 #include "booster/booster.h"
 
 #include <algorithm>
@@ -6,8 +5,12 @@
 #include <tuple>
 
 #include "base/error.h"
+#include "booster/configuration.h"
+#include "booster/local_trainer.h"
+#include "booster/multi_device_trainer.h"
+#include "data/alignment.h"
 #include "metric/metric.h"
-#include "objective/ranking.h"
+#include "model/schema_json.h"
 
 namespace isoboost {
 namespace {
@@ -35,15 +38,22 @@ void follow_file(Params& params, Field Params::*field, std::string_view name, bo
   }
 }
 
+void require_same_columns(Collective& shards, const Matrix& matrix) {
+  if (shards.shards() == 1) return;
+  const std::string own = concat(matrix.columns(), schema_to_json(matrix.schema()));
+  if (const int64_t odd = odd_shard(shards, to_message(own.data(), own.size()))) {
+    throw InvalidArgument("the columns of shard ", odd,
+                          " differ from those of shard 0 in number, names, types or categories");
+  }
+}
+
 }  // namespace
 
 Booster::Booster() { mirror_params_in_model(); }
 
 // Not checked as parameters are set, since they may come one at a time.
-const Objective& Booster::checked_objective() const {
-  const Objective& objective = find_objective(params_.objective);
-  check_objective_params(objective, params_, model_.outputs());
-  return objective;
+void Booster::check_objective() const {
+  check_objective_params(find_objective(params_.objective), params_, model_.outputs());
 }
 
 void Booster::mirror_params_in_model(int32_t label_columns) {
@@ -55,7 +65,7 @@ void Booster::mirror_params_in_model(int32_t label_columns) {
   }
   model_.objective = std::move(record);
   const std::vector<float>& given = params_.base_score;
-  if (!is_fitted()) {
+  if (!model_.is_fitted()) {
     model_.num_class = params_.num_class;
     model_.num_target = count_targets(objective, params_, label_columns);
     model_.boost_from_average = params_.boost_from_average && given.empty();
@@ -70,7 +80,7 @@ void Booster::set_params(const ParamList& list) {
   const Objective& objective = find_objective(params.objective);
   for (const std::string& name : params.eval_metric) check_metric(name);
   check_constraints(params);
-  if (is_fitted()) {
+  if (model_.is_fitted()) {
     if (std::max(params.num_class, 1) != std::max(model_.num_class, 1)) {
       throw InvalidArgument("num_class is ", params.num_class, ", but the model already has ",
                             model_.outputs(), " outputs");
@@ -87,34 +97,33 @@ void Booster::set_params(const ParamList& list) {
   const auto basis = [](const Params& p) {
     return std::tie(p.device, p.nthread, p.objective, p.num_class, p.base_score, p.max_bin);
   };
-  if (!is_fitted() || basis(params) != basis(params_)) reset();
+  if (!model_.is_fitted() || basis(params) != basis(params_)) reset();
   params_ = std::move(params);
   mirror_params_in_model();
-  tell_crew_params();
 }
 
-void Booster::settle() {
-  fetch_from_crew();
-  if (pending_.size() == 0) return;
-  try {
-    pending_.move_into(model_);
-  } catch (...) {
-    if (pending_.size() == 0) workspace_ = nullptr;  // its margins hold the dropped rounds
-    throw;
-  }
-  if (workspace_) record_biases(workspace_->position_biases(), model_.objective);
-}
+std::string Booster::save_config() { return write_config(params_, model()); }
 
-void Booster::reset() {
-  settle();
-  forest_ = {};
-  workspace_ = nullptr;
-  crew_ = nullptr;
+void Booster::load_config(std::string_view bytes) {
+  const ConfigChanges changes = read_config(bytes, params_, model_);
+  set_params(changes.params);
+  params_.eval_metric.clear();
+  erase_values(params_.given, "eval_metric");
+  if (changes.metrics == metrics_in_effect(params_)) return;
+  ParamList metrics;
+  for (const std::string& name : changes.metrics) metrics.emplace_back("eval_metric", name);
+  set_params(metrics);
 }
 
 const Model& Booster::model() {
-  settle();
+  if (trainer_) trainer_->sync_model(model_);
   return model_;
+}
+
+void Booster::reset() {
+  model();
+  predictor_ = {};
+  trainer_ = nullptr;
 }
 
 void Booster::set_model(Model model) {
@@ -143,15 +152,14 @@ void Booster::set_model(Model model) {
   check_objective_params(objective, params, model.outputs());
   if (model.base_score.empty()) model.base_score.assign(model.outputs(), kDefaultBaseScore);
 
-  pending_ = {};
-  crew_is_ahead_ = false;
+  trainer_ = nullptr;  // with any pending rounds of the old model
   reset();
   params_ = std::move(params);
   model_ = std::move(model);
 }
 
 Booster Booster::slice(int32_t begin, int32_t end, int32_t step) {
-  settle();
+  model();
   if (begin < 0 || end < begin || end > rounds() || step < 1) {
     throw InvalidArgument("the slice is ", begin, ":", end, ":", step,
                           ", but it must rise within the ", rounds(), " rounds of the model");
@@ -173,9 +181,98 @@ Booster Booster::slice(int32_t begin, int32_t end, int32_t step) {
 void Booster::set_schema(Schema schema) {
   const auto longest = static_cast<int64_t>(
       std::max({schema.names.size(), schema.types.size(), schema.categories.size()}));
-  check_schema(schema, is_fitted() ? model_.features : longest);
+  check_schema(schema, model_.is_fitted() ? model_.features : longest);
   reset();
   model_.schema = std::move(schema);
+}
+
+void Booster::set_collective(std::shared_ptr<Collective> collective) {
+  reset();
+  collective_ = std::move(collective);
+}
+
+// The first matrix after a reset decides where work is done, unless a parameter does.
+Trainer& Booster::trainer_for(const Matrix& matrix) {
+  if (trainer_) return *trainer_;
+  const Backends backends = placement_.open_shards(params_, matrix.features()->device());
+  const int threads = threads_per_shard(params_, backends.size());
+  if (backends.size() == 1) {
+    trainer_ = std::make_unique<LocalTrainer>(backends[0], collective(), threads);
+  } else if (!collective_) {
+    trainer_ = std::make_unique<MultiDeviceTrainer>(backends, threads);
+  } else {
+    throw InvalidArgument("device names ", backends.size(),
+                          " shards, but each worker of a collective takes one; use 'cuda'");
+  }
+  return *trainer_;
+}
+
+void Booster::configure_outputs(const Matrix& matrix) {
+  if (model_.is_fitted()) return;
+  trainer_ = nullptr;  // its margins have the default intercept and number of outputs
+  mirror_params_in_model(static_cast<int32_t>(collective().all_reduce_max(matrix.label_columns())));
+}
+
+// The model takes its outputs, columns and intercept from the matrix, but only if the round stands.
+void Booster::add_first_round(const MatrixPtr& matrix, const GivenGradients* given) {
+  require_same_columns(collective(), *matrix);
+  Model blank = model_;
+  try {
+    configure_outputs(*matrix);
+    check_objective();
+    Trainer& trainer = trainer_for(*matrix);
+    if (!given && model_.boost_from_average) {
+      model_.base_score = trainer.estimate_base_score(model_, params_, matrix);
+    }
+    require_names(model_.schema, matrix->schema());
+    model_.schema = matrix->schema();
+    model_.features = matrix->columns();
+    trainer.update(model_, params_, matrix, given);
+    trainer.sync_model(model_);
+  } catch (...) {
+    trainer_ = nullptr;
+    model_ = std::move(blank);
+    throw;
+  }
+}
+
+void Booster::update(const MatrixPtr& matrix, const GivenGradients* given) {
+  const bool is_new = !trainer_ || !trainer_->has_trained_on(*matrix);
+  if (is_new && sum_of(collective(), matrix->rows()) == 0) {
+    throw InvalidArgument("dtrain has 0 rows, but training needs some");
+  }
+  if (!model_.is_fitted()) return add_first_round(matrix, given);
+  check_objective();
+  trainer_for(*matrix).update(model_, params_, matrix, given);
+}
+
+MetricValues Booster::evaluate(const MatrixPtr& matrix) {
+  check_objective();
+  MetricValues result = {.names = metrics_in_effect(params_)};
+  result.values = trainer_for(*matrix).evaluate(model_, params_, matrix, result.names);
+  return result;
+}
+
+PredictionShape Booster::prediction_shape(const IsoPrediction& what) {
+  return PredictionRequest{model(), params_, what}.shape();
+}
+
+bool Booster::predict_from_margins(const MatrixPtr& matrix, const IsoPrediction& what,
+                                   const ArrayView& out) {
+  const PredictionRequest request = {model(), params_, what};
+  if (!trainer_ || !request.needs_only_margins() || !trainer_->has_margins_of(*matrix))
+    return false;
+  trainer_->predict(model_, matrix, request.link(), out);
+  return true;
+}
+
+PredictionJobs Booster::plan_prediction(const Matrix& matrix, const IsoPrediction& what,
+                                        const Matrix* background) {
+  return predictor_.plan({model(), params_, what}, placement_, matrix, background);
+}
+
+PredictionJobs Booster::plan_prediction(const Table& table, const IsoPrediction& what) {
+  return predictor_.plan({model(), params_, what}, placement_, table);
 }
 
 }  // namespace isoboost

@@ -1,12 +1,13 @@
-// A booster's parameters as XGBoost's nested configuration.
+#include "booster/configuration.h"
+
 #include <algorithm>
 #include <initializer_list>
 #include <set>
 
 #include "base/text.h"
-#include "booster/booster.h"
 #include "metric/metric.h"
 #include "model/file_parts.h"
+#include "objective/objective.h"
 
 namespace isoboost {
 namespace {
@@ -156,23 +157,22 @@ std::vector<std::string> read_metrics(const JsonField& learner) {
 
 }  // namespace
 
-std::string Booster::save_config() {
-  settle();
-  Settings settings(params_, model_);
+std::string write_config(const Params& params, const Model& model) {
+  Settings settings(params, model);
   Json::Array metrics;
-  for (const std::string& name : metrics_in_effect(params_)) {
+  for (const std::string& name : metrics_in_effect(params)) {
     metrics.emplace_back(json_object("name", name));
   }
-  ObjectiveRecord objective = model_.objective;
+  ObjectiveRecord objective = model.objective;
   for (auto& [name, text] : objective.params) text = settings[name];
   // clang-format off
   Json::Object learner = json_object(
       "generic_param", settings.group(
           {"device", "fail_on_invalid_gpu_id", "n_jobs", "nthread", "random_state", "rng_state",
            "seed", "seed_per_iteration", "validate_parameters"}),  // we have no rng_state
-      "gradient_booster", write_booster(settings, model_),
-      "learner_model_param", write_shape(model_),
-      "learner_train_param", write_training(settings, model_),
+      "gradient_booster", write_booster(settings, model),
+      "learner_model_param", write_shape(model),
+      "learner_train_param", write_training(settings, model),
       "metrics", std::move(metrics),
       "objective", write_objective(objective));
   // clang-format on
@@ -180,35 +180,25 @@ std::string Booster::save_config() {
   return write_json(json_object("learner", std::move(learner), "version", write_version()));
 }
 
-// Only values that differ from those in effect are set, so what was left to a default stays so.
-void Booster::load_config(std::string_view bytes) {
+ConfigChanges read_config(std::string_view bytes, const Params& params, const Model& model) {
   const Json document = read_document(bytes, "configuration");
   const JsonField root(document, "config");
   const JsonField learner = root.find("Config").value_or(root).at("learner");
   std::map<std::string, std::string> found;
   collect_params(learner, found);
-  drop_derived(found, is_fitted());
-  const std::vector<std::string> metrics = read_metrics(learner);
+  drop_derived(found, model.is_fitted());
 
-  const Settings settings(params_, model_);
+  const Settings settings(params, model);
   std::map<std::string, std::string> forced;  // a new objective may bring other defaults
   if (const auto objective = learner.find("objective");
-      objective && objective->at("name").string() != params_.objective) {
+      objective && objective->at("name").string() != params.objective) {
     collect_params(*objective, forced);
   }
-  ParamList changes;
+  ConfigChanges changes = {.metrics = read_metrics(learner)};
   for (const auto& [name, text] : found) {
-    if (text != settings[name] || forced.contains(name)) changes.emplace_back(name, text);
+    if (text != settings[name] || forced.contains(name)) changes.params.emplace_back(name, text);
   }
-  set_params(changes);
-
-  params_.eval_metric.clear();
-  erase_values(params_.given, "eval_metric");
-  changes.clear();
-  if (metrics != metrics_in_effect(params_)) {
-    for (const std::string& name : metrics) changes.emplace_back("eval_metric", name);
-  }
-  set_params(changes);  // even if empty, so that any shards drop the old metrics too
+  return changes;
 }
 
 }  // namespace isoboost

@@ -1,8 +1,7 @@
-// Dropout (Rashmi and Gilad-Bachrach, 2015): a round fits the margins of the trees that it keeps,
-// and its new trees then share their weight with those that it dropped.
+#include "booster/dropout.h"
+
 #include <algorithm>
 
-#include "booster/booster.h"
 #include "math/philox.h"
 
 namespace isoboost {
@@ -17,8 +16,10 @@ size_t tree_at(const std::vector<double>& shares, double point) {
   return tree;
 }
 
-// A flag for each tree, or an empty list if none is dropped.
-std::vector<bool> draw_dropped(const Model& model, const Params& params) {
+}  // namespace
+
+DroppedTrees draw_dropped_trees(const Model& model, const Params& params) {
+  if (!uses_dropout(params)) return {};
   const RandomSource source = random_source(params.seed, model.rounds(), Purpose::kDropout);
   const auto uniform = [&](size_t tree, Draw draw) {
     return source.draw(tree, draw).word[0] * 0x1p-32;
@@ -34,7 +35,7 @@ std::vector<bool> draw_dropped(const Model& model, const Params& params) {
       return static_cast<double>(count) * tree.weight / total;
     });
   }
-  std::vector<bool> dropped(count);
+  DroppedTrees dropped(count);
   for (size_t i = 0; i < count; ++i)
     dropped[i] = uniform(i, kEachTree) < params.rate_drop * shares[i];
   if (std::count(dropped.begin(), dropped.end(), true) > 0) return dropped;
@@ -43,56 +44,25 @@ std::vector<bool> draw_dropped(const Model& model, const Params& params) {
   return dropped;
 }
 
-std::vector<WeightedTree> kept_trees(const Model& model, const std::vector<bool>& dropped) {
+std::vector<WeightedTree> kept_trees(const Model& model, const DroppedTrees& dropped) {
   std::vector<WeightedTree> kept;
   for (size_t i = 0; i < model.trees.size(); ++i) {
-    if (dropped.empty() || !dropped[i]) kept.push_back({&model.trees[i], model.trees[i].weight});
+    if (!dropped[i]) kept.push_back({&model.trees[i], model.trees[i].weight});
   }
   return kept;
 }
 
-}  // namespace
-
-std::vector<bool> Booster::trees_to_drop() {
-  if (params_.rate_drop == 0 && !params_.one_drop) return {};  // without waiting for queued rounds
-  return draw_dropped(model(), params_);
-}
-
-std::vector<WeightedTree> Booster::trees_for_training() {
-  return kept_trees(model(), trees_to_drop());
-}
-
-// Subtracting the dropped trees would round differently from adding the kept ones, and the result
-// would depend on the margins' history.
-Dataset& Booster::dataset_without(const std::shared_ptr<const Matrix>& matrix,
-                                  const std::vector<bool>& dropped) {
-  if (dropped.empty()) return current_dataset(matrix);
-  Workspace& workspace = workspace_for(*matrix);
-  Backend& backend = workspace.backend();
-  Dataset& data = workspace.open(matrix, model_);
-  workspace.restart(data, model_);
-  data.rounds = Dataset::kOutdated;
-  const std::vector<WeightedTree> kept = kept_trees(model_, dropped);
-  const PackedForest forest(backend, kept);
-  backend.add_leaves(forest.view(), data.features->source(backend), data.margins.data());
-  return data;
-}
-
-void Booster::share_weight(const std::vector<bool>& dropped) {
-  if (dropped.empty()) return;
-  settle();
-  workspace_->outdate_margins();
-  forest_ = {};
+void normalise_weights(Model& model, const Params& params, const DroppedTrees& dropped) {
   // The dropped trees count as one, or each as much as a new one.
-  const double peers = params_.normalize_type == "forest"
+  const double peers = params.normalize_type == "forest"
                            ? 1
                            : static_cast<double>(std::count(dropped.begin(), dropped.end(), true));
-  for (size_t i = 0; i < model_.trees.size(); ++i) {
-    float& weight = model_.trees[i].weight;
+  for (size_t i = 0; i < model.trees.size(); ++i) {
+    float& weight = model.trees[i].weight;
     if (i >= dropped.size()) {
-      weight = static_cast<float>(1 / (peers + params_.eta));
+      weight = static_cast<float>(1 / (peers + params.eta));
     } else if (dropped[i]) {
-      weight = static_cast<float>(weight * peers / (peers + params_.eta));
+      weight = static_cast<float>(weight * peers / (peers + params.eta));
     }
   }
 }

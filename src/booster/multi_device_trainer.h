@@ -1,50 +1,33 @@
-// Several devices in one process. Each has an ordinary booster with a copy of the model, and a part
-// of the rows of each matrix.
+// Trains on several devices of one process, with a thread and a shard of each matrix for each.
 #pragma once
 
-#include "booster/booster.h"
+#include "booster/matrix_cache.h"
+#include "booster/placement.h"
+#include "booster/trainer.h"
 #include "collective/thread_shards.h"
 
 namespace isoboost {
 
-// One shard's rows of a matrix.
-struct Part {
-  RowChoice rows;
-  std::shared_ptr<const Matrix> matrix;  // made by the shard, on first use
-};
-
-class Crew {
+class MultiDeviceTrainer final : public Trainer {
  public:
-  Crew(const Backends& backends, const Params& params, const Model& model);
+  // `threads` is the number for each shard.
+  MultiDeviceTrainer(const Backends& backends, int threads);
 
-  // Holds the model, as they all do.
-  Booster& first() { return members_[0]; }
-  void set_params(const Params& params);
-
-  // Calls work(member, part) on every shard. The parts last until the matrix changes or dies.
-  void run(const std::shared_ptr<const Matrix>& matrix, const ShardWork& work);
-  bool has_parts_of(const Matrix& matrix) { return find(matrix) != nullptr; }
-
-  void predict(const Matrix& matrix, const IsoPrediction& what, const ArrayView& out,
-               const Matrix* background = nullptr);
-  // The table is on the host.
-  void predict(const Table& table, const ArrayView* base_margin, const IsoPrediction& what,
-               const ArrayView& out);
+  void predict(const Model& model, const MatrixPtr& matrix, Link link,
+               const ArrayView& out) override;
 
  private:
-  struct Parted {
-    std::weak_ptr<const Matrix> matrix;
-    uint64_t version;
-    std::vector<Part> parts;
+  // Both lists are by rank. Each thread slices its own matrix, on first use.
+  struct ShardedMatrix {
+    std::vector<RowChoice> rows;
+    std::vector<MatrixPtr> matrices;
   };
 
-  std::vector<Part>* find(const Matrix& matrix);
-  void run(const Matrix& matrix, std::vector<Part>& parts, const ShardWork& work);
+  void run_on_shards(const MatrixPtr& matrix, const ShardWork& work) override;
+  const Dataset* first_dataset(const Matrix& matrix) override;
 
-  std::vector<Device> devices_;
-  ThreadShards shards_;
-  std::list<Parted> parted_;
-  std::vector<Booster> members_;
+  ThreadShards threads_;
+  MatrixCache<ShardedMatrix> sharded_;
 };
 
 }  // namespace isoboost

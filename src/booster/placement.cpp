@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/thread_pool.h"
 
 namespace isoboost {
 namespace {
@@ -35,6 +36,16 @@ Backends open_gpus(const DeviceChoice& choice, Device data_device) {
 
 }  // namespace
 
+int threads_per_shard(const Params& params, size_t shards) {
+  if (shards == 1) return params.nthread;
+  return std::max(1, resolve_threads(params.nthread) / static_cast<int>(shards));
+}
+
+std::shared_ptr<Backend> Placement::open(const Params& params, Device data_device) {
+  if (params.device.kind == DeviceChoice::kCpu) return open_cpu(params.nthread);
+  return open_shards(params, data_device)[0];
+}
+
 Backends Placement::open_shards(const Params& params, Device data_device) {
   const DeviceChoice& choice = params.device;
   if (choice.kind == DeviceChoice::kWhereDataLives)
@@ -42,7 +53,8 @@ Backends Placement::open_shards(const Params& params, Device data_device) {
   const bool asked = choice.kind == DeviceChoice::kCuda;
   const bool required = asked && gpu_is_required(params);
   if (choice.kind == DeviceChoice::kCpu) {
-    return Backends(std::max<size_t>(choice.shards.size(), 1), open_cpu(params.nthread));
+    const size_t shards = std::max<size_t>(choice.shards.size(), 1);
+    return Backends(shards, open_cpu(threads_per_shard(params, shards)));
   }
   if (unusable_ == choice && !required) return {open_cpu(params.nthread)};
   try {

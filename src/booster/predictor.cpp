@@ -1,8 +1,9 @@
-// What the booster decides about a prediction. The work is in prediction_job.cpp.
+#include "booster/predictor.h"
+
 #include "base/error.h"
-#include "booster/multi_device_trainer.h"
+#include "booster/dropout.h"
 #include "data/alignment.h"
-#include "predict/prediction_output.h"
+#include "objective/objective.h"
 
 namespace isoboost {
 namespace {
@@ -18,135 +19,135 @@ void check_background(const Matrix& background, const IsoPrediction& what, const
   if (what.match_names) require_names(model, background.schema());
 }
 
-}  // namespace
-
-Link Booster::link_for(const IsoPrediction& what) const {
-  if (what.kind < ISO_PREDICT_VALUE || what.kind > ISO_PREDICT_TRAINING_MARGIN) {
-    throw InvalidArgument("the kind of prediction is ", what.kind, ", which is no ISO_PREDICT_*");
-  }
-  const Link link = checked_objective().link;
-  const bool margin = what.kind == ISO_PREDICT_MARGIN || what.kind == ISO_PREDICT_TRAINING_MARGIN;
-  return margin ? Link::kIdentity : link;
+DroppedTrees trees_left_out(const PredictionRequest& request) {
+  return is_for_training(request.what.kind) ? draw_dropped_trees(request.model, request.params)
+                                            : DroppedTrees();
 }
 
-std::pair<int32_t, int32_t> Booster::round_range(const IsoPrediction& what) const {
-  const int32_t end = what.end_round == 0 ? rounds() : what.end_round;
-  if (what.begin_round < 0 || end < what.begin_round || end > rounds()) {
+Alignment alignment_for(const PredictionRequest& request, const Schema& schema, int32_t columns) {
+  const Model& model = request.model;
+  const bool bare = schema.names.empty() && schema.types.empty() && schema.categories.empty();
+  if (!model.is_fitted() || (bare && columns == model.features)) return {};
+  return align(model.schema, model.features, schema, columns, request.what.match_names);
+}
+
+// The result is the same anywhere, so rows go to other devices only where that is likely to pay.
+// Rows on a GPU are predicted there sooner than they could be sent to another.
+Backends backends_for(const PredictionRequest& request, Placement& placement, Device data_device,
+                      int64_t rows) {
+  const int32_t kind = request.what.kind;
+  const int64_t least_to_upload = is_explanation(kind) && !is_approximate(kind) ? 256 : 4096;
+  const int64_t least_to_share = is_explanation(kind) ? 512 : 8192;
+  if (data_device.is_cpu() && rows >= least_to_share && request.params.device.may_be_several()) {
+    return placement.open_shards(request.params, data_device);
+  }
+  if (data_device.is_cpu() && rows >= least_to_upload) {
+    return {placement.open(request.params, data_device)};
+  }
+  // Even counting the cores takes a good part of one row's time.
+  return {
+      open_backend(data_device, rows == 1 && !is_explanation(kind) ? 1 : request.params.nthread)};
+}
+
+}  // namespace
+
+Link PredictionRequest::link() const {
+  if (!is_prediction_kind(what.kind)) {
+    throw InvalidArgument("the kind of prediction is ", what.kind, ", which is no ISO_PREDICT_*");
+  }
+  const Objective& objective = find_objective(params.objective);
+  check_objective_params(objective, params, model.outputs());
+  return is_margin(what.kind) ? Link::kIdentity : objective.link;
+}
+
+std::pair<int32_t, int32_t> PredictionRequest::round_range() const {
+  const int32_t end = what.end_round == 0 ? model.rounds() : what.end_round;
+  if (what.begin_round < 0 || end < what.begin_round || end > model.rounds()) {
     throw InvalidArgument("iteration_range is (", what.begin_round, ", ", what.end_round,
-                          "), but it must rise within the ", rounds(), " rounds of the model");
+                          "), but it must rise within the ", model.rounds(),
+                          " rounds of the model");
   }
   return {what.begin_round, end};
 }
 
-PredictionShape Booster::prediction_shape(const IsoPrediction& what) {
-  const Link link = link_for(what);
+PredictionShape PredictionRequest::shape() const {
+  const int32_t width = prediction_width(link(), model.outputs());
   if (is_explanation(what.kind)) {
-    if (!is_fitted())
+    if (!model.is_fitted()) {
       throw InvalidArgument("the model has not been trained, so it has no features to explain");
-    const int64_t side = model_.features + 1;
-    if (!is_interaction(what.kind)) return {2, {model_.outputs(), side, 1}};
-    if (side * side > kMostInteractions / model_.outputs()) {
-      throw InvalidArgument("pred_interactions would give each row ", model_.outputs(), " by ",
-                            side, " by ", side, " values, but it can have at most ",
-                            kMostInteractions);
     }
-    return {3, {model_.outputs(), side, side}};
+    const int64_t side = model.features + 1;
+    if (!is_interaction(what.kind)) return {2, {model.outputs(), side, 1}};
+    if (side * side > kMostInteractions / model.outputs()) {
+      throw InvalidArgument("pred_interactions would give each row ", model.outputs(), " by ", side,
+                            " by ", side, " values, but it can have at most ", kMostInteractions);
+    }
+    return {3, {model.outputs(), side, side}};
   }
-  if (what.kind != ISO_PREDICT_LEAF) return {1, {prediction_width(link, model_.outputs()), 1, 1}};
-  const auto [begin, end] = round_range(what);
-  const int64_t trees = model().round_starts[end] - model_.round_starts[begin];
-  const int64_t forests = int64_t{end - begin} * model_.num_parallel_tree;
+  if (what.kind != ISO_PREDICT_LEAF) return {1, {width, 1, 1}};
+  const auto [begin, end] = round_range();
+  const int64_t trees = model.round_starts[end] - model.round_starts[begin];
+  const int64_t forests = int64_t{end - begin} * model.num_parallel_tree;
   // Rounds differ in size if parameters were changed between them.
   if (forests == 0 || trees % forests != 0) return {3, {trees, 1, 1}};
-  return {3, {end - begin, trees / forests, model_.num_parallel_tree}};
+  return {3, {end - begin, trees / forests, model.num_parallel_tree}};
 }
 
-// The result is the same anywhere, so rows go to another device only where that is likely to pay.
-std::shared_ptr<Backend> Booster::prediction_backend(int32_t kind, Device data_device,
-                                                     int64_t rows) {
-  const int64_t least_to_upload = is_explanation(kind) && !is_approximate(kind) ? 256 : 4096;
-  if (data_device.is_gpu() || rows < least_to_upload) {
-    // Even counting the cores takes a good part of one row's time.
-    return open_backend(data_device, rows == 1 && !is_explanation(kind) ? 1 : params_.nthread);
+bool PredictionRequest::needs_only_margins() const {
+  return what.kind != ISO_PREDICT_LEAF && !is_explanation(what.kind) && what.match_names &&
+         round_range() == std::pair(0, model.rounds()) && trees_left_out(*this).empty();
+}
+
+PredictionJobs Predictor::plan_jobs(const PredictionRequest& request, Placement& placement,
+                                    Device data_device, int64_t rows, const Alignment& alignment) {
+  const auto& [model, params, what] = request;
+  const auto [begin, end] = request.round_range();
+  const int32_t first_tree = model.round_starts[begin], end_tree = model.round_starts[end];
+  const DroppedTrees dropped = trees_left_out(request);
+  std::vector<WeightedTree> kept;
+  for (int32_t i = first_tree; !dropped.empty() && i < end_tree; ++i) {
+    if (!dropped[i]) kept.push_back({&model.trees[i], model.trees[i].weight});
   }
-  return placement_.open(params_, data_device);
-}
 
-Alignment Booster::alignment_for(const Schema& schema, int32_t columns,
-                                 const IsoPrediction& what) const {
-  const bool bare = schema.names.empty() && schema.types.empty() && schema.categories.empty();
-  if (!is_fitted() || (bare && columns == model_.features)) return {};
-  return align(model_.schema, model_.features, schema, columns, what.match_names);
-}
-
-bool Booster::leaves_trees_out(int32_t kind) {
-  return kind >= ISO_PREDICT_TRAINING_VALUE && !trees_to_drop().empty();
-}
-
-PredictionJob Booster::plan_prediction(const IsoPrediction& what, Device data_device,
-                                       int64_t rows) {
-  settle();
-  const auto [begin, end] = round_range(what);
-  PredictionJob job = {.backend = prediction_backend(what.kind, data_device, rows),
-                       .threads = params_.nthread,
-                       .kind = what.kind,
-                       .link = link_for(what),
-                       .features = model_.features,
-                       .intercepts = intercepts_of(model_),
-                       .first_tree = model_.round_starts[begin],
-                       .end_tree = model_.round_starts[end]};
-  if (leaves_trees_out(what.kind)) {
-    std::vector<WeightedTree> kept = trees_for_training();
-    std::erase_if(kept, [&](const WeightedTree& entry) {
-      const int64_t index = entry.tree - model_.trees.data();
-      return index < job.first_tree || index >= job.end_tree;
-    });
-    job.forest = std::make_shared<PackedForest>(*job.backend, kept);
-    job.first_tree = 0;
-    job.end_tree = static_cast<int32_t>(kept.size());
-    return job;
+  const Backends backends = backends_for(request, placement, data_device, rows);
+  PredictionJobs jobs;
+  for (const auto& backend : backends) {
+    jobs.push_back({.backend = backend,
+                    .threads = threads_per_shard(params, backends.size()),
+                    .kind = what.kind,
+                    .link = request.link(),
+                    .features = model.features,
+                    .intercepts = intercepts_of(model),
+                    .alignment = alignment,
+                    .forest = dropped.empty() ? forests_.packed(*backend, model)
+                                              : std::make_shared<PackedForest>(*backend, kept),
+                    .shap = is_explanation(what.kind) ? forests_.shap(*backend, model) : nullptr,
+                    .first_tree = dropped.empty() ? first_tree : 0,
+                    .end_tree = dropped.empty() ? end_tree : static_cast<int32_t>(kept.size())});
   }
-  job.forest = forest_.packed(*job.backend, model_);
-  if (is_explanation(what.kind)) job.shap = forest_.shap(*job.backend, model_);
-  return job;
+  return jobs;
 }
 
-void Booster::predict(const Matrix& matrix, const IsoPrediction& what, const ArrayView& out,
-                      const Matrix* background, Lock* lock) {
-  check_output(out, matrix.rows(), prediction_shape(what).width());
-  if (is_fitted() && what.match_names) require_names(model_.schema, matrix.schema());
-  if (background) check_background(*background, what, model_.schema);
-  if (Crew* crew = crew_to_predict(matrix, what))
-    return crew->predict(matrix, what, out, background);
-  const bool whole = what.kind != ISO_PREDICT_LEAF && !is_explanation(what.kind) &&
-                     !leaves_trees_out(what.kind) && what.begin_round == 0 &&
-                     (what.end_round == 0 || what.end_round == rounds());
-  if (Dataset* data =
-          workspace_ && whole && what.match_names ? workspace_->find(matrix) : nullptr) {
-    workspace_->catch_up(*data, model());
-    deliver_predictions(workspace_->backend(), link_for(what),
-                        {matrix.rows(), model_.outputs(), data->margins.data()}, out);
-    return;
-  }
-  PredictionJob job = plan_prediction(what, matrix.features()->device(), matrix.rows());
-  job.alignment = alignment_for(matrix.schema(), matrix.columns(), what);
-  if (background) {
+PredictionJobs Predictor::plan(const PredictionRequest& request, Placement& placement,
+                               const Matrix& matrix, const Matrix* background) {
+  const Model& model = request.model;
+  if (model.is_fitted() && request.what.match_names) require_names(model.schema, matrix.schema());
+  if (background) check_background(*background, request.what, model.schema);
+  PredictionJobs jobs = plan_jobs(request, placement, matrix.features()->device(), matrix.rows(),
+                                  alignment_for(request, matrix.schema(), matrix.columns()));
+  if (!background) return jobs;
+  const Alignment alignment = alignment_for(request, background->schema(), background->columns());
+  for (PredictionJob& job : jobs) {
     job.background = background;
-    job.background_alignment = alignment_for(background->schema(), background->columns(), what);
+    job.background_alignment = alignment;
   }
-  if (lock) lock->unlock();
-  run_prediction(job, matrix, out);
+  return jobs;
 }
 
-void Booster::predict(const Table& table, const ArrayView* base_margin, const IsoPrediction& what,
-                      const ArrayView& out, Lock* lock) {
-  check_output(out, table.rows, prediction_shape(what).width());
-  if (Crew* crew = crew_to_predict(table, what))
-    return crew->predict(table, base_margin, what, out);
-  PredictionJob job = plan_prediction(what, table.device, table.rows);
-  job.alignment = alignment_for(table.schema, table.columns, what);
-  if (lock) lock->unlock();
-  run_prediction(job, table, base_margin, out);
+PredictionJobs Predictor::plan(const PredictionRequest& request, Placement& placement,
+                               const Table& table) {
+  return plan_jobs(request, placement, table.device, table.rows,
+                   alignment_for(request, table.schema, table.columns));
 }
 
 }  // namespace isoboost

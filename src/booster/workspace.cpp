@@ -10,7 +10,7 @@ namespace {
 
 std::shared_ptr<Features> aligned_features(Backend& backend, const Matrix& matrix,
                                            const Model& model) {
-  if (model.features == 0) return matrix.features();
+  if (!model.is_fitted()) return matrix.features();
   require_names(model.schema, matrix.schema());
   const Alignment alignment =
       align(model.schema, model.features, matrix.schema(), matrix.columns(), true);
@@ -27,8 +27,8 @@ RowNumbers number_rows(Backend& backend, Collective& shards, const Matrix& matri
 
 }  // namespace
 
-Workspace::Workspace(std::shared_ptr<Backend> backend, Collective& shards)
-    : backend_(std::move(backend)), shards_(shards), scratch_(*backend_) {}
+Workspace::Workspace(std::shared_ptr<Backend> backend, Collective& shards, int threads)
+    : backend_(std::move(backend)), shards_(shards), threads_(threads), scratch_(*backend_) {}
 
 Workspace::~Workspace() {
   datasets_.clear();
@@ -36,49 +36,48 @@ Workspace::~Workspace() {
   backend_->trim();
 }
 
-Dataset* Workspace::find(const Matrix& matrix) {
-  std::erase_if(datasets_, [](const Dataset& data) {
-    const auto alive = data.matrix.lock();
-    return !alive || alive->version() != data.version;
-  });
-  for (Dataset& data : datasets_) {
-    if (data.matrix.lock().get() == &matrix) return &data;
-  }
-  return nullptr;
-}
-
-Dataset& Workspace::open(const std::shared_ptr<const Matrix>& matrix, const Model& model) {
+Dataset& Workspace::find_or_add(const std::shared_ptr<const Matrix>& matrix, const Model& model) {
   if (Dataset* known = find(*matrix)) return *known;
-  Dataset data = {.matrix = matrix,
-                  .version = matrix->version(),
-                  .features = aligned_features(*backend_, *matrix, model),
-                  .margins = Buffer<float>(*backend_, matrix->rows() * model.outputs())};
-  restart(data, model);
-  data.numbers = number_rows(*backend_, shards_, *matrix);
-  return datasets_.emplace_back(std::move(data));
+  return datasets_.add(matrix,
+                       {.features = aligned_features(*backend_, *matrix, model),
+                        .margins = Buffer<float>(*backend_, matrix->rows() * model.outputs()),
+                        .numbers = number_rows(*backend_, shards_, *matrix)});
 }
 
-void Workspace::restart(Dataset& data, const Model& model) {
-  const std::shared_ptr<const Matrix> matrix(data.matrix);
+void Workspace::clear_margins(Dataset& data, const Matrix& matrix, const Model& model) {
   start_margins(
       *backend_, model,
-      {matrix->field(Field::kBaseMargin, *backend_), matrix->field_size(Field::kBaseMargin)},
-      matrix->rows(), data.margins.data());
+      {matrix.field(Field::kBaseMargin, *backend_), matrix.field_size(Field::kBaseMargin)},
+      matrix.rows(), data.margins.data());
   data.rounds = 0;
 }
 
-void Workspace::outdate_margins() {
-  for (Dataset& data : datasets_) data.rounds = Dataset::kOutdated;
-  newest_trees_ = {};
-}
-
-void Workspace::catch_up(Dataset& data, const Model& model) {
-  if (data.rounds == Dataset::kOutdated) restart(data, model);
-  if (data.rounds >= model.rounds()) return;
+Dataset& Workspace::open(const std::shared_ptr<const Matrix>& matrix, const Model& model) {
+  Dataset& data = find_or_add(matrix, model);
+  if (data.rounds == Dataset::kOutdated) clear_margins(data, *matrix, model);
+  if (data.rounds >= model.rounds()) return data;
   const ForestView forest = newest_trees_.get(*backend_, model, model.round_starts[data.rounds],
                                               model.round_starts.back());
   backend_->add_leaves(forest, data.features->source(*backend_), data.margins.data());
   data.rounds = model.rounds();
+  return data;
+}
+
+// Subtracting the dropped trees would round differently from adding the kept ones, and the result
+// would depend on the margins' history.
+Dataset& Workspace::open_with(const std::shared_ptr<const Matrix>& matrix, const Model& model,
+                              std::span<const WeightedTree> trees) {
+  Dataset& data = find_or_add(matrix, model);
+  clear_margins(data, *matrix, model);
+  data.rounds = Dataset::kOutdated;
+  const PackedForest forest(*backend_, trees);
+  backend_->add_leaves(forest.view(), data.features->source(*backend_), data.margins.data());
+  return data;
+}
+
+void Workspace::outdate_margins() {
+  datasets_.for_each([](Dataset& data) { data.rounds = Dataset::kOutdated; });
+  newest_trees_ = {};
 }
 
 ScoredMatrix Workspace::score(const Matrix& matrix, const float* margins, int32_t outputs) {

@@ -1,8 +1,7 @@
-// What a booster keeps on its device between rounds. All of it can be made again from the model.
+// What a trainer keeps on one device between rounds. All of it can be made again from the model.
 #pragma once
 
-#include <list>
-
+#include "booster/matrix_cache.h"
 #include "matrix/scored_matrix.h"
 #include "metric/label_cache.h"
 #include "objective/lambdamart_plan.h"
@@ -12,15 +11,13 @@
 
 namespace isoboost {
 
-// One matrix as a booster sees it. It lasts until the matrix changes or dies.
+// One matrix as one shard of a trainer sees it.
 struct Dataset {
   static constexpr int32_t kOutdated = -1;  // as `rounds`: the margins must be made afresh
 
-  std::weak_ptr<const Matrix> matrix;
-  uint64_t version;
   std::shared_ptr<Features> features;  // in the model's column order and category codes
   Buffer<float> margins;               // output-major
-  int32_t rounds = 0;                  // that the margins include
+  int32_t rounds = kOutdated;          // that the margins include
   RowNumbers numbers;
   std::unique_ptr<TrainingSet> training;
   ShardSizes sizes;         // set with `training`
@@ -32,34 +29,39 @@ struct Dataset {
 
 class Workspace {
  public:
-  Workspace(std::shared_ptr<Backend> backend, Collective& shards);
+  Workspace(std::shared_ptr<Backend> backend, Collective& shards, int threads);
   ~Workspace();
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
 
   Backend& backend() const { return *backend_; }
-  // Those of the newest round; the booster copies them into its model when it settles.
+  int threads() const { return threads_; }
+  // LambdaMART's estimates after the newest round. Trainer::sync_model copies them into the model.
   Buffer<float>& position_biases() { return position_biases_; }
 
   // Null unless the matrix is known and unchanged.
-  Dataset* find(const Matrix& matrix);
-  // The same, made with the margins of no rounds if need be.
+  Dataset* find(const Matrix& matrix) { return datasets_.find(matrix); }
+  // The matrix's dataset, whose margins include at least all of the model's rounds.
   Dataset& open(const std::shared_ptr<const Matrix>& matrix, const Model& model);
-  void drop_datasets() { datasets_.clear(); }
-  // Sets the margins to those of no rounds.
-  void restart(Dataset& data, const Model& model);
-  // For when the weights of earlier trees have changed.
+  // The matrix's dataset with the margins of these trees alone, for a round of dropout.
+  Dataset& open_with(const std::shared_ptr<const Matrix>& matrix, const Model& model,
+                     std::span<const WeightedTree> trees);
+  // For when the weights of earlier trees change.
   void outdate_margins();
-  // Adds the model's rounds that the margins lack.
-  void catch_up(Dataset& data, const Model& model);
+  void drop_datasets() { datasets_.clear(); }
 
   ScoredMatrix score(const Matrix& matrix, const float* margins, int32_t outputs);
 
  private:
+  Dataset& find_or_add(const std::shared_ptr<const Matrix>& matrix, const Model& model);
+  // Sets the margins to those of no trees.
+  void clear_margins(Dataset& data, const Matrix& matrix, const Model& model);
+
   std::shared_ptr<Backend> backend_;
   Collective& shards_;
+  int threads_;
   Scratch scratch_;
-  std::list<Dataset> datasets_;
+  MatrixCache<Dataset> datasets_;
   ForestCache newest_trees_;
   Buffer<float> position_biases_;
 };

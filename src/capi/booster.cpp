@@ -9,6 +9,7 @@
 #include "model/importance.h"
 #include "model/model_file.h"
 #include "model/schema_json.h"
+#include "predict/prediction_output.h"
 
 using namespace isoboost;
 using namespace isoboost::capi;
@@ -30,14 +31,38 @@ IsoStatus with_booster(IsoBooster* handle, Work work) noexcept {
   });
 }
 
-// Calls work(booster, &lock), which may let go of the lock.
-template <class Work>
-IsoStatus with_prediction(IsoBooster* handle, Work work) noexcept {
-  return guarded([&] {
-    Booster::Lock lock(required(handle, "booster")->mutex);
-    const bool quiet = handle->booster.params().verbosity == 0;
-    work(handle->booster, &lock);
-    if (quiet) discard_warnings();
+// Calls plan(booster) under the booster's lock, and then run(jobs) without it, so that several
+// threads can predict at once.
+template <class Plan, class Run>
+void predict_unlocked(IsoBooster* handle, Plan plan, Run run) {
+  std::unique_lock lock(required(handle, "booster")->mutex);
+  const bool quiet = handle->booster.params().verbosity == 0;
+  const PredictionJobs jobs = plan(handle->booster);
+  lock.unlock();
+  if (!jobs.empty()) run(jobs);
+  if (quiet) discard_warnings();
+}
+
+// `background` may be null.
+void predict_matrix(IsoBooster* handle, const MatrixPtr& matrix, const Matrix* background,
+                    const IsoPrediction& what, const ArrayView& out) {
+  const auto plan = [&](Booster& self) {
+    check_output(out, matrix->rows(), self.prediction_shape(what).width());
+    if (!background && self.predict_from_margins(matrix, what, out)) return PredictionJobs();
+    return self.plan_prediction(*matrix, what, background);
+  };
+  predict_unlocked(handle, plan,
+                   [&](const PredictionJobs& jobs) { run_prediction(jobs, *matrix, out); });
+}
+
+void predict_table(IsoBooster* handle, const Table& table, const ArrayView* base_margin,
+                   const IsoPrediction& what, const ArrayView& out) {
+  const auto plan = [&](Booster& self) {
+    check_output(out, table.rows, self.prediction_shape(what).width());
+    return self.plan_prediction(table, what);
+  };
+  predict_unlocked(handle, plan, [&](const PredictionJobs& jobs) {
+    run_prediction(jobs, table, base_margin, out);
   });
 }
 
@@ -105,8 +130,8 @@ IsoStatus isoboost_booster_update(IsoBooster* booster, IsoMatrix* train) {
 }
 
 IsoStatus isoboost_booster_expect(IsoBooster* booster, IsoMatrix* train) {
-  return with_booster(booster,
-                      [&](Booster& self) { self.expect(*required(train, "train")->matrix); });
+  return with_booster(
+      booster, [&](Booster& self) { self.configure_outputs(*required(train, "train")->matrix); });
 }
 
 IsoStatus isoboost_booster_boost(IsoBooster* booster, IsoMatrix* train, const IsoArray* grad,
@@ -161,18 +186,18 @@ IsoStatus isoboost_booster_predict_shape(IsoBooster* booster, const IsoPredictio
 
 IsoStatus isoboost_booster_predict(IsoBooster* booster, IsoMatrix* matrix,
                                    const IsoPrediction* what, const IsoArray* out) {
-  return with_prediction(booster, [&](Booster& self, Booster::Lock* lock) {
-    self.predict(*required(matrix, "matrix")->matrix, *required(what, "what"),
-                 view_array(*required(out, "out"), "out"), nullptr, lock);
+  return guarded([&] {
+    predict_matrix(booster, required(matrix, "matrix")->matrix, nullptr, *required(what, "what"),
+                   view_array(*required(out, "out"), "out"));
   });
 }
 
 IsoStatus isoboost_booster_predict_table(IsoBooster* booster, const IsoTable* table,
                                          const IsoArray* base_margin, const IsoPrediction* what,
                                          const IsoArray* out) {
-  return with_prediction(booster, [&](Booster& self, Booster::Lock* lock) {
-    self.predict(read_table(table), pointer_to(read_array(base_margin, "base_margin")),
-                 *required(what, "what"), view_array(*required(out, "out"), "out"), lock);
+  return guarded([&] {
+    predict_table(booster, read_table(table), pointer_to(read_array(base_margin, "base_margin")),
+                  *required(what, "what"), view_array(*required(out, "out"), "out"));
   });
 }
 
@@ -192,10 +217,10 @@ IsoStatus isoboost_booster_predict_rows(IsoBooster* booster, const void* values,
 
 IsoStatus isoboost_booster_explain(IsoBooster* booster, IsoMatrix* matrix, IsoMatrix* background,
                                    const IsoPrediction* what, const IsoArray* out) {
-  return with_prediction(booster, [&](Booster& self, Booster::Lock* lock) {
-    self.predict(*required(matrix, "matrix")->matrix, *required(what, "what"),
-                 view_array(*required(out, "out"), "out"),
-                 required(background, "background")->matrix.get(), lock);
+  return guarded([&] {
+    predict_matrix(booster, required(matrix, "matrix")->matrix,
+                   required(background, "background")->matrix.get(), *required(what, "what"),
+                   view_array(*required(out, "out"), "out"));
   });
 }
 

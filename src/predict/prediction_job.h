@@ -9,16 +9,30 @@
 
 namespace isoboost {
 
-inline bool is_explanation(int32_t kind) {
-  return kind >= ISO_PREDICT_CONTRIBUTIONS && kind <= ISO_PREDICT_APPROX_INTERACTIONS;
-}
-
 inline bool is_interaction(int32_t kind) {
   return kind == ISO_PREDICT_INTERACTIONS || kind == ISO_PREDICT_APPROX_INTERACTIONS;
 }
 
 inline bool is_approximate(int32_t kind) {
   return kind == ISO_PREDICT_APPROX_CONTRIBUTIONS || kind == ISO_PREDICT_APPROX_INTERACTIONS;
+}
+
+inline bool is_explanation(int32_t kind) {
+  return kind == ISO_PREDICT_CONTRIBUTIONS || is_interaction(kind) || is_approximate(kind);
+}
+
+inline bool is_margin(int32_t kind) {
+  return kind == ISO_PREDICT_MARGIN || kind == ISO_PREDICT_TRAINING_MARGIN;
+}
+
+// Such a prediction leaves out the trees that dropout will drop in the next round.
+inline bool is_for_training(int32_t kind) {
+  return kind == ISO_PREDICT_TRAINING_VALUE || kind == ISO_PREDICT_TRAINING_MARGIN;
+}
+
+inline bool is_prediction_kind(int32_t kind) {
+  return kind == ISO_PREDICT_VALUE || kind == ISO_PREDICT_LEAF || is_margin(kind) ||
+         is_for_training(kind) || is_explanation(kind);
 }
 
 // What is predicted for each row.
