@@ -10,6 +10,7 @@
 #include "booster/multi_device_trainer.h"
 #include "data/alignment.h"
 #include "metric/metric.h"
+#include "model/categories.h"
 #include "model/schema_json.h"
 
 namespace isoboost {
@@ -207,6 +208,21 @@ Trainer& Booster::trainer_for(const Matrix& matrix) {
   return *trainer_;
 }
 
+void Booster::adopt_categories(const Matrix& matrix) {
+  const Schema& given = matrix.schema();
+  if (model_.schema.categories.empty() || given.categories.empty()) return;
+  require_names(model_.schema, given);
+  const std::vector<int32_t> columns = match_columns(model_.schema, model_.features, given,
+                                                     matrix.columns(), true, "the model", "dtrain");
+  for (int32_t feature = 0; feature < model_.features; ++feature) {
+    const Dictionary added =
+        unknown_categories(model_.schema.categories[feature], given.categories[columns[feature]]);
+    if (added.size() == 0) continue;
+    reset();  // all that is kept is in the old codes
+    add_categories(model_, feature, added);
+  }
+}
+
 void Booster::configure_outputs(const Matrix& matrix) {
   if (model_.is_fitted()) return;
   trainer_ = nullptr;  // its margins have the default intercept and number of outputs
@@ -215,7 +231,6 @@ void Booster::configure_outputs(const Matrix& matrix) {
 
 // The model takes its outputs, columns and intercept from the matrix, but only if the round stands.
 void Booster::add_first_round(const MatrixPtr& matrix, const GivenGradients* given) {
-  require_same_columns(collective(), *matrix);
   Model blank = model_;
   try {
     configure_outputs(*matrix);
@@ -241,8 +256,10 @@ void Booster::update(const MatrixPtr& matrix, const GivenGradients* given) {
   if (is_new && sum_of(collective(), matrix->rows()) == 0) {
     throw InvalidArgument("dtrain has 0 rows, but training needs some");
   }
+  if (is_new) require_same_columns(collective(), *matrix);
   if (!model_.is_fitted()) return add_first_round(matrix, given);
   check_objective();
+  if (is_new) adopt_categories(*matrix);
   trainer_for(*matrix).update(model_, params_, matrix, given);
 }
 

@@ -61,6 +61,8 @@ class Booster {
   void mirror_params_in_model(int32_t label_columns = 1);
   Collective& collective() const { return collective_ ? *collective_ : one_shard(); }
   Trainer& trainer_for(const Matrix& matrix);
+  // Lets a fitted model learn the categories that only this training matrix lists.
+  void adopt_categories(const Matrix& matrix);
   void add_first_round(const MatrixPtr& matrix, const GivenGradients* given);
 
   Params params_;

@@ -118,6 +118,25 @@ def test_later_batches_and_xgboost_treat_absent_categories_alike(split):
     assert_allclose(peer.inplace_predict(new), predictions, atol=1e-5)
 
 
+@pytest.mark.parametrize("names", [["b", "c", "d", "a"], [5, 7, 9, -300]])
+@pytest.mark.parametrize("matrix", [isoboost.DMatrix, isoboost.QuantileDMatrix])
+@pytest.mark.filterwarnings("ignore:.*has not seen")
+def test_a_later_batch_teaches_the_categories_that_it_brings(device, names, matrix):
+    def batch(values):
+        return pd.DataFrame({"kind": pd.Categorical(pd.Series(values * 20, dtype=object))})
+
+    params = {"eta": 1, "lambda": 0, "device": device}
+    first = isoboost.train(params, matrix(batch([*names[:3], None]), [0, 0, 8, 8] * 20), 1)
+    later = batch([names[3], names[0], None])
+
+    longer = isoboost.train(params, matrix(later, [-4, 0, 8] * 20), 1, xgb_model=first)
+
+    assert_array_equal(longer[:1].inplace_predict(later), first.inplace_predict(later))
+    assert_allclose(longer.inplace_predict(later), [-4, 0, 8] * 20, atol=1e-5)
+    peer = import_xgboost().Booster(model_file=longer.save_raw())
+    assert_allclose(peer.inplace_predict(later), [-4, 0, 8] * 20, atol=1e-5)
+
+
 def test_cross_validation_is_not_ruined_by_a_column_of_near_unique_codes(device):
     group = integers(1, 900, 2)
     y = integers(2, 900, 100) < np.where(group, 75, 15)
