@@ -21,7 +21,8 @@ CXX_FILES = $(shell find examples include src tests -name '*.h' -o -name '*.hpp'
 	-o -name '*.cpp' -o -name '*.cuh' -o -name '*.cu')
 
 .PHONY: build build-tests demo test test-cpp test-python test-examples test-source-installs \
-	test-separate-build test-aarch64 test-fuzz wheel artefacts sdist bench docs lint lint-cpp lint-python format clean
+	test-separate-build test-aarch64 test-fuzz wheel artefacts sdist bench docs lint lint-cpp \
+	lint-includes lint-python format clean
 .NOTPARALLEL:  # the targets share one environment and one build folder
 
 build: $(VENV)/has-build
@@ -80,7 +81,10 @@ bench: build $(VENV)/has-bench
 docs: build
 	$(BIN)/python ci/parameter_page.py
 
-lint: lint-python lint-cpp
+lint: lint-python lint-includes lint-cpp
+
+lint-includes:
+	$(PYTHON) ci/include_order.py
 
 lint-python: $(VENV)/has-lint
 	$(BIN)/ruff format --check .
