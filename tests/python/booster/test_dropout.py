@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import isoboost
 from packages import import_xgboost
-from samples import assert_same_model, learner_of, sample, saved
+from samples import assert_same_model, learner_of, sample, saved, trees_of
 
 SETTINGS = [
     ("regression", {"rate_drop": 0.3}),
@@ -19,8 +19,8 @@ SETTINGS = [
 
 
 def weights_of(model):
-    forest = learner_of(model)["gradient_booster"]["model"]
-    return np.float32(forest.get("weight_drop", [1] * len(forest["trees"])))
+    booster = learner_of(model)["gradient_booster"]
+    return np.float32(booster.get("weight_drop", [1] * len(trees_of(model))))
 
 
 def drops_after(start, seeds, **params):
@@ -53,10 +53,10 @@ def test_a_round_fits_the_margins_of_the_trees_that_it_keeps(device, task, param
     params = {**data.params, **params, "skip_drop": 0, "max_depth": 3, "device": device}
     before, after = (isoboost.train(params, data.matrix(), rounds) for rounds in (7, 8))
     document = json.loads(saved(before))
-    forest, old = document["learner"]["gradient_booster"]["model"], weights_of(before)
+    booster, old = document["learner"]["gradient_booster"], weights_of(before)
     kept = weights_of(after)[: len(old)] == old
     assert 0 < kept.sum() < len(old)
-    forest["weight_drop"] = (old * kept).tolist()
+    booster["weight_drop"] = (old * kept).tolist()
     without = json.dumps(document).encode()
 
     plain = isoboost.train(

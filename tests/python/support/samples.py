@@ -93,7 +93,8 @@ def learner_of(model):
 
 
 def trees_of(model):
-    return learner_of(model)["gradient_booster"]["model"]["trees"]
+    booster = learner_of(model)["gradient_booster"]
+    return booster.get("gbtree", booster)["model"]["trees"]  # dropout nests them
 
 
 def intercept_of(model):

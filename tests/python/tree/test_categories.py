@@ -123,7 +123,7 @@ def test_later_batches_and_xgboost_treat_absent_categories_alike(split):
 @pytest.mark.filterwarnings("ignore:.*has not seen")
 def test_a_later_batch_teaches_the_categories_that_it_brings(device, names, matrix):
     def batch(values):
-        return pd.DataFrame({"kind": pd.Categorical(pd.Series(values * 20, dtype=object))})
+        return pd.DataFrame({"kind": pd.Categorical(values * 20)})
 
     params = {"eta": 1, "lambda": 0, "device": device}
     first = isoboost.train(params, matrix(batch([*names[:3], None]), [0, 0, 8, 8] * 20), 1)
