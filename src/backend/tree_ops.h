@@ -55,7 +55,7 @@ struct TreeJob {
   bool multi_output;    // the trees are copies of one
   int32_t* leaves;      // which then gives each row its leaf_number, in place of a margin
 
-  HOST_DEVICE int32_t copies() const { return multi_output ? trees : 1; }
+  HOST_DEVICE int32_t outputs_per_tree() const { return multi_output ? trees : 1; }
   HOST_DEVICE uint32_t tree_number(int32_t tree) const {
     return first_tree + (multi_output ? 0 : tree);
   }

@@ -84,7 +84,7 @@ GrownGroup grow_trees(const Grower& grower, const TreeJob& job, int32_t first_ou
     const bool last = depth + 1 == plan.max_depth;
     slots_used = subtract ? slots_used + nodes / 2 : nodes;
     const bool assume_full = depth < kDeepestAssumedLevel &&
-                             2 * nodes <= kWidestAssumedLevel * job.copies() &&
+                             2 * nodes <= kWidestAssumedLevel * job.outputs_per_tree() &&
                              slots_used + nodes <= job.max_slots;
     nodes = budget.binds(depth)   ? budget.enforce(*builder, depth, last)
             : last || assume_full ? 2 * nodes
@@ -125,17 +125,17 @@ std::vector<GrownGroup> Grower::grow_each(const GradientColumns& gradients, floa
 
 GrownGroup Grower::grow_multi_output(const GradientColumns& gradients, int32_t* leaves) const {
   const Needs needs = needs_of(*this);
-  const int32_t copies = gradients.columns;
-  if (copies > kMostSearchedOutputs || copies * sizes.most_rows > INT32_MAX) {
-    throw InvalidArgument("splits are searched on ", copies, " outputs of ", sizes.most_rows,
+  const int32_t outputs = gradients.columns;
+  if (outputs > kMostSearchedOutputs || outputs * sizes.most_rows > INT32_MAX) {
+    throw InvalidArgument("splits are searched on ", outputs, " outputs of ", sizes.most_rows,
                           " rows, but there may be at most ", kMostSearchedOutputs, " outputs and ",
                           INT32_MAX, " gradients. Set sketch_outputs to a smaller number");
   }
-  TreeJob job = job_for(*this, needs, gradients.data, copies);
+  TreeJob job = job_for(*this, needs, gradients.data, outputs);
   job.leaves = leaves;
   job.multi_output = true;
-  // A batch holds all the copies of two siblings, or none.
-  job.max_slots = std::max(1, job.max_slots / (2 * copies)) * 2 * copies;
+  // A batch holds all the outputs' entries of two siblings, or none.
+  job.max_slots = std::max(1, job.max_slots / (2 * outputs)) * 2 * outputs;
   return grow_trees(*this, job, 0);
 }
 

@@ -59,12 +59,13 @@ Tree extract_tree(const NodeTable& table, int32_t root, int32_t output, std::vec
   return tree;
 }
 
-// Replaces the first copy's weights by those of all outputs. `sums` has only the leaves' so far.
+// Replaces the first searched output's weights by those of all outputs. `sums` has only the leaves'
+// so far.
 void add_vectors(Tree& tree, std::span<const int32_t> ids, const GrownGroup& group, GradSum* sums,
                  std::span<const TreeScale> scales) {
   const size_t outputs = scales.size(), stride = group.most_nodes / group.trees;
   const SplitParams& rule = group.vectors.rule;
-  const auto number = [&](size_t i) { return shared_number(ids[i], group.trees); };
+  const auto number = [&](size_t i) { return tree_node_number(ids[i], group.trees); };
   tree.vectors.resize(tree.nodes.size() * outputs);
   for (size_t i = tree.nodes.size(); i-- > 0;) {
     TreeNode& node = tree.nodes[i];

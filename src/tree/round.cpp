@@ -64,17 +64,17 @@ float find_mvs_threshold(const ScoredMatrix& rows, const GradientColumns& gradie
   std::vector<GradSum> buckets = download(rows.backend, counted, kMvsBuckets);
   rows.shards.all_reduce(as_integers(buckets.data(), buckets.size()));
 
-  std::vector<double> pull_through(kMvsBuckets);
+  std::vector<double> score_through(kMvsBuckets);
   double wanted = 0, total = 0;
   for (uint32_t i = 0; i < kMvsBuckets; ++i) {
     const auto count = static_cast<double>(buckets[i].h);
     if (count > 0) total += count * mean_mvs_score(i, buckets[i]);
-    pull_through[i] = total;
+    score_through[i] = total;
     wanted += count * share;
   }
-  for (int i = kMvsBuckets - 1; i >= 0 && pull_through[i] > 0; --i) {
+  for (int i = kMvsBuckets - 1; i >= 0 && score_through[i] > 0; --i) {
     if (buckets[i].h == 0) continue;
-    const double sure = wanted > 0 ? pull_through[i] / wanted : FLT_MAX;
+    const double sure = wanted > 0 ? score_through[i] / wanted : FLT_MAX;
     if (mean_mvs_score(i, buckets[i]) <= sure) {
       return static_cast<float>(std::clamp<double>(sure, FLT_MIN, FLT_MAX));
     }
@@ -86,7 +86,7 @@ float find_mvs_threshold(const ScoredMatrix& rows, const GradientColumns& gradie
 void sample_rows(const ScoredMatrix& rows, const RoundSetting& setting, uint32_t tree,
                  const GradientColumns& from, Gradient* to) {
   const Params& params = setting.params;
-  const bool by_pull = params.sampling_method == "gradient_based";
+  const bool use_mvs = params.sampling_method == "gradient_based";
   rows.backend.sample_rows(
       {.from = from,
        .to = to,
@@ -94,7 +94,7 @@ void sample_rows(const ScoredMatrix& rows, const RoundSetting& setting, uint32_t
        .source = random_source(params.seed, setting.round, Purpose::kRows),
        .tree = tree,
        .share = params.subsample,
-       .mvs_threshold = by_pull ? find_mvs_threshold(rows, from, params.subsample) : 0});
+       .mvs_threshold = use_mvs ? find_mvs_threshold(rows, from, params.subsample) : 0});
 }
 
 // 0 for no sketch.

@@ -37,13 +37,13 @@ HOST_DEVICE uint32_t key_bin(uint64_t key) { return static_cast<uint32_t>(key); 
 struct CategoryGroups {
   const uint64_t* keys;  // rising, without kUngrouped
   uint32_t key_count;
-  uint32_t most_members;
+  uint32_t max_group_size;
 
   HOST_DEVICE CategoryGroups(const uint64_t* keys, uint32_t key_count, uint32_t values,
                              const SplitParams& rule)
       : keys(keys),
         key_count(key_count),
-        most_members(math::min(key_count, math::min(values, rule.max_cat_threshold) - 1)) {}
+        max_group_size(math::min(key_count, math::min(values, rule.max_cat_threshold) - 1)) {}
 
   // The key of member `i`, counted from the end with the highest or the lowest weights.
   HOST_DEVICE uint64_t key(bool high, uint32_t i) const {
@@ -77,14 +77,14 @@ struct CategoryBalance {
   bool right_has_categories = false;
   bool has_missing = false;
 
-  HOST_DEVICE void add(const SplitEvaluator& evaluator, Sides sides, GradSum left,
+  HOST_DEVICE void add(const SplitEvaluator& evaluator, FeatureTotals totals, GradSum left,
                        bool missing_left) {
-    const GradSum right = sides.total - left;
+    const GradSum right = totals.total - left;
     left_hessian += evaluator.hessian(left);
     right_hessian += evaluator.hessian(right);
-    left_has_categories |= !is_empty(missing_left ? left - sides.missing : left);
-    right_has_categories |= !is_empty(missing_left ? right : right - sides.missing);
-    has_missing |= !is_empty(sides.missing);
+    left_has_categories |= !is_empty(missing_left ? left - totals.missing : left);
+    right_has_categories |= !is_empty(missing_left ? right : right - totals.missing);
+    has_missing |= !is_empty(totals.missing);
   }
 
   // Puts the heavier side on the left, and missing values too if the node has none. XGBoost refuses

@@ -78,16 +78,16 @@ struct MagnitudeSummary {
 
 HOST_DEVICE MagnitudeSummary summarise(const Magnitudes& magnitudes, int lowest, int highest,
                                        int narrow_bits) {
-  int top = lowest;
-  for (int c = lowest; c <= highest; ++c) top = magnitudes.count[c] ? c : top;
-  MagnitudeSummary summary = {narrow_bits - class_exponent(top), 0, 0, 0, 0};
+  int highest_used = lowest;
+  for (int c = lowest; c <= highest; ++c) highest_used = magnitudes.count[c] ? c : highest_used;
+  MagnitudeSummary summary = {narrow_bits - class_exponent(highest_used), 0, 0, 0, 0};
   double bound = 0;
-  for (int c = lowest; c <= top; ++c) {
+  for (int c = lowest; c <= highest_used; ++c) {
     const int64_t count = magnitudes.count[c];
     bound += static_cast<double>(count) * math::pow2(class_exponent(c));
     summary.nonzero += count;
-    summary.coarse += top - c >= narrow_bits - 8 ? count : 0;
-    summary.underflowed += top - c >= narrow_bits - 3 ? count : 0;
+    summary.coarse += highest_used - c >= narrow_bits - 8 ? count : 0;
+    summary.underflowed += highest_used - c >= narrow_bits - 3 ? count : 0;
   }
   if (bound == 0) return {};
   summary.wide_exponent = 62 - math::exponent_above(bound);

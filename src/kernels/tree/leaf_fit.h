@@ -30,8 +30,8 @@ struct LeafFit {
     scales[output] = choose_scale(magnitudes[output], -1);
   }
 
-  HOST_DEVICE void shrink(int64_t cell) const {
-    values[cell] = vector_weight(rule, scales[cell / nodes], sums[cell]) * rule.eta;
+  HOST_DEVICE void shrink(int64_t index) const {
+    values[index] = vector_weight(rule, scales[index / nodes], sums[index]) * rule.eta;
   }
 
   HOST_DEVICE void add(int64_t output, int64_t row) const {

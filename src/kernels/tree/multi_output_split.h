@@ -19,50 +19,50 @@ struct MultiOutputTally {
 // One copy of a node, at one feature.
 struct OutputNode {
   SplitEvaluator evaluator;
-  Sides sides;
-  const GradSum* cells;
+  FeatureTotals totals;
+  const GradSum* bin_sums;
 
-  HOST_DEVICE double limited_score(GradSum sums, Bounds bounds) const {
+  HOST_DEVICE double constrained_score(GradSum sums, Bounds bounds) const {
     return evaluator.score_at(sums, evaluator.weight(sums, bounds));
   }
 
   // A side without hessian in this copy scores nothing, but does not rule the split out.
   HOST_DEVICE double free_scores(GradSum left, GradSum right) const {
     return SplitEvaluator::two_scores(
-        left.h > 0 ? evaluator.pull(left) : 0,
+        left.h > 0 ? evaluator.thresholded_gradient(left) : 0,
         left.h > 0 ? evaluator.hessian(left) + evaluator.lambda : 1,
-        right.h > 0 ? evaluator.pull(right) : 0,
+        right.h > 0 ? evaluator.thresholded_gradient(right) : 0,
         right.h > 0 ? evaluator.hessian(right) + evaluator.lambda : 1);
   }
 
   HOST_DEVICE void add(MultiOutputTally& tally, GradSum left, bool bounded, Bounds bounds) const {
-    const GradSum right = sides.total - left;
-    tally.score += bounded ? limited_score(left, bounds) + limited_score(right, bounds)
+    const GradSum right = totals.total - left;
+    tally.score += bounded ? constrained_score(left, bounds) + constrained_score(right, bounds)
                            : free_scores(left, right);
     tally.left_hessian += evaluator.hessian(left);
     tally.right_hessian += evaluator.hessian(right);
   }
 
   HOST_DEVICE GradSum left_of_cut(uint32_t cut, bool missing_left) const {
-    return sides.left_of_cut(cut == 0 ? GradSum{0, 0} : cells[cut - 1], missing_left);
+    return totals.left_of_cut(cut == 0 ? GradSum{0, 0} : bin_sums[cut - 1], missing_left);
   }
 };
 
 // The copy whose weights order a feature's categories is the one that would gain most if every
 // category were set apart.
-struct Lead {
-  double promise = -0x1p1023;
-  int32_t copy = 0;
+struct OrderingOutput {
+  double gain = -0x1p1023;
+  int32_t output = 0;
 };
 
-HOST_DEVICE Lead better_lead(Lead a, Lead b) {
-  return a.promise > b.promise || (a.promise == b.promise && a.copy < b.copy) ? a : b;
+HOST_DEVICE OrderingOutput better_ordering(OrderingOutput a, OrderingOutput b) {
+  return a.gain > b.gain || (a.gain == b.gain && a.output < b.output) ? a : b;
 }
 
 struct MultiOutputNode {
   SplitParams rule;
   const TreeScale* scales;
-  int32_t copies;
+  int32_t outputs;
   NodeBatch batch;
   const GrowingNode* roots;
   const GrowingNode* nodes;  // of the batch
@@ -70,31 +70,34 @@ struct MultiOutputNode {
   const GradSum* histograms;
   int64_t total_bins;
 
-  HOST_DEVICE int32_t index_of(int32_t copy) const { return index + copy * batch.output_step(); }
+  HOST_DEVICE int32_t index_of(int32_t output) const {
+    return index + output * batch.output_step();
+  }
 
-  HOST_DEVICE OutputNode copy(int32_t copy, FeatureBins bins) const {
-    const GrowingNode& node = nodes[index_of(copy)];
-    const GradSum* cells = histograms + batch.slot(node, index_of(copy)) * total_bins + bins.first;
-    return {SplitEvaluator(rule, scales[copy]),
-            {node.sums, bins.has_missing ? cells[bins.values] : GradSum{0, 0}},
-            cells};
+  HOST_DEVICE OutputNode output_node(int32_t output, FeatureBins bins) const {
+    const GrowingNode& node = nodes[index_of(output)];
+    const GradSum* bin_sums =
+        histograms + batch.slot(node, index_of(output)) * total_bins + bins.first;
+    return {SplitEvaluator(rule, scales[output]),
+            {node.sums, bins.has_missing ? bin_sums[bins.values] : GradSum{0, 0}},
+            bin_sums};
   }
 
   // Its score unsplit, or invalid if it is too light to split.
   HOST_DEVICE double parent_score() const {
     MultiOutputTally all = {};
-    for (int32_t k = 0; k < copies; ++k) {
-      copy(k, {}).add(all, {0, 0}, rule.bounded(), root_bounds(rule));
+    for (int32_t k = 0; k < outputs; ++k) {
+      output_node(k, {}).add(all, {0, 0}, rule.bounded(), root_bounds(rule));
     }
     // A little less than twice, since the sides' hessians are rounded apart from the whole.
-    const bool heavy = all.right_hessian >= 1.99 * rule.min_child_weight * copies;
+    const bool heavy = all.right_hessian >= 1.99 * rule.min_child_weight * outputs;
     return heavy ? all.score : SplitEvaluator::kInvalid;
   }
 
   HOST_DEVICE double gain(const MultiOutputTally& tally, double parent) const {
     const double least = math::min(tally.left_hessian, tally.right_hessian);
     const double gain = tally.score - parent;
-    const bool heavy = least > 0 && least >= rule.min_child_weight * copies;
+    const bool heavy = least > 0 && least >= rule.min_child_weight * outputs;
     return heavy && exceeds_rounding(gain, parent) ? gain : SplitEvaluator::kInvalid;
   }
 
@@ -102,8 +105,8 @@ struct MultiOutputNode {
   template <class LeftOf>
   HOST_DEVICE Split scored(Split split, FeatureBins bins, double parent, LeftOf left_of) const {
     MultiOutputTally tally = {};
-    for (int32_t k = 0; k < copies; ++k) {
-      const OutputNode one = copy(k, bins);
+    for (int32_t k = 0; k < outputs; ++k) {
+      const OutputNode one = output_node(k, bins);
       one.add(tally, left_of(one), rule.bounded(), root_bounds(rule));
     }
     split.score = gain(tally, parent);
@@ -116,11 +119,12 @@ struct MultiOutputNode {
                   [&](const OutputNode& one) { return one.left_of_cut(cut, missing_left); });
   }
 
-  HOST_DEVICE Lead lead(int32_t k, FeatureBins bins) const {
-    const OutputNode one = copy(k, bins);
+  HOST_DEVICE OrderingOutput ordering_candidate(int32_t k, FeatureBins bins) const {
+    const OutputNode one = output_node(k, bins);
     double score = 0;
-    for (uint32_t bin = 0; bin < bins.values; ++bin) score += one.evaluator.score(one.cells[bin]);
-    return {score - one.evaluator.score(one.sides.total - one.sides.missing), k};
+    for (uint32_t bin = 0; bin < bins.values; ++bin)
+      score += one.evaluator.score(one.bin_sums[bin]);
+    return {score - one.evaluator.score(one.totals.total - one.totals.missing), k};
   }
 
   HOST_DEVICE CategoryOrder category_order(int32_t k) const {
@@ -134,8 +138,8 @@ struct MultiOutputNode {
                                   Split& best) const {
     CategoryBalance balance;
     const Split candidate = scored(split, bins, parent, [&](const OutputNode& one) {
-      const GradSum left = one.sides.left_of_set(chosen_of(one), split.missing_left);
-      balance.add(one.evaluator, one.sides, left, split.missing_left);
+      const GradSum left = one.totals.left_of_set(chosen_of(one), split.missing_left);
+      balance.add(one.evaluator, one.totals, left, split.missing_left);
       return left;
     });
     keep_better(best, balance.oriented(candidate));
@@ -143,7 +147,7 @@ struct MultiOutputNode {
 
   HOST_DEVICE void try_one_category(int32_t feature, FeatureBins bins, uint32_t bin, double parent,
                                     Split& best) const {
-    const auto chosen_of = [&](const OutputNode& one) { return one.cells[bin]; };
+    const auto chosen_of = [&](const OutputNode& one) { return one.bin_sums[bin]; };
     try_categories(one_category_candidate(feature, bin, true), bins, parent, chosen_of, best);
     if (!bins.has_missing) return;
     try_categories(one_category_candidate(feature, bin, false), bins, parent, chosen_of, best);
@@ -151,36 +155,36 @@ struct MultiOutputNode {
 
   // `groups` are in the order of copy `lead`. `i` counts them, up to twice their most members.
   HOST_DEVICE void try_group(int32_t feature, FeatureBins bins, const CategoryGroups& groups,
-                             int32_t lead, uint32_t i, double parent, Split& best) const {
+                             int32_t ordering, uint32_t i, double parent, Split& best) const {
     const bool high = i % 2;
     const uint32_t last = i / 2;
     const auto chosen_of = [&](const OutputNode& one) {
       GradSum chosen = {0, 0};
-      for (uint32_t j = 0; j <= last; ++j) chosen += one.cells[key_bin(groups.key(high, j))];
+      for (uint32_t j = 0; j <= last; ++j) chosen += one.bin_sums[key_bin(groups.key(high, j))];
       return chosen;
     };
     Split split = groups.candidate(feature, high, last);
-    split.lead = lead;
+    split.ordering_output = ordering;
     try_categories(split, bins, parent, chosen_of, best);
   }
 
   // The best split, whose `lead` is the number of a copy, as copy k takes it.
-  HOST_DEVICE Split share(Split split, const FeatureBins* features, int32_t k) const {
+  HOST_DEVICE Split for_output(Split split, const FeatureBins* features, int32_t k) const {
     if (split.score == SplitEvaluator::kInvalid) return {};
     const FeatureBins bins = features[split.feature];
-    const OutputNode one = copy(k, bins);
+    const OutputNode one = output_node(k, bins);
     if (bins.categorical) {
-      const OutputNode lead = copy(split.lead, bins);
-      const CategoryOrder order = category_order(split.lead);
+      const OutputNode ordering = output_node(split.ordering_output, bins);
+      const CategoryOrder order = category_order(split.ordering_output);
       GradSum right = {0, 0};
       for (uint32_t bin = 0; bin < bins.values; ++bin) {
-        if (category_goes_right(split, order, lead.cells[bin], bin)) right += one.cells[bin];
+        if (category_goes_right(split, order, ordering.bin_sums[bin], bin))
+          right += one.bin_sums[bin];
       }
-      split.left = one.sides.left_of_set(right, split.missing_left);
+      split.left = one.totals.left_of_set(right, split.missing_left);
     } else {
       split.left = one.left_of_cut(static_cast<uint32_t>(split.pivot), split.missing_left);
     }
-    split.lead = index_of(split.lead) - index_of(k);
     return split;
   }
 };

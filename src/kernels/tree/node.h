@@ -22,7 +22,7 @@ struct GrowingNode {
   int32_t left;    // 0 at a leaf
   int32_t parent;  // -1 at a root
   int32_t cut_at;  // if not 0, max_leaves has made a leaf of that node, this one or an ancestor
-  int32_t lead;    // how far away the copy is whose weights order the categories
+  int32_t ordering_output;  // how far away the copy is whose weights order the categories
   int32_t tree;
   int32_t slot;  // of its histogram; at first its parent's
   float weight;
@@ -63,21 +63,21 @@ struct NodeBatch {
 
   // The index of the node at `place` when each is followed by its copies. Children are opened in
   // that order.
-  HOST_DEVICE int32_t index_at(int32_t place, int32_t copies) const {
-    if (copies == 1 || depth == 0) return place;
-    const int32_t within = place % (2 * copies);
-    return place - within + 2 * (within % copies) + within / copies;
+  HOST_DEVICE int32_t index_at(int32_t place, int32_t outputs) const {
+    if (outputs == 1 || depth == 0) return place;
+    const int32_t within = place % (2 * outputs);
+    return place - within + 2 * (within % outputs) + within / outputs;
   }
 };
 
 // A node's number in a tree with vector leaves, whichever copy it is.
-HOST_DEVICE int32_t shared_number(int32_t node, int32_t copies) {
-  return node < copies ? 0 : 1 + (node - copies) / (2 * copies) * 2 + (node - copies) % 2;
+HOST_DEVICE int32_t tree_node_number(int32_t node, int32_t outputs) {
+  return node < outputs ? 0 : 1 + (node - outputs) / (2 * outputs) * 2 + (node - outputs) % 2;
 }
 
 // The number of the leaf that the rows of a childless node end in.
-HOST_DEVICE int32_t leaf_number(const GrowingNode* nodes, int32_t node, int32_t copies) {
-  return shared_number(nodes[node].cut_at ? nodes[node].cut_at : node, copies);
+HOST_DEVICE int32_t leaf_number(const GrowingNode* nodes, int32_t node, int32_t outputs) {
+  return tree_node_number(nodes[node].cut_at ? nodes[node].cut_at : node, outputs);
 }
 
 HOST_DEVICE GrowingNode make_root(int32_t tree, const TreeScale& scale, const SplitParams& rule) {
@@ -99,8 +99,8 @@ HOST_DEVICE void set_node_weight(GrowingNode& node, const SplitEvaluator& evalua
   node.hessian = static_cast<float>(evaluator.hessian(node.sums));
 }
 
-HOST_DEVICE Limits limits_of(const GrowingNode& node, const SplitEvaluator& evaluator,
-                             bool bounded) {
+HOST_DEVICE WeightConstraint weight_constraint_of(const GrowingNode& node,
+                                                  const SplitEvaluator& evaluator, bool bounded) {
   if (!bounded) return {};
   return {true, node.bounds,
           evaluator.score_at(node.sums, evaluator.weight(node.sums, node.bounds))};
@@ -109,8 +109,8 @@ HOST_DEVICE Limits limits_of(const GrowingNode& node, const SplitEvaluator& eval
 // Records the split in the node if it gains enough.
 HOST_DEVICE bool accept_split(GrowingNode& node, const Split& split,
                               const SplitEvaluator& evaluator, const SplitParams& rule,
-                              int32_t copies = 1) {
-  const double parent = rule.bounded() || copies > 1 ? 0 : evaluator.score(node.sums);
+                              int32_t outputs = 1) {
+  const double parent = rule.bounded() || outputs > 1 ? 0 : evaluator.score(node.sums);
   const double gain = split.score - parent;
   if (!exceeds_rounding(gain, parent) || static_cast<float>(gain) < rule.gamma) return false;
   node.gain = static_cast<float>(math::min(gain, double{ValueRule::kLargest}));
@@ -119,7 +119,7 @@ HOST_DEVICE bool accept_split(GrowingNode& node, const Split& split,
   node.kind = split.kind;
   node.missing_left = split.missing_left;
   node.inverted = split.inverted;
-  node.lead = split.lead;
+  node.ordering_output = split.ordering_output;
   return true;
 }
 
@@ -156,7 +156,7 @@ struct CategoryRouter {
   const GrowingNode* nodes;  // the whole table
   const GradSum* histograms;
   int64_t total_bins;
-  int32_t copies;
+  int32_t outputs;
   int32_t output_step;
 
   // Word `word` of the set of node `id`. The feature's bins start at `first_bin`, and the bin of
@@ -164,14 +164,14 @@ struct CategoryRouter {
   HOST_DEVICE uint32_t right_bins_word(int32_t id, uint32_t first_bin, uint32_t values,
                                        uint32_t word) const {
     const GrowingNode& node = nodes[id];
-    const GrowingNode& lead = nodes[id + node.lead];
-    const CategoryOrder order(rule, scales[lead.tree], nodes[lead.tree].sums);
+    const GrowingNode& ordering_output = nodes[id + node.ordering_output];
+    const CategoryOrder order(rule, scales[ordering_output.tree], nodes[ordering_output.tree].sums);
     uint32_t bits = 0;
     for (uint32_t bin = word * 32; bin < math::min(word * 32 + 32, values + 1); ++bin) {
       const bool right =
           bin == values
               ? !node.missing_left
-              : category_goes_right(node, order, sums_at(lead, first_bin + bin), bin) &&
+              : category_goes_right(node, order, sums_at(ordering_output, first_bin + bin), bin) &&
                     (node.kind == SplitKind::kEveryCategory || has_rows(id, first_bin + bin));
       bits |= static_cast<uint32_t>(right) << bin % 32;
     }
@@ -184,8 +184,8 @@ struct CategoryRouter {
 
   // Whether any copy of the node has a gradient or a hessian in the bin.
   HOST_DEVICE bool has_rows(int32_t id, uint32_t bin) const {
-    const int32_t first = copies == 1 ? id : id - nodes[id].tree * output_step;
-    for (int32_t k = 0; k < copies; ++k) {
+    const int32_t first = outputs == 1 ? id : id - nodes[id].tree * output_step;
+    for (int32_t k = 0; k < outputs; ++k) {
       if (!is_empty(sums_at(nodes[first + k * output_step], bin))) return true;
     }
     return false;

@@ -14,34 +14,35 @@ struct OutputSketch {
   GradientColumns from;
   int32_t buckets;
   uint64_t draw;
-  uint32_t* dealt;  // the shuffled outputs, each doubled, plus one if its sign is minus
-  Gradient* to;     // [bucket][row]
+  uint32_t* shuffled;  // the shuffled outputs, each doubled, plus one if its sign is minus
+  Gradient* to;        // [bucket][row]
 
-  HOST_DEVICE void deal(int32_t output) const {
+  HOST_DEVICE void shuffle(int32_t output) const {
     const uint64_t own = scramble(draw + output);  // no two are equal
     int32_t place = 0;
     for (int32_t other = 0; other < from.columns; ++other) place += scramble(draw + other) < own;
-    dealt[place] = 2 * output + (own & 1);
+    shuffled[place] = 2 * output + (own & 1);
   }
 
-  // The sums are integers, in steps of 2^-30 of the cell's largest term.
+  // The sums are integers, in steps of 2^-30 of the bin's largest term.
   HOST_DEVICE void write(int32_t bucket, int64_t row) const {
-    uint32_t top_g = 0, top_h = 0;
+    uint32_t max_exponent_g = 0, max_exponent_h = 0;
     for (int32_t i = bucket; i < from.columns; i += buckets) {
-      const Gradient gradient = from.at(row, dealt[i] / 2);
-      top_g = math::max(top_g, exponent_bits(gradient.g));
-      top_h = math::max(top_h, exponent_bits(gradient.h));
+      const Gradient gradient = from.at(row, shuffled[i] / 2);
+      max_exponent_g = math::max(max_exponent_g, exponent_bits(gradient.g));
+      max_exponent_h = math::max(max_exponent_h, exponent_bits(gradient.h));
     }
-    if (math::max(top_g, top_h) == 255) {  // the round will be refused
+    if (math::max(max_exponent_g, max_exponent_h) == 255) {  // the round will be refused
       to[bucket * from.rows + row] = {math::infinity(), 0};
       return;
     }
-    const int g_shift = 156 - static_cast<int>(top_g), h_shift = 156 - static_cast<int>(top_h);
+    const int g_shift = 156 - static_cast<int>(max_exponent_g),
+              h_shift = 156 - static_cast<int>(max_exponent_h);
     GradSum sums = {0, 0};
     for (int32_t i = bucket; i < from.columns; i += buckets) {
-      const Gradient gradient = from.at(row, dealt[i] / 2);
+      const Gradient gradient = from.at(row, shuffled[i] / 2);
       const int32_t g = steps(gradient.g, g_shift);
-      sums += {dealt[i] % 2 ? -g : g, steps(gradient.h, h_shift)};
+      sums += {shuffled[i] % 2 ? -g : g, steps(gradient.h, h_shift)};
     }
     const double share = static_cast<double>(buckets) / from.columns;
     to[bucket * from.rows + row] = {

@@ -8,7 +8,7 @@
 namespace isoboost {
 
 // How much a row matters to gradient-based sampling.
-HOST_DEVICE float row_pull(const GradientColumns& gradients, int64_t row) {
+HOST_DEVICE float mvs_score(const GradientColumns& gradients, int64_t row) {
   constexpr double kHessianShare = 0.1;  // XGBoost's
   double squares = 0;
   for (int32_t column = 0; column < gradients.columns; ++column) {
@@ -23,13 +23,13 @@ HOST_DEVICE float row_pull(const GradientColumns& gradients, int64_t row) {
 // sum of their next ten bits in `g`.
 constexpr int kMvsBuckets = 2048;
 
-struct PullEntry {
+struct MvsEntry {
   uint32_t bucket;
   uint32_t fraction;
 };
 
-HOST_DEVICE PullEntry pull_entry(float pull) {
-  const auto bits = math::bit_cast<uint32_t>(pull);
+HOST_DEVICE MvsEntry mvs_entry(float score) {
+  const auto bits = math::bit_cast<uint32_t>(score);
   return {bits >> 20, bits >> 10 & 1023};
 }
 
@@ -58,7 +58,7 @@ struct RowSample {
       if (number / 4 != drawn) bits = source.draw(drawn = number / 4, tree);
       const float uniform = static_cast<float>(bits.word[number % 4] >> 8) * 0x1p-24f;
       const float chance =
-          mvs_threshold > 0 ? math::min(row_pull(from, row) / mvs_threshold, 1.0f) : share;
+          mvs_threshold > 0 ? math::min(mvs_score(from, row) / mvs_threshold, 1.0f) : share;
       // A product, so that a gradient which is not finite still spoils the round.
       auto factor = static_cast<float>(uniform < chance);
       if (mvs_threshold > 0) factor /= math::max(chance, 0x1p-24f);

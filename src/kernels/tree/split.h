@@ -74,17 +74,19 @@ struct SplitEvaluator {
   HOST_DEVICE double hessian(GradSum sums) const { return to_double(sums.h) * h_unit; }
 
   // |G|, less the L1 penalty.
-  HOST_DEVICE double pull(GradSum sums) const {
+  HOST_DEVICE double thresholded_gradient(GradSum sums) const {
     return math::max(math::abs(to_double(sums.g) * g_unit) - alpha, 0.0);
   }
 
   HOST_DEVICE double weight(GradSum sums) const {
     if (sums.h <= 0) return 0;
-    const double size = pull(sums) / (hessian(sums) + lambda);
+    const double size = thresholded_gradient(sums) / (hessian(sums) + lambda);
     return sums.g > 0 ? 0 - size : size;
   }
 
-  HOST_DEVICE double score(GradSum sums) const { return pull(sums) * math::abs(weight(sums)); }
+  HOST_DEVICE double score(GradSum sums) const {
+    return thresholded_gradient(sums) * math::abs(weight(sums));
+  }
 
   HOST_DEVICE double weight(GradSum sums, Bounds bounds) const {
     return math::min<double>(math::max<double>(weight(sums), bounds.lower), bounds.upper);
@@ -100,8 +102,8 @@ struct SplitEvaluator {
 
   // The two children's scores together, with one division. Swapping them changes no bit.
   HOST_DEVICE double children_score(GradSum left, GradSum right) const {
-    const double both =
-        two_scores(pull(left), hessian(left) + lambda, pull(right), hessian(right) + lambda);
+    const double both = two_scores(thresholded_gradient(left), hessian(left) + lambda,
+                                   thresholded_gradient(right), hessian(right) + lambda);
     return heavy_enough(left, right) ? both : kInvalid;
   }
 
@@ -116,7 +118,7 @@ struct SplitEvaluator {
 };
 
 // What max_delta_step and monotone constraints ask of one node's splits.
-struct Limits {
+struct WeightConstraint {
   bool active = false;
   Bounds bounds = {};
   double parent_score = 0;
@@ -143,8 +145,8 @@ struct Split {
   uint32_t order = 0;  // among the feature's candidates; the lowest wins a tie
   SplitKind kind = SplitKind::kThreshold;
   bool missing_left = false;
-  bool inverted = false;  // the chosen categories go left, and the node's others right
-  int32_t lead = 0;       // see GrowingNode
+  bool inverted = false;        // the chosen categories go left, and the node's others right
+  int32_t ordering_output = 0;  // see GrowingNode
 };
 
 // A total order, so the best split does not depend on the order in which candidates meet.
@@ -158,7 +160,7 @@ HOST_DEVICE void keep_better(Split& best, const Split& candidate) {
 }
 
 // The left side of a candidate, for one output.
-struct Sides {
+struct FeatureTotals {
   GradSum total;
   GradSum missing;
 
@@ -187,18 +189,18 @@ struct FeatureSplits {
   GradSum total;
   GradSum missing;
   int32_t feature;
-  Limits limits = {};
+  WeightConstraint constraint = {};
   int direction = 0;
 
   HOST_DEVICE bool has_missing() const { return !is_empty(missing); }
 
-  HOST_DEVICE double limited_gain(GradSum left, bool in_any_order = false) const {
+  HOST_DEVICE double constrained_gain(GradSum left, bool in_any_order = false) const {
     const GradSum right = total - left;
-    const double left_w = evaluator.weight(left, limits.bounds);
-    const double right_w = evaluator.weight(right, limits.bounds);
+    const double left_w = evaluator.weight(left, constraint.bounds);
+    const double right_w = evaluator.weight(right, constraint.bounds);
     const double left_score = evaluator.score_at(left, left_w);
     const double right_score = evaluator.score_at(right, right_w);
-    const double gain = left_score + right_score - limits.parent_score;
+    const double gain = left_score + right_score - constraint.parent_score;
     const bool heavy = evaluator.heavy_enough(left, right);
     const bool ordered = in_any_order | (direction * (right_w - left_w) >= 0);
     const bool real = exceeds_rounding(gain, math::abs(left_score) + math::abs(right_score));
@@ -208,25 +210,25 @@ struct FeatureSplits {
   // Cut 0 parts missing from present values, between which a constraint knows no order.
   HOST_DEVICE Split scored(Split split, GradSum left) const {
     split.left = left;
-    split.score = limits.active ? limited_gain(left, split.pivot == 0)
-                                : evaluator.children_score(left, total - left);
+    split.score = constraint.active ? constrained_gain(left, split.pivot == 0)
+                                    : evaluator.children_score(left, total - left);
     return split;
   }
 
   // `below` sums the bins under `cut`.
   HOST_DEVICE Split threshold(GradSum below, uint32_t cut, bool missing_left) const {
     return scored(cut_candidate(feature, cut, missing_left),
-                  Sides{total, missing}.left_of_cut(below, missing_left));
+                  FeatureTotals{total, missing}.left_of_cut(below, missing_left));
   }
 
   // Tries the cuts on either side of a bin, and adds it to `below`. Cuts around an empty bin tie,
   // so only those next to a filled one are tried, and cut 0 if a constraint may forbid its peers.
-  HOST_DEVICE void pass_bin(GradSum cell, uint32_t bin, uint32_t values, GradSum& below,
+  HOST_DEVICE void pass_bin(GradSum bin_sum, uint32_t bin, uint32_t values, GradSum& below,
                             Split& best) const {
-    if (is_empty(cell) && (bin > 0 || direction == 0)) return;
+    if (is_empty(bin_sum) && (bin > 0 || direction == 0)) return;
     if (has_missing()) keep_better(best, threshold(below, bin, true));
-    if (is_empty(cell)) return;
-    below += cell;
+    if (is_empty(bin_sum)) return;
+    below += bin_sum;
     if (bin + 1 < values) keep_better(best, threshold(below, bin + 1, false));
   }
 };

@@ -203,7 +203,7 @@ TEST_ON_EACH_DEVICE(Grower, MatchesItsTwinAtAwkwardWidthsInTheNarrowTier) {
   }
 }
 
-std::shared_ptr<Backend> gpu_with_processors(const char* count) {
+std::shared_ptr<Backend> gpu_with_sms(const char* count) {
   setenv("ISOBOOST_GPU_PROCESSORS", count, 1);
   auto gpu = open_gpu(0);
   unsetenv("ISOBOOST_GPU_PROCESSORS");
@@ -213,7 +213,7 @@ std::shared_ptr<Backend> gpu_with_processors(const char* count) {
 // Each block then has many rows, as on large data, and sums whole tiles of features.
 TEST(GPU_Grower, MatchesItsTwinOnFewProcessors) {
   SKIP_WITHOUT_GPU();
-  const auto gpu = gpu_with_processors("7");
+  const auto gpu = gpu_with_sms("7");
   expect_naive_trees(*gpu, {.rows = 33000, .features = 33, .max_depth = 3});
   expect_naive_trees(*gpu, {.rows = 33000, .features = 9, .max_depth = 3});
   expect_naive_trees(*gpu, {.rows = 14400, .features = 33, .max_depth = 7});
@@ -225,7 +225,7 @@ TEST(GPU_Grower, MatchesItsTwinOnFewProcessors) {
 TEST(GPU_Grower, FlushesNarrowSumsBeforeTheyOverflow) {
   SKIP_WITHOUT_GPU();
   expect_naive_trees(
-      *gpu_with_processors("1"),
+      *gpu_with_sms("1"),
       {.rows = 400001, .features = 17, .max_bin = 3, .max_depth = 2, .hessian = 1.99f});
 }
 
@@ -305,14 +305,14 @@ class MixedShards {
     int rank() const override { return rank_; }
     std::vector<Message> all_to_all(std::vector<Message> messages) override {
       group_.offers_[rank_] = messages;
-      meet_others();
+      wait_for_others();
       for (int from = 0; from < shards(); ++from) messages[from] = group_.offers_[from][rank_];
-      meet_others();
+      wait_for_others();
       return messages;
     }
 
    private:
-    void meet_others() {
+    void wait_for_others() {
       turn_.unlock();
       group_.barrier_.arrive_and_wait();
       turn_.lock();

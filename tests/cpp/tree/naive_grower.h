@@ -49,15 +49,16 @@ class NaiveGrower {
     Split best;
     for (int32_t feature = 0; feature < page_.features; ++feature) {
       const FeatureBins bins = cuts_.features[feature];
-      const GradSum* cells = at.histogram.data() + bins.first;
+      const GradSum* bin_sums = at.histogram.data() + bins.first;
       const FeatureSplits splits = {evaluator, at.node.sums,
-                                    bins.has_missing ? cells[bins.values] : GradSum{0, 0}, feature};
+                                    bins.has_missing ? bin_sums[bins.values] : GradSum{0, 0},
+                                    feature};
       if (bins.categorical) {
-        keep_better(best, best_categories(splits, cells, bins.values));
+        keep_better(best, best_categories(splits, bin_sums, bins.values));
         continue;
       }
       GradSum below = {0, 0};
-      for (uint32_t bin = 0; bin < bins.values; below += cells[bin++]) {
+      for (uint32_t bin = 0; bin < bins.values; below += bin_sums[bin++]) {
         if (bin > 0) keep_better(best, splits.threshold(below, bin, false));
         keep_better(best, splits.threshold(below, bin, true));
       }
@@ -65,21 +66,22 @@ class NaiveGrower {
     return best;
   }
 
-  Split best_categories(const FeatureSplits& splits, const GradSum* cells, uint32_t values) const {
+  Split best_categories(const FeatureSplits& splits, const GradSum* bin_sums,
+                        uint32_t values) const {
     Split best;
     std::vector<uint64_t> keys;
     for (uint32_t bin = 0; bin < values; ++bin) {
       if (plan_.rule.tries_single_categories(values))
-        try_one_category(splits, cells[bin], bin, best);
-      if (plan_.rule.tries_groups(values)) keys.push_back(order_->key(cells[bin], bin));
+        try_one_category(splits, bin_sums[bin], bin, best);
+      if (plan_.rule.tries_groups(values)) keys.push_back(order_->key(bin_sums[bin], bin));
     }
     std::erase(keys, CategoryOrder::kUngrouped);
     std::ranges::sort(keys);
     const CategoryGroups groups(keys.data(), keys.size(), values, plan_.rule);
     for (const bool high : {false, true}) {
-      for (uint32_t last = 0; last < groups.most_members; ++last) {
+      for (uint32_t last = 0; last < groups.max_group_size; ++last) {
         GradSum chosen = {0, 0};
-        for (uint32_t i = 0; i <= last; ++i) chosen += cells[key_bin(groups.key(high, i))];
+        for (uint32_t i = 0; i <= last; ++i) chosen += bin_sums[key_bin(groups.key(high, i))];
         keep_better(best, splits.scored(groups.candidate(splits.feature, high, last),
                                         splits.total - chosen));
       }

@@ -18,9 +18,10 @@ std::vector<Gradient> sketch_of(Backend& backend, const std::vector<Gradient>& g
                                 int32_t outputs, int32_t buckets, uint64_t draw) {
   const int64_t rows = std::ssize(gradients) / outputs;
   const auto from = upload(backend, gradients);
-  const Buffer<uint32_t> dealt(backend, outputs);
+  const Buffer<uint32_t> shuffled(backend, outputs);
   const Buffer<Gradient> to(backend, buckets * rows);
-  backend.sketch_gradients({{from.data(), rows, outputs}, buckets, draw, dealt.data(), to.data()});
+  backend.sketch_gradients(
+      {{from.data(), rows, outputs}, buckets, draw, shuffled.data(), to.data()});
   return download(to);
 }
 
@@ -38,15 +39,15 @@ TEST_ON_EACH_DEVICE(Sketch, EqualsADenseProduct) {
     const auto matrix = sketch_matrix(backend, outputs, buckets, 7);
     const auto gradients = random_gradients(int64_t{rows} * outputs);
     const auto found = sketch_of(backend, gradients, outputs, buckets, 7);
-    for (int64_t cell = 0; cell < int64_t{buckets} * rows; ++cell) {
+    for (int64_t index = 0; index < int64_t{buckets} * rows; ++index) {
       double g = 0, h = 0;
       for (int64_t output = 0; output < outputs; ++output) {
-        const Gradient entry = matrix[cell / rows * outputs + output];
-        g += double{entry.g} * gradients[output * rows + cell % rows].g;
-        h += double{entry.h} * gradients[output * rows + cell % rows].h;
+        const Gradient entry = matrix[index / rows * outputs + output];
+        g += double{entry.g} * gradients[output * rows + index % rows].g;
+        h += double{entry.h} * gradients[output * rows + index % rows].h;
       }
-      ASSERT_NEAR(found[cell].g, g, 1e-6);
-      ASSERT_NEAR(found[cell].h, h, 1e-6);
+      ASSERT_NEAR(found[index].g, g, 1e-6);
+      ASSERT_NEAR(found[index].h, h, 1e-6);
     }
     EXPECT_TRUE(same_bits(found, sketch_of(*open_cpu(1), gradients, outputs, buckets, 7)));
   }

@@ -102,14 +102,14 @@ class CpuTreeBuilder final : public TreeBuilder {
         scales_.data(), histograms_, as_allowed(sets), as_allowed(tree_features_),
         threads_};
     const std::vector<Split> splits =
-        job_.copies() > 1 ? find_multi_output_splits(search) : find_splits(search);
+        job_.outputs_per_tree() > 1 ? find_multi_output_splits(search) : find_splits(search);
     for (int32_t place = 0; place < count; ++place) {
-      const int32_t i = batch.index_at(place, job_.copies());
+      const int32_t i = batch.index_at(place, job_.outputs_per_tree());
       GrowingNode node = nodes_[first + i];
       const SplitEvaluator evaluator(job_.rule, scales_[node.tree]);
       node.slot = batch.slot(node, i);
       set_node_weight(node, evaluator, job_.rule);
-      if (accept_split(node, splits[i], evaluator, job_.rule, job_.copies())) {
+      if (accept_split(node, splits[i], evaluator, job_.rule, job_.outputs_per_tree())) {
         node.left = static_cast<int32_t>(nodes_.size());
         for (const int side : {0, 1}) {
           nodes_.push_back(make_child(node, first + i, splits[i].left, side, evaluator, job_.rule));
@@ -172,9 +172,10 @@ class CpuTreeBuilder final : public TreeBuilder {
   void write_right_bins(const NodeBatch& batch, int32_t id) {
     const GrowingNode& node = nodes_[id];
     if (node.left == 0 || node.kind == SplitKind::kThreshold) return;
-    const CategoryRouter router = {job_.rule,          scales_.data(),       nodes_.data(),
-                                   histograms_,        job_.bins.total_bins, job_.copies(),
-                                   batch.output_step()};
+    const CategoryRouter router = {
+        job_.rule,          scales_.data(),       nodes_.data(),
+        histograms_,        job_.bins.total_bins, job_.outputs_per_tree(),
+        batch.output_step()};
     const FeatureBins bins = job_.bins.host_features[node.feature];
     const uint32_t words = job_.bins.category_words;
     for (uint32_t word = 0; word < words; ++word) {

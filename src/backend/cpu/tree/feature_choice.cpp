@@ -47,7 +47,7 @@ std::vector<uint32_t> choose_features(const TreeJob& job, AllowedFeatures by_tre
   const FeatureChoice& choice = job.choice;
   if (choice.features == 0) return {};
   if (int64_t{count} * choice.features < 16384) threads = 1;
-  std::vector<std::vector<int32_t>> levels(job.trees / job.copies());
+  std::vector<std::vector<int32_t>> levels(job.trees / job.outputs_per_tree());
   parallel_for(threads, std::ssize(levels), [&](int64_t task, int /*thread*/) {
     const auto tree = static_cast<int32_t>(task);
     const uint64_t draw = choice.draw(kLevelStage, job.tree_number(tree), depth, 0);
@@ -58,7 +58,7 @@ std::vector<uint32_t> choose_features(const TreeJob& job, AllowedFeatures by_tre
   parallel_for(threads, count, [&](int64_t index, int /*thread*/) {
     const auto id = static_cast<int32_t>(first + index);
     const GrowingNode& node = nodes[id];
-    if (node.tree >= std::ssize(levels)) return;  // a later copy
+    if (node.tree >= std::ssize(levels)) return;  // only the first output's entry has a set
     uint32_t* set = sets.data() + index * choice.words();
     const uint64_t draw = choice.draw(kNodeStage, job.tree_number(node.tree), depth, node.path);
     add_to_set(sample(choice, kNodeStage, draw, levels[node.tree]), set);

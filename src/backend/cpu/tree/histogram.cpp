@@ -12,8 +12,9 @@
 namespace isoboost::cpu {
 namespace {
 
-// Rows are gathered a chunk at a time, then swept once for each few features, so that the cells
-// being added to fit in the first-level cache. The sweeps prefetch the next chunk as they go.
+// Rows are gathered a chunk at a time, then swept once for each few features, so that the
+// accumulators being added to fit in the first-level cache. The sweeps prefetch the next chunk as
+// they go.
 constexpr int kChunkRows = 1024;
 
 // One tile of features of one request's histogram.
@@ -105,30 +106,31 @@ struct Wanted {
   }
 };
 
-template <class Bin, class Cell>
+template <class Bin, class Accumulator>
 struct Chunk {
   alignas(64) Bin bins[kChunkRows][BinPage::kMaxTileWidth];
-  alignas(64) Cell gradients[kChunkRows];
+  alignas(64) Accumulator gradients[kChunkRows];
   uint32_t size;
 };
 
-template <int kFeatures, bool kAdjacent, class Bin, class Cell>
-[[gnu::noinline]] void sweep(const Chunk<Bin, Cell>& chunk, const uint8_t* places, Cell* cells,
-                             const FeatureBins* features, const void* const* wanted) {
-  Cell* columns[kFeatures];
+template <int kFeatures, bool kAdjacent, class Bin, class Accumulator>
+[[gnu::noinline]] void sweep(const Chunk<Bin, Accumulator>& chunk, const uint8_t* places,
+                             Accumulator* accumulators, const FeatureBins* features,
+                             const void* const* wanted) {
+  Accumulator* columns[kFeatures];
   size_t steps[kFeatures];
   for (int k = 0; k < kFeatures; ++k) {
-    columns[k] = cells + (features[places[k]].first - features[0].first);
+    columns[k] = accumulators + (features[places[k]].first - features[0].first);
     steps[k] = kAdjacent ? k : places[k] - places[0];
   }
   const Bin* bins = &chunk.bins[0][places[0]];
-  const auto add = [&](Cell gradient) {
+  const auto add = [&](Accumulator gradient) {
 #pragma GCC unroll 8
     for (int k = 0; k < kFeatures; ++k) columns[k][bins[steps[k]]] += gradient;
     bins += BinPage::kMaxTileWidth;
   };
-  const Cell* at = chunk.gradients;
-  for (const Cell* end = at + (chunk.size & ~1U); at != end; at += 2) {
+  const Accumulator* at = chunk.gradients;
+  for (const Accumulator* end = at + (chunk.size & ~1U); at != end; at += 2) {
     __builtin_prefetch(*wanted++, 0, 2);
     add(at[0]);
     add(at[1]);
@@ -136,19 +138,21 @@ template <int kFeatures, bool kAdjacent, class Bin, class Cell>
   if (chunk.size % 2) add(*at);
 }
 
-template <class Bin, class Cell>
-void add_chunk(const Chunk<Bin, Cell>& chunk, Cell* cells, const TileSums& tile, Wanted& wanted) {
+template <class Bin, class Accumulator>
+void add_chunk(const Chunk<Bin, Accumulator>& chunk, Accumulator* accumulators,
+               const TileSums& tile, Wanted& wanted) {
   int done = 0;
   const auto sweep_by = [&](int count, auto* kernel) {
     for (; done + count <= tile.needed; done += count) {
-      kernel(chunk, tile.places + done, cells, tile.features.data(), wanted.take(chunk.size / 2));
+      kernel(chunk, tile.places + done, accumulators, tile.features.data(),
+             wanted.take(chunk.size / 2));
     }
   };
-  // The registers hold the cells of eight features, or the cells and places of four.
-  if (tile.needed == std::ssize(tile.features)) sweep_by(8, sweep<8, true, Bin, Cell>);
-  sweep_by(4, sweep<4, false, Bin, Cell>);
-  sweep_by(2, sweep<2, false, Bin, Cell>);
-  sweep_by(1, sweep<1, true, Bin, Cell>);
+  // The registers hold the accumulators of eight features, or the accumulators and places of four.
+  if (tile.needed == std::ssize(tile.features)) sweep_by(8, sweep<8, true, Bin, Accumulator>);
+  sweep_by(4, sweep<4, false, Bin, Accumulator>);
+  sweep_by(2, sweep<2, false, Bin, Accumulator>);
+  sweep_by(1, sweep<1, true, Bin, Accumulator>);
 }
 
 template <class Bin>
@@ -159,7 +163,7 @@ const Bin* tile_bins(const BinPage& page, const TileSums& tile) {
 // Fills the chunk from the cursor's rows, then moves the cursor on and lists what it will want.
 template <class Tier, class Bin>
 VECTORISED void gather(const BinPage& page, RowCursor& cursor,
-                       Chunk<Bin, typename Tier::Cell>& __restrict chunk,
+                       Chunk<Bin, typename Tier::Accumulator>& __restrict chunk,
                        Wanted& __restrict wanted) {
   const TreeGradients gradients = cursor.tile->request->gradients;
   const Bin* bins = tile_bins<Bin>(page, *cursor.tile);
@@ -196,18 +200,19 @@ VECTORISED void gather(const BinPage& page, RowCursor& cursor,
 }
 
 template <class Tier>
-VECTORISED void move_cells(const typename Tier::Cell* __restrict cells, uint32_t size, bool add,
-                           GradSum* __restrict out) {
+VECTORISED void move_accumulators(const typename Tier::Accumulator* __restrict accumulators,
+                                  uint32_t size, bool add, GradSum* __restrict out) {
   if (add) {
-    for (uint32_t i = 0; i < size; ++i) out[i] += Tier::widen(cells[i]);
+    for (uint32_t i = 0; i < size; ++i) out[i] += Tier::widen(accumulators[i]);
   } else {
-    for (uint32_t i = 0; i < size; ++i) out[i] = Tier::widen(cells[i]);
+    for (uint32_t i = 0; i < size; ++i) out[i] = Tier::widen(accumulators[i]);
   }
 }
 
-// Moves the cells into the histogram. Threads start at different stripes, so they seldom queue.
+// Moves the accumulators into the histogram. Threads start at different stripes, so they seldom
+// queue.
 template <class Tier>
-void flush(const typename Tier::Cell* cells, TileSums& tile, int seat) {
+void flush(const typename Tier::Accumulator* accumulators, TileSums& tile, int seat) {
   const uint32_t size = tile.size(), stripe_size = math::ceil_div(size, TileSums::kStripes);
   for (uint32_t i = 0; i < TileSums::kStripes; ++i) {
     const uint32_t stripe = (i + seat) % TileSums::kStripes, begin = stripe * stripe_size;
@@ -216,27 +221,27 @@ void flush(const typename Tier::Cell* cells, TileSums& tile, int seat) {
     while ((state = tile.stripes[stripe].exchange(TileSums::kBusy)) == TileSums::kBusy) {
       std::this_thread::yield();
     }
-    move_cells<Tier>(cells + begin, std::min(stripe_size, size - begin),
-                     state == TileSums::kWritten, tile.out() + begin);
+    move_accumulators<Tier>(accumulators + begin, std::min(stripe_size, size - begin),
+                            state == TileSums::kWritten, tile.out() + begin);
     tile.stripes[stripe].store(TileSums::kWritten, std::memory_order_release);
   }
 }
 
-// Takes the cursor's rows for as long as they are of one tile and fit the tier's cells.
+// Takes the cursor's rows for as long as they are of one tile and fit the tier's accumulators.
 template <class Tier, class Bin>
 void add_tile_rows(const BinPage& page, RowCursor& cursor, Wanted& wanted, void* memory, int seat) {
-  using Cell = typename Tier::Cell;
+  using Accumulator = typename Tier::Accumulator;
   TileSums& tile = *cursor.tile;
-  const bool in_place = sizeof(Cell) == sizeof(GradSum) && tile.one_task;
-  auto* cells = static_cast<Cell*>(in_place ? tile.out() : memory);
-  memset(cells, 0, tile.size() * sizeof(Cell));
-  Chunk<Bin, Cell> chunk;
+  const bool in_place = sizeof(Accumulator) == sizeof(GradSum) && tile.one_task;
+  auto* accumulators = static_cast<Accumulator*>(in_place ? tile.out() : memory);
+  memset(accumulators, 0, tile.size() * sizeof(Accumulator));
+  Chunk<Bin, Accumulator> chunk;
   for (int64_t room = Tier::kRowsPerFlush; cursor.tile == &tile && room >= cursor.size;) {
     gather<Tier>(page, cursor, chunk, wanted);
-    add_chunk(chunk, cells, tile, wanted);
+    add_chunk(chunk, accumulators, tile, wanted);
     room -= chunk.size;
   }
-  if (!in_place) flush<Tier>(cells, tile, seat);
+  if (!in_place) flush<Tier>(accumulators, tile, seat);
 }
 
 // Appends tasks of nearly equal size, and of about `task_rows`. There is always one.
@@ -255,7 +260,8 @@ void cut_tasks(TileSums& tile, int64_t task_rows, std::vector<RowTask>& tasks) {
 
 }  // namespace
 
-// A thread's tasks are mostly of one tile, and it flushes its cells only when it leaves that tile.
+// A thread's tasks are mostly of one tile, and it flushes its accumulators only when it leaves that
+// tile.
 void build_histograms(const TrainingBins& bins, std::span<const HistogramRequest> requests,
                       Scratch& scratch, int threads) {
   const BinPage& page = bins.page;
@@ -268,7 +274,7 @@ void build_histograms(const TrainingBins& bins, std::span<const HistogramRequest
 
   std::vector<TileSums> tiles(requests.size() * page.tiles());
   std::vector<RowTask> tasks;
-  size_t most_cells = 0;
+  size_t most_accumulators = 0;
   for (size_t i = 0; i < tiles.size(); ++i) {
     TileSums& tile = tiles[i];
     tile.request = &requests[i / page.tiles()];
@@ -279,15 +285,15 @@ void build_histograms(const TrainingBins& bins, std::span<const HistogramRequest
       const uint32_t* set = tile.request->features;
       if (!set || has_bit(set, tile.first_feature + place)) tile.places[tile.needed++] = place;
     }
-    most_cells = std::max<size_t>(most_cells, tile.size());
+    most_accumulators = std::max<size_t>(most_accumulators, tile.size());
     cut_tasks(tile, task_rows, tasks);
   }
   if (tasks.empty()) return;
 
   const Scratch::Frame frame(scratch);
   const int seats = static_cast<int>(std::min<size_t>(threads, tasks.size()));
-  std::vector<GradSum*> cells(seats);
-  for (GradSum*& own : cells) own = scratch.take<GradSum>(most_cells);
+  std::vector<GradSum*> accumulators(seats);
+  for (GradSum*& own : accumulators) own = scratch.take<GradSum>(most_accumulators);
   TaskQueue queue(seats, std::ssize(tasks));
   parallel_for(seats, seats, [&](int64_t task, int thread) {
     const auto seat = static_cast<int>(task);
@@ -298,7 +304,7 @@ void build_histograms(const TrainingBins& bins, std::span<const HistogramRequest
         const auto add = cursor.tile->request->gradients.scale.narrow
                              ? add_tile_rows<NarrowTier, Bin>
                              : add_tile_rows<WideTier, Bin>;
-        add(page, cursor, wanted, cells[thread], seat);
+        add(page, cursor, wanted, accumulators[thread], seat);
       }
     });
   });

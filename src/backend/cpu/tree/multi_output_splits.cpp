@@ -5,21 +5,22 @@
 namespace isoboost::cpu {
 namespace {
 
-// The MultiOutputTally of each cut of one feature, a member at a time so that the loop vectorises.
+// The MultiOutputTally of each cut of one feature, a field at a time so that the loop vectorises.
 struct Tallies {
   std::vector<double> scores;
   std::vector<double> left_hessians;
   std::vector<double> right_hessians;
 };
 
-// Adds one copy to the tallies of cuts 1 to `size`.
+// Adds one output to the tallies of cuts 1 to `size`.
 template <bool kBounded>
-VECTORISED void add_cuts(OutputNode copy, GradSum extra, Bounds bounds, uint32_t size,
+VECTORISED void add_cuts(OutputNode output, GradSum extra, Bounds bounds, uint32_t size,
                          double* __restrict scores, double* __restrict left_hessians,
                          double* __restrict right_hessians) {
   for (size_t i = 0; i < size; ++i) {
     MultiOutputTally tally = {scores[i], left_hessians[i], right_hessians[i]};
-    copy.add(tally, {copy.cells[i].g + extra.g, copy.cells[i].h + extra.h}, kBounded, bounds);
+    output.add(tally, {output.bin_sums[i].g + extra.g, output.bin_sums[i].h + extra.h}, kBounded,
+               bounds);
     scores[i] = tally.score;
     left_hessians[i] = tally.left_hessian;
     right_hessians[i] = tally.right_hessian;
@@ -34,9 +35,9 @@ void scan_thresholds(const MultiOutputNode& node, int32_t feature, FeatureBins b
     for (auto* part : {&space.scores, &space.left_hessians, &space.right_hessians}) {
       part->assign(cuts, 0);
     }
-    for (int32_t k = 0; k < node.copies; ++k) {
-      const OutputNode copy = node.copy(k, bins);
-      add(copy, copy.left_of_cut(0, missing_left), root_bounds(node.rule), cuts,
+    for (int32_t k = 0; k < node.outputs; ++k) {
+      const OutputNode output = node.output_node(k, bins);
+      add(output, output.left_of_cut(0, missing_left), root_bounds(node.rule), cuts,
           space.scores.data(), space.left_hessians.data(), space.right_hessians.data());
     }
     for (uint32_t i = 0; i < cuts; ++i) {
@@ -56,14 +57,15 @@ void scan_categories(const MultiOutputNode& node, int32_t feature, FeatureBins b
     node.try_one_category(feature, bins, bin, parent, best);
   }
   if (!node.rule.tries_groups(bins.values)) return;
-  Lead lead;
-  for (int32_t k = 0; k < node.copies; ++k) lead = better_lead(lead, node.lead(k, bins));
+  OrderingOutput ordering;
+  for (int32_t k = 0; k < node.outputs; ++k)
+    ordering = better_ordering(ordering, node.ordering_candidate(k, bins));
   std::vector<uint64_t> keys;
-  const CategoryGroups groups =
-      sort_categories(node.category_order(lead.copy), node.copy(lead.copy, bins).cells, bins.values,
-                      node.rule, keys);
-  for (uint32_t i = 0; i < 2 * groups.most_members; ++i) {
-    node.try_group(feature, bins, groups, lead.copy, i, parent, best);
+  const CategoryGroups groups = sort_categories(node.category_order(ordering.output),
+                                                node.output_node(ordering.output, bins).bin_sums,
+                                                bins.values, node.rule, keys);
+  for (uint32_t i = 0; i < 2 * groups.max_group_size; ++i) {
+    node.try_group(feature, bins, groups, ordering.output, i, parent, best);
   }
 }
 
@@ -126,7 +128,7 @@ std::vector<Split> find_multi_output_splits(const SplitSearch& search) {
     Split best;
     for (int64_t chunk = 0; chunk < chunks; ++chunk) keep_better(best, found[i * chunks + chunk]);
     for (int32_t k = 0; k < job.trees; ++k) {
-      splits[nodes[i].index_of(k)] = nodes[i].share(best, features.data(), k);
+      splits[nodes[i].index_of(k)] = nodes[i].for_output(best, features.data(), k);
     }
   }
   return splits;

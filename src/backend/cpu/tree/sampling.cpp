@@ -20,7 +20,7 @@ void CpuBackend::count_mvs_scores(const GradientColumns& gradients, GradSum* buc
   parallel_ranges(threads_, gradients.rows, kRowGrain, [&](int64_t begin, int64_t end, int) {
     std::vector<GradSum> own(kMvsBuckets);
     for (int64_t row = begin; row < end; ++row) {
-      const PullEntry entry = pull_entry(row_pull(gradients, row));
+      const MvsEntry entry = mvs_entry(mvs_score(gradients, row));
       own[entry.bucket] += {entry.fraction, 1};
     }
     for (int i = 0; i < kMvsBuckets; ++i) atomic_add(buckets + i, own[i]);
@@ -33,7 +33,7 @@ void CpuBackend::sample_rows(const RowSample& sample) {
 }
 
 void CpuBackend::sketch_gradients(const OutputSketch& sketch) {
-  for (int32_t output = 0; output < sketch.from.columns; ++output) sketch.deal(output);
+  for (int32_t output = 0; output < sketch.from.columns; ++output) sketch.shuffle(output);
   parallel_ranges(threads_, sketch.from.rows, rows_per_task(sketch.from.columns),
                   [&](int64_t begin, int64_t end, int) { sketch_rows(sketch, begin, end); });
 }

@@ -14,30 +14,30 @@ constexpr uint32_t kStripeBins = 16384;  // cleared, flushed or completed at a t
 
 // Adds straight to a histogram, whichever tier the gradients are in.
 struct DirectTier {
-  using Cell = GradSum;
+  using Accumulator = GradSum;
 
-  static GradSum widen(Cell cell) { return cell; }
+  static GradSum widen(Accumulator accumulator) { return accumulator; }
 };
 
 template <class Tier>
-typename Tier::Cell load_cell(const TreeGradients& gradients, int64_t row) {
+typename Tier::Accumulator load_gradient(const TreeGradients& gradients, int64_t row) {
   return Tier::convert(Tier::source(gradients)[row], gradients.scale);
 }
 
 template <>
-GradSum load_cell<DirectTier>(const TreeGradients& gradients, int64_t row) {
-  return gradients.scale.narrow ? NarrowTier::widen(load_cell<NarrowTier>(gradients, row))
-                                : WideTier::widen(load_cell<WideTier>(gradients, row));
+GradSum load_gradient<DirectTier>(const TreeGradients& gradients, int64_t row) {
+  return gradients.scale.narrow ? NarrowTier::widen(load_gradient<NarrowTier>(gradients, row))
+                                : WideTier::widen(load_gradient<WideTier>(gradients, row));
 }
 
 // Returns the total of the run's rows.
 template <class Tier>
 GradSum add_run(const BinPage& page, TreeGradients gradients, RowRun run,
-                typename Tier::Cell* cells) {
+                typename Tier::Accumulator* accumulators) {
   constexpr uint32_t kAhead = 8, kLineEntries = 16;
   const uint32_t* starts = page.starts + run.first_row;
   const uint32_t* bins = page.sparse_bins();
-  typename Tier::Cell total = {};
+  typename Tier::Accumulator total = {};
   for (uint32_t i = 0; i < run.size; ++i) {
     if (i + 2 * kAhead < run.size) {
       __builtin_prefetch(starts + run.offsets[i + 2 * kAhead]);
@@ -45,11 +45,12 @@ GradSum add_run(const BinPage& page, TreeGradients gradients, RowRun run,
       for (uint32_t at = next[0]; at < next[1]; at += kLineEntries) __builtin_prefetch(bins + at);
     }
     const uint32_t offset = run.offsets[i];
-    const auto gradient = load_cell<Tier>(gradients, run.first_row + offset);
+    const auto gradient = load_gradient<Tier>(gradients, run.first_row + offset);
     total += gradient;
     const uint32_t* end = bins + starts[offset + 1];
 #pragma GCC unroll 4
-    for (const uint32_t* bin = bins + starts[offset]; bin != end; ++bin) cells[*bin] += gradient;
+    for (const uint32_t* bin = bins + starts[offset]; bin != end; ++bin)
+      accumulators[*bin] += gradient;
   }
   return Tier::widen(total);
 }
@@ -73,7 +74,7 @@ std::vector<std::span<const RowRun>> cut_runs(std::span<const RowRun> runs, int6
 struct EntryTask {
   size_t request;
   std::span<const RowRun> runs;
-  bool packed;  // its cells are the narrow tier's
+  bool packed;  // its accumulators are the narrow tier's
 };
 
 class SparsePass {
@@ -104,17 +105,18 @@ class SparsePass {
     });
   }
 
-  void add_through_cells(std::span<const EntryTask> tasks, Scratch& scratch) {
+  void add_through_accumulators(std::span<const EntryTask> tasks, Scratch& scratch) {
     const Scratch::Frame frame(scratch);
-    std::vector<void*> cells(std::min<size_t>(threads_, tasks.size()));
-    for (void*& own : cells) own = scratch.take<GradSum>(bins_.total_bins);
-    parallel_for(static_cast<int>(cells.size()), std::ssize(tasks), [&](int64_t i, int thread) {
-      if (tasks[i].packed) {
-        run_task<NarrowTier>(tasks[i], cells[thread], kNarrowSumRows, thread);
-      } else {
-        run_task<DirectTier>(tasks[i], cells[thread], INT64_MAX, thread);
-      }
-    });
+    std::vector<void*> accumulators(std::min<size_t>(threads_, tasks.size()));
+    for (void*& own : accumulators) own = scratch.take<GradSum>(bins_.total_bins);
+    parallel_for(static_cast<int>(accumulators.size()), std::ssize(tasks),
+                 [&](int64_t i, int thread) {
+                   if (tasks[i].packed) {
+                     run_task<NarrowTier>(tasks[i], accumulators[thread], kNarrowSumRows, thread);
+                   } else {
+                     run_task<DirectTier>(tasks[i], accumulators[thread], INT64_MAX, thread);
+                   }
+                 });
   }
 
   void fill_missing() {
@@ -126,10 +128,10 @@ class SparsePass {
       for (auto feature = std::ranges::lower_bound(features, begin, {}, &FeatureBins::first);
            feature != features.end() && feature->first < end; ++feature) {
         if (!feature->has_missing) continue;
-        GradSum* cells = out + feature->first;
+        GradSum* accumulators = out + feature->first;
         GradSum missing = total;
-        for (uint32_t bin = 0; bin < feature->values; ++bin) missing = missing - cells[bin];
-        cells[feature->values] = missing;
+        for (uint32_t bin = 0; bin < feature->values; ++bin) missing = missing - accumulators[bin];
+        accumulators[feature->values] = missing;
       }
     });
   }
@@ -143,21 +145,22 @@ class SparsePass {
   template <class Tier>
   void run_task(const EntryTask& task, void* memory, int64_t rows_per_flush, int thread) {
     const HistogramRequest& request = requests_[task.request];
-    auto* cells = static_cast<typename Tier::Cell*>(memory);
+    auto* accumulators = static_cast<typename Tier::Accumulator*>(memory);
     GradSum total = {0, 0};
     for (size_t next = 0; next < task.runs.size();) {
-      std::fill_n(cells, bins_.total_bins, typename Tier::Cell{});
+      std::fill_n(accumulators, bins_.total_bins, typename Tier::Accumulator{});
       int64_t rows = 0;
       do {
         rows += task.runs[next].size;
-        total += add_run<Tier>(bins_.page, request.gradients, task.runs[next++], cells);
+        total += add_run<Tier>(bins_.page, request.gradients, task.runs[next++], accumulators);
       } while (next < task.runs.size() && rows + task.runs[next].size <= rows_per_flush);
       // Threads start at different stripes, so that they seldom queue.
       for (int64_t i = 0; i < stripes_; ++i) {
         const int64_t index = (i + thread) % stripes_;
         const auto [begin, end] = stripe(index);
         const std::lock_guard lock(locks_[(task.request * stripes_ + index) % locks_.size()]);
-        for (uint32_t bin = begin; bin < end; ++bin) request.out[bin] += Tier::widen(cells[bin]);
+        for (uint32_t bin = begin; bin < end; ++bin)
+          request.out[bin] += Tier::widen(accumulators[bin]);
       }
     }
     const std::lock_guard lock(locks_[0]);
@@ -177,7 +180,8 @@ class SparsePass {
 void build_sparse_histograms(const TrainingBins& bins, std::span<const HistogramRequest> requests,
                              Scratch& scratch, int threads) {
   constexpr int64_t kLeastTaskRows = 1024, kTasksPerThread = 2;
-  // Cells of a thread's own pay only for rows with more entries than there are cells to flush.
+  // Accumulators of a thread's own pay only for rows with more entries than there are accumulators
+  // to flush.
   const int64_t row_entries = bins.page.entries / std::max<int64_t>(bins.page.rows, 1) + 1;
   const int64_t worthwhile = std::max(kLeastTaskRows, 2 * int64_t{bins.total_bins} / row_entries);
   int64_t work = 0;
@@ -185,18 +189,18 @@ void build_sparse_histograms(const TrainingBins& bins, std::span<const Histogram
   const int64_t task_rows =
       threads == 1 ? INT64_MAX : std::max(worthwhile, work / (threads * kTasksPerThread));
 
-  std::vector<EntryTask> direct, through_cells;
+  std::vector<EntryTask> direct, through_accumulators;
   for (size_t i = 0; i < requests.size(); ++i) {
     const auto parts = cut_runs(requests[i].runs, task_rows);
     const bool packed = requests[i].gradients.scale.narrow &&
                         4 * worthwhile <= std::min<int64_t>(requests[i].rows, kNarrowSumRows);
     for (const auto runs : parts) {
-      (packed || parts.size() > 1 ? through_cells : direct).push_back({i, runs, packed});
+      (packed || parts.size() > 1 ? through_accumulators : direct).push_back({i, runs, packed});
     }
   }
   SparsePass pass(bins, requests, threads);
   pass.clear();
-  pass.add_through_cells(through_cells, scratch);
+  pass.add_through_accumulators(through_accumulators, scratch);
   pass.add_directly(direct);
   pass.fill_missing();
 }

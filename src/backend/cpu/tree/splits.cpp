@@ -25,34 +25,34 @@ VECTORISED int64_t score_prefixes(FeatureSplits splits, GradSum extra, const Gra
   for (uint32_t i = 0; i < size; ++i) {
     const GradSum left = {below[i].g + extra.g, below[i].h + extra.h};
     scores[i] = math::bit_cast<int64_t>(
-        kLimited ? splits.limited_gain(left)
+        kLimited ? splits.constrained_gain(left)
                  : splits.evaluator.children_score(left, splits.total - left));
     highest = std::max(highest, scores[i]);
   }
   return highest;
 }
 
-bool is_filled(GradSum cell) { return !is_empty(cell); }
+bool is_filled(GradSum bin_sum) { return !is_empty(bin_sum); }
 
 // Writes the running sum after each filled bin, and returns their number.
-VECTORISED uint32_t sum_filled(const GradSum* __restrict cells, uint32_t size,
+VECTORISED uint32_t sum_filled(const GradSum* __restrict bin_sums, uint32_t size,
                                GradSum* __restrict out) {
   using Both = int64_t __attribute__((vector_size(16)));
   Both running = {0, 0};
   GradSum* next = out;
 #pragma GCC unroll 4
   for (size_t bin = 0; bin < size; ++bin) {
-    running += math::bit_cast<Both>(cells[bin]);
+    running += math::bit_cast<Both>(bin_sums[bin]);
     memcpy(next, &running, sizeof(running));
-    next += is_filled(cells[bin]);
+    next += is_filled(bin_sums[bin]);
   }
   return static_cast<uint32_t>(next - out);
 }
 
 // The filled bin that has `before` others below it.
-uint32_t filled_bin(const GradSum* cells, uint32_t before) {
+uint32_t filled_bin(const GradSum* bin_sums, uint32_t before) {
   uint32_t bin = 0;
-  for (uint32_t seen = 0; (seen += is_filled(cells[bin])) <= before;) ++bin;
+  for (uint32_t seen = 0; (seen += is_filled(bin_sums[bin])) <= before;) ++bin;
   return bin;
 }
 
@@ -73,7 +73,7 @@ void scan_thresholds(const FeatureSplits& splits, const GradSum* histogram, uint
 
   // Missing values go right; the cut follows a filled bin, but cannot follow the feature's last.
   const uint32_t cuts = size - is_filled(histogram[values - 1]);
-  const auto score_all = splits.limits.active ? score_prefixes<true> : score_prefixes<false>;
+  const auto score_all = splits.constraint.active ? score_prefixes<true> : score_prefixes<false>;
   int64_t highest = score_all(splits, {0, 0}, below + 1, cuts, scores);
   if (may_win(highest)) {
     const auto i = static_cast<uint32_t>(std::find(scores, scores + cuts, highest) - scores);
@@ -105,7 +105,7 @@ Split scan_categories(const FeatureSplits& splits, const CategoryOrder& order,
     const CategoryGroups groups = sort_categories(order, histogram, values, rule, keys);
     for (const bool high : {false, true}) {
       GradSum others = splits.total;
-      for (uint32_t i = 0; i < groups.most_members; ++i) {
+      for (uint32_t i = 0; i < groups.max_group_size; ++i) {
         others = others - histogram[key_bin(groups.key(high, i))];
         keep_better(best, splits.scored(groups.candidate(splits.feature, high, i), others));
       }
@@ -125,7 +125,7 @@ Split scan_features(const SplitSearch& search, int32_t index, int32_t begin, int
   const GradSum* built = search.histogram(search.batch.built_slot(index));
   GradSum* own = search.histogram(search.batch.slot(node, index));
   FeatureSplits splits = {
-      evaluator, node.sums, {0, 0}, 0, limits_of(node, evaluator, rule.bounded())};
+      evaluator, node.sums, {0, 0}, 0, weight_constraint_of(node, evaluator, rule.bounded())};
   Split best;
   uint32_t subtracted = features[begin].first;
   const uint32_t last = features[end - 1].first + features[end - 1].size();
@@ -141,19 +141,19 @@ Split scan_features(const SplitSearch& search, int32_t index, int32_t begin, int
       subtracted = until;
     }
     if (!search.allowed.has(index, feature)) continue;
-    const GradSum* cells = own + bins.first;
-    splits.missing = bins.has_missing ? cells[bins.values] : GradSum{0, 0};
+    const GradSum* bin_sums = own + bins.first;
+    splits.missing = bins.has_missing ? bin_sums[bins.values] : GradSum{0, 0};
     splits.feature = feature;
     splits.direction = rule.direction(feature);
     if (bins.categorical) {
       const CategoryOrder order(rule, search.scales[node.tree], search.roots[node.tree].sums);
-      keep_better(best, scan_categories(splits, order, cells, bins.values, rule, space.keys));
+      keep_better(best, scan_categories(splits, order, bin_sums, bins.values, rule, space.keys));
     } else if (bins.values > kFewValues) {
-      scan_thresholds(splits, cells, bins.values, space, best);
+      scan_thresholds(splits, bin_sums, bins.values, space, best);
     } else {
       GradSum below = {0, 0};
       for (uint32_t bin = 0; bin < bins.values; ++bin) {
-        splits.pass_bin(cells[bin], bin, bins.values, below, best);
+        splits.pass_bin(bin_sums[bin], bin, bins.values, below, best);
       }
     }
   }

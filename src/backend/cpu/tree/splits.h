@@ -32,12 +32,12 @@ struct SplitSearch {
 };
 
 // The groups of a feature's categories. They refer to `keys`, which is overwritten.
-inline CategoryGroups sort_categories(const CategoryOrder& order, const GradSum* cells,
+inline CategoryGroups sort_categories(const CategoryOrder& order, const GradSum* bin_sums,
                                       uint32_t values, const SplitParams& rule,
                                       std::vector<uint64_t>& keys) {
   keys.clear();
   for (uint32_t bin = 0; bin < values; ++bin) {
-    const uint64_t key = order.key(cells[bin], bin);
+    const uint64_t key = order.key(bin_sums[bin], bin);
     if (key != CategoryOrder::kUngrouped) keys.push_back(key);
   }
   std::ranges::sort(keys);
@@ -47,7 +47,7 @@ inline CategoryGroups sort_categories(const CategoryOrder& order, const GradSum*
 // In a subtracting batch, these first turn each parent's histogram into that of the child that was
 // not built.
 std::vector<Split> find_splits(const SplitSearch& search);
-// joint_splits.cpp
+// multi_output_splits.cpp
 std::vector<Split> find_multi_output_splits(const SplitSearch& search);
 
 // feature_choice.cpp. The set that each tree samples; empty if they keep all features.

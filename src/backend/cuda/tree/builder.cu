@@ -21,7 +21,7 @@ class CudaTreeBuilder final : public TreeBuilder {
  public:
   CudaTreeBuilder(CudaBackend& backend, const TreeJob& job, Scratch& scratch)
       : backend_(backend), gpu_(backend.gpu()), scratch_(scratch), level_end_(job.trees) {
-    const int64_t cells = job.bins.page.rows * job.trees;
+    const int64_t tree_rows = job.bins.page.rows * job.trees;
     // The magnitudes lie just before the histograms, so that one call clears both.
     const size_t counts = job.trees * sizeof(GradientMagnitudes) / sizeof(GradSum);
     GradSum* sums = scratch.take<GradSum>(counts + size_t{job.bins.total_bins} * job.max_slots);
@@ -29,11 +29,11 @@ class CudaTreeBuilder final : public TreeBuilder {
                .magnitudes = reinterpret_cast<GradientMagnitudes*>(sums),
                .scales = scratch.take<TreeScale>(job.trees),
                .levels = scratch.take<LevelStarts>(1),
-               .narrow = scratch.take<NarrowGradient>(cells),
+               .narrow = scratch.take<NarrowGradient>(tree_rows),
                .lists = job.reusable_gradients
                             ? reinterpret_cast<ListedRow*>(job.reusable_gradients)
-                            : scratch.take<ListedRow>(cells),
-               .positions = scratch.take<std::byte>(cells * position_bytes(job)),
+                            : scratch.take<ListedRow>(tree_rows),
+               .positions = scratch.take<std::byte>(tree_rows * position_bytes(job)),
                .position_bytes = position_bytes(job),
                .histograms = sums + counts};
     clean_end_ = std::min(job.max_slots, kSlotsClearedAhead);
@@ -77,7 +77,7 @@ class CudaTreeBuilder final : public TreeBuilder {
     reserve_nodes(level_end_ + children_);
     const Scratch::Frame frame(scratch_);
     const AllowedFeatures allowed = choose_features(gpu_, growth_, batch, scratch_);
-    const auto search = growth_.job.copies() > 1 ? find_multi_output_splits : find_splits;
+    const auto search = growth_.job.outputs_per_tree() > 1 ? find_multi_output_splits : find_splits;
     open_children(gpu_, growth_, batch, search(gpu_, growth_, batch, allowed, scratch_));
   }
 

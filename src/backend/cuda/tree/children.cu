@@ -59,10 +59,10 @@ __global__ void __launch_bounds__(kOpeningThreads)
   const SplitParams& rule = growth.job.rule;
   LevelStarts& levels = *growth.levels;
   int32_t next = levels[batch.depth + (batch.first == 0 ? 1 : 2)];
-  const int32_t copies = growth.job.copies();
+  const int32_t outputs = growth.job.outputs_per_tree();
 
   for (int32_t first = 0; growth.node_at(batch, first) >= 0; first += kOpeningThreads / lanes) {
-    const int32_t index = batch.index_at(first + threadIdx.x / lanes, copies);
+    const int32_t index = batch.index_at(first + threadIdx.x / lanes, outputs);
     const int32_t id = growth.node_at(batch, index);
     const bool commits = id >= 0 && threadIdx.x % lanes == 0;
     GrowingNode node = commits ? growth.nodes[id] : GrowingNode{};
@@ -70,7 +70,7 @@ __global__ void __launch_bounds__(kOpeningThreads)
     node.slot = batch.slot(node, index);
     const SplitEvaluator evaluator(rule, growth.scales[node.tree]);
     const Split split = best_candidate(candidates, batch, index, id >= 0, lanes);
-    const bool splits = commits && accept_split(node, split, evaluator, rule, copies);
+    const bool splits = commits && accept_split(node, split, evaluator, rule, outputs);
     int32_t before = 0, total = 0;
     Scan(scan_storage).ExclusiveSum(splits ? 2 : 0, before, total);
 
@@ -108,7 +108,7 @@ void write_right_bins(const Gpu& gpu, Growth growth, NodeBatch batch) {
                                    growth.nodes,
                                    growth.histograms,
                                    growth.job.bins.total_bins,
-                                   growth.job.copies(),
+                                   growth.job.outputs_per_tree(),
                                    batch.output_step()};
     growth.right_bins[id * words + i % words] =
         router.right_bins_word(id, bins.first, bins.values, i % words);

@@ -42,11 +42,12 @@ __device__ LowRanks select_ranks(const FeatureChoice& choice, uint64_t draw, con
   }
 }
 
-// Mapping: a block for each node, or for its first copy.
+// Mapping: a block for each node, whatever its number of outputs.
 __global__ void __launch_bounds__(kDigits)
     choose_features_kernel(Growth growth, NodeBatch batch, uint32_t* sets) {
   const FeatureChoice& choice = growth.job.choice;
-  const int32_t index = batch.index_at(blockIdx.x * growth.job.copies(), growth.job.copies());
+  const int32_t index =
+      batch.index_at(blockIdx.x * growth.job.outputs_per_tree(), growth.job.outputs_per_tree());
   const int32_t id = growth.node_at(batch, index);
   if (id < 0) return;
   const GrowingNode& node = growth.nodes[id];
@@ -80,8 +81,8 @@ AllowedFeatures choose_features(const Gpu& gpu, const Growth& growth, const Node
   if (growth.job.choice.features == 0) return {};
   const int64_t words = growth.job.choice.words();
   auto* sets = scratch.take<uint32_t>(words * batch.count);
-  launch(gpu, choose_features_kernel, {dim3(batch.count / growth.job.copies()), kDigits}, growth,
-         batch, sets);
+  launch(gpu, choose_features_kernel, {dim3(batch.count / growth.job.outputs_per_tree()), kDigits},
+         growth, batch, sets);
   return {sets, words};
 }
 

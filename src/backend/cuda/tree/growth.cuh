@@ -137,7 +137,7 @@ struct Candidates {
 };
 Candidates find_splits(const Gpu& gpu, const Growth& growth, const NodeBatch& batch,
                        AllowedFeatures allowed, Scratch& scratch);
-// joint_splits.cu
+// multi_output_splits.cu
 Candidates find_multi_output_splits(const Gpu& gpu, const Growth& growth, const NodeBatch& batch,
                                     AllowedFeatures allowed, Scratch& scratch);
 

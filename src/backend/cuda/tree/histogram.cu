@@ -26,7 +26,8 @@ static_assert(kNarrowSumRows % kListSlices == 0);
 constexpr int64_t kFewRows = 4096;
 constexpr int kFewColumns = 8;
 
-// Planes are this much longer than their cells, so that a flush finds g and h on different banks.
+// Planes are this much longer than their accumulators, so that a flush finds g and h on different
+// banks.
 constexpr int kPlaneGap = 8;
 
 struct SharedLayout {
@@ -78,7 +79,8 @@ struct SharedWord {
   }
 };
 
-// A tier adds a row to some cells' words, and reads a cell's sums back: half 0 is g, and 1 is h.
+// A tier adds a row to some accumulators' words, and reads a accumulator's sums back: half 0 is g,
+// and 1 is h.
 struct NarrowTier {
   using Loaded = NarrowGradient;
   static constexpr bool kListsGradients = true;
@@ -89,12 +91,13 @@ struct NarrowTier {
   }
   __device__ GradSum convert(Loaded packed) const { return {narrow_g(packed), narrow_h(packed)}; }
   template <int kCount>
-  __device__ void add(const SharedWord (&cells)[kCount], GradSum row) const {
-    for (const SharedWord cell : cells) cell.add(row.g), (cell + plane).add(row.h);
+  __device__ void add(const SharedWord (&accumulators)[kCount], GradSum row) const {
+    for (const SharedWord accumulator : accumulators)
+      accumulator.add(row.g), (accumulator + plane).add(row.h);
   }
-  __device__ int64_t take(uint32_t* cell, int half) const {
-    const uint32_t word = cell[half * plane];
-    cell[half * plane] = 0;
+  __device__ int64_t take(uint32_t* accumulator, int half) const {
+    const uint32_t word = accumulator[half * plane];
+    accumulator[half * plane] = 0;
     return half == 0 ? int64_t{static_cast<int32_t>(word)} : int64_t{word};
   }
 };
@@ -118,22 +121,24 @@ struct WideTier {
   }
   // The low words go first, so that the waits for their carries overlap.
   template <int kCount>
-  __device__ void add_half(const SharedWord (&cells)[kCount], int first, int64_t value) const {
+  __device__ void add_half(const SharedWord (&accumulators)[kCount], int first,
+                           int64_t value) const {
     uint32_t lows[kCount];
-    for (int k = 0; k < kCount; ++k) lows[k] = (cells[k] + first).add(value);
-    for (int k = 0; k < kCount; ++k) (cells[k] + (first + plane)).add(high_part(value, lows[k]));
+    for (int k = 0; k < kCount; ++k) lows[k] = (accumulators[k] + first).add(value);
+    for (int k = 0; k < kCount; ++k)
+      (accumulators[k] + (first + plane)).add(high_part(value, lows[k]));
   }
   template <int kCount>
-  __device__ void add(const SharedWord (&cells)[kCount], GradSum row) const {
-    if (!kBothHalves) return add_half(cells, 0, row.g | row.h);
-    add_half(cells, 0, row.g);
-    add_half(cells, 2 * plane, row.h);
+  __device__ void add(const SharedWord (&accumulators)[kCount], GradSum row) const {
+    if (!kBothHalves) return add_half(accumulators, 0, row.g | row.h);
+    add_half(accumulators, 0, row.g);
+    add_half(accumulators, 2 * plane, row.h);
   }
-  __device__ int64_t take(uint32_t* cell, int half) const {
+  __device__ int64_t take(uint32_t* accumulator, int half) const {
     if (!kBothHalves && half != only_half) return 0;
-    cell += kBothHalves ? 2 * half * plane : 0;
-    const int64_t sum = joined_halves(cell[0], cell[plane]);
-    cell[0] = cell[plane] = 0;
+    accumulator += kBothHalves ? 2 * half * plane : 0;
+    const int64_t sum = joined_halves(accumulator[0], accumulator[plane]);
+    accumulator[0] = accumulator[plane] = 0;
     return sum;
   }
 };
@@ -159,7 +164,7 @@ __device__ T held(T value) {
 
 template <class Bin, bool kRoot, class Layout, class Tier>
 __device__ void add_rows(const Target& target, const Layout& layout, const Tier& tier,
-                         const RowReader& rows, ListUnits units, uint32_t* cells) {
+                         const RowReader& rows, ListUnits units, uint32_t* accumulators) {
   using Word = std::conditional_t<sizeof(Bin) == 1, uint32_t, uint64_t>;
   const uint32_t row_lanes = layout.width / kLaneFeatures;
   const int32_t step = kThreads / row_lanes;
@@ -174,14 +179,14 @@ __device__ void add_rows(const Target& target, const Layout& layout, const Tier&
     const uint32_t place = (k + lane_id() / 8) % kLaneFeatures;
     const uint32_t column = (lane_id() * kLaneFeatures & (layout.columns - 1)) + place;
     places[k] = held(sizeof(Bin) == 1 ? 0x4440 | place : place);
-    columns[k] = {held(SharedWord::at(cells + column).address)};
+    columns[k] = {held(SharedWord::at(accumulators + column).address)};
   }
 
   // Nothing is gained by slicing a root, or so few rows that they stay in the cache.
   constexpr bool kWhole = kRoot || std::is_same_v<Layout, ByteLayout<kFewColumns>>;
   const ListPart<kWhole ? 1 : kListSlices> part(units);
 
-  // Three stages overlap: one batch is added while the next one's bins load, and the list after it.
+  // Three steps overlap: one batch is added while the next one's bins load, and the list after it.
   // Places past the end repeat the last row, so that the loads need no test.
   uint32_t next = threadIdx.x / row_lanes;
   auto left = static_cast<int32_t>(part.rows() - next);  // places from the batch being added on
@@ -216,10 +221,10 @@ __device__ void add_rows(const Target& target, const Layout& layout, const Tier&
       if (is_last && u * step >= left) break;
       const GradSum row = tier.convert(batch.gradients[u]);
       if constexpr (sizeof(Bin) == 1) {
-        const auto cell = [&](int k) {
+        const auto accumulator = [&](int k) {
           return columns[k] + __byte_perm(batch.bins[u], 0, places[k]) * layout.columns;
         };
-        tier.add({cell(0), cell(1), cell(2), cell(3)}, row);
+        tier.add({accumulator(0), accumulator(1), accumulator(2), accumulator(3)}, row);
       } else {
 #pragma unroll
         for (int k = 0; k < kLaneFeatures; ++k) {
@@ -249,11 +254,11 @@ __device__ void add_rows(const Target& target, const Layout& layout, const Tier&
   add(batch, true);
 }
 
-// Moves the cells into the histogram, leaving them zero. Four neighbouring threads take both halves
-// of two bins, which is one sector of global memory.
+// Moves the accumulators into the histogram, leaving them zero. Four neighbouring threads take both
+// halves of two bins, which is one sector of global memory.
 template <class Layout, class Tier>
 __device__ void flush(const Target& target, const Layout& layout, const Tier& tier,
-                      uint32_t* cells) {
+                      uint32_t* accumulators) {
   const int half = threadIdx.x % 2;
   const int column = threadIdx.x / 4 & (layout.columns - 1);
   const int32_t feature = target.first_feature + (column & (layout.width - 1));
@@ -266,7 +271,7 @@ __device__ void flush(const Target& target, const Layout& layout, const Tier& ti
   const auto take_each = [&](uint32_t begin, uint32_t end, auto put) {
 #pragma unroll 4
     for (uint32_t bin = begin + first; bin < end; bin += step) {
-      const int64_t sum = tier.take(cells + bin * layout.columns + column, half);
+      const int64_t sum = tier.take(accumulators + bin * layout.columns + column, half);
       if (!is_padding) put(out + 2 * bin, sum);
     }
   };
@@ -282,14 +287,14 @@ __device__ void flush(const Target& target, const Layout& layout, const Tier& ti
 
 template <class Bin, class Layout, class Tier>
 __device__ void add_and_flush(const Target& target, const Layout& layout, const Tier& tier,
-                              const RowReader& rows, ListUnits units, uint32_t* cells) {
+                              const RowReader& rows, ListUnits units, uint32_t* accumulators) {
   if (rows.list) {
-    add_rows<Bin, false>(target, layout, tier, rows, units, cells);
+    add_rows<Bin, false>(target, layout, tier, rows, units, accumulators);
   } else {
-    add_rows<Bin, true>(target, layout, tier, rows, units, cells);
+    add_rows<Bin, true>(target, layout, tier, rows, units, accumulators);
   }
   __syncthreads();
-  flush(target, layout, tier, cells);
+  flush(target, layout, tier, accumulators);
   __syncthreads();
 }
 
@@ -326,7 +331,7 @@ __global__ void __launch_bounds__(kThreads, 1)
 
   const BinPage& page = growth.job.bins.page;
   BlockShare share(work.cost_end[kThreads - 1], math::ceil_div(page.features, layout.width));
-  auto* cells = reinterpret_cast<uint32_t*>(shared_words);
+  auto* accumulators = reinterpret_cast<uint32_t*>(shared_words);
   const int builds = min(kThreads, batch.builds() - first_build);
 
   while (share.left() > 0) {
@@ -354,12 +359,12 @@ __global__ void __launch_bounds__(kThreads, 1)
     const RowReader rows = {batch.depth > 0 ? growth.lists : nullptr, tree_start, growth.narrow,
                             growth.job.gradients + tree_start};
     if (scale.narrow) {
-      add_and_flush<Bin>(target, layout, NarrowTier{plane}, rows, units, cells);
+      add_and_flush<Bin>(target, layout, NarrowTier{plane}, rows, units, accumulators);
       continue;
     }
     for (int half = 0; half < (kFourPlanes ? 1 : 2); ++half) {
       add_and_flush<Bin>(target, layout, WideTier<kFourPlanes>{plane, half, scale}, rows, units,
-                         cells);
+                         accumulators);
     }
   }
 }

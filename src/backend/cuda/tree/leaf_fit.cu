@@ -4,35 +4,36 @@
 namespace isoboost::gpu {
 namespace {
 
-constexpr int kSharedCells = 2048;
+constexpr int kSharedWords = 2048;
 constexpr int32_t kMostLayers = 32768;  // outputs for one launch
 
 // Mapping: layer y of the grid strides over the rows of one output.
-// Memory:  the leaves' sums are in shared memory, `copies` times over so that the lanes of a warp
-//          seldom meet. With no copies, the tree is too large and they are in global memory.
-__global__ void __launch_bounds__(kBlock) sum_rows_kernel(LeafFit fit, int32_t first, int copies) {
-  __shared__ uint32_t words[4][kSharedCells];
+// Memory:  the leaves' sums are in shared memory, `replicas` times over so that the lanes of a warp
+//          seldom collide. With no replicas, the tree is too large and they are in global memory.
+__global__ void __launch_bounds__(kBlock)
+    sum_rows_kernel(LeafFit fit, int32_t first, int replicas) {
+  __shared__ uint32_t words[4][kSharedWords];
   const int32_t output = first + blockIdx.y;
   const TreeScale scale = fit.scales[output];
   GradSum* sums = fit.sums + int64_t{output} * fit.nodes;
-  for (int i = threadIdx.x; i < fit.nodes * copies; i += kBlock) {
+  for (int i = threadIdx.x; i < fit.nodes * replicas; i += kBlock) {
     words[0][i] = words[1][i] = words[2][i] = words[3][i] = 0;
   }
   __syncthreads();
   for (int64_t row = first_item(); row < fit.gradients.rows; row += item_stride()) {
     const GradSum own = quantise_wide(fit.gradients.at(row, output), scale);
-    if (copies == 0) {
+    if (replicas == 0) {
       atomic_add(sums + fit.leaves[row], own);
       continue;
     }
-    const int cell = fit.leaves[row] * copies + (lane_id() & (copies - 1));
-    add_in_halves(&words[0][cell], &words[1][cell], own.g);
-    add_in_halves(&words[2][cell], &words[3][cell], own.h);
+    const int word = fit.leaves[row] * replicas + (lane_id() & (replicas - 1));
+    add_in_halves(&words[0][word], &words[1][word], own.g);
+    add_in_halves(&words[2][word], &words[3][word], own.h);
   }
   __syncthreads();
-  for (int node = threadIdx.x; copies > 0 && node < fit.nodes; node += kBlock) {
+  for (int node = threadIdx.x; replicas > 0 && node < fit.nodes; node += kBlock) {
     GradSum sum = {0, 0};
-    for (int i = node * copies; i < (node + 1) * copies; ++i) {
+    for (int i = node * replicas; i < (node + 1) * replicas; ++i) {
       sum += {joined_halves(words[0][i], words[1][i]), joined_halves(words[2][i], words[3][i])};
     }
     atomic_add(sums + node, sum);
@@ -52,17 +53,17 @@ void CudaBackend::run_leaf_pass(LeafPass pass, const LeafFit& fit) {
   if (pass == LeafPass::kSumRows) {
     for_each(gpu_, outputs, [=] __device__(int64_t output) { fit.choose(output); });
   } else if (pass == LeafPass::kAddToMargins) {
-    for_each(gpu_, outputs * fit.nodes, [=] __device__(int64_t cell) { fit.shrink(cell); });
+    for_each(gpu_, outputs * fit.nodes, [=] __device__(int64_t i) { fit.shrink(i); });
   }
-  int copies = kWarp;
-  while (int64_t{copies} * fit.nodes > kSharedCells) copies /= 2;
+  int replicas = kWarp;
+  while (int64_t{replicas} * fit.nodes > kSharedWords) replicas /= 2;
   for (int32_t first = 0; first < outputs; first += kMostLayers) {
     const auto layers = static_cast<int32_t>(std::min<int64_t>(kMostLayers, outputs - first));
     if (pass == LeafPass::kCountMagnitudes) {
       add_magnitudes<2>(gpu_, fit.gradients.data + first * rows, rows, layers,
                         &fit.magnitudes[first].g);
     } else if (pass == LeafPass::kSumRows) {
-      launch(gpu_, sum_rows_kernel, strided(gpu_, rows, layers), fit, first, copies);
+      launch(gpu_, sum_rows_kernel, strided(gpu_, rows, layers), fit, first, replicas);
     } else {
       launch(gpu_, add_leaves_kernel, strided(gpu_, rows, layers), fit, first);
     }

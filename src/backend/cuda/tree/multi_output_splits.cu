@@ -7,7 +7,7 @@ namespace {
 constexpr int kBlockWarps = kBlock / kWarp;
 constexpr int32_t kMostMultiOutputParts = 128;
 
-// A batch, with the copies of each node counted as one.
+// A batch, in which the per-output entries of a node count as one.
 struct MultiOutputBatch {
   Growth growth;
   NodeBatch batch;
@@ -48,12 +48,12 @@ __global__ void __launch_bounds__(kBlock) prepare_kernel(MultiOutputBatch nodes)
     for (uint32_t start = 0; start < bins.size(); start += kWarp) {
       const uint32_t bin = start + lane_id();
       const bool inside = bin < bins.size();
-      GradSum cell = inside ? built[bin] : GradSum{0, 0};
+      GradSum bin_sum = inside ? built[bin] : GradSum{0, 0};
       const GradSum parent = inside && other ? other[bin] : GradSum{0, 0};
-      const GradSum through = carried + warp_running_sum(cell);
+      const GradSum through = carried + warp_running_sum(bin_sum);
       carried = from_lane(through, kWarp - 1);
-      if (!bins.categorical && bin < bins.values) built[bin] = cell = through;
-      if (inside && other) other[bin] = parent - cell;
+      if (!bins.categorical && bin < bins.values) built[bin] = bin_sum = through;
+      if (inside && other) other[bin] = parent - bin_sum;
     }
   }
 }
@@ -85,22 +85,22 @@ __global__ void __launch_bounds__(kBlock)
   if (threadIdx.x == 0) out[int64_t{part} * nodes.count + i] = best;
 }
 
-// Every warp finds the lead for itself.
-__device__ int32_t find_lead(const MultiOutputNode& node, FeatureBins bins) {
-  Lead lead;
-  for (int32_t k = lane_id(); k < node.copies; k += kWarp) {
-    lead = better_lead(lead, node.lead(k, bins));
+// Finds the output that orders a feature's categories. Every warp does so for itself.
+__device__ int32_t find_ordering_output(const MultiOutputNode& node, FeatureBins bins) {
+  OrderingOutput ordering;
+  for (int32_t k = lane_id(); k < node.outputs; k += kWarp) {
+    ordering = better_ordering(ordering, node.ordering_candidate(k, bins));
   }
   for (int step = kWarp / 2; step > 0; step /= 2) {
-    lead = better_lead(lead, {__shfl_xor_sync(kAllLanes, lead.promise, step),
-                              __shfl_xor_sync(kAllLanes, lead.copy, step)});
+    ordering = better_ordering(ordering, {__shfl_xor_sync(kAllLanes, ordering.gain, step),
+                                          __shfl_xor_sync(kAllLanes, ordering.output, step)});
   }
-  return lead.copy;
+  return ordering.output;
 }
 
 // Mapping: blocks stride over the categorical features of all nodes; a thread for each candidate.
 __global__ void __launch_bounds__(kBlock)
-    multi_output_category_kernel(MultiOutputBatch nodes, KeyRoom room, Split* out) {
+    multi_output_category_kernel(MultiOutputBatch nodes, CategoryKeyBuffer key_buffer, Split* out) {
   const TrainingBins& data = nodes.growth.job.bins;
   const int64_t tasks = int64_t{nodes.count} * data.categorical_count;
   for (int64_t task = blockIdx.x; task < tasks; task += gridDim.x) {
@@ -118,11 +118,12 @@ __global__ void __launch_bounds__(kBlock)
       }
     }
     if (allowed && node.rule.tries_groups(bins.values)) {
-      const int32_t lead = find_lead(node, bins);
-      const CategoryGroups groups = room.sorted(
-          node.category_order(lead), node.copy(lead, bins).cells, bins.values, node.rule);
-      for (uint32_t at = threadIdx.x; at < 2 * groups.most_members; at += kBlock) {
-        node.try_group(feature, bins, groups, lead, at, parent, best);
+      const int32_t ordering = find_ordering_output(node, bins);
+      const CategoryGroups groups =
+          key_buffer.sorted(node.category_order(ordering),
+                            node.output_node(ordering, bins).bin_sums, bins.values, node.rule);
+      for (uint32_t at = threadIdx.x; at < 2 * groups.max_group_size; at += kBlock) {
+        node.try_group(feature, bins, groups, ordering, at, parent, best);
       }
     }
     best = block_best<kBlockWarps>(best);
@@ -131,8 +132,9 @@ __global__ void __launch_bounds__(kBlock)
   }
 }
 
-// Mapping: a warp for each node. It picks the best candidate, and its lanes stride over the copies.
-__global__ void share_kernel(MultiOutputBatch nodes, Candidates found, Split* out) {
+// Mapping: a warp for each node. It picks the best candidate, and its lanes stride over the
+// outputs.
+__global__ void assign_splits_kernel(MultiOutputBatch nodes, Candidates found, Split* out) {
   const int32_t i = blockIdx.x;
   if (!nodes.exists(i)) return;
   Split best;
@@ -145,8 +147,8 @@ __global__ void share_kernel(MultiOutputBatch nodes, Candidates found, Split* ou
   winner = warp_max(holds_best(best) ? winner : -1);
   best = winner < 0 ? Split{} : found.splits[int64_t{winner} * nodes.count + i];
   const MultiOutputNode node = nodes.node(i);
-  for (int32_t k = lane_id(); k < node.copies; k += kWarp) {
-    out[node.index_of(k)] = node.share(best, nodes.growth.job.bins.page.feature_bins, k);
+  for (int32_t k = lane_id(); k < node.outputs; k += kWarp) {
+    out[node.index_of(k)] = node.for_output(best, nodes.growth.job.bins.page.feature_bins, k);
   }
 }
 
@@ -168,10 +170,11 @@ Candidates find_multi_output_splits(const Gpu& gpu, const Growth& growth, const 
   launch(gpu, multi_output_threshold_kernel, {dim3(parts * count), kBlock}, nodes, parts, found);
   if (data.categorical_count > 0) {
     const CategoryLaunch plan = plan_categories(gpu, data, count, scratch);
-    launch(gpu, multi_output_category_kernel, plan.shape, nodes, plan.room,
+    launch(gpu, multi_output_category_kernel, plan.shape, nodes, plan.key_buffer,
            found + int64_t{parts} * count);
   }
-  launch(gpu, share_kernel, {dim3(count), kWarp}, nodes, Candidates{found, per_node}, shared);
+  launch(gpu, assign_splits_kernel, {dim3(count), kWarp}, nodes, Candidates{found, per_node},
+         shared);
   return {shared, 1};
 }
 

@@ -209,7 +209,7 @@ void move_rows_down(const Gpu& gpu, const Growth& growth, int32_t depth, bool su
 
 void add_last_leaves(const Gpu& gpu, const Growth& growth, int32_t depth) {
   Shape shape = shape_for(growth);
-  shape.blocks.y /= growth.job.copies();
+  shape.blocks.y /= growth.job.outputs_per_tree();
   visit_types(growth, [&](auto bin, auto position) {
     launch(gpu, add_last_leaves_kernel<decltype(bin), decltype(position)>, shape, growth, depth);
   });

@@ -5,7 +5,7 @@ namespace isoboost::gpu {
 namespace {
 
 // So that a block's sum of fractions fits 32 bits.
-constexpr int64_t kPullRows = 16384;
+constexpr int64_t kMvsBlockRows = 16384;
 
 // Mapping: a block for each run of rows, counting in shared memory.
 __global__ void __launch_bounds__(kBlock)
@@ -13,9 +13,10 @@ __global__ void __launch_bounds__(kBlock)
   __shared__ uint32_t counts[kMvsBuckets], fractions[kMvsBuckets];
   for (int i = threadIdx.x; i < kMvsBuckets; i += kBlock) counts[i] = fractions[i] = 0;
   __syncthreads();
-  const int64_t begin = blockIdx.x * kPullRows, end = min(begin + kPullRows, gradients.rows);
+  const int64_t begin = blockIdx.x * kMvsBlockRows,
+                end = min(begin + kMvsBlockRows, gradients.rows);
   for (int64_t row = begin + threadIdx.x; row < end; row += kBlock) {
-    const PullEntry entry = pull_entry(row_pull(gradients, row));
+    const MvsEntry entry = mvs_entry(mvs_score(gradients, row));
     atomicAdd(counts + entry.bucket, 1);
     atomicAdd(fractions + entry.bucket, entry.fraction);
   }
@@ -33,8 +34,8 @@ __global__ void sketch_kernel(OutputSketch sketch) {
 }  // namespace
 
 void CudaBackend::count_mvs_scores(const GradientColumns& gradients, GradSum* buckets) {
-  launch(gpu_, count_mvs_scores_kernel, {dim3(math::ceil_div(gradients.rows, kPullRows)), kBlock},
-         gradients, buckets);
+  launch(gpu_, count_mvs_scores_kernel,
+         {dim3(math::ceil_div(gradients.rows, kMvsBlockRows)), kBlock}, gradients, buckets);
 }
 
 void CudaBackend::sample_rows(const RowSample& sample) {
@@ -42,7 +43,7 @@ void CudaBackend::sample_rows(const RowSample& sample) {
 }
 
 void CudaBackend::sketch_gradients(const OutputSketch& sketch) {
-  for_each(gpu_, sketch.from.columns, [=] __device__(int64_t output) { sketch.deal(output); });
+  for_each(gpu_, sketch.from.columns, [=] __device__(int64_t output) { sketch.shuffle(output); });
   Shape shape = covering(sketch.from.rows);
   shape.blocks.y = sketch.buckets;
   launch(gpu_, sketch_kernel, shape, sketch);

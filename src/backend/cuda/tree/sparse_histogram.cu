@@ -73,15 +73,15 @@ __global__ void __launch_bounds__(kEntryThreads)
         atomic_add(out + 2 * int64_t{bin}, value);
         continue;
       }
-      const uint32_t cell = 2 * (first + (bucket.y == bin)) + half;
-      add_in_halves(lows + cell, highs + cell, value);
+      const uint32_t word = 2 * (first + (bucket.y == bin)) + half;
+      add_in_halves(lows + word, highs + word, value);
     }
   }
   __syncthreads();
 
-  for (uint32_t cell = threadIdx.x; cell < 2 * HotBins::kPlaces; cell += kEntryThreads) {
-    const int64_t sum = joined_halves(lows[cell], highs[cell]);
-    atomic_add(out + 2 * int64_t{hot->bins[cell / 2]}, sum);
+  for (uint32_t word = threadIdx.x; word < 2 * HotBins::kPlaces; word += kEntryThreads) {
+    const int64_t sum = joined_halves(lows[word], highs[word]);
+    atomic_add(out + 2 * int64_t{hot->bins[word / 2]}, sum);
   }
   block_add(&totals[build].g, half == 0 ? total : 0);
   block_add(&totals[build].h, half == 1 ? total : 0);
@@ -97,17 +97,17 @@ __global__ void __launch_bounds__(kBlock)
   const BinPage& page = growth.job.bins.page;
   const int64_t feature = first_item() / lanes;
   const FeatureBins bins = feature < page.features ? page.feature_bins[feature] : FeatureBins{};
-  GradSum* cells = growth.histogram(batch.built_slot(index)) + bins.first;
+  GradSum* bin_sums = growth.histogram(batch.built_slot(index)) + bins.first;
   const uint32_t lane = threadIdx.x % lanes;
   GradSum present = {0, 0};
   for (uint32_t bin = lane; bins.has_missing && bin < bins.values; bin += lanes) {
-    present += cells[bin];
+    present += bin_sums[bin];
   }
   for (int step = lanes / 2; step > 0; step /= 2) {
     present += GradSum{__shfl_xor_sync(kAllLanes, present.g, step),
                        __shfl_xor_sync(kAllLanes, present.h, step)};
   }
-  if (lane == 0 && bins.has_missing) cells[bins.values] = totals[build] - present;
+  if (lane == 0 && bins.has_missing) bin_sums[bins.values] = totals[build] - present;
 }
 
 // A power of two from `least` to a warp.

@@ -44,14 +44,14 @@ __device__ inline void sort_keys(uint64_t* keys, uint32_t size) {
 }
 
 // A block sorts keys in shared memory or, if they are too many, in its part of `spill`.
-struct KeyRoom {
+struct CategoryKeyBuffer {
   static constexpr uint32_t kShared = 4096;
 
   uint64_t* spill;
   uint32_t spill_size;
 
   // The groups of a feature's categories. All threads of the block take part.
-  __device__ CategoryGroups sorted(const CategoryOrder& order, const GradSum* cells,
+  __device__ CategoryGroups sorted(const CategoryOrder& order, const GradSum* bin_sums,
                                    uint32_t values, const SplitParams& rule) const {
     __shared__ uint64_t shared_keys[kShared];
     __shared__ uint32_t shared_count;
@@ -61,7 +61,7 @@ struct KeyRoom {
     __syncthreads();
     // Keys are distinct, so the order in which they are appended does not outlast the sort.
     for (uint32_t bin = threadIdx.x; bin < values; bin += blockDim.x) {
-      const uint64_t key = order.key(cells[bin], bin);
+      const uint64_t key = order.key(bin_sums[bin], bin);
       if (key == CategoryOrder::kUngrouped) continue;
       const uint32_t place = atomicAdd(&shared_count, 1U);
       (place < kShared ? shared_keys : spilled)[place] = key;
@@ -84,14 +84,14 @@ struct KeyRoom {
 
 struct CategoryLaunch {
   Shape shape;
-  KeyRoom room;
+  CategoryKeyBuffer key_buffer;
 };
 
 // For a kernel whose blocks stride over the categorical features of so many nodes.
 inline CategoryLaunch plan_categories(const Gpu& gpu, const TrainingBins& bins, int64_t nodes,
                                       Scratch& scratch) {
   const uint32_t most = 32 * bins.category_words - 1;
-  const uint32_t spill_size = most > KeyRoom::kShared ? std::bit_ceil(most) : 0;
+  const uint32_t spill_size = most > CategoryKeyBuffer::kShared ? std::bit_ceil(most) : 0;
   const int64_t blocks =
       std::min(nodes * bins.categorical_count, int64_t{gpu.multiprocessors} * (spill_size ? 1 : 6));
   return {{dim3(blocks), kBlock}, {scratch.take<uint64_t>(blocks * spill_size), spill_size}};

@@ -11,23 +11,23 @@ constexpr int32_t kScanBlocksPerSm = 64;
 
 // One feature's part of a node's histogram. That of a node which was not built is its parent's less
 // its sibling's.
-struct FeatureCells {
+struct FeatureHistogram {
   GradSum* own;
   const GradSum* sibling;  // null if the node was built
 
   __device__ GradSum read(uint32_t bin) const {
     return sibling ? own[bin] - sibling[bin] : own[bin];
   }
-  __device__ void keep(uint32_t bin, GradSum cell) const {
-    if (sibling) own[bin] = cell;
+  __device__ void keep(uint32_t bin, GradSum bin_sum) const {
+    if (sibling) own[bin] = bin_sum;
   }
 };
 
-// A gap after every eighth cell keeps lanes that read runs of eight on different banks.
+// A gap after every eighth bin keeps lanes that read runs of eight on different banks.
 __device__ uint32_t padded(uint32_t i) { return i + i / 8; }
 
 // Improves `best` by this lane's thresholds, with a whole warp. Each lane takes a run of bins.
-__device__ void scan_thresholds(const FeatureSplits& splits, const FeatureCells& cells,
+__device__ void scan_thresholds(const FeatureSplits& splits, const FeatureHistogram& bin_sums,
                                 FeatureBins bins, bool only_subtract, GradSum* tile, Split& best) {
   constexpr uint32_t kTogether = kChunkBins / kWarp / 2;
   GradSum carried = {0, 0};
@@ -41,13 +41,13 @@ __device__ void scan_thresholds(const FeatureSplits& splits, const FeatureCells&
 #pragma unroll
       for (uint32_t k = 0; k < kTogether; ++k) {
         const uint32_t i = first + k * kWarp;
-        loaded[k] = cells.read(start + (i < size ? i : first));
+        loaded[k] = bin_sums.read(start + (i < size ? i : first));
       }
 #pragma unroll
       for (uint32_t k = 0; k < kTogether; ++k) {
         if (const uint32_t i = first + k * kWarp; i < size) {
           tile[padded(i)] = loaded[k];
-          cells.keep(start + i, loaded[k]);
+          bin_sums.keep(start + i, loaded[k]);
         }
       }
     }
@@ -61,7 +61,7 @@ __device__ void scan_thresholds(const FeatureSplits& splits, const FeatureCells&
     const GradSum through = carried + warp_running_sum(own);
     carried = from_lane(through, kWarp - 1);
     GradSum below = through - own;
-    if (splits.limits.active || splits.has_missing()) {
+    if (splits.constraint.active || splits.has_missing()) {
       for (uint32_t i = begin; i < end; ++i) {
         splits.pass_bin(tile[padded(i)], start + i, bins.values, below, best);
       }
@@ -108,7 +108,7 @@ __global__ void __launch_bounds__(kScanThreads, 5)
   const GrowingNode& node = growth.nodes[id];
   const TrainingBins& data = growth.job.bins;
   const SplitEvaluator evaluator(growth.job.rule, growth.scales[node.tree]);
-  const Limits limits = limits_of(node, evaluator, kLimited);
+  const WeightConstraint constraint = weight_constraint_of(node, evaluator, kLimited);
   const int32_t end = evaluator.can_split(node.sums) ? range.end : 0;
 
   Split best;
@@ -116,26 +116,26 @@ __global__ void __launch_bounds__(kScanThreads, 5)
        place += range.blocks_per_node * kFeatures) {
     const int32_t feature = data.search_order ? data.search_order[place] : place;
     const FeatureBins bins = data.page.feature_bins[feature];
-    const FeatureCells cells = {
+    const FeatureHistogram bin_sums = {
         growth.histogram(batch.slot(node, index)) + bins.first,
         batch.is_built(node) ? nullptr : growth.histogram(batch.built_slot(index)) + bins.first};
-    const GradSum missing = bins.has_missing ? cells.read(bins.values) : GradSum{0, 0};
-    const FeatureSplits splits = {evaluator, node.sums,
-                                  missing,   feature,
-                                  limits,    kLimited ? growth.job.rule.direction(feature) : 0};
+    const GradSum missing = bins.has_missing ? bin_sums.read(bins.values) : GradSum{0, 0};
+    const FeatureSplits splits = {evaluator,  node.sums,
+                                  missing,    feature,
+                                  constraint, kLimited ? growth.job.rule.direction(feature) : 0};
     const bool only_subtract = bins.categorical || !allowed.has(index, feature);
     if constexpr (kFewValued) {
       GradSum below = {0, 0};
       for (uint32_t bin = 0; bin < bins.values; ++bin) {
-        const GradSum cell = cells.read(bin);
-        cells.keep(bin, cell);
-        if (!only_subtract) splits.pass_bin(cell, bin, bins.values, below, best);
+        const GradSum bin_sum = bin_sums.read(bin);
+        bin_sums.keep(bin, bin_sum);
+        if (!only_subtract) splits.pass_bin(bin_sum, bin, bins.values, below, best);
       }
     } else {
-      scan_thresholds(splits, cells, bins, only_subtract, tiles[threadIdx.x / kWarp], best);
-      __syncwarp();  // every lane has read the missing values' cell
+      scan_thresholds(splits, bin_sums, bins, only_subtract, tiles[threadIdx.x / kWarp], best);
+      __syncwarp();  // every lane has read the missing values' bin
     }
-    if (bins.has_missing && threadIdx.x % kLanes == 0) cells.keep(bins.values, missing);
+    if (bins.has_missing && threadIdx.x % kLanes == 0) bin_sums.keep(bins.values, missing);
   }
   best = block_best<kScanWarps>(best);
   if (threadIdx.x == 0) out[int64_t{part} * batch.count + index] = best;
@@ -144,24 +144,24 @@ __global__ void __launch_bounds__(kScanThreads, 5)
 // The best candidate among this thread's. The whole block tries single categories and sorts, and
 // the first two warps scan the groups from either end.
 __device__ Split scan_categories(const FeatureSplits& splits, const CategoryOrder& order,
-                                 const GradSum* cells, uint32_t values, const SplitParams& rule,
-                                 KeyRoom room) {
+                                 const GradSum* bin_sums, uint32_t values, const SplitParams& rule,
+                                 CategoryKeyBuffer key_buffer) {
   Split best;
   if (rule.tries_single_categories(values)) {
     for (uint32_t bin = threadIdx.x; bin < values; bin += kBlock) {
-      try_one_category(splits, cells[bin], bin, best);
+      try_one_category(splits, bin_sums[bin], bin, best);
     }
   }
   if (!rule.tries_groups(values)) return best;
-  const CategoryGroups groups = room.sorted(order, cells, values, rule);
+  const CategoryGroups groups = key_buffer.sorted(order, bin_sums, values, rule);
   if (threadIdx.x >= 2 * kWarp) return best;
   const bool high = threadIdx.x >= kWarp;
   GradSum carried = {0, 0};
-  for (uint32_t start = 0; start < groups.most_members; start += kWarp) {
+  for (uint32_t start = 0; start < groups.max_group_size; start += kWarp) {
     const uint32_t i = start + lane_id();
-    const bool inside = i < groups.most_members;
+    const bool inside = i < groups.max_group_size;
     const GradSum chosen =
-        carried + warp_running_sum(inside ? cells[key_bin(groups.key(high, i))] : GradSum{0, 0});
+        carried + warp_running_sum(inside ? bin_sums[key_bin(groups.key(high, i))] : GradSum{0, 0});
     carried = from_lane(chosen, kWarp - 1);
     if (!inside) continue;
     keep_better(best,
@@ -172,8 +172,8 @@ __device__ Split scan_categories(const FeatureSplits& splits, const CategoryOrde
 
 // Mapping: blocks stride over the categorical features of all nodes.
 __global__ void __launch_bounds__(kBlock)
-    category_kernel(Growth growth, NodeBatch batch, AllowedFeatures allowed, KeyRoom room,
-                    Split* out) {
+    category_kernel(Growth growth, NodeBatch batch, AllowedFeatures allowed,
+                    CategoryKeyBuffer key_buffer, Split* out) {
   const TrainingBins& data = growth.job.bins;
   const SplitParams& rule = growth.job.rule;
   const int64_t tasks = int64_t{batch.count} * data.categorical_count;
@@ -187,13 +187,13 @@ __global__ void __launch_bounds__(kBlock)
     Split best;
     if (evaluator.can_split(node.sums) && allowed.has(index, feature)) {
       const FeatureBins bins = data.page.feature_bins[feature];
-      const GradSum* cells = growth.histogram(batch.slot(node, index)) + bins.first;
-      const GradSum missing = bins.has_missing ? cells[bins.values] : GradSum{0, 0};
+      const GradSum* bin_sums = growth.histogram(batch.slot(node, index)) + bins.first;
+      const GradSum missing = bins.has_missing ? bin_sums[bins.values] : GradSum{0, 0};
       const FeatureSplits splits = {evaluator, node.sums, missing, feature,
-                                    limits_of(node, evaluator, rule.bounded())};
+                                    weight_constraint_of(node, evaluator, rule.bounded())};
       const CategoryOrder order(rule, growth.scales[node.tree], growth.nodes[node.tree].sums);
       best = block_best<kBlock / kWarp>(
-          scan_categories(splits, order, cells, bins.values, rule, room));
+          scan_categories(splits, order, bin_sums, bins.values, rule, key_buffer));
       if (threadIdx.x == 0) best = oriented(splits, best);
       __syncthreads();  // before the next block_best
     }
@@ -228,7 +228,7 @@ Candidates find_splits(const Gpu& gpu, const Growth& growth, const NodeBatch& ba
   search(limited ? threshold_kernel<false, true> : threshold_kernel<false, false>, rest);
   if (data.categorical_count > 0) {
     const CategoryLaunch plan = plan_categories(gpu, data, batch.count, scratch);
-    launch(gpu, category_kernel, plan.shape, growth, batch, allowed, plan.room, out);
+    launch(gpu, category_kernel, plan.shape, growth, batch, allowed, plan.key_buffer, out);
   }
   return {splits, per_node};
 }
