@@ -13,34 +13,35 @@ namespace {
 
 constexpr KeyRange kAllKeys = {0, kMissingKey - 1};
 
-// More cells mean fewer passes. A pass shares so many among its columns, within these bounds.
-constexpr uint32_t kCellsOfAPass = 1 << 21;
-constexpr uint32_t kMostCells = 1 << 15;
-constexpr uint32_t kLeastCellsForABin = 16;
+// More buckets mean fewer passes. A pass shares so many among its columns, within these bounds.
+constexpr uint32_t kBucketsPerPass = 1 << 21;
+constexpr uint32_t kMostBuckets = 1 << 15;
+constexpr uint32_t kLeastBucketsPerBin = 16;
 
 bool by_low(const KeyBucket& a, const KeyBucket& b) { return a.low < b.low; }
 
-// In a message, a column's cells follow one that holds their depth and number.
-void write_cells(const ColumnBuckets& column, Message& message) {
-  const KeyBucket head = {static_cast<uint32_t>(column.depth), 0, std::ssize(column.cells)};
-  for (const std::span<const KeyBucket> cells : {std::span(&head, 1), std::span(column.cells)}) {
-    const auto bytes = std::as_bytes(cells);
+// In a message, a column's buckets follow one that holds their depth and number.
+void write_buckets(const ColumnBuckets& column, Message& message) {
+  const KeyBucket head = {static_cast<uint32_t>(column.depth), 0, std::ssize(column.buckets)};
+  for (const std::span<const KeyBucket> buckets :
+       {std::span(&head, 1), std::span(column.buckets)}) {
+    const auto bytes = std::as_bytes(buckets);
     message.insert(message.end(), bytes.begin(), bytes.end());
   }
 }
 
-// Calls visit(i, cells, depth) for the i-th column in the message, which it frees.
+// Calls visit(i, buckets, depth) for the i-th column in the message, which it frees.
 template <class Visit>
-void read_cells(Message& message, Visit visit) {
-  std::vector<KeyBucket> cells;
-  append_message(std::exchange(message, {}), cells);
-  for (size_t at = 0, i = 0; at < cells.size(); at += 1 + cells[at].weight, ++i) {
-    visit(i, std::span<const KeyBucket>(cells).subspan(at + 1, cells[at].weight),
-          static_cast<int32_t>(cells[at].low));
+void read_buckets(Message& message, Visit visit) {
+  std::vector<KeyBucket> buckets;
+  append_message(std::exchange(message, {}), buckets);
+  for (size_t at = 0, i = 0; at < buckets.size(); at += 1 + buckets[at].weight, ++i) {
+    visit(i, std::span<const KeyBucket>(buckets).subspan(at + 1, buckets[at].weight),
+          static_cast<int32_t>(buckets[at].low));
   }
 }
 
-// A message names neither columns nor ranges, so its cells mean nothing under another plan.
+// A message names neither columns nor ranges, so its buckets mean nothing under another plan.
 void require_same_plan(Collective& shards, std::span<const BucketRequest> requests,
                        int32_t max_bin) {
   uint64_t plan = 0;
@@ -94,31 +95,32 @@ void StreamingQuantiles::plan_pass() {
   }
   for (BucketRequest& request : requests_) {
     const auto share =
-        std::min(static_cast<uint32_t>(kCellsOfAPass / requests_.size()), kMostCells);
+        std::min(static_cast<uint32_t>(kBucketsPerPass / requests_.size()), kMostBuckets);
     const uint32_t least =
-        request.categorical ? kLargestMaxBin + 1U : kLeastCellsForABin * max_bin_;
-    request.most_cells = std::max({share, least, kLeastCellsForABin / 2 * request.range_count});
+        request.categorical ? kLargestMaxBin + 1U : kLeastBucketsPerBin * max_bin_;
+    request.most_buckets = std::max({share, least, kLeastBucketsPerBin / 2 * request.range_count});
   }
 }
 
 void StreamingQuantiles::join(size_t request) {
   Column& column = columns_[requests_[request].column];
-  std::vector<KeyBucket>& cells = column.found.cells;
-  if (column.joined == cells.size() && column.found.depth == requests_[request].depth) return;
-  const auto fresh = cells.begin() + static_cast<ptrdiff_t>(column.joined);
-  if (!std::is_sorted(fresh, cells.end(), by_low)) std::stable_sort(fresh, cells.end(), by_low);
-  std::inplace_merge(cells.begin(), fresh, cells.end(), by_low);
-  column.found = join_cells(requests_[request], cells.size(), [&](size_t i) { return cells[i]; });
-  column.joined = cells.size();
+  std::vector<KeyBucket>& buckets = column.found.buckets;
+  if (column.joined == buckets.size() && column.found.depth == requests_[request].depth) return;
+  const auto fresh = buckets.begin() + static_cast<ptrdiff_t>(column.joined);
+  if (!std::is_sorted(fresh, buckets.end(), by_low)) std::stable_sort(fresh, buckets.end(), by_low);
+  std::inplace_merge(buckets.begin(), fresh, buckets.end(), by_low);
+  column.found =
+      join_buckets(requests_[request], buckets.size(), [&](size_t i) { return buckets[i]; });
+  column.joined = buckets.size();
   requests_[request].depth = column.found.depth;
 }
 
-// The cells of small batches wait until there are enough to pay for a join.
-void StreamingQuantiles::take(size_t request, std::span<const KeyBucket> cells, int32_t depth) {
+// The buckets of small batches wait until there are enough to pay for a join.
+void StreamingQuantiles::take(size_t request, std::span<const KeyBucket> buckets, int32_t depth) {
   Column& column = columns_[requests_[request].column];
-  std::vector<KeyBucket>& found = column.found.cells;
+  std::vector<KeyBucket>& found = column.found.buckets;
   requests_[request].depth = std::min(requests_[request].depth, depth);
-  found.insert(found.end(), cells.begin(), cells.end());
+  found.insert(found.end(), buckets.begin(), buckets.end());
   if (4 * (found.size() - column.joined) > column.joined) join(request);
 }
 
@@ -129,7 +131,7 @@ void StreamingQuantiles::add(Backend& backend, const RowSource& values, CutWeigh
                          : count_dense(backend, values.floats, weights, requests_);
   parallel_for(threads_, std::ssize(counted), [&](int64_t i, int /*thread*/) {
     const ColumnBuckets column = std::move(counted[i]);
-    take(i, column.cells, column.depth);
+    take(i, column.buckets, column.depth);
   });
 }
 
@@ -142,12 +144,12 @@ void StreamingQuantiles::merge_shards(Collective& shards) {
   const auto hand_over = [&](size_t request, Message& message) {
     join(request);
     Column& column = columns_[requests_[request].column];
-    write_cells(std::exchange(column.found, {}), message);
+    write_buckets(std::exchange(column.found, {}), message);
     column.joined = 0;
   };
   const auto take_all = [&](Message& message, size_t owner) {
-    read_cells(message, [&](size_t i, std::span<const KeyBucket> cells, int32_t depth) {
-      take(owner + i * count, cells, depth);
+    read_buckets(message, [&](size_t i, std::span<const KeyBucket> buckets, int32_t depth) {
+      take(owner + i * count, buckets, depth);
     });
   };
   std::vector<Message> messages(count);
@@ -168,9 +170,10 @@ void StreamingQuantiles::end_pass(Collective& shards) {
     Column& column = columns_[request.column];
     std::vector<KeyBucket> kept =
         std::exchange(column.known, {}).value_or(std::vector<KeyBucket>());
-    std::erase_if(
-        kept, [&](const KeyBucket& cell) { return request.range_of(cell.low).low == cell.low; });
-    const std::vector<KeyBucket> found = std::exchange(column.found, {}).cells;
+    std::erase_if(kept, [&](const KeyBucket& bucket) {
+      return request.range_of(bucket.low).low == bucket.low;
+    });
+    const std::vector<KeyBucket> found = std::exchange(column.found, {}).buckets;
     std::vector<KeyBucket> all(kept.size() + found.size());
     std::merge(kept.begin(), kept.end(), found.begin(), found.end(), all.begin(), by_low);
     column = {.categorical = column.categorical, .known = std::move(all)};
@@ -180,39 +183,39 @@ void StreamingQuantiles::end_pass(Collective& shards) {
 
 void StreamingQuantiles::forget(int32_t column) { columns_[column].known.reset(); }
 
-// Where the cells cannot tell, the answer is a near one, so that make_cuts goes on to ask for
+// Where the buckets cannot tell, the answer is a near one, so that make_cuts goes on to ask for
 // nearly what it will need and one pass serves all its rounds.
 ColumnSummary StreamingQuantiles::summarise(Column& column, const ColumnRequest& request) {
   if (!column.known) {
     column.wanted = {kAllKeys};
     return {};
   }
-  std::vector<KeyBucket> cells;
+  std::vector<KeyBucket> buckets;
   size_t least_distinct = 0;
-  for (const KeyBucket& cell : *column.known) {
-    if (request.key(math::from_ordered_key(cell.low)) == kMissingKey) continue;
-    cells.push_back(cell);
-    least_distinct += cell.is_one_value() ? 1 : 2;
+  for (const KeyBucket& bucket : *column.known) {
+    if (request.key(math::from_ordered_key(bucket.low)) == kMissingKey) continue;
+    buckets.push_back(bucket);
+    least_distinct += bucket.is_one_value() ? 1 : 2;
   }
-  const auto pick = [&](const KeyBucket& cell) {
-    if (!cell.is_one_value()) column.wanted.push_back({cell.low, cell.high});
+  const auto pick = [&](const KeyBucket& bucket) {
+    if (!bucket.is_one_value()) column.wanted.push_back({bucket.low, bucket.high});
   };
 
   ColumnSummary summary = {.complete = least_distinct <= request.max_values};
   if (summary.complete) {
-    for (const KeyBucket& cell : cells) {
-      pick(cell);
-      summary.distinct.push_back(math::from_ordered_key(cell.low));
+    for (const KeyBucket& bucket : buckets) {
+      pick(bucket);
+      summary.distinct.push_back(math::from_ordered_key(bucket.low));
     }
   } else if (!request.categorical) {
-    for (size_t i = 1; i < cells.size(); ++i) cells[i].weight += cells[i - 1].weight;
-    const auto key = [&](int64_t i) { return cells[i].low; };
-    const auto through = [&](int64_t i) { return cells[i].weight; };
+    for (size_t i = 1; i < buckets.size(); ++i) buckets[i].weight += buckets[i - 1].weight;
+    const auto key = [&](int64_t i) { return buckets[i].low; };
+    const auto through = [&](int64_t i) { return buckets[i].weight; };
     for (uint32_t i = 0; i < request.max_values; ++i) {
       const Quantile quantile =
-          pick_quantile(std::ssize(cells), key, through, i, request.max_values);
-      pick(
-          *std::ranges::lower_bound(cells, math::ordered_key(quantile.value), {}, &KeyBucket::low));
+          pick_quantile(std::ssize(buckets), key, through, i, request.max_values);
+      pick(*std::ranges::lower_bound(buckets, math::ordered_key(quantile.value), {},
+                                     &KeyBucket::low));
       summary.quantiles.push_back(quantile);
     }
   }
@@ -222,14 +225,14 @@ ColumnSummary StreamingQuantiles::summarise(Column& column, const ColumnRequest&
 std::optional<Cuts> StreamingQuantiles::cuts(const std::vector<uint32_t>& flags,
                                              const Schema& schema, int32_t max_bin,
                                              const CutsReference& reference) {
-  const auto from_cells = [&](std::span<const ColumnRequest> requests) {
+  const auto from_buckets = [&](std::span<const ColumnRequest> requests) {
     std::vector<ColumnSummary> summaries(requests.size());
     parallel_for(threads_, std::ssize(requests), [&](int64_t i, int /*thread*/) {
       summaries[i] = summarise(columns_[requests[i].column], requests[i]);
     });
     return summaries;
   };
-  Cuts cuts = make_cuts(*open_cpu(1), from_cells, flags, schema, max_bin, reference);
+  Cuts cuts = make_cuts(*open_cpu(1), from_buckets, flags, schema, max_bin, reference);
   plan_pass();
   return requests_.empty() ? std::optional(std::move(cuts)) : std::nullopt;
 }
@@ -258,11 +261,11 @@ Cuts make_cuts(Backend& backend, Collective& shards, const RowSource& values, co
   const double scale = merged_weight_scale(
       shards, weights ? backend.count_magnitudes(weights, values.floats.rows) : Magnitudes{},
       values.floats.rows > 0);
-  StreamingQuantiles digests(schema, values.floats.columns, max_bin, false, 1);
+  StreamingQuantiles quantiles(schema, values.floats.columns, max_bin, false, 1);
   for (;;) {
-    digests.add(backend, values, scaled_weights(weights, scale));
-    digests.end_pass(shards);
-    if (auto cuts = digests.cuts(flags, schema, max_bin, {})) return std::move(*cuts);
+    quantiles.add(backend, values, scaled_weights(weights, scale));
+    quantiles.end_pass(shards);
+    if (auto cuts = quantiles.cuts(flags, schema, max_bin, {})) return std::move(*cuts);
   }
 }
 

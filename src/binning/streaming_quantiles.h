@@ -1,8 +1,8 @@
 // The cuts of rows that are never all in one place, found in passes over batches on each shard.
 //
-// A pass counts each column in cells (kernels/binning/key_ranges.h). make_cuts then runs on the
-// cells as if each were one value. If every cell that it picked is one value, its result is exact.
-// If not, the next pass splits the others.
+// A pass counts each column in buckets (kernels/binning/key_ranges.h). make_cuts then runs on the
+// buckets as if each were one value. If every bucket that it picked is one value, its result is
+// exact. If not, the next pass splits the others.
 #pragma once
 
 #include <optional>
@@ -20,7 +20,7 @@ class StreamingQuantiles {
 
   // One batch of the pass.
   void add(Backend& backend, const RowSource& values, CutWeights weights);
-  // Merges the pass across shards. Afterwards all hold the same cells.
+  // Merges the pass across shards. Afterwards all hold the same buckets.
   void end_pass(Collective& shards);
   // Drops what is known of a column, whose codes or weights have turned out to be others.
   void forget(int32_t column);
@@ -33,14 +33,14 @@ class StreamingQuantiles {
   struct Column {
     bool categorical = false;
     std::optional<std::vector<KeyBucket>> known;  // all its values, in rising order
-    std::vector<KeyRange> wanted;                 // the known cells that the pass splits
+    std::vector<KeyRange> wanted;                 // the known buckets that the pass splits
     ColumnBuckets found;                          // by the pass so far
-    size_t joined = 0;                            // the found cells that are sorted and distinct
+    size_t joined = 0;                            // the found buckets that are sorted and distinct
   };
 
   static ColumnSummary summarise(Column& column, const ColumnRequest& request);
   void plan_pass();
-  void take(size_t request, std::span<const KeyBucket> cells, int32_t depth);
+  void take(size_t request, std::span<const KeyBucket> buckets, int32_t depth);
   void join(size_t request);
   void merge_shards(Collective& shards);
 

@@ -1,8 +1,8 @@
-// A column's values as a bounded number of cells, which merge across batches and shards.
+// A column's values as a bounded number of buckets, which merge across batches and shards.
 //
 // The keys in each of some ranges are told apart by the leading `depth` bits of their distance from
-// the range's start. Keys that agree in those bits form a cell. The depth is as great as the limit
-// on cells allows, so values that are few stay exact.
+// the range's start. Keys that agree in those bits form a bucket. The depth is as great as the
+// limit on buckets allows, so values that are few stay exact.
 #pragma once
 
 #include <vector>
@@ -35,7 +35,7 @@ HOST_DEVICE int32_t leading_zeros(uint32_t nonzero) {
 }
 
 // The least depth at which two keys, the first of them in the range and the second no lower, lie in
-// different cells. For equal keys it is beyond kFullDepth.
+// different buckets. For equal keys it is beyond kFullDepth.
 HOST_DEVICE int32_t parting_depth(KeyRange range, uint32_t key, uint32_t next) {
   if (next > range.high) return 0;
   if (next == key) return kFullDepth + 1;
@@ -43,12 +43,12 @@ HOST_DEVICE int32_t parting_depth(KeyRange range, uint32_t key, uint32_t next) {
          leading_zeros(range.high - range.low);
 }
 
-// A column to count in cells.
+// A column to count in buckets.
 struct BucketRequest {
   int32_t column;
   bool categorical;
   int32_t depth;           // the greatest that is of use
-  uint32_t most_cells;     // at least two for each range
+  uint32_t most_buckets;   // at least two for each range
   const KeyRange* ranges;  // at least one; rising and disjoint
   uint32_t range_count;
 
@@ -73,27 +73,27 @@ struct BucketRequest {
   // The depth to use, given how many pairs of neighbouring keys part at each.
   template <class Count>
   HOST_DEVICE int32_t fitting_depth(const Count* partings) const {
-    int64_t cells = 1 + static_cast<int64_t>(partings[0]);
+    int64_t buckets = 1 + static_cast<int64_t>(partings[0]);
     int32_t fits = 0;
-    while (fits < depth && (cells += partings[fits + 1]) <= most_cells) ++fits;
+    while (fits < depth && (buckets += partings[fits + 1]) <= most_buckets) ++fits;
     return fits;
   }
 };
 
 struct ColumnBuckets {
   int32_t depth = kFullDepth;
-  std::vector<KeyBucket> cells;
+  std::vector<KeyBucket> buckets;
 };
 
-// Joins `size` cells, sorted by `low` and of at least the request's depth, until they fit.
-template <class CellAt>
-ColumnBuckets join_cells(const BucketRequest& request, size_t size, CellAt cell_at) {
+// Joins `size` buckets, sorted by `low` and of at least the request's depth, until they fit.
+template <class BucketAt>
+ColumnBuckets join_buckets(const BucketRequest& request, size_t size, BucketAt bucket_at) {
   const auto for_each_pair = [&](auto visit) {
     const KeyRange* range = request.ranges;
     for (size_t i = 1; i < size; ++i) {
-      const uint32_t key = cell_at(i - 1).low;
+      const uint32_t key = bucket_at(i - 1).low;
       while (range->high < key) ++range;
-      visit(i, parting_depth(*range, key, cell_at(i).low));
+      visit(i, parting_depth(*range, key, bucket_at(i).low));
     }
   };
   int64_t partings[kFullDepth + 2] = {};
@@ -102,16 +102,16 @@ ColumnBuckets join_cells(const BucketRequest& request, size_t size, CellAt cell_
   if (size == 0) return joined;
   int64_t count = 1;
   for (int32_t depth = 0; depth <= joined.depth; ++depth) count += partings[depth];
-  joined.cells.resize(count);
-  KeyBucket* last = joined.cells.data();
-  *last = cell_at(0);
+  joined.buckets.resize(count);
+  KeyBucket* last = joined.buckets.data();
+  *last = bucket_at(0);
   for_each_pair([&](size_t i, int32_t depth) {
-    const KeyBucket cell = cell_at(i);
+    const KeyBucket bucket = bucket_at(i);
     if (depth <= joined.depth) {
-      *++last = cell;
+      *++last = bucket;
     } else {
-      last->high = math::max(last->high, cell.high);
-      last->weight += cell.weight;
+      last->high = math::max(last->high, bucket.high);
+      last->weight += bucket.weight;
     }
   });
   return joined;

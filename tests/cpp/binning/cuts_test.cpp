@@ -93,7 +93,7 @@ TEST(Cuts, EqualThoseOfASortedMapOnLongColumns) {
     expect_cuts(*open_cpu(3), 70001, 4, max_bin, false);
     expect_cuts(*open_cpu(3), 70001, 4, max_bin, true);
   }
-  // Neighbouring floats, which share cells: as many as there are bins, one more, and far more.
+  // Neighbouring floats, which share buckets: as many as there are bins, one more, and far more.
   for (const int32_t distinct : {16, 17, 30011}) {
     std::vector<float> values(40000);
     std::map<float, int64_t> counts;

@@ -16,7 +16,7 @@ Table table_of(const std::vector<float>& values, int32_t columns, int64_t begin,
           .columns = columns};
 }
 
-// The cells must be the sorted values, in runs, with nothing lost and the limit nearly used.
+// The buckets must be the sorted values, in runs, with nothing lost and the limit nearly used.
 TEST_ON_EACH_DEVICE(Batches, CellsCoverTheValuesInTheirRanges) {
   constexpr int64_t kRows = 700;
   std::vector<float> values = normal_floats(2 * kRows, 1, 0.1f), weights(kRows);
@@ -40,18 +40,18 @@ TEST_ON_EACH_DEVICE(Batches, CellsCoverTheValuesInTheirRanges) {
           left[math::ordered_key(value)] += weighted ? row % 3 : 1;
         }
       }
-      const size_t most = std::min<size_t>(left.size(), requests[i].most_cells);
-      EXPECT_LE(counted[i].cells.size(), most);
-      EXPECT_GT(counted[i].cells.size(), i == 0 ? most / 2 : most - 1);
-      for (const KeyBucket& cell : counted[i].cells) {
+      const size_t most = std::min<size_t>(left.size(), requests[i].most_buckets);
+      EXPECT_LE(counted[i].buckets.size(), most);
+      EXPECT_GT(counted[i].buckets.size(), i == 0 ? most / 2 : most - 1);
+      for (const KeyBucket& bucket : counted[i].buckets) {
         ASSERT_FALSE(left.empty());
-        EXPECT_EQ(cell.low, left.begin()->first);
-        EXPECT_TRUE(left.contains(cell.high));
+        EXPECT_EQ(bucket.low, left.begin()->first);
+        EXPECT_TRUE(left.contains(bucket.high));
         int64_t weight = 0;
-        for (; !left.empty() && left.begin()->first <= cell.high; left.erase(left.begin())) {
+        for (; !left.empty() && left.begin()->first <= bucket.high; left.erase(left.begin())) {
           weight += left.begin()->second;
         }
-        EXPECT_EQ(cell.weight, weight);
+        EXPECT_EQ(bucket.weight, weight);
       }
       EXPECT_TRUE(left.empty());
     }
@@ -138,7 +138,7 @@ TEST(Batches, ShardsGetTheCutsAndCategoriesOfAllRows) {
   });
 }
 
-// Each would otherwise take the other's cells for those of its own columns and ranges.
+// Each would otherwise take the other's buckets for those of its own columns and ranges.
 TEST(Batches, ShardsThatWantOtherCutsAreRefused) {
   constexpr int64_t kRows = 40000;
   const std::vector<float> values = normal_floats(2 * kRows, 5);

@@ -6,7 +6,7 @@
 namespace isoboost::cpu {
 namespace {
 
-// Where the search for a value's bin can start. Values fall in cells of equal width, on their own
+// Where the search for a value's bin can start. Values fall in buckets of equal width, on their own
 // scale or, if that parts the edges better, on one that is nearly logarithmic.
 class BinGuide {
  public:
@@ -18,14 +18,14 @@ class BinGuide {
   HOST_DEVICE void find(const float (&values)[kColumnBlockRows], const float* edges, uint32_t size,
                         uint32_t (&bins)[kColumnBlockRows]) const {
     const Ruler ruler = ruler_;
-    for (int i = 0; i < kColumnBlockRows; ++i) bins[i] = ruler.cell(values[i]);
+    for (int i = 0; i < kColumnBlockRows; ++i) bins[i] = ruler.bucket(values[i]);
     const uint16_t* starts = starts_.data();
     for (uint32_t& bin : bins) bin = starts[bin];
     narrow_bins(values, edges, size, span_, bins);
   }
 
  private:
-  // However it rounds, a greater value never has a lower cell.
+  // However it rounds, a greater value never has a lower bucket.
   struct Ruler {
     bool logarithmic;
     float origin;
@@ -36,7 +36,7 @@ class BinGuide {
       const auto rank = static_cast<int32_t>(math::ordered_key(value) >> 1);
       return logarithmic ? static_cast<float>(rank) : value;
     }
-    HOST_DEVICE uint32_t cell(float value) const {
+    HOST_DEVICE uint32_t bucket(float value) const {
       const float at = (place(value) - origin) * scale;
       return static_cast<int32_t>(math::min(last, at > 0 ? at : 0));
     }
@@ -49,10 +49,10 @@ class BinGuide {
     const float width = ruler_.place(edges.back()) - ruler_.origin;
     ruler_.scale = width > 0 ? ruler_.last / width : 0;
     std::vector<uint32_t> counts(starts_.size());
-    for (const float edge : edges.subspan(1)) ++counts[ruler_.cell(edge)];
+    for (const float edge : edges.subspan(1)) ++counts[ruler_.bucket(edge)];
     span_ = std::ranges::max(counts) + 1;
-    for (uint32_t cell = 0, below = 0; cell < counts.size(); below += counts[cell++]) {
-      starts_[cell] = static_cast<uint16_t>(std::min(below, size - span_));
+    for (uint32_t bucket = 0, below = 0; bucket < counts.size(); below += counts[bucket++]) {
+      starts_[bucket] = static_cast<uint16_t>(std::min(below, size - span_));
     }
   }
 

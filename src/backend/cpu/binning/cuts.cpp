@@ -28,7 +28,7 @@ class ColumnSorter {
   ColumnBuckets summarise(const FloatView& values, CutWeights weights,
                           const BucketRequest& request) {
     sort(values, weights, request);
-    return join_cells(request, items_.size(), [&](size_t i) {
+    return join_buckets(request, items_.size(), [&](size_t i) {
       const uint32_t key = item_key(items_[i]);
       return KeyBucket{key, key, item_weight(items_[i])};
     });

@@ -1,7 +1,7 @@
 // Summarises long columns without sorting them.
 //
-// A sample cuts each column's keys into cells. One pass over the rows counts each cell, and a
-// second collects the keys of the few cells that hold a quantile. The sample only affects speed
+// A sample cuts each column's keys into buckets. One pass over the rows counts each bucket, and a
+// second collects the keys of the few buckets that hold a quantile. The sample only affects speed
 // and memory: at worst, as for values crowded beside a distant one, all keys are collected.
 #include <atomic>
 #include <bit>
@@ -16,31 +16,31 @@
 namespace isoboost::cpu {
 namespace {
 
-constexpr uint32_t kCellsPerQuantile = 16;
+constexpr uint32_t kBucketsPerQuantile = 16;
 constexpr int64_t kGridSample = 4096;
 constexpr size_t kMostTaskColumns = 32;  // whose counts fit the second-level cache
 constexpr size_t kColumnsAtOnce = 256;   // whose collected keys are in memory together
 
 // Categories are all kept, and a few hundred of them take nearly all rows.
-uint32_t cells_wanted(const ColumnRequest& request) {
-  return kCellsPerQuantile * (request.categorical ? 256 : request.max_values);
+uint32_t buckets_wanted(const ColumnRequest& request) {
+  return kBucketsPerQuantile * (request.categorical ? 256 : request.max_values);
 }
 
-// Cuts the keys into rising cells, the more finely where a sample has more of them. Missing values
-// have the last cell to themselves.
+// Cuts the keys into rising buckets, the more finely where a sample has more of them. Missing
+// values have the last bucket to themselves.
 class KeyGrid {
  public:
   KeyGrid() = default;
-  KeyGrid(std::span<const uint32_t> sorted_sample, uint64_t cells) {
+  KeyGrid(std::span<const uint32_t> sorted_sample, uint64_t buckets) {
     if (!sorted_sample.empty()) low_ = sorted_sample.front(), high_ = sorted_sample.back();
     part_bits_ = std::max(0, static_cast<int>(std::bit_width(high_ - low_)) - kPartBits);
     std::vector<uint32_t> counts(((high_ - low_) >> part_bits_) + 2);
     for (const uint32_t key : sorted_sample) ++counts[(key - low_) >> part_bits_];
     missing_ = static_cast<uint32_t>(counts.size() - 1) << part_bits_;
     for (uint32_t part = 0; part < counts.size(); ++part) {
-      const uint64_t share = counts[part] * cells / std::max<size_t>(sorted_sample.size(), 1);
+      const uint64_t share = counts[part] * buckets / std::max<size_t>(sorted_sample.size(), 1);
       const int bits = std::min<int>(part_bits_, std::bit_width(share));
-      // A run of parts that the sample lacks is one cell.
+      // A run of parts that the sample lacks is one bucket.
       if (part > 0 && part + 1 < counts.size() && counts[part - 1] + counts[part] == 0) --size_;
       parts_.push_back({size_ - (part << bits), static_cast<uint32_t>(part_bits_ - bits)});
       size_ += 1U << bits;
@@ -51,17 +51,18 @@ class KeyGrid {
 
   // In two loops, since only the first is worth vectorising.
   template <int kCount>
-  HOST_DEVICE void find_cells(const uint32_t (&keys)[kCount], uint32_t (&cells)[kCount]) const {
+  HOST_DEVICE void find_buckets(const uint32_t (&keys)[kCount], uint32_t (&buckets)[kCount]) const {
     const uint32_t low = low_, high = high_, missing = missing_;
     for (int i = 0; i < kCount; ++i) {
-      cells[i] = keys[i] == kMissingKey ? missing : math::min(math::max(keys[i], low), high) - low;
+      buckets[i] =
+          keys[i] == kMissingKey ? missing : math::min(math::max(keys[i], low), high) - low;
     }
     const Part* parts = parts_.data();
     const int part_bits = part_bits_;
 #pragma GCC unroll 4
     for (int i = 0; i < kCount; ++i) {
-      const Part part = parts[cells[i] >> part_bits];
-      cells[i] = part.base + (cells[i] >> part.shift);
+      const Part part = parts[buckets[i] >> part_bits];
+      buckets[i] = part.base + (buckets[i] >> part.shift);
     }
   }
 
@@ -83,7 +84,7 @@ class KeyGrid {
 
 struct KeyBlock {
   alignas(64) uint32_t keys[kColumnBlockRows];
-  alignas(64) uint32_t cells[kColumnBlockRows];
+  alignas(64) uint32_t buckets[kColumnBlockRows];
   int size;
 };
 
@@ -96,32 +97,32 @@ VECTORISED void read_keys(const FloatView& table, ColumnRequest request, const K
   // The usual request is spelt out, so that its loop vectorises.
   const bool usual = request.excluded_count == 0 && !request.categorical;
   usual ? convert({request.column, request.max_values, false}) : convert(request);
-  grid.find_cells(out.keys, out.cells);
+  grid.find_buckets(out.keys, out.buckets);
   out.size = block.size;
 }
 
-struct CellTallies {
+struct BucketTallies {
   std::vector<uint32_t> counts;
   std::vector<int64_t> weights;  // empty without weights
 
-  void reset(uint32_t cells, bool weighted) {
-    counts.assign(cells, 0);
-    weights.assign(weighted ? cells : 0, 0);
+  void reset(uint32_t buckets, bool weighted) {
+    counts.assign(buckets, 0);
+    weights.assign(weighted ? buckets : 0, 0);
   }
-  int64_t weight(size_t cell) const { return weights.empty() ? counts[cell] : weights[cell]; }
+  int64_t weight(size_t bucket) const { return weights.empty() ? counts[bucket] : weights[bucket]; }
 };
 
 template <class Item>
 struct LongColumn {
-  // In place of a cell's common key, neither of which is the key of a value.
+  // In place of a bucket's common key, neither of which is the key of a value.
   static constexpr uint32_t kNone = 0, kClosed = kMissingKey;
 
   ColumnRequest request;
   KeyGrid grid;
-  // The key that each cell's sample has most often. It is counted, not collected, so a column that
-  // is mostly one value takes little memory.
+  // The key that each bucket's sample has most often. It is counted, not collected, so a column
+  // that is mostly one value takes little memory.
   std::vector<uint32_t> common;
-  CellTallies tallies;
+  BucketTallies tallies;
   std::mutex mutex;
   Item* items = nullptr;
   size_t room = 0;
@@ -134,44 +135,44 @@ struct LongColumn {
     }
     std::erase(keys, kMissingKey);
     radix_sort(std::span(keys), spare);
-    grid = KeyGrid(keys, cells_wanted(request));
+    grid = KeyGrid(keys, buckets_wanted(request));
     common.assign(grid.size(), kNone);
     std::vector<uint32_t> longest(grid.size());
     for (uint32_t i = 0, run = 0; i < keys.size(); ++i) {
       run = i > 0 && keys[i] == keys[i - 1] ? run + 1 : 1;
-      uint32_t cell[1];
-      grid.find_cells({keys[i]}, cell);
-      if (run > longest[*cell]) longest[*cell] = run, common[*cell] = keys[i];
+      uint32_t bucket[1];
+      grid.find_buckets({keys[i]}, bucket);
+      if (run > longest[*bucket]) longest[*bucket] = run, common[*bucket] = keys[i];
     }
     tallies.reset(grid.size(), kIsWeighted<Item>);
   }
 
-  void add(const CellTallies& part) {
+  void add(const BucketTallies& part) {
     const std::lock_guard lock(mutex);
     for (size_t i = 0; i < part.counts.size(); ++i) tallies.counts[i] += part.counts[i];
     for (size_t i = 0; i < part.weights.size(); ++i) tallies.weights[i] += part.weights[i];
   }
 
-  // Leaves open the cells at both ends, those with a quantile, and those after a quantile that may
-  // repeat; or all, if they may hold few enough values to keep. Their keys need `room`.
-  void close_cells() {
+  // Leaves open the buckets at both ends, those with a quantile, and those after a quantile that
+  // may repeat; or all, if they may hold few enough values to keep. Their keys need `room`.
+  void close_buckets() {
     std::vector<uint32_t> filled;
     int64_t total = 0;
-    for (uint32_t cell = 0; cell + 1 < grid.size(); ++cell) {
-      if (tallies.counts[cell] > 0) filled.push_back(cell);
-      total += tallies.weight(cell);
+    for (uint32_t bucket = 0; bucket + 1 < grid.size(); ++bucket) {
+      if (tallies.counts[bucket] > 0) filled.push_back(bucket);
+      total += tallies.weight(bucket);
     }
     common.back() = kClosed;
     int64_t seen = 0, quantile = 0, quantiles_before = 0;
-    for (const uint32_t cell : filled) {
-      seen += tallies.weight(cell);
+    for (const uint32_t bucket : filled) {
+      seen += tallies.weight(bucket);
       const int64_t first = quantile;
       while (quantile_target(total, quantile, request.max_values) < seen) ++quantile;
-      const bool open = filled.size() <= request.max_values || cell == filled.front() ||
-                        cell == filled.back() || quantile > first || quantiles_before > 1;
+      const bool open = filled.size() <= request.max_values || bucket == filled.front() ||
+                        bucket == filled.back() || quantile > first || quantiles_before > 1;
       quantiles_before = quantile - first;
-      if (open) room += tallies.counts[cell];
-      if (!open) common[cell] = kClosed;
+      if (open) room += tallies.counts[bucket];
+      if (!open) common[bucket] = kClosed;
     }
   }
 
@@ -181,7 +182,7 @@ struct LongColumn {
     std::ranges::copy(found, items + first);
   }
 
-  // A closed cell stands as one key just above those before it, which changes no quantile.
+  // A closed bucket stands as one key just above those before it, which changes no quantile.
   ColumnSummary summarise() {
     std::vector<Item> spare;
     radix_sort(std::span(items, item_count), spare);
@@ -192,23 +193,23 @@ struct LongColumn {
       sorted.back().second = through += weight;
     };
     const Item *next = items, *last = items + item_count;
-    for (uint32_t cell = 0; cell + 1 < grid.size(); ++cell) {
-      if (tallies.counts[cell] == 0) continue;
-      int64_t rest = tallies.weight(cell);
-      if (common[cell] == kClosed) {
+    for (uint32_t bucket = 0; bucket + 1 < grid.size(); ++bucket) {
+      if (tallies.counts[bucket] == 0) continue;
+      int64_t rest = tallies.weight(bucket);
+      if (common[bucket] == kClosed) {
         append(sorted.empty() ? 0 : sorted.back().first + 1, rest);
         continue;
       }
       const Item* end = std::partition_point(next, last, [&](Item item) {
         uint32_t found[1];
-        grid.find_cells({item_key(item)}, found);
-        return *found <= cell;
+        grid.find_buckets({item_key(item)}, found);
+        return *found <= bucket;
       });
       for (const Item* item = next; item != end; ++item) rest -= item_weight(*item);
-      for (; next != end && item_key(*next) < common[cell]; ++next) {
+      for (; next != end && item_key(*next) < common[bucket]; ++next) {
         append(item_key(*next), item_weight(*next));
       }
-      if (common[cell] != kNone) append(common[cell], rest);
+      if (common[bucket] != kNone) append(common[bucket], rest);
       for (; next != end; ++next) append(item_key(*next), item_weight(*next));
     }
     return summarise_sorted(
@@ -232,7 +233,7 @@ class LongSummary {
   void run(ColumnSummary* summaries) {
     count();
     parallel_for(threads_, std::ssize(columns_),
-                 [&](int64_t i, int /*thread*/) { columns_[i].close_cells(); });
+                 [&](int64_t i, int /*thread*/) { columns_[i].close_buckets(); });
     size_t room = 0;
     for (const LongColumn<Item>& column : columns_) room += column.room;
     const Buffer<Item> items(*open_cpu(1), room);
@@ -249,9 +250,9 @@ class LongSummary {
   // column), then visit(state, column, keys, first row) for each block, then end(state, column).
   template <class State, class Start, class Visit, class End>
   void scan(Start start, Visit visit, End end) {
-    // Enough rows to pay for clearing and merging the cells. Where that would leave threads idle,
+    // Enough rows to pay for clearing and merging the buckets. Where that would leave threads idle,
     // a task has fewer columns.
-    const int64_t paying_rows = int64_t{8} * cells_wanted(columns_[0].request);
+    const int64_t paying_rows = int64_t{8} * buckets_wanted(columns_[0].request);
     const size_t width = std::clamp<size_t>(
         columns_.size() * math::ceil_div(table_.rows, paying_rows) / threads_, 1, kMostTaskColumns);
     const auto groups = static_cast<int64_t>(math::ceil_div(columns_.size(), width));
@@ -283,16 +284,18 @@ class LongSummary {
 
   void count() {
     using Column = LongColumn<Item>;
-    scan<CellTallies>(
-        [](CellTallies& own, Column& column) { own.reset(column.grid.size(), kIsWeighted<Item>); },
-        [&](CellTallies& own, Column& /*column*/, const KeyBlock& block, int64_t row) {
+    scan<BucketTallies>(
+        [](BucketTallies& own, Column& column) {
+          own.reset(column.grid.size(), kIsWeighted<Item>);
+        },
+        [&](BucketTallies& own, Column& /*column*/, const KeyBlock& block, int64_t row) {
           uint32_t* counts = own.counts.data();
-          for (const uint32_t cell : block.cells) ++counts[cell];
+          for (const uint32_t bucket : block.buckets) ++counts[bucket];
           for (int i = 0; kIsWeighted<Item> && i < block.size; ++i) {
-            own.weights[block.cells[i]] += weights_.at(row + i);
+            own.weights[block.buckets[i]] += weights_.at(row + i);
           }
         },
-        [](CellTallies& own, Column& column) { column.add(own); });
+        [](BucketTallies& own, Column& column) { column.add(own); });
   }
 
   void collect() {
@@ -309,7 +312,7 @@ class LongSummary {
                   uint8_t places[kColumnBlockRows];
                   size_t size = 0;
                   for (int i = 0; i < kColumnBlockRows; ++i) {
-                    const uint32_t skipped = common[block.cells[i]];
+                    const uint32_t skipped = common[block.buckets[i]];
                     places[size] = static_cast<uint8_t>(i);
                     size += (skipped != Column::kClosed) & (skipped != block.keys[i]);
                   }
@@ -330,7 +333,7 @@ class LongSummary {
 }  // namespace
 
 bool is_long(int64_t rows, const ColumnRequest& request) {
-  return rows >= std::max<int64_t>(8 * cells_wanted(request), 32768);
+  return rows >= std::max<int64_t>(8 * buckets_wanted(request), 32768);
 }
 
 std::vector<ColumnSummary> summarise_long(int threads, const FloatView& values, CutWeights weights,

@@ -28,9 +28,9 @@ struct SortedColumns {
 template <class Request>
 void gather_keys(const Gpu& gpu, FloatView values, CutWeights weights, const Request* requests,
                  int64_t columns, uint64_t* keys, uint32_t* weights_out) {
-  const CellOrder order = memory_order(values, columns);
+  const ElementOrder order = memory_order(values, columns);
   for_each(gpu, values.rows * columns, [=] __device__(int64_t i) {
-    const auto [row, place] = order.cell(i);
+    const auto [row, place] = order.element(i);
     const Request request = requests[place];
     keys[i] = static_cast<uint64_t>(place) << 32 | request.key(values.at(row, request.column));
     if (weights_out) weights_out[i] = weights.at(row);

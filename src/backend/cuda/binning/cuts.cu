@@ -83,10 +83,10 @@ __global__ void count_partings(SortedColumns sorted, const BucketRequest* reques
   }
 }
 
-// Writes 1 for each key that starts a cell at its request's depth, and otherwise 0, with one more 0
-// after the last column.
-void mark_cells(const Gpu& gpu, SortedColumns sorted, const BucketRequest* requests,
-                int64_t columns, uint64_t* marks) {
+// Writes 1 for each key that starts a bucket at its request's depth, and otherwise 0, with one more
+// 0 after the last column.
+void mark_buckets(const Gpu& gpu, SortedColumns sorted, const BucketRequest* requests,
+                  int64_t columns, uint64_t* marks) {
   for_each(gpu, columns * sorted.rows + 1, [=] __device__(int64_t item) {
     const int64_t column = item / sorted.rows, i = item % sorted.rows;
     const bool present = column < columns && sorted.key(column, i) != kMissingKey;
@@ -95,28 +95,30 @@ void mark_cells(const Gpu& gpu, SortedColumns sorted, const BucketRequest* reque
   });
 }
 
-// `cells_before` holds the sum of the marks before each key. The first key of a cell looks for the
-// last: the one before the next cell or, in a column's last cell, before its missing values.
-void write_cells(const Gpu& gpu, SortedColumns sorted, int64_t columns,
-                 const uint64_t* cells_before, KeyBucket* cells) {
+// `buckets_before` holds the sum of the marks before each key. The first key of a bucket looks for
+// the last: the one before the next bucket or, in a column's last bucket, before its missing
+// values.
+void write_buckets(const Gpu& gpu, SortedColumns sorted, int64_t columns,
+                   const uint64_t* buckets_before, KeyBucket* buckets) {
   for_each(gpu, columns * sorted.rows, [=] __device__(int64_t item) {
-    const uint64_t cell = cells_before[item];
-    if (cells_before[item + 1] == cell) return;
+    const uint64_t bucket = buckets_before[item];
+    if (buckets_before[item + 1] == bucket) return;
     const int64_t column = item / sorted.rows, first = item % sorted.rows;
     const int64_t size = math::partition_point(sorted.rows - first, [&](int64_t i) {
-      return cells_before[item + i + 1] == cell + 1 && sorted.key(column, first + i) != kMissingKey;
+      return buckets_before[item + i + 1] == bucket + 1 &&
+             sorted.key(column, first + i) != kMissingKey;
     });
     const uint64_t* through = sorted.weight_through;
     const uint64_t before = through && item > 0 ? through[item - 1] : 0;
-    cells[cell] = {sorted.key(column, first), sorted.key(column, first + size - 1),
-                   through ? static_cast<int64_t>(through[item + size - 1] - before) : size};
+    buckets[bucket] = {sorted.key(column, first), sorted.key(column, first + size - 1),
+                       through ? static_cast<int64_t>(through[item + size - 1] - before) : size};
   });
 }
 
 // The sum of the marks before each column, then of all.
-void read_starts(const Gpu& gpu, const uint64_t* cells_before, int64_t rows, int64_t columns,
+void read_starts(const Gpu& gpu, const uint64_t* buckets_before, int64_t rows, int64_t columns,
                  uint64_t* starts) {
-  for_each(gpu, columns + 1, [=] __device__(int64_t i) { starts[i] = cells_before[i * rows]; });
+  for_each(gpu, columns + 1, [=] __device__(int64_t i) { starts[i] = buckets_before[i * rows]; });
 }
 
 }  // namespace
@@ -190,19 +192,19 @@ std::vector<ColumnBuckets> CudaBackend::count_buckets(const FloatView& values, C
     }
 
     const auto fitted = upload(*this, batch);
-    const Buffer<uint64_t> cells_before(*this, columns * values.rows + 1);
-    mark_cells(gpu_, sorted, fitted.data(), columns, cells_before.data());
-    exclusive_scan(cells_before.data(), static_cast<int64_t>(cells_before.size()), scratch);
+    const Buffer<uint64_t> buckets_before(*this, columns * values.rows + 1);
+    mark_buckets(gpu_, sorted, fitted.data(), columns, buckets_before.data());
+    exclusive_scan(buckets_before.data(), static_cast<int64_t>(buckets_before.size()), scratch);
     const Buffer<uint64_t> starts(*this, columns + 1);
-    read_starts(gpu_, cells_before.data(), values.rows, columns, starts.data());
+    read_starts(gpu_, buckets_before.data(), values.rows, columns, starts.data());
     const auto host_starts = download(starts);
-    const Buffer<KeyBucket> cells(*this, host_starts.back());
-    write_cells(gpu_, sorted, columns, cells_before.data(), cells.data());
-    const auto host_cells = download(cells);
+    const Buffer<KeyBucket> buckets(*this, host_starts.back());
+    write_buckets(gpu_, sorted, columns, buckets_before.data(), buckets.data());
+    const auto host_buckets = download(buckets);
     for (int64_t i = 0; i < columns; ++i) {
       counted.push_back(
-          {batch[i].depth, std::vector<KeyBucket>(host_cells.data() + host_starts[i],
-                                                  host_cells.data() + host_starts[i + 1])});
+          {batch[i].depth, std::vector<KeyBucket>(host_buckets.data() + host_starts[i],
+                                                  host_buckets.data() + host_starts[i + 1])});
     }
   }
   return counted;

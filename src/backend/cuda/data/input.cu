@@ -9,19 +9,19 @@ namespace {
 
 template <class T>
 void convert(const Gpu& gpu, ArrayView source, float missing, FloatSink out) {
-  const CellOrder order = memory_order(source);
+  const ElementOrder order = memory_order(source);
   for_each(gpu, source.rows * source.columns, [=] __device__(int64_t i) {
-    const auto [row, column] = order.cell(i);
+    const auto [row, column] = order.element(i);
     out.at(row, column) = nan_if_missing(static_cast<float>(source.at<T>(row, column)), missing);
   });
 }
 
 // Mapping: the grid strides over the values. `total` must be zeroed.
-__global__ void sum_fingerprints(FloatView values, CellOrder order, Fingerprint* total) {
+__global__ void sum_fingerprints(FloatView values, ElementOrder order, Fingerprint* total) {
   Fingerprint own = {};
   for (int64_t i = first_item(); i < values.rows * values.columns; i += item_stride()) {
-    const Cell cell = order.cell(i);
-    own.add(cell.row * values.columns + cell.column, values.at(cell.row, cell.column));
+    const ElementIndex element = order.element(i);
+    own.add(element.row * values.columns + element.column, values.at(element.row, element.column));
   }
   add_from_warp(&total->sum, own.sum);
   add_from_warp(&total->count, own.count);
@@ -49,9 +49,9 @@ int64_t CudaBackend::find_invalid(const float* values, int64_t size, ValueRule r
 
 std::vector<uint32_t> CudaBackend::column_flags(const FloatView& values) {
   const Buffer<uint32_t> flags = zeroed<uint32_t>(*this, values.columns);
-  const CellOrder order = memory_order(values);
+  const ElementOrder order = memory_order(values);
   for_each(gpu_, values.rows * values.columns, [=, out = flags.data()] __device__(int64_t i) {
-    const auto [row, column] = order.cell(i);
+    const auto [row, column] = order.element(i);
     const uint32_t found = flags_of(values.at(row, column));
     // Once a flag is seen to be set, no more atomics queue up for it.
     if (found && (found & ~__ldcg(out + column))) atomicOr(out + column, found);

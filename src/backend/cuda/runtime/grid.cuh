@@ -1,4 +1,4 @@
-// Visits the cells of a strided array in the order in which they lie in memory.
+// Visits the elements of a strided array in the order in which they lie in memory.
 #pragma once
 
 #include <cstdlib>
@@ -7,24 +7,24 @@
 
 namespace isoboost::gpu {
 
-struct Cell {
+struct ElementIndex {
   int64_t row;
   int64_t column;
 };
 
-struct CellOrder {
-  int64_t inner;  // cells along the axis that changes fastest
+struct ElementOrder {
+  int64_t inner;  // elements along the axis that changes fastest
   bool by_column;
 
-  __device__ Cell cell(int64_t i) const {
+  __device__ ElementIndex element(int64_t i) const {
     const int64_t outer = i / inner, within = i - outer * inner;
-    return by_column ? Cell{within, outer} : Cell{outer, within};
+    return by_column ? ElementIndex{within, outer} : ElementIndex{outer, within};
   }
 };
 
 // For `columns` of the view's columns; all of them by default.
 template <class View>
-CellOrder memory_order(const View& view, int64_t columns = 0) {
+ElementOrder memory_order(const View& view, int64_t columns = 0) {
   const bool by_column = std::abs(view.row_stride) < std::abs(view.column_stride);
   return {by_column ? view.rows : columns ? columns : view.columns, by_column};
 }
