@@ -28,10 +28,10 @@ uint32_t code_limit(const PackedNode& node, std::span<const uint32_t> words) {
   return 32 * (node.word_count - 1) + std::bit_width(last);
 }
 
-// Numbers the slots that some nodes' splits need.
-class SlotTable {
+// Numbers the key columns that some nodes' splits need.
+class KeyColumnTable {
  public:
-  SlotTable(std::span<const PackedNode> nodes, std::span<const uint32_t> words) {
+  KeyColumnTable(std::span<const PackedNode> nodes, std::span<const uint32_t> words) {
     for (const PackedNode& node : nodes) {
       if (!node.is_categorical()) continue;
       FeatureSets& own = sets_[node.feature()];
@@ -40,23 +40,25 @@ class SlotTable {
     }
     for (size_t at = 0; at < nodes.size(); ++at) {
       if (nodes[at].left == at) continue;
-      const Slot slot = slot_for(nodes[at]);
-      if (numbers_.try_emplace(name_of(slot)).second) slots_.push_back(slot);
+      const KeyColumn key_column = key_column_for(nodes[at]);
+      if (numbers_.try_emplace(name_of(key_column)).second) key_columns_.push_back(key_column);
     }
-    std::ranges::sort(slots_.begin() + 1, slots_.end(), {}, name_of);
-    for (size_t i = 1; i < slots_.size(); ++i) numbers_[name_of(slots_[i])] = i;
+    std::ranges::sort(key_columns_.begin() + 1, key_columns_.end(), {}, name_of);
+    for (size_t i = 1; i < key_columns_.size(); ++i) numbers_[name_of(key_columns_[i])] = i;
   }
 
-  const std::vector<Slot>& slots() const { return slots_; }
-  size_t number_for(const PackedNode& split) const { return numbers_.at(name_of(slot_for(split))); }
+  const std::vector<KeyColumn>& key_columns() const { return key_columns_; }
+  size_t number_for(const PackedNode& split) const {
+    return numbers_.at(name_of(key_column_for(split)));
+  }
 
  private:
   // Names sort by feature, so that staging reads a row in order.
-  static uint32_t name_of(Slot slot) {
-    return 3 * slot.feature + (slot.codes > 0 ? 2 : slot.missing_right);
+  static uint32_t name_of(KeyColumn key_column) {
+    return 3 * key_column.feature + (key_column.codes > 0 ? 2 : key_column.missing_right);
   }
 
-  Slot slot_for(const PackedNode& split) const {
+  KeyColumn key_column_for(const PackedNode& split) const {
     if (split.is_categorical()) {
       const FeatureSets& own = sets_.at(split.feature());
       if (own.are_dense()) return {split.feature(), static_cast<uint16_t>(own.codes), false};
@@ -65,15 +67,15 @@ class SlotTable {
   }
 
   std::unordered_map<int32_t, FeatureSets> sets_;
-  std::unordered_map<uint32_t, size_t> numbers_;  // by name
-  std::vector<Slot> slots_ = {Slot{}};            // the first is the leaves'
+  std::unordered_map<uint32_t, size_t> numbers_;        // by name
+  std::vector<KeyColumn> key_columns_ = {KeyColumn{}};  // the first is the leaves'
 };
 
 // Returns the set's first bit.
-uint32_t append_dense_set(const PackedNode& node, std::span<const uint32_t> words, Slot slot,
-                          std::vector<uint32_t>& sets) {
+uint32_t append_dense_set(const PackedNode& node, std::span<const uint32_t> words,
+                          KeyColumn key_column, std::vector<uint32_t>& sets) {
   const size_t first = sets.size();
-  sets.resize(first + set_words(slot));
+  sets.resize(first + set_words(key_column));
   const auto include = [&](uint32_t key) { sets[first + key / 32] |= 1U << key % 32; };
   words = words.subspan(node.first_word, node.word_count);
   if (node.flags_and_feature & PackedNode::kBitSet) {
@@ -81,13 +83,13 @@ uint32_t append_dense_set(const PackedNode& node, std::span<const uint32_t> word
   } else {
     std::ranges::for_each(words, include);
   }
-  if (node.flags_and_feature & PackedNode::kMissingRight) include(missing_code_key(slot));
+  if (node.flags_and_feature & PackedNode::kMissingRight) include(missing_code_key(key_column));
   return static_cast<uint32_t>(32 * first);
 }
 
 // Returns the costliest kind of its splits.
 WalkKind append_compact_tree(const PackedTree& tree, std::span<const PackedNode> nodes,
-                             std::span<const uint32_t> words, const SlotTable& table,
+                             std::span<const uint32_t> words, const KeyColumnTable& table,
                              CompactForest& out) {
   WalkKind kinds = WalkKind::kNumeric;
   for (uint32_t at = tree.root; at < tree.root + tree.size; ++at) {
@@ -98,16 +100,16 @@ WalkKind append_compact_tree(const PackedTree& tree, std::span<const PackedNode>
       compact.bound = node.leaf_bits();
       continue;
     }
-    compact.slot = static_cast<uint16_t>(table.number_for(node));
+    compact.key_column = static_cast<uint16_t>(table.number_for(node));
     if (!node.is_categorical()) {
       compact.bound = math::ordered_key(node.threshold) - 1;
       continue;
     }
-    const Slot slot = out.slots[compact.slot];
-    const bool dense = slot.codes > 0;
-    compact.slot |= CompactNode::kCategorical;
+    const KeyColumn key_column = out.key_columns[compact.key_column];
+    const bool dense = key_column.codes > 0;
+    compact.key_column |= CompactNode::kCategorical;
     compact.bound =
-        dense ? append_dense_set(node, words, slot, out.sets) : at | CompactNode::kSparseSet;
+        dense ? append_dense_set(node, words, key_column, out.sets) : at | CompactNode::kSparseSet;
     kinds = std::max(kinds, dense ? WalkKind::kDenseSets : WalkKind::kSparseSets);
   }
   return kinds;
@@ -119,11 +121,11 @@ CompactForest make_compact(std::span<PackedTree> trees, std::span<const PackedNo
                            std::span<const uint32_t> words) {
   const auto is_too_large = [](const PackedTree& tree) { return tree.size > UINT16_MAX; };
   if (std::ranges::any_of(trees, is_too_large)) return {};
-  const SlotTable table(nodes, words);
-  if (table.slots().size() > CompactNode::kCategorical) return {};
+  const KeyColumnTable table(nodes, words);
+  if (table.key_columns().size() > CompactNode::kCategorical) return {};
 
-  CompactForest out = {.slots = table.slots()};
-  out.sets.resize(set_words(std::ranges::max(out.slots, {}, &Slot::codes)));
+  CompactForest out = {.key_columns = table.key_columns()};
+  out.sets.resize(set_words(std::ranges::max(out.key_columns, {}, &KeyColumn::codes)));
   out.nodes.reserve(nodes.size());
   for (PackedTree& tree : trees) {
     tree.splits = append_compact_tree(tree, nodes, words, table, out);

@@ -12,10 +12,10 @@ namespace isoboost {
 struct CompactForest {
   std::vector<CompactNode> nodes;
   std::vector<uint32_t> sets;
-  std::vector<Slot> slots;
+  std::vector<KeyColumn> key_columns;
 };
 
-// Empty if the number of a node, a slot or a set's bit would not fit its field. Lowers the
+// Empty if the number of a node, a key column or a set's bit would not fit its field. Lowers the
 // `splits` of the trees whose sets are all dense.
 CompactForest make_compact(std::span<PackedTree> trees, std::span<const PackedNode> nodes,
                            std::span<const uint32_t> words);

@@ -97,7 +97,7 @@ PackedForest::PackedForest(Memory& memory, std::span<const WeightedTree> trees)
   const CompactForest compact = make_compact(packing.trees, packing.nodes, packing.words);
   view_.tree_count = static_cast<int32_t>(trees.size());
   view_.has_vectors = !packing.vectors.empty();
-  view_.slot_count = static_cast<int32_t>(compact.slots.size());
+  view_.key_column_count = static_cast<int32_t>(compact.key_columns.size());
   for (const PackedTree& tree : packing.trees) {
     view_.mean_depth += static_cast<float>(tree.depth) / static_cast<float>(trees.size());
     view_.outputs = std::max(view_.outputs, tree.output + tree.width);
@@ -111,7 +111,7 @@ PackedForest::PackedForest(Memory& memory, std::span<const WeightedTree> trees)
   bundle.add(packing.node_ids, view_.node_ids);
   bundle.add(compact.nodes, view_.compact);
   bundle.add(compact.sets, view_.sets);
-  bundle.add(compact.slots, view_.slots);
+  bundle.add(compact.key_columns, view_.key_columns);
   arrays_ = bundle.upload(memory);
 }
 

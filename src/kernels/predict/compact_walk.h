@@ -1,4 +1,4 @@
-// The walk of the compact layout, whose rows are staged as one integer key for each slot.
+// The walk of the compact layout, whose rows are staged as one integer key for each key column.
 #pragma once
 
 #include <type_traits>
@@ -7,46 +7,50 @@
 
 namespace isoboost {
 
-// Staging pays unless there are many slots for each step that the trees will take.
-inline bool staging_pays(const ForestView& forest, float slots_per_step) {
+// Staging pays unless there are many key columns for each step that the trees will take.
+inline bool staging_pays(const ForestView& forest, float key_columns_per_step) {
   const float steps = static_cast<float>(forest.tree_count) * forest.mean_depth;
-  return forest.slot_count > 0 && static_cast<float>(forest.slot_count) <= steps * slots_per_step;
+  return forest.key_column_count > 0 &&
+         static_cast<float>(forest.key_column_count) <= steps * key_columns_per_step;
 }
 
 constexpr uint32_t kHighestKey = UINT32_MAX;
 
-// Keys sort as values do, and a missing value lies beyond the end to which its slot sends it.
-HOST_DEVICE uint32_t value_key(float value, Slot slot) {
-  const uint32_t missing = slot.missing_right ? kHighestKey : 0, key = math::ordered_key(value);
+// Keys sort as values do, and a missing value lies beyond the end to which its key column sends it.
+HOST_DEVICE uint32_t value_key(float value, KeyColumn key_column) {
+  const uint32_t missing = key_column.missing_right ? kHighestKey : 0,
+                 key = math::ordered_key(value);
   return math::is_nan(value) ? missing : key;
 }
 
 // A code is its own key. Then come a key for any other value and, last, one for a missing value.
-HOST_DEVICE uint32_t missing_code_key(Slot slot) { return slot.codes + 1; }
-HOST_DEVICE uint32_t set_words(Slot slot) { return missing_code_key(slot) / 32 + 1; }
+HOST_DEVICE uint32_t missing_code_key(KeyColumn key_column) { return key_column.codes + 1; }
+HOST_DEVICE uint32_t set_words(KeyColumn key_column) {
+  return missing_code_key(key_column) / 32 + 1;
+}
 
-HOST_DEVICE uint32_t code_key(float value, Slot slot) {
-  const auto other = static_cast<float>(slot.codes);
+HOST_DEVICE uint32_t code_key(float value, KeyColumn key_column) {
+  const auto other = static_cast<float>(key_column.codes);
   const auto key = static_cast<int32_t>(value >= 0 ? math::min(value, other) : other);
   return key + math::is_nan(value);
 }
 
-HOST_DEVICE uint32_t key_of(float value, Slot slot) {
-  return slot.codes == 0 ? value_key(value, slot) : code_key(value, slot);
+HOST_DEVICE uint32_t key_of(float value, KeyColumn key_column) {
+  return key_column.codes == 0 ? value_key(value, key_column) : code_key(value, key_column);
 }
 
 template <class Node>
-HOST_DEVICE uint32_t slot_of(const Node& node) {
-  return node.slot % CompactNode::kCategorical;
+HOST_DEVICE uint32_t key_column_of(const Node& node) {
+  return node.key_column % CompactNode::kCategorical;
 }
 
 // The next node, counted from the tree's root. `Node` has the fields of a CompactNode, and
-// key_in(slot) gives the row's key.
+// key_in(key column) gives the row's key.
 template <WalkKind kSplits, class Node, class KeyIn>
 HOST_DEVICE uint32_t next_compact(const ForestView& forest, const Node& node, KeyIn key_in) {
-  if (kSplits == WalkKind::kNumeric) return node.left + (key_in(node.slot) > node.bound);
-  const uint32_t key = key_in(slot_of(node));
-  const uint32_t if_categorical = static_cast<int16_t>(node.slot) >> 15;  // all ones or none
+  if (kSplits == WalkKind::kNumeric) return node.left + (key_in(node.key_column) > node.bound);
+  const uint32_t key = key_in(key_column_of(node));
+  const uint32_t if_categorical = static_cast<int16_t>(node.key_column) >> 15;  // all ones or none
   if (kSplits == WalkKind::kSparseSets && (node.bound & if_categorical & CompactNode::kSparseSet)) {
     const PackedNode& general = forest.nodes[node.bound ^ CompactNode::kSparseSet];
     return node.left + (key == kHighestKey ||
@@ -60,7 +64,7 @@ HOST_DEVICE uint32_t next_compact(const ForestView& forest, const Node& node, Ke
 
 // Calls visit(kinds) with the value as a std::integral_constant.
 template <class Visit>
-auto visit_split_kinds(WalkKind kinds, Visit visit) {
+auto visit_walk_kind(WalkKind kinds, Visit visit) {
   using Kinds = WalkKind;
   if (kinds == Kinds::kNumeric) return visit(std::integral_constant<Kinds, Kinds::kNumeric>{});
   if (kinds == Kinds::kDenseSets) return visit(std::integral_constant<Kinds, Kinds::kDenseSets>{});

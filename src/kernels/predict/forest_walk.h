@@ -36,7 +36,7 @@ struct alignas(16) PackedNode {
 
 // What is staged of a row, as one integer key: a feature's value, for the splits that send its
 // missing values to one side, or its code, for the splits on dense sets of categories.
-struct alignas(8) Slot {
+struct alignas(8) KeyColumn {
   int32_t feature;
   uint16_t codes;  // above every code in those sets; 0 for a value
   bool missing_right;
@@ -44,11 +44,11 @@ struct alignas(8) Slot {
 
 // The same node in half the bytes, for rows that are staged.
 struct alignas(8) CompactNode {
-  static constexpr uint32_t kLeafSlot = 0;  // its key is always 0, so a leaf leads to itself
-  static constexpr uint32_t kCategorical = 1U << 15;  // in `slot`
+  static constexpr uint32_t kLeafKeyColumn = 0;  // its key is always 0, so a leaf leads to itself
+  static constexpr uint32_t kCategorical = 1U << 15;  // in `key column`
   static constexpr uint32_t kSparseSet = 1U << 31;    // in a categorical `bound`
 
-  uint16_t slot;
+  uint16_t key_column;
   uint16_t left;  // counted from the root
   // The greatest key that goes left, a leaf's bits, a dense set's first bit among the forest's
   // `sets` or, with kSparseSet, the index of the PackedNode.
@@ -80,9 +80,9 @@ struct ForestView {
   const float* vectors;
   const int32_t* node_ids;  // each node's number in the model's tree
   const CompactNode* compact;
-  const uint32_t* sets;  // a bit for each key of each dense set: whether it goes right
-  const Slot* slots;     // by feature, after the leaves' slot
-  int32_t slot_count;    // 0 if the trees are too large or use too many features to be compact
+  const uint32_t* sets;          // a bit for each key of each dense set: whether it goes right
+  const KeyColumn* key_columns;  // by feature, after the leaves' key column
+  int32_t key_column_count;  // 0 if the trees are too large or use too many features to be compact
   float mean_depth;
   WalkKind splits;
   bool has_vectors;

@@ -25,19 +25,19 @@ HOST_DEVICE float& lane(Lanes& lanes, int i) {
 }
 
 template <class Lanes>
-struct Cells {
+struct StridedSpan {
   Lanes* data;
   int64_t stride;
 
   HOST_DEVICE Lanes& operator[](int64_t i) const { return data[i * stride]; }
-  HOST_DEVICE Cells from(int64_t i) const { return {data + i * stride, stride}; }
+  HOST_DEVICE StridedSpan from(int64_t i) const { return {data + i * stride, stride}; }
 };
 
-// The cells that are kept for each split on the path. Most have one for each point.
+// The workspace that are kept for each split on the path. Most have one for each point.
 struct ShapFrame {
   static constexpr int kLeftChance = 0;
-  static constexpr int kSlope = kLeftChance + kShapPoints;  // its derivative, times the mass
-  // The right child's mass while the left is walked, then the left child's mean.
+  static constexpr int kSlope = kLeftChance + kShapPoints;  // its derivative, times the path weight
+  // The right child's path weight while the left is walked, then the left child's mean.
   static constexpr int kOther = kSlope + kShapPoints;
   static constexpr int kFollows = kOther + kShapPoints;  // by side: 1 if the row took every turn
   static constexpr int kReach = kFollows + 2;            // by side: the same for a background row
@@ -47,43 +47,43 @@ struct ShapFrame {
 
 HOST_DEVICE bool has_background(const ShapJob& job) { return job.background.floats.rows > 0; }
 
-HOST_DEVICE int frame_cells(const ShapJob& job) {
+HOST_DEVICE int shap_frame_size(const ShapJob& job) {
   if (job.interactions) return ShapFrame::kEnd;
   return has_background(job) ? ShapFrame::kLogSlope : ShapFrame::kReach;
 }
 
-HOST_DEVICE int64_t path_cells(const ShapJob& job) {
-  return int64_t{job.shap.depth} * frame_cells(job);
+HOST_DEVICE int64_t shap_path_size(const ShapJob& job) {
+  return int64_t{job.shap.depth} * shap_frame_size(job);
 }
 
 // Interactions are summed in a triangle, with the contributions on its diagonal.
-HOST_DEVICE int64_t pair_cell(int64_t a, int64_t b) {
+HOST_DEVICE int64_t triangle_index(int64_t a, int64_t b) {
   const int64_t high = math::max(a, b);
   return high * (high + 1) / 2 + math::min(a, b);
 }
 
-HOST_DEVICE int64_t sum_cells(const ShapJob& job) {
-  return job.interactions ? pair_cell(job.shap.columns, 0) : job.shap.columns;
+HOST_DEVICE int64_t shap_sums_size(const ShapJob& job) {
+  return job.interactions ? triangle_index(job.shap.columns, 0) : job.shap.columns;
 }
 
 // The values of the columns, the sums and, with a background, their totals over its rows.
-HOST_DEVICE int64_t row_cells(const ShapJob& job) {
-  return job.shap.columns + sum_cells(job) * (has_background(job) ? 2 : 1);
+HOST_DEVICE int64_t shap_row_size(const ShapJob& job) {
+  return job.shap.columns + shap_sums_size(job) * (has_background(job) ? 2 : 1);
 }
 
 // One walk of one tree.
 template <class Lanes>
 struct ShapWalk {
   const ShapJob& job;
-  Cells<Lanes> values;
-  Cells<Lanes> sums;
-  Cells<Lanes> path;
+  StridedSpan<Lanes> values;
+  StridedSpan<Lanes> sums;
+  StridedSpan<Lanes> path;
   int64_t background_row;
   uint32_t root;
   ShapPoints points;
 
-  HOST_DEVICE Cells<Lanes> frame_at(int32_t level) const {
-    return path.from(int64_t{level} * frame_cells(job));
+  HOST_DEVICE StridedSpan<Lanes> frame_at(int32_t level) const {
+    return path.from(int64_t{level} * shap_frame_size(job));
   }
   // Left children have odd numbers.
   HOST_DEVICE int side_of(uint32_t at) const { return static_cast<int>((at - root + 1) % 2); }
@@ -102,7 +102,7 @@ struct ShapWalk {
     }
   }
 
-  HOST_DEVICE void keep_log_slopes(Cells<Lanes> frame, float left_share, float reach) const {
+  HOST_DEVICE void keep_log_slopes(StridedSpan<Lanes> frame, float left_share, float reach) const {
     for (int side = 0; side < 2; ++side) {
       const float after = reach * (side == 0 ? left_share : 1 - left_share);
       for (int p = 0; p < kShapPoints; ++p) {
@@ -116,13 +116,13 @@ struct ShapWalk {
     }
   }
 
-  // Fills a split's frame, and turns its mass into that of its left child.
+  // Fills a split's frame, and turns its path weight into that of its left child.
   HOST_DEVICE void open(const PackedNode& node, ShapNode split, int32_t level,
-                        Lanes (&mass)[kShapPoints]) const {
-    const Cells<Lanes> frame = frame_at(level);
+                        Lanes (&path_weight)[kShapPoints]) const {
+    const StridedSpan<Lanes> frame = frame_at(level);
     Lanes follows = Lanes{} + 1.0f;
     if (split.earlier >= 0) {
-      const Cells<Lanes> earlier = frame_at(split.earlier / 2).from(split.earlier % 2);
+      const StridedSpan<Lanes> earlier = frame_at(split.earlier / 2).from(split.earlier % 2);
       follows = earlier[ShapFrame::kFollows];
       if (has_background(job)) split.reach = lane(earlier[ShapFrame::kReach], 0);
     }
@@ -139,16 +139,16 @@ struct ShapWalk {
     frame[ShapFrame::kFollows + 1] = follows - left;
     if (job.interactions) keep_log_slopes(frame, split.left_share, split.reach);
 
-    const Lanes pull = left - follows * split.left_share;
+    const Lanes left_excess = left - follows * split.left_share;
     for (int p = 0; p < kShapPoints; ++p) {
       const float t = points.place[p], known = t / (split.reach + t * (1 - split.reach));
       const float known_slope = split.reach * known * known * points.inverse_square[p];
-      const Lanes chance = pull * known + split.left_share;
-      const Lanes left_mass = mass[p] * chance;
+      const Lanes chance = left_excess * known + split.left_share;
+      const Lanes left_weight = path_weight[p] * chance;
       frame[ShapFrame::kLeftChance + p] = chance;
-      frame[ShapFrame::kSlope + p] = mass[p] * pull * known_slope;
-      frame[ShapFrame::kOther + p] = mass[p] - left_mass;
-      mass[p] = left_mass;
+      frame[ShapFrame::kSlope + p] = path_weight[p] * left_excess * known_slope;
+      frame[ShapFrame::kOther + p] = path_weight[p] - left_weight;
+      path_weight[p] = left_weight;
     }
   }
 
@@ -156,20 +156,20 @@ struct ShapWalk {
   HOST_DEVICE void add_pairs(uint32_t at, int32_t level, const Lanes (&terms)[kShapPoints]) const {
     const int32_t column = job.shap.nodes[at].column;
     while (level-- > 0) {
-      const Cells<Lanes> slopes =
+      const StridedSpan<Lanes> slopes =
           frame_at(level).from(ShapFrame::kLogSlope + side_of(at) * kShapPoints);
       at = job.shap.nodes[at].parent;
       const int32_t other = job.shap.nodes[at].column;
       if (other == column) continue;
       Lanes sum = {};
       for (int p = 0; p < kShapPoints; ++p) sum += terms[p] * slopes[p];
-      sums[pair_cell(column, other)] += sum;
+      sums[triangle_index(column, other)] += sum;
     }
   }
 
   // Credits a split, and turns its right child's mean into its own.
   HOST_DEVICE void close(uint32_t at, int32_t level, Lanes (&mean)[kShapPoints]) const {
-    const Cells<Lanes> frame = frame_at(level);
+    const StridedSpan<Lanes> frame = frame_at(level);
     Lanes terms[kShapPoints], sum = {};
     for (int p = 0; p < kShapPoints; ++p) {
       const Lanes left = frame[ShapFrame::kOther + p], chance = frame[ShapFrame::kLeftChance + p];
@@ -178,28 +178,29 @@ struct ShapWalk {
       mean[p] = chance * left + (1.0f - chance) * mean[p];
     }
     const int32_t column = job.shap.nodes[at].column;
-    sums[job.interactions ? pair_cell(column, column) : column] += sum;
+    sums[job.interactions ? triangle_index(column, column) : column] += sum;
     if (job.interactions) add_pairs(at, level, terms);
   }
 
   // With a background row, most of a tree is reached by no mix of it and the row.
-  HOST_DEVICE bool is_unreachable(Lanes& mass) const {
+  HOST_DEVICE bool is_unreachable(Lanes& path_weight) const {
     if (!has_background(job)) return false;
     uint32_t bits = 0;
-    for (int i = 0; i < kLaneCount<Lanes>; ++i) bits |= math::bit_cast<uint32_t>(lane(mass, i));
+    for (int i = 0; i < kLaneCount<Lanes>; ++i)
+      bits |= math::bit_cast<uint32_t>(lane(path_weight, i));
     return bits == 0;
   }
 
-  // `k` counts among the tree's own outputs. A node's mass is the chance of reaching it, times the
-  // point's weight.
+  // `k` counts among the tree's own outputs. A node's path weight is the chance of reaching it,
+  // times the point's weight.
   HOST_DEVICE void run(const PackedTree& tree, int32_t k) const {
-    Lanes mass[kShapPoints], mean[kShapPoints];
-    for (int p = 0; p < kShapPoints; ++p) mass[p] = Lanes{} + points.weight[p];
+    Lanes path_weight[kShapPoints], mean[kShapPoints];
+    for (int p = 0; p < kShapPoints; ++p) path_weight[p] = Lanes{} + points.weight[p];
     int32_t level = 0;
     for (uint32_t at = root;; ++at) {
       PackedNode node = job.forest.nodes[at];
-      for (; node.left != at && !is_unreachable(mass[0]); node = job.forest.nodes[at]) {
-        open(node, job.shap.nodes[at], level++, mass);
+      for (; node.left != at && !is_unreachable(path_weight[0]); node = job.forest.nodes[at]) {
+        open(node, job.shap.nodes[at], level++, path_weight);
         at = node.left;
       }
       const float leaf = node.left == at ? leaf_value(job.forest, tree, node.leaf_bits(), k) : 0;
@@ -209,9 +210,9 @@ struct ShapWalk {
         close(at, --level, mean);
       }
       if (level == 0) return;
-      const Cells<Lanes> other = frame_at(level - 1).from(ShapFrame::kOther);
+      const StridedSpan<Lanes> other = frame_at(level - 1).from(ShapFrame::kOther);
       for (int p = 0; p < kShapPoints; ++p) {
-        mass[p] = other[p];
+        path_weight[p] = other[p];
         other[p] = mean[p];
       }
     }
@@ -237,15 +238,15 @@ HOST_DEVICE Explanation open_explanation(const ShapJob& job, int64_t row, int32_
 }
 
 template <class Lanes>
-HOST_DEVICE void write_explanation(const ShapJob& job, Cells<Lanes> totals, int i,
+HOST_DEVICE void write_explanation(const ShapJob& job, StridedSpan<Lanes> totals, int i,
                                    Explanation out) {
   const auto walks = static_cast<float>(math::max<int64_t>(job.background.floats.rows, 1));
   const int32_t* features = job.shap.features;
   for (int32_t a = 0; a < job.shap.columns; ++a) {
-    float own = lane(totals[job.interactions ? pair_cell(a, a) : a], i) / walks;
+    float own = lane(totals[job.interactions ? triangle_index(a, a) : a], i) / walks;
     for (int32_t b = 0; job.interactions && b < job.shap.columns; ++b) {
       if (b == a) continue;
-      const float half = lane(totals[pair_cell(a, b)], i) / (2 * walks);
+      const float half = lane(totals[triangle_index(a, b)], i) / (2 * walks);
       out.at(features[a], features[b]) = half;
       own -= half;
     }
@@ -253,34 +254,34 @@ HOST_DEVICE void write_explanation(const ShapJob& job, Cells<Lanes> totals, int 
   }
 }
 
-// Explains one output of the job's rows from `row` on, one for each lane, with row_cells() and
-// path_cells() of working memory.
+// Explains one output of the job's rows from `row` on, one for each lane, with shap_row_size() and
+// shap_path_size() of working memory.
 template <class Lanes>
-HOST_DEVICE void explain_rows(const ShapJob& job, int64_t row, int32_t output, Cells<Lanes> cells,
-                              Cells<Lanes> path) {
+HOST_DEVICE void explain_rows(const ShapJob& job, int64_t row, int32_t output,
+                              StridedSpan<Lanes> workspace, StridedSpan<Lanes> path) {
   const auto count =
       static_cast<int>(math::min<int64_t>(kLaneCount<Lanes>, job.first + job.count - row));
-  for (int64_t i = 0; i < row_cells(job); ++i) cells[i] = Lanes{};
+  for (int64_t i = 0; i < shap_row_size(job); ++i) workspace[i] = Lanes{};
   for (int32_t column = 0; column < job.shap.columns; ++column) {
     for (int i = 0; i < kLaneCount<Lanes>; ++i) {
       const int64_t source = row + math::min(i, count - 1);
-      lane(cells[column], i) = job.rows.at(source, job.shap.features[column]);
+      lane(workspace[column], i) = job.rows.at(source, job.shap.features[column]);
     }
   }
-  const Cells<Lanes> sums = cells.from(job.shap.columns);
-  const Cells<Lanes> totals = has_background(job) ? sums.from(sum_cells(job)) : sums;
+  const StridedSpan<Lanes> sums = workspace.from(job.shap.columns);
+  const StridedSpan<Lanes> totals = has_background(job) ? sums.from(shap_sums_size(job)) : sums;
   for (int64_t other = 0; other < math::max<int64_t>(job.background.floats.rows, 1); ++other) {
     for (int32_t t = 0; t < job.forest.tree_count; ++t) {
       const PackedTree tree = job.forest.trees[t];
       if (!tree.adds_to(output)) continue;
       const ShapTree rule = job.shap.trees[t];
       for (int32_t pass = rule.first_pass; pass < rule.first_pass + rule.passes; ++pass) {
-        ShapWalk<Lanes>{job, cells, sums, path, other, tree.root, job.shap.points[pass]}.run(
+        ShapWalk<Lanes>{job, workspace, sums, path, other, tree.root, job.shap.points[pass]}.run(
             tree, output - tree.output);
       }
     }
     // One running sum over every background row would lose its small terms.
-    for (int64_t i = 0; has_background(job) && i < sum_cells(job); ++i) {
+    for (int64_t i = 0; has_background(job) && i < shap_sums_size(job); ++i) {
       totals[i] += sums[i];
       sums[i] = Lanes{};
     }

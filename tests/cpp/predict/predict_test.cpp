@@ -13,9 +13,9 @@ namespace {
 constexpr uint32_t kNoCategories = 0;
 
 // Lopsided, with children in no particular place. Feature 0 is categorical, and half of its sets
-// hold `top_code`, unless that is kNoCategories.
+// hold `max_code`, unless that is kNoCategories.
 Tree random_tree(std::mt19937& random, int32_t features, int32_t splits, int32_t output,
-                 uint32_t top_code = 1000000) {
+                 uint32_t max_code = 1000000) {
   std::normal_distribution<float> normal;
   Tree tree = {.nodes = {{.value = normal(random)}}, .output = output};
   for (int32_t i = 0; i < splits; ++i) {
@@ -27,11 +27,11 @@ Tree random_tree(std::mt19937& random, int32_t features, int32_t splits, int32_t
                      .feature = static_cast<int32_t>(random() % features),
                      .value = std::round(normal(random) * 4) / 4,
                      .default_left = random() % 2 == 0};
-    node.categorical = node.feature == 0 && top_code != kNoCategories;
+    node.categorical = node.feature == 0 && max_code != kNoCategories;
     if (node.categorical) {
       std::set<uint32_t> codes = {static_cast<uint32_t>(random() % 70), 31, 32};
-      if (random() % 2) codes.insert(top_code);
-      codes.erase(codes.upper_bound(top_code), codes.end());
+      if (random() % 2) codes.insert(max_code);
+      codes.erase(codes.upper_bound(max_code), codes.end());
       node.first_category = tree.categories.size();
       node.category_count = codes.size();
       tree.categories.insert(tree.categories.end(), codes.begin(), codes.end());
@@ -63,21 +63,21 @@ struct WalkCase {
   int32_t features = 5;
   int32_t trees = 40;
   int32_t outputs = 3;
-  uint32_t top_code = 1000000;  // too sparse for a bit set
+  uint32_t max_code = 1000000;  // too sparse for a bit set
   int32_t splits = 3;           // more in each tree than in the one before
 };
 
 // Returns the kind of walk that it tested.
 WalkKind expect_margins(Backend& backend, const WalkCase& shape) {
-  const auto [rows, features, tree_count, outputs, top_code, splits] = shape;
+  const auto [rows, features, tree_count, outputs, max_code, splits] = shape;
   SCOPED_TRACE(testing::Message() << rows << " by " << features << ", " << tree_count << " trees, "
-                                  << outputs << " outputs, codes to " << top_code);
+                                  << outputs << " outputs, codes to " << max_code);
   std::mt19937 random(features);
   std::vector<Tree> trees;
   trees.reserve(tree_count);
   for (int32_t i = 0; i < tree_count; ++i) {
     Tree& tree =
-        trees.emplace_back(random_tree(random, features, i * splits, i % outputs, top_code));
+        trees.emplace_back(random_tree(random, features, i * splits, i % outputs, max_code));
     if (i % 4 == 1) tree.weight = 0.3f;
     if (i % 9 == 1) tree.vectors = normal_floats(tree.nodes.size() * (outputs - tree.output), i, 0);
   }
@@ -85,9 +85,9 @@ WalkKind expect_margins(Backend& backend, const WalkCase& shape) {
   for (float& value : values) value = std::round(value * 4) / 4;
   for (int64_t row = 0; row < rows; ++row) {
     float& code = values[row * features];
-    const int64_t near_top = int64_t{top_code} - 1 + row / 3 % 4;
+    const int64_t near_max = int64_t{max_code} - 1 + row / 3 % 4;
     if (std::isnan(code)) continue;
-    code = row % 3 == 0 ? static_cast<float>(near_top) : static_cast<float>(row % 150 - 4) / 2;
+    code = row % 3 == 0 ? static_cast<float>(near_max) : static_cast<float>(row % 150 - 4) / 2;
   }
   const std::vector<float> start = normal_floats(outputs * rows, 4);
   std::vector<float> expected = start;
@@ -132,11 +132,11 @@ TEST_ON_EACH_DEVICE(Predict, EqualsAWalkOfTheModel) {
 // The keys after the codes end a word or begin one. Sets up to 2,000 are dense, whether they were
 // packed as bits or as lists, and those up to 60,000 are not.
 TEST_ON_EACH_DEVICE(Predict, TestsSetsOfEverySize) {
-  for (const uint32_t top_code : {kNoCategories, 1U, 29U, 30U, 31U, 70U, 2000U, 60000U}) {
-    const WalkKind sets = top_code > 2000 ? WalkKind::kSparseSets : WalkKind::kDenseSets;
+  for (const uint32_t max_code : {kNoCategories, 1U, 29U, 30U, 31U, 70U, 2000U, 60000U}) {
+    const WalkKind sets = max_code > 2000 ? WalkKind::kSparseSets : WalkKind::kDenseSets;
     for (const int64_t rows : {13, 150}) {
-      const WalkCase shape = {.rows = rows, .features = 2, .trees = 12, .top_code = top_code};
-      EXPECT_EQ(expect_margins(backend, shape), top_code ? sets : WalkKind::kNumeric);
+      const WalkCase shape = {.rows = rows, .features = 2, .trees = 12, .max_code = max_code};
+      EXPECT_EQ(expect_margins(backend, shape), max_code ? sets : WalkKind::kNumeric);
     }
   }
 }

@@ -6,7 +6,8 @@
 namespace isoboost::cpu {
 namespace {
 
-constexpr int kBlockRows = 128;  // staged as [slot][row], and in the cache while every tree passes
+constexpr int kBlockRows =
+    128;  // staged as [key_column][row], and in the cache while every tree passes
 constexpr int kLeastBlockRows = 32;
 // The top of a tree has so few nodes that testing every row at each, in vectors, beats walking.
 constexpr int32_t kSweptLevels = 4;
@@ -16,41 +17,41 @@ HOST_DEVICE void stage_dense(const ForestView& forest, Rows rows, int64_t first,
                              uint32_t* __restrict keys) {
   // Values are gathered first, so that their keys are made in vectors.
   float values[kStride] = {};
-  for (int32_t s = 1; s < forest.slot_count; ++s) {
-    const Slot slot = forest.slots[s];
-    for (int i = 0; i < count; ++i) values[i] = rows.at(first + i, slot.feature);
+  for (int32_t s = 1; s < forest.key_column_count; ++s) {
+    const KeyColumn key_column = forest.key_columns[s];
+    for (int i = 0; i < count; ++i) values[i] = rows.at(first + i, key_column.feature);
     uint32_t* column = keys + s * kStride;
-    if (slot.codes == 0) {
-      for (size_t i = 0; i < kStride; ++i) column[i] = value_key(values[i], slot);
+    if (key_column.codes == 0) {
+      for (size_t i = 0; i < kStride; ++i) column[i] = value_key(values[i], key_column);
     } else {
-      for (size_t i = 0; i < kStride; ++i) column[i] = code_key(values[i], slot);
+      for (size_t i = 0; i < kStride; ++i) column[i] = code_key(values[i], key_column);
     }
   }
 }
 
 void stage_sparse(const ForestView& forest, const RowSource& rows, int64_t first, int count,
                   size_t stride, uint32_t* keys) {
-  for (int32_t s = 1; s < forest.slot_count; ++s) {
-    std::fill_n(keys + s * stride, stride, key_of(math::nan(), forest.slots[s]));
+  for (int32_t s = 1; s < forest.key_column_count; ++s) {
+    std::fill_n(keys + s * stride, stride, key_of(math::nan(), forest.key_columns[s]));
   }
-  const Slot* end = forest.slots + forest.slot_count;
+  const KeyColumn* end = forest.key_columns + forest.key_column_count;
   for (int i = 0; i < count; ++i) {
-    const Slot* slot = forest.slots + 1;
+    const KeyColumn* key_column = forest.key_columns + 1;
     for (uint32_t e = rows.starts()[first + i]; e < rows.starts()[first + i + 1]; ++e) {
       const RowEntry entry = rows.entry(e);
-      slot = std::ranges::lower_bound(slot, end, entry.column, {}, &Slot::feature);
-      for (; slot != end && slot->feature == entry.column; ++slot) {
-        keys[(slot - forest.slots) * stride + i] = key_of(entry.value, *slot);
+      key_column = std::ranges::lower_bound(key_column, end, entry.column, {}, &KeyColumn::feature);
+      for (; key_column != end && key_column->feature == entry.column; ++key_column) {
+        keys[(key_column - forest.key_columns) * stride + i] = key_of(entry.value, *key_column);
       }
     }
   }
 }
 
-// Writes [slot][row], kStride to a slot. The places beyond `count` rows get keys too.
+// Writes [key_column][row], kStride to a key column. The places beyond `count` rows get keys too.
 template <size_t kStride>
 HOST_DEVICE void stage_keys(const ForestView& forest, const RowSource& rows, int64_t first,
                             int count, uint32_t* keys) {
-  std::fill_n(keys, kStride, 0);  // the leaves' slot
+  std::fill_n(keys, kStride, 0);  // the leaves' key column
   if (rows.is_sparse()) return stage_sparse(forest, rows, first, count, kStride, keys);
   if (rows.bins.data) return stage_dense<kStride>(forest, rows, first, count, keys);
   stage_dense<kStride>(forest, rows.floats, first, count, keys);
@@ -60,7 +61,7 @@ HOST_DEVICE void stage_keys(const ForestView& forest, const RowSource& rows, int
 HOST_DEVICE void test_dense_set(const ForestView& forest, CompactNode node, const uint32_t* keys,
                                 uint32_t* __restrict right) {
   const uint32_t* set = forest.sets + node.bound / 32;
-  if (set_words(forest.slots[slot_of(node)]) == 1) {  // which needs no gather
+  if (set_words(forest.key_columns[key_column_of(node)]) == 1) {  // which needs no gather
     for (int i = 0; i < kBlockRows; ++i) right[i] = *set >> keys[i] & 1;
   } else {
     for (int i = 0; i < kBlockRows; ++i) right[i] = bit_at(set, keys[i]);
@@ -69,17 +70,17 @@ HOST_DEVICE void test_dense_set(const ForestView& forest, CompactNode node, cons
 
 // Takes every row of a block down kSweptLevels or more, since nodes are in breadth-first order.
 // The tree has no sparse sets.
-HOST_DEVICE void sweep_top(const ForestView& forest, const PackedTree& tree, const uint32_t* keys,
-                           uint32_t* __restrict at) {
+HOST_DEVICE void sweep_first_levels(const ForestView& forest, const PackedTree& tree,
+                                    const uint32_t* keys, uint32_t* __restrict at) {
   for (uint32_t n = 0; n < std::min(tree.size, (1U << kSweptLevels) - 1); ++n) {
     const CompactNode node = forest.compact[tree.root + n];
     const uint32_t left = node.left;
     // Besides saving work, this keeps GCC from fusing two passes into one that is not vectorised.
     if (left == n) continue;
-    const uint32_t* column = keys + size_t{slot_of(node)} * kBlockRows;
+    const uint32_t* column = keys + size_t{key_column_of(node)} * kBlockRows;
     uint32_t bound = node.bound;
     alignas(64) uint32_t sides[kBlockRows];
-    if (node.slot & CompactNode::kCategorical) {
+    if (node.key_column & CompactNode::kCategorical) {
       test_dense_set(forest, node, column, sides);
       column = sides;
       bound = 0;
@@ -104,12 +105,16 @@ template <WalkKind kSplits>
     for (uint32_t* own = at; own < at + count; own += kUnrolled, some += kUnrolled) {
 #pragma GCC unroll 8
       for (int i = 0; i < kUnrolled; ++i) {
-        const auto key_in = [row = some + i](size_t slot) { return row[slot * kBlockRows]; };
+        const auto key_in = [row = some + i](size_t key_column) {
+          return row[key_column * kBlockRows];
+        };
         own[i] = keep(next_compact<kSplits>(forest, nodes[own[i]], key_in));
       }
     }
   };
-  const auto is_leaf = [&](uint32_t n) { return nodes[n].slot == CompactNode::kLeafSlot; };
+  const auto is_leaf = [&](uint32_t n) {
+    return nodes[n].key_column == CompactNode::kLeafKeyColumn;
+  };
   for (; level < tree.depth - 1; ++level) {
     if (is_checkpoint(level) && std::all_of(at, at + count, is_leaf)) break;
     step_all([](uint32_t next) { return next; });
@@ -124,8 +129,8 @@ VECTORISED void add_block(ForestView forest, RowSource rows, int64_t first, int 
   for (const PackedTree tree : std::span(forest.trees, forest.tree_count)) {
     alignas(64) uint32_t at[kBlockRows] = {};
     const bool swept = tree.splits != WalkKind::kSparseSets;
-    if (swept) sweep_top(forest, tree, keys, at);
-    visit_split_kinds(tree.splits, [&](auto kinds) {
+    if (swept) sweep_first_levels(forest, tree, keys, at);
+    visit_walk_kind(tree.splits, [&](auto kinds) {
       walk_rows<kinds()>(forest, tree, swept ? kSweptLevels : 0, count, keys, at);
     });
     for (int32_t k = 0; k < tree.width; ++k) {
@@ -141,8 +146,10 @@ void add_row(const ForestView& forest, const RowSource& rows, int64_t row, uint3
              float* margins) {
   constexpr int32_t kTrees = 32;
   stage_keys<1>(forest, rows, row, 1, keys);
-  const auto key_in = [keys](uint32_t slot) { return keys[slot]; };
-  const auto is_leaf = [](const CompactNode* node) { return node->slot == CompactNode::kLeafSlot; };
+  const auto key_in = [keys](uint32_t key_column) { return keys[key_column]; };
+  const auto is_leaf = [](const CompactNode* node) {
+    return node->key_column == CompactNode::kLeafKeyColumn;
+  };
   float lone = margins[row];  // stays in a register
   for (int32_t first = 0; first < forest.tree_count; first += kTrees) {
     const int32_t count = std::min(kTrees, forest.tree_count - first);
@@ -177,14 +184,14 @@ void add_compact_leaves(Memory& memory, int threads, const ForestView& forest,
                         const RowSource& rows, float* margins) {
   const int64_t count = rows.floats.rows;
   if (count < kLeastBlockRows) {
-    std::vector<uint32_t> keys(forest.slot_count);
-    const auto add = visit_split_kinds(forest.splits, [](auto kinds) { return &add_row<kinds()>; });
+    std::vector<uint32_t> keys(forest.key_column_count);
+    const auto add = visit_walk_kind(forest.splits, [](auto kinds) { return &add_row<kinds()>; });
     for (int64_t row = 0; row < count; ++row) add(forest, rows, row, keys.data(), margins);
     return;
   }
   constexpr int64_t kTreesPerTask = 256;  // with a block of rows for each
   const int64_t grain = kBlockRows * math::ceil_div<int64_t>(kTreesPerTask, forest.tree_count);
-  const size_t size = size_t{kBlockRows} * forest.slot_count;
+  const size_t size = size_t{kBlockRows} * forest.key_column_count;
   const Buffer<uint32_t> keys(memory,
                               size * std::min<int64_t>(threads, math::ceil_div(count, grain)));
   parallel_ranges(threads, count, grain, [&](int64_t begin, int64_t end, int thread) {

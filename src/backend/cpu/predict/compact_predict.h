@@ -5,7 +5,7 @@
 
 namespace isoboost::cpu {
 
-// As Backend::add_leaves, for a forest that has slots.
+// As Backend::add_leaves, for a forest that has key columns.
 void add_compact_leaves(Memory& memory, int threads, const ForestView& forest,
                         const RowSource& rows, float* margins);
 

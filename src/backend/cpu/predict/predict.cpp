@@ -61,7 +61,7 @@ struct PlainRows {
 }  // namespace
 
 void CpuBackend::add_leaves(const ForestView& forest, const RowSource& rows, float* margins) {
-  // A step through a sparse row is a search, while most of its slots are only filled.
+  // A step through a sparse row is a search, while most of its key columns are only filled.
   if (staging_pays(forest, rows.is_sparse() ? 16 : 1)) {
     return add_compact_leaves(*this, threads_, forest, rows, margins);
   }

@@ -6,15 +6,15 @@ namespace {
 
 using Lanes = float __attribute__((vector_size(64)));
 
-VECTORISED void explain_block(ShapJob job, int64_t row, int32_t output, Lanes* cells) {
-  explain_rows<Lanes>(job, row, output, {cells, 1}, {cells + row_cells(job), 1});
+VECTORISED void explain_block(ShapJob job, int64_t row, int32_t output, Lanes* workspace) {
+  explain_rows<Lanes>(job, row, output, {workspace, 1}, {workspace + shap_row_size(job), 1});
 }
 
 }  // namespace
 
 void CpuBackend::explain(const ShapJob& job) {
   constexpr int64_t kRows = kLaneCount<Lanes>;
-  std::vector<Buffer<Lanes>> cells(threads_);
+  std::vector<Buffer<Lanes>> workspace(threads_);
   const int64_t tasks = math::ceil_div(job.count, kRows) * job.outputs;
   parallel_for(threads_, tasks, [&](int64_t task, int thread) {
     const int64_t first = job.first + task / job.outputs * kRows;
@@ -24,8 +24,9 @@ void CpuBackend::explain(const ShapJob& job) {
       for (int64_t row = first; row < end; ++row) approximate_row(job, row, output);
       return;
     }
-    if (cells[thread].empty()) cells[thread] = {*this, size_t(row_cells(job) + path_cells(job))};
-    explain_block(job, first, output, cells[thread].data());
+    if (workspace[thread].empty())
+      workspace[thread] = {*this, size_t(shap_row_size(job) + shap_path_size(job))};
+    explain_block(job, first, output, workspace[thread].data());
   });
 }
 

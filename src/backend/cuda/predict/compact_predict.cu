@@ -16,7 +16,9 @@ struct WalkTile {
 
   HOST_DEVICE int teams() const { return kWalkThreads / rows; }
   // Shared memory holds the keys, those margins and the leaves that the teams hand over.
-  HOST_DEVICE int margins_at(const ForestView& forest) const { return forest.slot_count * rows; }
+  HOST_DEVICE int margins_at(const ForestView& forest) const {
+    return forest.key_column_count * rows;
+  }
   HOST_DEVICE int leaves_at(const ForestView& forest) const {
     return margins_at(forest) + held_outputs * rows;
   }
@@ -29,28 +31,28 @@ HOST_DEVICE bool holds_floats(const RowSource& rows) {
   return !rows.bins.data && !rows.is_sparse();
 }
 
-// Writes [slot][row] for the block's rows. A warp reads runs of eight slots from four rows, which
-// suits tables in either order, and has several such reads in flight.
+// Writes [key_column][row] for the block's rows. A warp reads runs of eight key columns from four
+// rows, which suits tables in either order, and has several such reads in flight.
 template <class Rows>
 __device__ void stage_keys(const ForestView& forest, const Rows& rows, int64_t row_count,
                            int height, uint32_t* keys) {
   constexpr int kRun = 8, kReads = std::is_same_v<Rows, FloatView> ? 8 : 4;  // as have registers
-  if (threadIdx.x < height) keys[threadIdx.x] = 0;                           // the leaves' slot
+  if (threadIdx.x < height) keys[threadIdx.x] = 0;  // the leaves' key column
   for (int item = threadIdx.x / kRun;; item += kWalkThreads / kRun) {
     const int place = item % height, first = 1 + item / height * kRun * kReads + threadIdx.x % kRun;
-    if (first >= forest.slot_count) return;
+    if (first >= forest.key_column_count) return;
     const int64_t row = math::min(int64_t{blockIdx.x} * height + place, row_count - 1);
-    Slot slots[kReads];
+    KeyColumn key_columns[kReads];
     float values[kReads];
 #pragma unroll
     for (int i = 0; i < kReads; ++i) {
-      slots[i] = forest.slots[math::min(first + i * kRun, forest.slot_count - 1)];
-      values[i] = rows.at(row, slots[i].feature);
+      key_columns[i] = forest.key_columns[math::min(first + i * kRun, forest.key_column_count - 1)];
+      values[i] = rows.at(row, key_columns[i].feature);
     }
 #pragma unroll
     for (int i = 0; i < kReads; ++i) {
       const int s = first + i * kRun;
-      if (s < forest.slot_count) keys[s * height + place] = key_of(values[i], slots[i]);
+      if (s < forest.key_column_count) keys[s * height + place] = key_of(values[i], key_columns[i]);
     }
   }
 }
@@ -62,9 +64,9 @@ __device__ uint2 load_node(const ForestView& forest, uint32_t at) {
 
 struct NodeFields {
   __device__ explicit NodeFields(uint2 words)
-      : slot(words.x & 0xffff), left(words.x >> 16), bound(words.y) {}
+      : key_column(words.x & 0xffff), left(words.x >> 16), bound(words.y) {}
 
-  uint32_t slot, left, bound;
+  uint32_t key_column, left, bound;
 };
 
 // Finds the bits of one row's leaves in the trees from `first` on. The forest's last tree stands in
@@ -72,9 +74,9 @@ struct NodeFields {
 template <WalkKind kSplits>
 __device__ void walk_trees(const ForestView& forest, int32_t first, const uint32_t* keys,
                            uint32_t key_stride, uint32_t (&leaves)[kWalkedTrees]) {
-  const auto key_in = [=](uint32_t slot) {
+  const auto key_in = [=](uint32_t key_column) {
     return *reinterpret_cast<const uint32_t*>(reinterpret_cast<const char*>(keys) +
-                                              slot * key_stride);
+                                              key_column * key_stride);
   };
   uint32_t roots[kWalkedTrees];
   uint2 now[kWalkedTrees];
@@ -90,9 +92,9 @@ __device__ void walk_trees(const ForestView& forest, int32_t first, const uint32
   };
   for (int32_t level = 0; level < depth - 1; ++level) {
     if (is_checkpoint(level)) {
-      uint32_t slots = 0;
-      for (const uint2 node : now) slots |= NodeFields(node).slot;
-      if (slots == CompactNode::kLeafSlot) break;
+      uint32_t key_columns = 0;
+      for (const uint2 node : now) key_columns |= NodeFields(node).key_column;
+      if (key_columns == CompactNode::kLeafKeyColumn) break;
     }
     for (int i = 0; i < kWalkedTrees; ++i) {
       now[i] = load_node(forest, next(i));
@@ -223,7 +225,7 @@ bool add_compact_leaves(const Gpu& gpu, const ForestView& forest, const RowSourc
   if (!staging_pays(forest, outgrows_cache ? 3 : 1)) return false;
   const WalkTile tile = choose_tile(gpu, forest, rows.floats.rows);
   if (tile.bytes(forest) > gpu.shared_bytes) return false;
-  const auto kernel = visit_split_kinds(
+  const auto kernel = visit_walk_kind(
       forest.splits, [](auto kinds) { return &walk_compact_kernel<decltype(kinds)::value>; });
   allow_shared_bytes(gpu, kernel, gpu.shared_bytes);
   const auto blocks = static_cast<unsigned>(math::ceil_div<int64_t>(rows.floats.rows, tile.rows));

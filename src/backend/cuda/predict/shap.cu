@@ -8,34 +8,35 @@ constexpr int kShapThreads = 64;  // small blocks spread few rows over many mult
 
 // Mapping: a thread for each of `count` (output, row) pairs from `first` on. Every row takes the
 //          same way through a tree, so a warp stays together.
-// Memory:  `cells` is [cell][thread], and no thread reads another's. Shared memory measured no
+// Memory:  `workspace` is [index][thread], and no thread reads another's. Shared memory measured no
 //          faster than the cache.
 __global__ void __launch_bounds__(kShapThreads)
-    explain_kernel(ShapJob job, int64_t first, int64_t count, float* cells) {
+    explain_kernel(ShapJob job, int64_t first, int64_t count, float* workspace) {
   const int64_t i = first_item(), item = first + i;
   if (i >= count) return;
-  const Cells<float> own = {cells + i, item_stride()};
+  const StridedSpan<float> own = {workspace + i, item_stride()};
   explain_rows(job, job.first + item % job.count, static_cast<int32_t>(item / job.count), own,
-               own.from(row_cells(job)));
+               own.from(shap_row_size(job)));
 }
 
 }  // namespace
 
 void CudaBackend::explain(const ShapJob& job) {
-  constexpr int64_t kMostCells = int64_t{64} << 20;
+  constexpr int64_t kMostWorkspaceFloats = int64_t{64} << 20;
   const int64_t items = job.count * job.outputs;
   if (job.approximate) {
     return for_each(gpu_, items, [=] __device__(int64_t i) {
       approximate_row(job, job.first + i % job.count, static_cast<int32_t>(i / job.count));
     });
   }
-  const int64_t block_cells = kShapThreads * std::max<int64_t>(row_cells(job) + path_cells(job), 1);
+  const int64_t block_floats =
+      kShapThreads * std::max<int64_t>(shap_row_size(job) + shap_path_size(job), 1);
   const int64_t blocks = std::min(math::ceil_div<int64_t>(items, kShapThreads),
-                                  std::max<int64_t>(kMostCells / block_cells, 1));
-  const Buffer<float> cells(*this, blocks * block_cells);
+                                  std::max<int64_t>(kMostWorkspaceFloats / block_floats, 1));
+  const Buffer<float> workspace(*this, blocks * block_floats);
   const Shape shape = {dim3(static_cast<unsigned>(blocks)), kShapThreads};
   for (int64_t first = 0; first < items; first += blocks * kShapThreads) {
-    launch(gpu_, explain_kernel, shape, job, first, items - first, cells.data());
+    launch(gpu_, explain_kernel, shape, job, first, items - first, workspace.data());
   }
 }
 
