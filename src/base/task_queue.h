@@ -1,4 +1,4 @@
-// Deals out numbered tasks so that each thread takes neighbours, and the same ones in every pass.
+// Hands out numbered tasks so that each thread takes neighbours, and the same ones in every pass.
 #pragma once
 
 #include <atomic>
@@ -42,7 +42,7 @@ class TaskQueue {
     uint32_t begin;
     uint32_t end;
   };
-  struct alignas(128) Seat {  // processors fetch cache lines in pairs
+  struct alignas(128) Seat {  // CPUs fetch cache lines in pairs
     std::atomic<Range> left;
   };
 

@@ -66,7 +66,7 @@ Crew::Crew(const Backends& backends, const Params& params, const Model& model)
     : shards_(backends), members_(backends.size()) {
   for (int rank = 0; rank < shards_.size(); ++rank) {
     devices_.push_back(backends[rank]->device());
-    members_[rank].shards_ = {std::shared_ptr<void>(), &shards_.member(rank)};
+    members_[rank].shards_ = {std::shared_ptr<void>(), &shards_.collective(rank)};
   }
   set_params(params);
   for (Booster& member : members_) member.model_ = model;

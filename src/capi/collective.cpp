@@ -39,8 +39,8 @@ class CallerCollective final : public Collective {
       throw InvalidArgument("device has changed, but this collective sums on GPU ",
                             nccl_gpu_.ordinal);
     }
-    const Share share = {&backend, values};
-    nccl_->all_reduce({&share, 1});
+    const ReduceBuffer buffer = {&backend, values};
+    nccl_->all_reduce({&buffer, 1});
   }
 
   void abort() {

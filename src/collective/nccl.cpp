@@ -123,13 +123,13 @@ Nccl::Nccl(Backend& gpu, const Id& id, int rank, int ranks) : ranks_(1) {
   gpu.while_current([&] { check(api().init_rank(ranks_.data(), ranks, id, rank), "starting"); });
 }
 
-void Nccl::all_reduce(std::span<const Share> shares) {
+void Nccl::all_reduce(std::span<const ReduceBuffer> buffers) {
   const std::lock_guard lock(in_call_);
   if (aborted_) throw DeviceError("NCCL was stopped, because another shard failed");
   check(api().group_start(), "summing");
   int result = 0;
-  for (size_t i = 0; i < shares.size() && result == 0; ++i) {
-    const auto [backend, values] = shares[i];
+  for (size_t i = 0; i < buffers.size() && result == 0; ++i) {
+    const auto [backend, values] = buffers[i];
     result = api().all_reduce(values.data(), values.data(), values.size(), kNcclInt64, kNcclSum,
                               ranks_[i], backend->stream());
   }

@@ -18,7 +18,7 @@ bool wants_nccl(int gpus);
 bool nccl_is_forced();
 
 // Values that are to be summed, in one back end's memory.
-struct Share {
+struct ReduceBuffer {
   Backend* backend;
   std::span<int64_t> values;
 };
@@ -38,8 +38,8 @@ class Nccl {
   Nccl(const Nccl&) = delete;
   Nccl& operator=(const Nccl&) = delete;
 
-  // Queues the sum. There is a share for each of this process's ranks, in their order.
-  void all_reduce(std::span<const Share> shares);
+  // Queues the sum. There is a buffer for each of this process's ranks, in their order.
+  void all_reduce(std::span<const ReduceBuffer> buffers);
   // Frees the GPUs from waiting for a rank that will never come. Any thread may call it.
   void abort();
 

@@ -9,12 +9,13 @@
 namespace isoboost {
 namespace {
 
-// What a meeting is for. A sum's topic is kSum plus its size.
-enum Topic : uint8_t { kExchange, kDeal, kSum };
+// The collective call that a barrier belongs to. An all-reduce is identified by kAllReduce plus its
+// size.
+enum Operation : uint8_t { kAllToAll, kAllToAllFloats, kAllReduce };
 
 // A level of a tree takes a GPU less time than a few sleeps and wakes take its thread.
 template <class Ready>
-bool soon(Ready ready) {
+bool spin_until(Ready ready) {
   using Clock = std::chrono::steady_clock;
   for (const auto end = Clock::now() + std::chrono::microseconds(300); Clock::now() < end;) {
     if (ready()) return true;
@@ -22,25 +23,28 @@ bool soon(Ready ready) {
   return false;
 }
 
-// Calls visit(near, far) for the links of a binomial tree, from its leaves to the first share.
+// Calls visit(near, far) for the links of a binomial tree, from its leaves to the first buffer.
 template <class Visit>
-void climb(std::span<const Share> shares, Visit visit) {
-  for (size_t step = 1; step < shares.size(); step *= 2) {
-    for (size_t i = 0; i + step < shares.size(); i += 2 * step) visit(shares[i], shares[i + step]);
+void for_each_tree_link(std::span<const ReduceBuffer> buffers, Visit visit) {
+  for (size_t step = 1; step < buffers.size(); step *= 2) {
+    for (size_t i = 0; i + step < buffers.size(); i += 2 * step)
+      visit(buffers[i], buffers[i + step]);
   }
 }
 
-void add_into_first(std::span<const Share> shares) {
-  climb(shares, [](const Share& near, const Share& far) {
+void add_into_first(std::span<const ReduceBuffer> buffers) {
+  for_each_tree_link(buffers, [](const ReduceBuffer& near, const ReduceBuffer& far) {
     const Buffer<int64_t> arrived(*near.backend, near.values.size());
     far.backend->send(*near.backend, arrived.data(), far.values.data(), arrived.bytes());
     near.backend->add_integers(near.values.data(), arrived.data(), std::ssize(arrived));
   });
 }
 
-void copy_from_first(std::span<const Share> shares) {
-  std::vector<std::pair<Share, Share>> links;
-  climb(shares, [&](const Share& near, const Share& far) { links.emplace_back(near, far); });
+void copy_from_first(std::span<const ReduceBuffer> buffers) {
+  std::vector<std::pair<ReduceBuffer, ReduceBuffer>> links;
+  for_each_tree_link(buffers, [&](const ReduceBuffer& near, const ReduceBuffer& far) {
+    links.emplace_back(near, far);
+  });
   for (; !links.empty(); links.pop_back()) {
     const auto& [near, far] = links.back();
     near.backend->send(*far.backend, far.values.data(), near.values.data(),
@@ -64,9 +68,9 @@ Nccl* start_nccl(const std::vector<int>& gpus) {
 
 }  // namespace
 
-class ThreadShards::Member final : public Collective {
+class ThreadShards::Shard final : public Collective {
  public:
-  Member(ThreadShards& group, int rank, std::shared_ptr<Backend> backend)
+  Shard(ThreadShards& group, int rank, std::shared_ptr<Backend> backend)
       : group_(group), rank_(rank), backend_(std::move(backend)) {
     if (on_gpu()) turn_ = std::unique_lock(group.turns_[backend_->device()], std::defer_lock);
   }
@@ -76,7 +80,7 @@ class ThreadShards::Member final : public Collective {
 
   std::vector<Message> all_to_all(std::vector<Message> messages) override {
     messages_ = std::move(messages);
-    group_.meet(*this, kExchange, [&] {
+    group_.barrier(*this, kAllToAll, [&] {
       for (int a = 0; a < shards(); ++a) {
         for (int b = 0; b < a; ++b) std::swap(peer(a).messages_[b], peer(b).messages_[a]);
       }
@@ -86,27 +90,27 @@ class ThreadShards::Member final : public Collective {
 
   using Collective::all_reduce;
   void all_reduce(Memory& memory, std::span<int64_t> values) override {
-    share_ = {&dynamic_cast<Backend&>(memory), values};
-    group_.meet(*this, kSum + values.size(), [&] {
-      if (!values.empty()) group_.sum_shares();
+    buffer_ = {&dynamic_cast<Backend&>(memory), values};
+    group_.barrier(*this, kAllReduce + values.size(), [&] {
+      if (!values.empty()) group_.reduce_buffers();
     });
   }
 
   Buffer<float> all_to_all_floats(Memory& memory,
                                   std::span<const std::span<const float>> pieces) override {
-    share_ = {&dynamic_cast<Backend&>(memory), {}};
+    buffer_ = {&dynamic_cast<Backend&>(memory), {}};
     pieces_ = pieces;
-    group_.meet(*this, kDeal, [&] {
+    group_.barrier(*this, kAllToAllFloats, [&] {
       for (int to = 0; to < shards(); ++to) peer(to).collect_pieces();
     });
-    return std::move(dealt_);
+    return std::move(received_);
   }
 
   bool on_gpu() const { return backend_->device().is_gpu(); }
-  const Share& share() const { return share_; }
+  const ReduceBuffer& buffer() const { return buffer_; }
 
   void take_turn() {
-    if (on_gpu() && !turn_ && !soon([&] { return turn_.try_lock(); })) turn_.lock();
+    if (on_gpu() && !turn_ && !spin_until([&] { return turn_.try_lock(); })) turn_.lock();
   }
   void end_turn() {
     if (turn_) turn_.unlock();
@@ -133,16 +137,16 @@ class ThreadShards::Member final : public Collective {
   }
 
  private:
-  Member& peer(int rank) const { return *group_.members_[rank]; }
+  Shard& peer(int rank) const { return *group_.shards_[rank]; }
 
   void collect_pieces() {
     size_t size = 0;
     for (int from = 0; from < shards(); ++from) size += peer(from).pieces_[rank_].size();
-    dealt_ = Buffer<float>(*share_.backend, size);
-    float* to = dealt_.data();
+    received_ = Buffer<float>(*buffer_.backend, size);
+    float* to = received_.data();
     for (int from = 0; from < shards(); ++from) {
       const auto piece = peer(from).pieces_[rank_];
-      peer(from).share_.backend->send(*share_.backend, to, piece.data(), piece.size_bytes());
+      peer(from).buffer_.backend->send(*buffer_.backend, to, piece.data(), piece.size_bytes());
       to += piece.size();
     }
   }
@@ -151,33 +155,33 @@ class ThreadShards::Member final : public Collective {
   int rank_;
   std::shared_ptr<Backend> backend_;
   std::unique_lock<std::mutex> turn_;
-  // What it brings to a meeting, and takes away.
+  // The arguments and results of its current collective call.
   std::vector<Message> messages_;
-  Share share_ = {};
+  ReduceBuffer buffer_ = {};
   std::span<const std::span<const float>> pieces_;
-  Buffer<float> dealt_;
+  Buffer<float> received_;
 };
 
 ThreadShards::ThreadShards(std::vector<std::shared_ptr<Backend>> backends) {
   for (auto& backend : backends) {
-    members_.push_back(std::make_unique<Member>(*this, size(), std::move(backend)));
+    shards_.push_back(std::make_unique<Shard>(*this, size(), std::move(backend)));
   }
 }
 
 ThreadShards::~ThreadShards() = default;
 
-Collective& ThreadShards::member(int rank) { return *members_[rank]; }
+Collective& ThreadShards::collective(int rank) { return *shards_[rank]; }
 
-void ThreadShards::sum_shares() {
-  std::map<Device, std::vector<Share>> by_device;
-  for (const auto& member : members_) {
-    by_device[member->share().backend->device()].push_back(member->share());
+void ThreadShards::reduce_buffers() {
+  std::map<Device, std::vector<ReduceBuffer>> by_device;
+  for (const auto& shard : shards_) {
+    by_device[shard->buffer().backend->device()].push_back(shard->buffer());
   }
-  std::vector<Share> firsts;
+  std::vector<ReduceBuffer> firsts;
   std::vector<int> gpus;
-  for (const auto& [device, shares] : by_device) {
-    add_into_first(shares);
-    firsts.push_back(shares[0]);
+  for (const auto& [device, buffers] : by_device) {
+    add_into_first(buffers);
+    firsts.push_back(buffers[0]);
     if (device.is_gpu()) gpus.push_back(device.ordinal);
   }
   if (!std::exchange(chose_transport_, true) && !gpus.empty()) nccl_ = start_nccl(gpus);
@@ -187,26 +191,26 @@ void ThreadShards::sum_shares() {
     add_into_first(firsts);
     copy_from_first(firsts);
   }
-  for (const auto& [device, shares] : by_device) copy_from_first(shares);
+  for (const auto& [device, buffers] : by_device) copy_from_first(buffers);
 }
 
-void ThreadShards::meet(Member& member, uint64_t topic, const std::function<void()>& combine) {
+void ThreadShards::barrier(Shard& shard, uint64_t operation, const std::function<void()>& combine) {
   std::unique_lock lock(mutex_);
   if (failure_) std::rethrow_exception(failure_);
-  if (arrived_ > 0 && topic != topic_) refuse_disorder();
-  topic_ = topic;
+  if (arrived_ > 0 && operation != operation_) refuse_disorder();
+  operation_ = operation;
   if (++arrived_ == size()) {
     combine();
     arrived_ = 0;
-    ++meetings_;
+    ++barriers_passed_;
     lock.unlock();
     changed_.notify_all();
     return;
   }
-  const auto over = [this, before = meetings_.load()] { return meetings_ != before; };
+  const auto over = [this, before = barriers_passed_.load()] { return barriers_passed_ != before; };
   lock.unlock();
-  member.end_turn();
-  if (!member.on_gpu() || !soon(over)) {
+  shard.end_turn();
+  if (!shard.on_gpu() || !spin_until(over)) {
     lock.lock();
     changed_.wait(lock, [&] { return over() || failure_ || finished_ > 0; });
     if (!over()) {
@@ -215,7 +219,7 @@ void ThreadShards::meet(Member& member, uint64_t topic, const std::function<void
     }
     lock.unlock();
   }
-  member.take_turn();
+  shard.take_turn();
 }
 
 void ThreadShards::fail(std::exception_ptr cause) {
@@ -234,9 +238,9 @@ void ThreadShards::run(const std::function<void(int)>& work) {
     threads.reserve(size());
     try {
       for (int rank = 1; rank < size(); ++rank) {
-        threads.emplace_back([&, rank] { warnings[rank] = members_[rank]->perform(work); });
+        threads.emplace_back([&, rank] { warnings[rank] = shards_[rank]->perform(work); });
       }
-      warnings[0] = members_[0]->perform(work);
+      warnings[0] = shards_[0]->perform(work);
     } catch (...) {
       fail(std::current_exception());
     }

@@ -1,7 +1,8 @@
 // Shards that are threads of this process, each with a device.
 //
-// The threads meet for every sum, and the last to arrive queues all of its copies and additions. So
-// the host never waits for a GPU, and a failure never leaves half of a sum queued.
+// The threads wait at a barrier for every all-reduce, and the last to arrive queues all of its
+// copies and additions. So the host never waits for a GPU, and a failure never leaves half of a sum
+// queued.
 #pragma once
 
 #include <condition_variable>
@@ -22,23 +23,23 @@ class ThreadShards {
   ThreadShards(const ThreadShards&) = delete;
   ThreadShards& operator=(const ThreadShards&) = delete;
 
-  int size() const { return static_cast<int>(members_.size()); }
+  int size() const { return static_cast<int>(shards_.size()); }
   // To be used only within `run`, by that rank's work.
-  Collective& member(int rank);
+  Collective& collective(int rank);
 
   // Calls work(rank) for all ranks at once, and passes on their warnings. If one fails the others
-  // stop at their next meeting, and this throws the first cause.
+  // stop at their next barrier, and this throws the first cause.
   void run(const std::function<void(int rank)>& work);
 
  private:
-  class Member;
+  class Shard;
 
-  // Waits for all members, and has the last call `combine`. All must give the same topic.
-  void meet(Member& member, uint64_t topic, const std::function<void()>& combine);
-  void sum_shares();
+  // Waits for all shards, and has the last call `combine`. All must give the same operation.
+  void barrier(Shard& shard, uint64_t operation, const std::function<void()>& combine);
+  void reduce_buffers();
   void fail(std::exception_ptr cause);
 
-  std::vector<std::unique_ptr<Member>> members_;
+  std::vector<std::unique_ptr<Shard>> shards_;
   // Shards on one GPU take turns. Their one stream would order their work anyway, and profilers
   // and sanitizers cope badly with launches that several threads make at once.
   std::map<Device, std::mutex> turns_;
@@ -47,8 +48,8 @@ class ThreadShards {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::atomic<uint64_t> meetings_ = 0;
-  uint64_t topic_ = 0;
+  std::atomic<uint64_t> barriers_passed_ = 0;
+  uint64_t operation_ = 0;
   int arrived_ = 0;
   int finished_ = 0;
   std::exception_ptr failure_;

@@ -8,7 +8,7 @@ namespace {
 
 using Backends = std::vector<std::shared_ptr<Backend>>;
 
-void expect_sums_and_deals(const Backends& backends) {
+void expect_all_reduce_and_all_to_all(const Backends& backends) {
   ThreadShards group(backends);
   const int64_t shards = group.size();
   group.run([&](int rank) {
@@ -16,7 +16,7 @@ void expect_sums_and_deals(const Backends& backends) {
     const int64_t huge = int64_t{1} << 60;  // beyond a double
     const auto values =
         upload(backend, std::vector<int64_t>{rank, huge + 1, -(int64_t{1} << rank)});
-    group.member(rank).all_reduce(backend, {values.data(), values.size()});
+    group.collective(rank).all_reduce(backend, {values.data(), values.size()});
     const std::vector<int64_t> sums = {shards * (shards - 1) / 2, shards * (huge + 1),
                                        1 - (int64_t{1} << shards)};
     EXPECT_EQ(download(values), sums);
@@ -29,12 +29,12 @@ void expect_sums_and_deals(const Backends& backends) {
       pieces.emplace_back(own.data(), other);
       expected.insert(expected.end(), rank, static_cast<float>(other));
     }
-    EXPECT_EQ(download(group.member(rank).all_to_all_floats(backend, pieces)), expected);
+    EXPECT_EQ(download(group.collective(rank).all_to_all_floats(backend, pieces)), expected);
   });
 }
 
 TEST_ON_EACH_DEVICE(Shards, SumAndDealOnOneDevice) {
-  expect_sums_and_deals(Backends(5, open_backend(backend.device(), 1)));
+  expect_all_reduce_and_all_to_all(Backends(5, open_backend(backend.device(), 1)));
 }
 
 TEST(MGPU_Shards, ReduceAndExchangeBetweenGpus) {
@@ -44,7 +44,7 @@ TEST(MGPU_Shards, ReduceAndExchangeBetweenGpus) {
   for (int ordinal = 0; ordinal < std::min(count_gpus().count, 6); ++ordinal) {
     gpus.push_back(open_gpu(ordinal));
   }
-  expect_sums_and_deals(gpus);
+  expect_all_reduce_and_all_to_all(gpus);
 }
 
 TEST(Shards, LongHostSumsGoBySlices) {
@@ -55,7 +55,7 @@ TEST(Shards, LongHostSumsGoBySlices) {
       values[i] = i * (rank + 1);
       expected[i] = i * 6;
     }
-    group.member(rank).all_reduce(values);
+    group.collective(rank).all_reduce(values);
     EXPECT_TRUE(same_bits(values, expected));
   });
 }
@@ -65,9 +65,9 @@ TEST(Shards, RefuseAMessageThatBelongsToAnotherCall) {
   for (const size_t bytes : {0, 3, 13, 16}) {
     const auto disagree = [&](int rank) {
       if (rank == 0) {
-        group.member(rank).all_reduce_max(1);
+        group.collective(rank).all_reduce_max(1);
       } else {
-        group.member(rank).all_gather(Message(bytes));
+        group.collective(rank).all_gather(Message(bytes));
       }
     };
     EXPECT_TRUE(is_refused([&] { group.run(disagree); }, "the same calls")) << bytes;
@@ -76,16 +76,16 @@ TEST(Shards, RefuseAMessageThatBelongsToAnotherCall) {
 
 TEST(Shards, AFailureOrAnEarlyEndStopsAllAndTheyCanGoOn) {
   ThreadShards group(Backends(3, open_cpu(1)));
-  const auto all_but_one_meet = [&](const std::function<void()>& instead) {
+  const auto all_but_one_reduce = [&](const std::function<void()>& instead) {
     group.run([&](int rank) {
       if (rank == 1) return instead();
-      group.member(rank).all_reduce_max(0);
+      group.collective(rank).all_reduce_max(0);
     });
   };
-  EXPECT_TRUE(is_refused([&] { all_but_one_meet([] { throw InvalidArgument("the cause"); }); },
+  EXPECT_TRUE(is_refused([&] { all_but_one_reduce([] { throw InvalidArgument("the cause"); }); },
                          "the cause"));
-  EXPECT_THROW(all_but_one_meet([] {}), Error);
-  group.run([&](int rank) { EXPECT_EQ(group.member(rank).all_reduce_max(rank), 2U); });
+  EXPECT_THROW(all_but_one_reduce([] {}), Error);
+  group.run([&](int rank) { EXPECT_EQ(group.collective(rank).all_reduce_max(rank), 2U); });
 }
 
 }  // namespace

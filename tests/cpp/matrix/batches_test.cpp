@@ -118,7 +118,7 @@ TEST(Batches, ShardsGetTheCutsAndCategoriesOfAllRows) {
 
   ThreadShards group({open_cpu(1), open_cpu(1), open_cpu(1)});
   group.run([&](int rank) {
-    Collective& shards = group.member(rank);
+    Collective& shards = group.collective(rank);
     const int64_t begin = bounds[rank], end = bounds[rank + 1];
     EXPECT_TRUE(same_bits(edges_of(*matrix_of(all, begin, end, merged), shards), expected));
 
@@ -150,7 +150,7 @@ TEST(Batches, ShardsThatWantOtherCutsAreRefused) {
       BuildPlan plan = rank == 0 ? BuildPlan{.max_bin = 16} : odd;
       plan.open = [](Device /*data_device*/) { return open_cpu(1); };
       MatrixBuilder builder(plan);
-      builder.join({std::shared_ptr<void>(), &group.member(rank)});
+      builder.join({std::shared_ptr<void>(), &group.collective(rank)});
       do {
         builder.add(Matrix(table_of(values, 1, rank * kRows, (rank + 1) * kRows), 1), nullptr);
       } while (builder.end_pass());

@@ -298,9 +298,9 @@ class MixedShards {
  public:
   explicit MixedShards(int count) : offers_(count), barrier_(count) {}
 
-  class Member final : public Collective {
+  class Shard final : public Collective {
    public:
-    Member(MixedShards& group, int rank) : group_(group), rank_(rank), turn_(group.turn_) {}
+    Shard(MixedShards& group, int rank) : group_(group), rank_(rank), turn_(group.turn_) {}
     int shards() const override { return static_cast<int>(group_.offers_.size()); }
     int rank() const override { return rank_; }
     std::vector<Message> all_to_all(std::vector<Message> messages) override {
@@ -349,9 +349,9 @@ TEST_ON_EACH_DEVICE(Grower, GivesEveryShardTheTreesOfOne) {
       threads.reserve(4);
       for (int rank = 0; rank < 4; ++rank) {
         threads.emplace_back([&, rank] {
-          MixedShards::Member member(group, rank);
+          MixedShards::Shard shard(group, rank);
           const auto own = open_backend(rank == 1 ? Device::cpu() : backend.device(), 1);
-          results[rank] = grow(*own, member, problem, starts[rank], starts[rank + 1]);
+          results[rank] = grow(*own, shard, problem, starts[rank], starts[rank + 1]);
         });
       }
     }

@@ -1,5 +1,6 @@
 // The driver copies ordinary host memory through a buffer of its own with one thread, at a tenth of
-// the bus's speed. Large arrays go through ours, which several threads fill.
+// the bus's speed. Large arrays go through two pinned staging buffers of ours, which several
+// threads fill.
 #include <mutex>
 
 #include "backend/cuda/cuda_backend.cuh"
@@ -8,7 +9,7 @@
 namespace isoboost::gpu {
 namespace {
 
-constexpr size_t kStageBytes = size_t{8} << 20;  // one is filled while the other is sent
+constexpr size_t kStagingBytes = size_t{8} << 20;  // one is filled while the other is sent
 constexpr int kMostStagingThreads = 8;
 
 cudaMemoryType memory_type(const void* address) {
@@ -21,8 +22,8 @@ cudaMemoryType memory_type(const void* address) {
 // cannot be locked, the copies are slower and still right.
 std::byte* staging_memory() {
   static std::byte* const kMemory = [] {
-    void* memory = open_cpu(1)->allocate(2 * kStageBytes);
-    cudaHostRegister(memory, 2 * kStageBytes, cudaHostRegisterPortable);
+    void* memory = open_cpu(1)->allocate(2 * kStagingBytes);
+    cudaHostRegister(memory, 2 * kStagingBytes, cudaHostRegisterPortable);
     cudaGetLastError();
     return static_cast<std::byte*>(memory);
   }();
@@ -35,20 +36,20 @@ void CudaBackend::transfer(void* to, const void* from, size_t bytes) {
   static std::mutex staging;
   const ScopedGpu current(gpu_);
   std::unique_lock lock(staging, std::defer_lock);
-  if (bytes < 2 * kStageBytes || memory_type(from) != cudaMemoryTypeUnregistered ||
+  if (bytes < 2 * kStagingBytes || memory_type(from) != cudaMemoryTypeUnregistered ||
       memory_type(to) != cudaMemoryTypeDevice || !lock.try_lock()) {
     copy(to, from, bytes);
     return wait();
   }
   const int threads = std::min(resolve_threads(0), kMostStagingThreads);
-  for (size_t done = 0; done < bytes; done += kStageBytes) {
-    const size_t size = std::min(kStageBytes, bytes - done);
-    std::byte* stage = staging_memory() + done % (2 * kStageBytes);
-    parallel_ranges(threads, size, kStageBytes / 32, [&](int64_t begin, int64_t end, int) {
-      memcpy(stage + begin, static_cast<const std::byte*>(from) + done + begin, end - begin);
+  for (size_t done = 0; done < bytes; done += kStagingBytes) {
+    const size_t size = std::min(kStagingBytes, bytes - done);
+    std::byte* buffer = staging_memory() + done % (2 * kStagingBytes);
+    parallel_ranges(threads, size, kStagingBytes / 32, [&](int64_t begin, int64_t end, int) {
+      memcpy(buffer + begin, static_cast<const std::byte*>(from) + done + begin, end - begin);
     });
-    wait();  // for the other stage, which is filled next
-    copy(static_cast<std::byte*>(to) + done, stage, size);
+    wait();  // for the other buffer, which is filled next
+    copy(static_cast<std::byte*>(to) + done, buffer, size);
   }
   wait();
 }
