@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/scratch.h"
 #include "kernels/binning/bin_page.h"
+#include "kernels/tree/category_router.h"
 #include "kernels/tree/feature_choice.h"
 #include "kernels/tree/leaf_fit.h"
 #include "kernels/tree/node.h"

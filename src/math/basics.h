@@ -88,4 +88,9 @@ HOST_DEVICE Index partition_point(Index size, Predicate holds) {
   return low;
 }
 
+// Bit `bit` of a bit set, as 1 or 0. The lowest bit of the first word is bit 0.
+HOST_DEVICE uint32_t bit_at(const uint32_t* words, uint32_t bit) {
+  return words[bit / 32] >> bit % 32 & 1;
+}
+
 }  // namespace isoboost::math

@@ -31,7 +31,7 @@ void write_condition(const NodeTable& table, int32_t index, TreeNode& node, Tree
   const uint32_t* right = table.right_bins + int64_t{index} * table.category_words;
   node.first_category = static_cast<uint32_t>(tree.categories.size());
   for (uint32_t bin = 0; bin < edges.size(); ++bin) {
-    if (has_bit(right, bin)) tree.categories.push_back(static_cast<uint32_t>(edges[bin]));
+    if (math::bit_at(right, bin)) tree.categories.push_back(static_cast<uint32_t>(edges[bin]));
   }
   node.category_count = static_cast<uint32_t>(tree.categories.size()) - node.first_category;
 }

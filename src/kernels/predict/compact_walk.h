@@ -59,7 +59,7 @@ HOST_DEVICE uint32_t next_compact(const ForestView& forest, const Node& node, Ke
   // Both tests are made, to save a branch. `sets` begins with more zeros than a code has keys, so
   // the test of the other kind fails.
   const uint32_t bit = (node.bound + key) & if_categorical;
-  return node.left + (key > node.bound) + bit_at(forest.sets, bit);
+  return node.left + (key > node.bound) + math::bit_at(forest.sets, bit);
 }
 
 // Calls visit(kinds) with the value as a std::integral_constant.

@@ -112,10 +112,6 @@ HOST_DEVICE void add_leaf(const ForestView& forest, const PackedTree& tree, uint
   for (int32_t k = 0; k < tree.width; ++k) margins[k * stride] += forest.vectors[leaf_bits + k];
 }
 
-HOST_DEVICE uint32_t bit_at(const uint32_t* words, uint32_t bit) {
-  return words[bit / 32] >> bit % 32 & 1;
-}
-
 constexpr float kCategoryLimit = kMaxCategoryCode + 1;
 
 HOST_DEVICE bool holds_category(const PackedNode& node, const uint32_t* words, float value) {
@@ -123,7 +119,7 @@ HOST_DEVICE bool holds_category(const PackedNode& node, const uint32_t* words, f
   const auto code = static_cast<uint32_t>(value);
   words += node.first_word;
   if (node.flags_and_feature & PackedNode::kBitSet) {
-    return code / 32 < node.word_count && bit_at(words, code);
+    return code / 32 < node.word_count && math::bit_at(words, code);
   }
   const uint32_t at = first_at_least(words, node.word_count, code);
   return at < node.word_count && words[at] == code;

@@ -67,7 +67,7 @@ struct FeatureChoice {
       const uint32_t* group = groups + index * words();
       if ((group[word] & ~bits) == 0) continue;
       int32_t at = parent;
-      while (at >= 0 && has_bit(group, nodes[at].feature)) at = nodes[at].parent;
+      while (at >= 0 && math::bit_at(group, nodes[at].feature)) at = nodes[at].parent;
       if (at < 0) bits |= group[word];
     }
     return bits;
@@ -83,7 +83,7 @@ struct AllowedFeatures {
     return sets ? sets + index * words : nullptr;
   }
   HOST_DEVICE bool has(int32_t index, int32_t feature) const {
-    return !sets || has_bit(set(index), feature);
+    return !sets || math::bit_at(set(index), feature);
   }
 };
 

@@ -149,53 +149,6 @@ HOST_DEVICE GrowingNode make_child(const GrowingNode& parent, int32_t parent_id,
   return child;
 }
 
-// Finds the bins that go right at the categorical splits of a batch, whose histograms are at hand.
-struct CategoryRouter {
-  SplitParams rule;
-  const TreeScale* scales;
-  const GrowingNode* nodes;  // the whole table
-  const GradSum* histograms;
-  int64_t total_bins;
-  int32_t outputs;
-  int32_t output_step;
-
-  // Word `word` of the set of node `id`. The feature's bins start at `first_bin`, and the bin of
-  // missing values follows its `values` categories.
-  HOST_DEVICE uint32_t right_bins_word(int32_t id, uint32_t first_bin, uint32_t values,
-                                       uint32_t word) const {
-    const GrowingNode& node = nodes[id];
-    const GrowingNode& ordering_output = nodes[id + node.ordering_output];
-    const CategoryOrder order(rule, scales[ordering_output.tree], nodes[ordering_output.tree].sums);
-    uint32_t bits = 0;
-    for (uint32_t bin = word * 32; bin < math::min(word * 32 + 32, values + 1); ++bin) {
-      const bool right =
-          bin == values
-              ? !node.missing_left
-              : category_goes_right(node, order, sums_at(ordering_output, first_bin + bin), bin) &&
-                    (node.kind == SplitKind::kEveryCategory || has_rows(id, first_bin + bin));
-      bits |= static_cast<uint32_t>(right) << bin % 32;
-    }
-    return bits;
-  }
-
-  HOST_DEVICE GradSum sums_at(const GrowingNode& node, uint32_t bin) const {
-    return histograms[node.slot * total_bins + bin];
-  }
-
-  // Whether any copy of the node has a gradient or a hessian in the bin.
-  HOST_DEVICE bool has_rows(int32_t id, uint32_t bin) const {
-    const int32_t first = outputs == 1 ? id : id - nodes[id].tree * output_step;
-    for (int32_t k = 0; k < outputs; ++k) {
-      if (!is_empty(sums_at(nodes[first + k * output_step], bin))) return true;
-    }
-    return false;
-  }
-};
-
-HOST_DEVICE bool has_bit(const uint32_t* words, uint32_t bit) {
-  return words[bit / 32] >> bit % 32 & 1;
-}
-
 // The bins that go right at a threshold, as one range. Missing values have the highest bin, so the
 // range just stops short of it where they go left.
 struct BinRange {

@@ -64,7 +64,7 @@ HOST_DEVICE void test_dense_set(const ForestView& forest, CompactNode node, cons
   if (set_words(forest.key_columns[key_column_of(node)]) == 1) {  // which needs no gather
     for (int i = 0; i < kBlockRows; ++i) right[i] = *set >> keys[i] & 1;
   } else {
-    for (int i = 0; i < kBlockRows; ++i) right[i] = bit_at(set, keys[i]);
+    for (int i = 0; i < kBlockRows; ++i) right[i] = math::bit_at(set, keys[i]);
   }
 }
 

@@ -283,7 +283,7 @@ void build_histograms(const TrainingBins& bins, std::span<const HistogramRequest
         tile.first_feature, std::min(page.tile_width, page.features - tile.first_feature));
     for (int place = 0; place < std::ssize(tile.features); ++place) {
       const uint32_t* set = tile.request->features;
-      if (!set || has_bit(set, tile.first_feature + place)) tile.places[tile.needed++] = place;
+      if (!set || math::bit_at(set, tile.first_feature + place)) tile.places[tile.needed++] = place;
     }
     most_accumulators = std::max<size_t>(most_accumulators, tile.size());
     cut_tasks(tile, task_rows, tasks);

@@ -51,7 +51,7 @@ struct Fork {
 #pragma GCC unroll 4
     for (uint32_t i = 0; i < size; ++i) bins[i] = own.column[offsets[i]];
     if (own.categories) {
-      for (uint32_t i = 0; i < size; ++i) right[i] = has_bit(own.categories, bins[i]);
+      for (uint32_t i = 0; i < size; ++i) right[i] = math::bit_at(own.categories, bins[i]);
     } else {
       for (uint32_t i = 0; i < size; ++i) right[i] = own.range.holds(bins[i]);
     }

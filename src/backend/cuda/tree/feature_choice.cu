@@ -21,7 +21,7 @@ __device__ LowRanks select_ranks(const FeatureChoice& choice, uint64_t draw, con
     counts[threadIdx.x] = 0;
     __syncthreads();
     for (int32_t feature = threadIdx.x; feature < choice.features; feature += kDigits) {
-      if (!has_bit(set, feature)) continue;
+      if (!math::bit_at(set, feature)) continue;
       const uint64_t leading = choice.rank(draw, feature) >> shift;
       if (leading / kDigits == prefix) atomicAdd(counts + leading % kDigits, 1);
     }
@@ -63,7 +63,7 @@ __global__ void __launch_bounds__(kDigits)
     const LowRanks low = select_ranks(choice, draw, set, choice.kept[stage]);
     for (int32_t feature = threadIdx.x; feature < 32 * choice.words(); feature += kDigits) {
       const bool kept =
-          has_bit(set, feature) && choice.rank(draw, feature) >> low.shift <= low.prefix;
+          math::bit_at(set, feature) && choice.rank(draw, feature) >> low.shift <= low.prefix;
       const uint32_t word = __ballot_sync(kAllLanes, kept);
       if (lane_id() == 0) set[feature / 32] = word;
     }

@@ -61,7 +61,8 @@ struct Steps {
     if (bins.categorical_count > 0) {
       each_row([&](int i) {
         if (tests[i].right != Route::kCategorical) return;
-        found[i] = has_bit(growth.right_bins + uint64_t{nodes[i]} * bins.category_words, found[i]);
+        found[i] =
+            math::bit_at(growth.right_bins + uint64_t{nodes[i]} * bins.category_words, found[i]);
         tests[i].right = 1 << 16 | 1;
       });
     }
