@@ -105,7 +105,7 @@ class TreeBuilder {
 class TreeOps {
  public:
   // Adds each row to its bucket, of which there are kMvsBuckets.
-  virtual void count_mvs_scores(const GradientColumns& gradients, GradSum* buckets) = 0;
+  virtual void count_mvs_scores(const GradientColumns& gradients, MvsBucket* buckets) = 0;
   virtual void sample_rows(const RowSample& sample) = 0;
   virtual void sketch_gradients(const OutputSketch& sketch) = 0;
   virtual void run_leaf_pass(LeafPass pass, const LeafFit& fit) = 0;

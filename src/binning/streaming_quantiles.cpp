@@ -1,6 +1,7 @@
 #include "binning/streaming_quantiles.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "base/error.h"
@@ -20,24 +21,39 @@ constexpr uint32_t kLeastBucketsPerBin = 16;
 
 bool by_low(const KeyBucket& a, const KeyBucket& b) { return a.low < b.low; }
 
-// In a message, a column's buckets follow one that holds their depth and number.
+// In a message, each column is this header followed by its buckets.
+struct BucketsHeader {
+  int64_t depth;
+  uint64_t count;
+};
+
 void write_buckets(const ColumnBuckets& column, Message& message) {
-  const KeyBucket head = {static_cast<uint32_t>(column.depth), 0, std::ssize(column.buckets)};
-  for (const std::span<const KeyBucket> buckets :
-       {std::span(&head, 1), std::span(column.buckets)}) {
-    const auto bytes = std::as_bytes(buckets);
+  const BucketsHeader header = {column.depth, column.buckets.size()};
+  for (const std::span<const std::byte> bytes :
+       {std::as_bytes(std::span<const BucketsHeader>(&header, 1)),
+        std::as_bytes(std::span(column.buckets))}) {
     message.insert(message.end(), bytes.begin(), bytes.end());
   }
+}
+
+// Removes `count` values from the front of `bytes`, and returns them.
+template <class T>
+std::vector<T> take_front(std::span<const std::byte>& bytes, size_t count) {
+  if (count > bytes.size() / sizeof(T)) refuse_stray_message();
+  std::vector<T> values(count);
+  if (count > 0) std::memcpy(values.data(), bytes.data(), count * sizeof(T));
+  bytes = bytes.subspan(count * sizeof(T));
+  return values;
 }
 
 // Calls visit(i, buckets, depth) for the i-th column in the message, which it frees.
 template <class Visit>
 void read_buckets(Message& message, Visit visit) {
-  std::vector<KeyBucket> buckets;
-  append_message(std::exchange(message, {}), buckets);
-  for (size_t at = 0, i = 0; at < buckets.size(); at += 1 + buckets[at].weight, ++i) {
-    visit(i, std::span<const KeyBucket>(buckets).subspan(at + 1, buckets[at].weight),
-          static_cast<int32_t>(buckets[at].low));
+  const Message owned = std::exchange(message, {});
+  std::span<const std::byte> bytes = owned;
+  for (size_t i = 0; !bytes.empty(); ++i) {
+    const BucketsHeader header = take_front<BucketsHeader>(bytes, 1)[0];
+    visit(i, take_front<KeyBucket>(bytes, header.count), static_cast<int32_t>(header.depth));
   }
 }
 

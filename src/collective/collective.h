@@ -86,6 +86,11 @@ std::vector<T> all_gather_values(Collective& shards, const T& own) {
   return all;
 }
 
+// Complementing the bits reverses the order of unsigned numbers.
+inline uint64_t all_reduce_min(Collective& shards, uint64_t own) {
+  return ~shards.all_reduce_max(~own);
+}
+
 inline int64_t sum_of(Collective& shards, int64_t own) {
   shards.all_reduce({&own, 1});
   return own;

@@ -100,7 +100,7 @@ GrownGroup grow_trees(const Grower& grower, const TreeJob& job, int32_t first_ou
 
 ShardSizes agree_on_sizes(Collective& shards, const Backend& backend, int64_t rows) {
   return {std::max<int64_t>(1, static_cast<int64_t>(shards.all_reduce_max(rows))),
-          static_cast<int64_t>(~shards.all_reduce_max(~backend.rows_at_once()))};
+          static_cast<int64_t>(all_reduce_min(shards, backend.rows_at_once()))};
 }
 
 std::vector<GrownGroup> Grower::grow_each(const GradientColumns& gradients, float* margins,

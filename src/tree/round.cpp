@@ -56,31 +56,32 @@ GrowthPlan plan_for(const RoundSetting& setting) {
           .choice = choice_for(setting)};
 }
 
-// The pull from which a row is sure to be drawn, such that `share` of all rows are on average.
+// Minimal-variance sampling: finds the threshold t at which the sum of min(1, score / t) over the
+// rows of all shards is `share` times their number.
 float find_mvs_threshold(const ScoredMatrix& rows, const GradientColumns& gradients, float share) {
   const Scratch::Frame frame(rows.scratch);
-  GradSum* counted = rows.scratch.take_zeroed<GradSum>(kMvsBuckets);
+  auto* counted = rows.scratch.take_zeroed<MvsBucket>(kMvsBuckets);
   rows.backend.count_mvs_scores(gradients, counted);
-  std::vector<GradSum> buckets = download(rows.backend, counted, kMvsBuckets);
+  std::vector<MvsBucket> buckets = download(rows.backend, counted, kMvsBuckets);
   rows.shards.all_reduce(as_integers(buckets.data(), buckets.size()));
 
   std::vector<double> score_through(kMvsBuckets);
   double wanted = 0, total = 0;
   for (uint32_t i = 0; i < kMvsBuckets; ++i) {
-    const auto count = static_cast<double>(buckets[i].h);
+    const auto count = static_cast<double>(buckets[i].count);
     if (count > 0) total += count * mean_mvs_score(i, buckets[i]);
     score_through[i] = total;
     wanted += count * share;
   }
   for (int i = kMvsBuckets - 1; i >= 0 && score_through[i] > 0; --i) {
-    if (buckets[i].h == 0) continue;
-    const double sure = wanted > 0 ? score_through[i] / wanted : FLT_MAX;
-    if (mean_mvs_score(i, buckets[i]) <= sure) {
-      return static_cast<float>(std::clamp<double>(sure, FLT_MIN, FLT_MAX));
+    if (buckets[i].count == 0) continue;
+    const double threshold = wanted > 0 ? score_through[i] / wanted : FLT_MAX;
+    if (mean_mvs_score(i, buckets[i]) <= threshold) {
+      return static_cast<float>(std::clamp<double>(threshold, FLT_MIN, FLT_MAX));
     }
-    wanted -= static_cast<double>(buckets[i].h);
+    wanted -= static_cast<double>(buckets[i].count);
   }
-  return FLT_MIN;  // there are no more rows with a pull than are wanted
+  return FLT_MIN;  // there are no more rows with a positive score than are wanted
 }
 
 void sample_rows(const ScoredMatrix& rows, const RoundSetting& setting, uint32_t tree,

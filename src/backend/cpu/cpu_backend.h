@@ -110,7 +110,7 @@ class CpuBackend final : public Backend {
   QueryMean average_queries(const QueryValues& queries, Scratch& scratch) override;
 
   // sampling.cpp
-  void count_mvs_scores(const GradientColumns& gradients, GradSum* buckets) override;
+  void count_mvs_scores(const GradientColumns& gradients, MvsBucket* buckets) override;
   void sample_rows(const RowSample& sample) override;
   void sketch_gradients(const OutputSketch& sketch) override;
 

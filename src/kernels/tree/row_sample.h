@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/data/row_numbers.h"
+#include "math/atomic.h"
 #include "math/fixed_point.h"
 #include "math/philox.h"
 
@@ -23,6 +24,16 @@ HOST_DEVICE float mvs_score(const GradientColumns& gradients, int64_t row) {
 // sum of their next ten bits in `g`.
 constexpr int kMvsBuckets = 2048;
 
+struct MvsBucket {
+  int64_t fraction_sum;  // of the rows' MvsEntry::fraction
+  int64_t count;
+};
+
+HOST_DEVICE void atomic_add(MvsBucket* to, MvsBucket value) {
+  atomic_add(&to->fraction_sum, value.fraction_sum);
+  atomic_add(&to->count, value.count);
+}
+
 struct MvsEntry {
   uint32_t bucket;
   uint32_t fraction;
@@ -33,8 +44,9 @@ HOST_DEVICE MvsEntry mvs_entry(float score) {
   return {bits >> 20, bits >> 10 & 1023};
 }
 
-HOST_DEVICE double mean_mvs_score(uint32_t index, GradSum bucket) {
-  return math::bit_cast<float>(index << 20 | static_cast<uint32_t>(bucket.g * 1024 / bucket.h));
+HOST_DEVICE double mean_mvs_score(uint32_t index, MvsBucket bucket) {
+  return math::bit_cast<float>(index << 20 |
+                               static_cast<uint32_t>(bucket.fraction_sum * 1024 / bucket.count));
 }
 
 // Four rows, counted through all shards, share one draw.

@@ -16,12 +16,13 @@ VECTORISED void sketch_rows(OutputSketch sketch, int64_t begin, int64_t end) {
 
 }  // namespace
 
-void CpuBackend::count_mvs_scores(const GradientColumns& gradients, GradSum* buckets) {
+void CpuBackend::count_mvs_scores(const GradientColumns& gradients, MvsBucket* buckets) {
   parallel_ranges(threads_, gradients.rows, kRowGrain, [&](int64_t begin, int64_t end, int) {
-    std::vector<GradSum> own(kMvsBuckets);
+    std::vector<MvsBucket> own(kMvsBuckets);
     for (int64_t row = begin; row < end; ++row) {
       const MvsEntry entry = mvs_entry(mvs_score(gradients, row));
-      own[entry.bucket] += {entry.fraction, 1};
+      own[entry.bucket].fraction_sum += entry.fraction;
+      ++own[entry.bucket].count;
     }
     for (int i = 0; i < kMvsBuckets; ++i) atomic_add(buckets + i, own[i]);
   });

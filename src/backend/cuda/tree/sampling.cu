@@ -9,7 +9,7 @@ constexpr int64_t kMvsBlockRows = 16384;
 
 // Mapping: a block for each run of rows, counting in shared memory.
 __global__ void __launch_bounds__(kBlock)
-    count_mvs_scores_kernel(GradientColumns gradients, GradSum* out) {
+    count_mvs_scores_kernel(GradientColumns gradients, MvsBucket* out) {
   __shared__ uint32_t counts[kMvsBuckets], fractions[kMvsBuckets];
   for (int i = threadIdx.x; i < kMvsBuckets; i += kBlock) counts[i] = fractions[i] = 0;
   __syncthreads();
@@ -33,7 +33,7 @@ __global__ void sketch_kernel(OutputSketch sketch) {
 
 }  // namespace
 
-void CudaBackend::count_mvs_scores(const GradientColumns& gradients, GradSum* buckets) {
+void CudaBackend::count_mvs_scores(const GradientColumns& gradients, MvsBucket* buckets) {
   launch(gpu_, count_mvs_scores_kernel,
          {dim3(math::ceil_div(gradients.rows, kMvsBlockRows)), kBlock}, gradients, buckets);
 }
