@@ -31,7 +31,7 @@ class CpuBackend final : public Backend {
   void send(Backend& target, void* to, const void* from, size_t bytes) override;
   void add_integers(int64_t* totals, const int64_t* terms, int64_t count) override;
 
-  // input.cpp
+  // data/input.cpp
   void to_float(const ArrayView& source, float missing, FloatSink out) override;
   void fill(float* out, int64_t size, float value) override;
   int64_t find_invalid(const float* values, int64_t size, ValueRule rule) override;
@@ -41,18 +41,18 @@ class CpuBackend final : public Backend {
   void gather_rows(const RowGather& job) override;
   Fingerprint fingerprint(const FloatView& values) override;
 
-  // cuts.cpp
+  // binning/cuts.cpp
   Magnitudes count_magnitudes(const float* values, int64_t size) override;
   std::vector<ColumnSummary> summarise_columns(const FloatView& values, CutWeights weights,
                                                std::span<const ColumnRequest> requests) override;
   std::vector<ColumnBuckets> count_buckets(const FloatView& values, CutWeights weights,
                                            std::span<const BucketRequest> requests) override;
 
-  // bins.cpp
+  // binning/bins.cpp
   void bin_values(const FloatView& values, const BinPage& out) override;
   void transpose_bins(const BinPage& page, void* columns, int64_t column_stride) override;
 
-  // sparse_input.cpp
+  // data/sparse_input.cpp
   int64_t read_indices(const ArrayView& source, int64_t limit, uint32_t* out) override;
   bool rows_are_ordered(const SparseView& view) override;
   SparseArrays canonicalize_entries(const StoredEntries& stored) override;
@@ -61,7 +61,7 @@ class CpuBackend final : public Backend {
   void align_entries(const RowSource& rows, const ColumnSource* targets, const float* codes,
                      uint32_t* indices, float* values) override;
 
-  // sparse_bins.cpp
+  // binning/sparse_bins.cpp
   std::vector<ColumnProfile> profile_columns(const SparseView& view) override;
   std::vector<ColumnSummary> summarise_entries(const SparseView& view, CutWeights weights,
                                                std::span<const ColumnRequest> requests,
@@ -72,7 +72,7 @@ class CpuBackend final : public Backend {
   Buffer<std::byte> index_entries(const BinPage& page, uint32_t total_bins,
                                   Memory& storage) override;
 
-  // rows.cpp
+  // objective/rows.cpp
   void compute_gradients(Loss loss, const ScoredRows& scored, float positive_weight,
                          Gradient* out) override;
   void regression_gradients(const RegressionLoss& loss, const ScoredRows& scored,
@@ -83,22 +83,22 @@ class CpuBackend final : public Backend {
   LongSum sum_terms(const RowTerms& terms, double scale) override;
   void write_predictions(Link link, const ScoredRows& scored, float* out) override;
 
-  // query_sort.cpp
+  // metric/query_sort.cpp
   void rank_rows(const RankInput& input, Ranking out, Scratch& scratch) override;
 
-  // lambda.cpp
+  // objective/lambdamart.cpp
   void run_lambdamart_pass(LambdaMartPass pass, const LambdaMartJob& job) override;
   void add_top_pairs(const LambdaMartJob& job) override;
 
-  // query_leaders.cpp
+  // metric/top_k.cpp
   std::vector<uint32_t> select_top_k(const RankInput& input, uint32_t positions, uint32_t depth,
                                      uint32_t* rows, Scratch& scratch) override;
 
-  // top_ranks.cpp
+  // metric/top_ranks.cpp
   void sum_top_ranks(const RankInput& input, const RankSum& wanted, QuerySum* sums,
                      Scratch& scratch) override;
 
-  // rank_sums.cpp
+  // metric/rank_sums.cpp
   void find_max_labels(const QueriesView& queries, const float* labels, uint32_t positions,
                        uint32_t* tops) override;
   void exclusive_scan(uint64_t* values, int64_t size, Scratch& scratch) override;
@@ -109,24 +109,24 @@ class CpuBackend final : public Backend {
   void partition_by_weight(const RankedRows& rows, const uint32_t* from, uint32_t* to) override;
   QueryMean average_queries(const QueryValues& queries, Scratch& scratch) override;
 
-  // sampling.cpp
+  // tree/sampling.cpp
   void count_mvs_scores(const GradientColumns& gradients, MvsBucket* buckets) override;
   void sample_rows(const RowSample& sample) override;
   void sketch_gradients(const OutputSketch& sketch) override;
 
-  // leaf_fit.cpp
+  // tree/leaf_fit.cpp
   void run_leaf_pass(LeafPass pass, const LeafFit& fit) override;
 
-  // builder.cpp
+  // tree/builder.cpp
   int64_t rows_at_once() const override;
   std::unique_ptr<TreeBuilder> start_trees(const TreeJob& job, Scratch& scratch) override;
 
-  // predict.cpp
+  // predict/predict.cpp
   void add_leaves(const ForestView& forest, const RowSource& rows, float* margins) override;
   void find_leaves(const ForestView& forest, const RowSource& rows, int64_t first, int64_t count,
                    float* out) override;
 
-  // shap.cpp
+  // predict/shap.cpp
   void explain(const ShapJob& job) override;
 
  private:
