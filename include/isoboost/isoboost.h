@@ -63,7 +63,29 @@ typedef struct IsoArray {
   uintptr_t stream;
 } IsoArray;
 
-/* Features: arrays of equal height, side by side, all in the same memory.
+enum { ISO_SPARSE_CSR = 0, ISO_SPARSE_CSC = 1, ISO_SPARSE_COO = 2 };
+
+/* Sparse features: three vectors in the same memory, of which the last two hold any integer type.
+ *
+ *   format   major                                      minor
+ *   CSR      where each row starts, then the end        each value's column
+ *   CSC      where each column starts, then the end     each value's row
+ *   COO      each value's row                           each value's column
+ *
+ * An absent entry is missing, and a stored zero is a value. Entries may come in any order. Those
+ * for the same row and column are summed in the values' own type. */
+typedef struct IsoSparse {
+  IsoArray values;
+  IsoArray major;
+  IsoArray minor;
+  int32_t format;
+  int32_t logical; /* if not 0 the values are bools, and a sum that is not 0 is 1 */
+  int64_t rows;
+  int64_t columns;
+} IsoSparse;
+
+/* Features. Dense ones are `blocks`: arrays of equal height, side by side, all in the same memory.
+ * For sparse ones, set `sparse` and leave `blocks` NULL and `block_count` 0.
  *
  * `schema` is NULL or a JSON object whose keys are all optional:
  *   "names":      a string for each column
@@ -77,36 +99,12 @@ typedef struct IsoTable {
   int64_t block_count;
   float missing; /* this value is missing, as NaN always is */
   const char* schema;
+#if defined(__cplusplus) && __cplusplus >= 201402L
+  const IsoSparse* sparse = nullptr; /* so that -Wextra accepts an initialiser without it */
+#else
+  const IsoSparse* sparse;
+#endif
 } IsoTable;
-
-enum { ISO_SPARSE_CSR = 0, ISO_SPARSE_CSC = 1, ISO_SPARSE_COO = 2 };
-
-/* Sparse features: three vectors in the same memory, of which the last two hold any integer type.
- *
- *   format   major                                      minor
- *   CSR      where each row starts, then the end        each value's column
- *   CSC      where each column starts, then the end     each value's row
- *   COO      each value's row                           each value's column
- *
- * An absent entry is missing, and a stored zero is a value. Entries may come in any order. Those
- * for the same cell are summed in the values' own type. */
-typedef struct IsoSparse {
-  IsoArray values;
-  IsoArray major;
-  IsoArray minor;
-  int32_t format;
-  int32_t logical; /* if not 0 the values are bools, and a sum that is not 0 is 1 */
-  int64_t rows;
-  int64_t columns;
-} IsoSparse;
-
-/* The block count of a table whose `blocks` points to an IsoSparse. */
-enum { ISO_SPARSE_BLOCKS = -0x53505253 };
-
-/* Makes a table of sparse features, for any function that takes a table. It points to `sparse` and
- * `schema`, which must last while it is in use. */
-ISOBOOST_API IsoStatus isoboost_sparse_table(const IsoSparse* sparse, float missing,
-                                             const char* schema, IsoTable* out);
 
 /* The cause of the calling thread's last failure. */
 ISOBOOST_API const char* isoboost_last_error(void);

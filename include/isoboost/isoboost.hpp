@@ -69,8 +69,8 @@ constexpr int32_t element_type() {
 // 0 for a malformed table, which the library will refuse.
 inline int64_t rows_of(const IsoTable& table) {
   int64_t rows = 0;
-  if (table.blocks && table.block_count == ISO_SPARSE_BLOCKS) {
-    rows = reinterpret_cast<const IsoSparse*>(table.blocks)->rows;
+  if (table.sparse) {
+    rows = table.sparse->rows;
   } else if (table.blocks && table.block_count > 0) {
     rows = table.blocks->rows;
   }
@@ -108,7 +108,7 @@ IsoArray host_array(const T* data, int64_t rows, int64_t columns = 1) {
 inline IsoTable sparse_table(const IsoSparse& sparse,
                              float missing = std::numeric_limits<float>::quiet_NaN(),
                              const char* schema = nullptr) {
-  return detail::fetch<IsoTable>(isoboost_sparse_table, &sparse, missing, schema);
+  return {nullptr, 0, missing, schema, &sparse};
 }
 
 // Empties the calling thread's queue of warnings.

@@ -35,9 +35,13 @@ IsoStatus record_failure() noexcept {
 Table read_table(const IsoTable* table) {
   const char* schema = required(table, "table")->schema;
   Schema parsed = schema ? schema_from_json(schema) : Schema{};
-  if (table->block_count != ISO_SPARSE_BLOCKS) return view_table(*table, std::move(parsed));
-  return view_sparse_table(*reinterpret_cast<const IsoSparse*>(required(table->blocks, "sparse")),
-                           table->missing, std::move(parsed));
+  if (!table->sparse) return view_table(*table, std::move(parsed));
+  if (table->block_count != 0) {
+    throw InvalidArgument(
+        "the table has sparse features and a block_count of ", table->block_count,
+        ", but it may have only one kind; set sparse to NULL or block_count to 0");
+  }
+  return view_sparse_table(*table->sparse, table->missing, std::move(parsed));
 }
 
 ParamList read_params(const char* const* names, const char* const* values, int64_t count) {
@@ -59,14 +63,6 @@ std::optional<ArrayView> read_array(const IsoArray* array, std::string_view name
 
 using namespace isoboost;
 using namespace isoboost::capi;
-
-IsoStatus isoboost_sparse_table(const IsoSparse* sparse, float missing, const char* schema,
-                                IsoTable* out) {
-  return guarded([&] {
-    *required(out, "out") = {&required(sparse, "sparse")->values, ISO_SPARSE_BLOCKS, missing,
-                             schema};
-  });
-}
 
 const char* isoboost_last_error() { return last_error.data(); }
 

@@ -47,16 +47,6 @@ class Array(ctypes.Structure):
     owner: object  # keeps `data` alive
 
 
-class Table(ctypes.Structure):
-    _fields_ = (
-        ("blocks", POINTER(Array)),
-        ("block_count", c_int64),
-        ("missing", c_float),
-        ("schema", c_char_p),
-    )
-    arrays: list[Array]  # the originals of `blocks`, which hold the owners; if sparse, its shape
-
-
 class Sparse(ctypes.Structure):
     _fields_ = (
         ("values", Array),
@@ -67,6 +57,17 @@ class Sparse(ctypes.Structure):
         ("rows", c_int64),
         ("columns", c_int64),
     )
+
+
+class Table(ctypes.Structure):
+    _fields_ = (
+        ("blocks", POINTER(Array)),
+        ("block_count", c_int64),
+        ("missing", c_float),
+        ("schema", c_char_p),
+        ("sparse", POINTER(Sparse)),
+    )
+    arrays: list[Array]  # the originals of `blocks`, which hold the owners; if sparse, its shape
 
 
 class Prediction(ctypes.Structure):
@@ -108,7 +109,6 @@ _STATUS_FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "hardware_info": (_TEXTS,),
     "set_default_threads": (c_int32,),
     "gpu_count": (POINTER(c_int32), _TEXTS),
-    "sparse_table": (POINTER(Sparse), c_float, c_char_p, POINTER(Table)),
     "matrix_create": (POINTER(Table), c_int32, POINTER(_HANDLE)),
     "matrix_create_binned": (
         POINTER(Table),

@@ -1,11 +1,12 @@
 """Describes SciPy's and CuPy's sparse matrices to the core, which checks and reads them."""
 
+import ctypes
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base.errors import XGBoostError
-from .._base.library import SPARSE_FORMATS, Array, Sparse, Table, call
+from .._base.library import SPARSE_FORMATS, Array, Sparse, Table
 from .array_views import is_instance, view, warn_if_rounded
 
 
@@ -41,9 +42,8 @@ def view_sparse(data: Any, missing: float, schema: bytes | None) -> Table:
         warn_if_rounded("data", data.data, missing)
     logical = getattr(data.data, "dtype", None) == np.bool_
     sparse = Sparse(*arrays, SPARSE_FORMATS[data.format], logical, *data.shape)
-    table = Table()
-    call("sparse_table", sparse, missing, schema, table)
+    table = Table(missing=missing, schema=schema, sparse=ctypes.pointer(sparse))
     whole = Array(rows=data.shape[0], columns=data.shape[1], memory=arrays[0].memory)
-    whole.owner = (sparse, arrays, schema)
+    whole.owner = arrays
     table.arrays = [whole]
     return table

@@ -153,6 +153,8 @@ TEST(CAbi, RefusesMalformedArrays) {
   EXPECT_TRUE(fails_with(create([](Sample& s) { s.block.data = nullptr; }), "null"));
   EXPECT_TRUE(fails_with(create([](Sample& s) { s.block.row_stride = 10; }), "aligned"));
   EXPECT_TRUE(fails_with(create([](Sample& s) { s.table.block_count = 0; }), "no columns"));
+  static constexpr IsoSparse kSparse = {};
+  EXPECT_TRUE(fails_with(create([](Sample& s) { s.table.sparse = &kSparse; }), "only one kind"));
   EXPECT_TRUE(fails_with(
       create([](Sample& s) {
         s.table.schema =
