@@ -1,8 +1,10 @@
-// What a device supplies: its memory, and a few coarse operations for each topic. backend/cpu and
-// backend/cuda implement them in files of matching names, with equal results.
+// The interface that a device implements: its memory, and a set of operations for each topic (the
+// *_ops.h files). backend/cpu and backend/cuda implement it in folders named for the topics, and
+// must give bit-identical results.
 //
-// Pointers and views refer to the back end's own memory. On a GPU an operation only queues work on
-// the back end's stream, unless it returns a value to the host.
+// Unless a contract says otherwise, pointers and views refer to the back end's own memory, while
+// std::span and std::vector arguments and return values are on the host. On a GPU an operation only
+// queues work on the back end's stream, unless it returns a value to the host.
 #pragma once
 
 #include <functional>
@@ -26,36 +28,41 @@ class Backend : public Memory,
                 public TreeOps,
                 public PredictOps {
  public:
-  // Copies to the memory of a back end of the same kind, without waiting. The copy follows the work
-  // queued on both, and precedes their later work.
+  // Copies `bytes` from this back end's memory to that of `target`, which must be of the same kind.
+  // The host does not wait. The copy follows the work queued on both, and precedes their later
+  // work.
   virtual void send(Backend& target, void* to, const void* from, size_t bytes) = 0;
+  // Adds terms[i] to totals[i] for each i below `count`.
   virtual void add_integers(int64_t* totals, const int64_t* terms, int64_t count) = 0;
-  // For other libraries: makes this the thread's device during a call; gives its cudaStream_t.
+  // Calls `work` with this device as the thread's current one, as libraries such as NCCL require.
   virtual void while_current(const std::function<void()>& work) { work(); }
+  // Returns the back end's cudaStream_t, or 0 on the CPU.
   virtual uintptr_t stream() const { return 0; }
 };
 
-// `threads` of 0 or less means all cores.
+// Returns a CPU back end that uses `threads` threads, or all cores if that is 0 or less.
 std::shared_ptr<Backend> open_cpu(int threads);
 
-// The rest comes from backend/cuda, or from its stand-in where the build has no CUDA.
+// The functions from here to device_holding are defined in backend/cuda, whose absent.cpp stands in
+// where the build has no CUDA.
 bool built_with_cuda();
 
 struct GpuCensus {
   int count;
   std::string reason;  // why the count is 0
 };
+// Counts the visible GPUs. The count is 0 if all of them are too old for this build.
 GpuCensus count_gpus();
 
-// A GPU has one back end, which lives while anything uses it. Throws DeviceError if it is
-// unusable.
+// Returns the GPU's one back end, which lives while anything uses it. Throws DeviceError if the GPU
+// is unusable.
 std::shared_ptr<Backend> open_gpu(int ordinal);
 
-// Page-locked host memory, which that GPU's kernels read and write in place, over the bus. Its
-// device() is the GPU's, and its operations are ordered on the GPU's stream.
+// Returns an allocator of pinned host memory, which the GPU's kernels read and write in place, over
+// the bus. Its device() is the GPU, and its operations are ordered on the GPU's stream.
 std::shared_ptr<Memory> open_pinned(int ordinal);
 
-// The GPU that holds this address, or the CPU if none does.
+// Returns the GPU whose memory holds this address, or the CPU if there is none.
 Device device_holding(const void* address);
 
 inline std::shared_ptr<Backend> open_backend(Device device, int threads) {

@@ -13,8 +13,10 @@
 
 namespace isoboost {
 
-// A column's distinct values in rising order if it has at most `max_values`. Otherwise that many
-// quantiles, for a numeric column.
+// What make_cuts needs to know of a column. If the column has at most `max_values` distinct values,
+// the summary is `complete` and lists them in rising order. Otherwise a numeric column has
+// `max_values` weighted quantiles, as pick_quantile defines them, and a categorical one has
+// nothing.
 struct ColumnSummary {
   bool complete = true;
   std::vector<float> distinct;
@@ -23,26 +25,36 @@ struct ColumnSummary {
 
 class BinningOps {
  public:
+  // Counts the values in each class of float32 exponent.
   virtual Magnitudes count_magnitudes(const float* values, int64_t size) = 0;
+  // Returns the exact summary of each request's column, ignoring missing and excluded values.
   virtual std::vector<ColumnSummary> summarise_columns(const FloatView& values, CutWeights weights,
                                                        std::span<const ColumnRequest> requests) = 0;
-  // `values` has at least one row.
+  // For each request, sums the row weights of its column's values in buckets (see key_ranges.h), at
+  // the greatest depth that the request allows. `values` must have at least one row.
   virtual std::vector<ColumnBuckets> count_buckets(const FloatView& values, CutWeights weights,
                                                    std::span<const BucketRequest> requests) = 0;
+  // Finds the bin of every value from the edges of `out`, and writes it to that dense page.
   virtual void bin_values(const FloatView& values, const BinPage& out) = 0;
+  // Writes a feature-major copy of a dense page, in the page's bin type: the bin of a row and
+  // feature goes to element feature * column_stride + row of `columns`.
   virtual void transpose_bins(const BinPage& page, void* columns, int64_t column_stride) = 0;
 
+  // Returns the number of entries in each column, and their lowest and highest value.
   virtual std::vector<ColumnProfile> profile_columns(const SparseView& view) = 0;
-  // `counts` has the number of entries, at least one, in each request's column.
+  // Returns the exact summary of each request's column of a sparse matrix. counts[i] is the number
+  // of entries in the column of request i, and must be at least 1.
   virtual std::vector<ColumnSummary> summarise_entries(const SparseView& view, CutWeights weights,
                                                        std::span<const ColumnRequest> requests,
                                                        std::span<const uint32_t> counts) = 0;
-  // Counts sparse columns as count_buckets counts dense ones. The requests' ranges are on the host.
+  // The sparse form of count_buckets, except that the requests' ranges are on the host.
   virtual std::vector<ColumnBuckets> count_entry_buckets(
       const SparseView& view, CutWeights weights, std::span<const BucketRequest> requests) = 0;
+  // Writes each entry's bin, numbered among the bins of all features, to the sparse page `out`.
   virtual void bin_entries(const SparseView& view, const BinPage& out) = 0;
-  // Whatever this back end needs beside sparse bins to grow trees, for TrainingBins::columns.
-  // What grows with the entries goes to `storage`.
+  // Builds the index that this back end needs to grow trees on a sparse page, to be passed back as
+  // TrainingBins::columns. Its layout is private to the back end. Any part whose size is
+  // proportional to the number of entries is allocated from `storage`.
   virtual Buffer<std::byte> index_entries(const BinPage& page, uint32_t total_bins,
                                           Memory& storage) = 0;
 

@@ -10,6 +10,7 @@
 
 namespace isoboost {
 
+// What a column holds besides finite values, as bits that combine by OR.
 enum ColumnFlags : uint32_t { kHasMissing = 1, kHasInfinity = 2 };
 
 HOST_DEVICE uint32_t flags_of(float value) {
@@ -18,33 +19,42 @@ HOST_DEVICE uint32_t flags_of(float value) {
 
 class DataOps {
  public:
-  // Orders later work after what is now queued on a caller's stream (see IsoArray).
+  // Makes this back end's later work wait for the work now queued on a caller's stream, which is
+  // coded as IsoArray::stream is.
   virtual void follow_stream(uintptr_t stream) = 0;
+  // Converts each element of `source` to float32 and writes it to the same row and column of `out`.
   // Values equal to `missing` become NaN.
   virtual void to_float(const ArrayView& source, float missing, FloatSink out) = 0;
+  // Sets the `size` floats at `out` to `value`.
   virtual void fill(float* out, int64_t size, float value) = 0;
-  // The index of the first value that breaks the rule, or `size`.
+  // Returns the index of the first value that `rule` does not allow, or `size` if it allows all.
   virtual int64_t find_invalid(const float* values, int64_t size, ValueRule rule) = 0;
+  // Returns the ColumnFlags of each column.
   virtual std::vector<uint32_t> column_flags(const FloatView& values) = 0;
-  // Writes row-major floats with one column for each source.
+  // Writes the rows in a model's column order and category codes. `out` is [row][count], and its
+  // column j is aligned_value(rows, row, sources[j], codes).
   virtual void align_columns(const RowSource& rows, const ColumnSource* sources, int32_t count,
                              const float* codes, float* out) = 0;
+  // Copies the job's chosen rows of every layer to job.to, which is [layer][count][width].
   virtual void gather_rows(const RowGather& job) = 0;
-  // The values' places count row by row.
+  // Returns the Fingerprint of the values, in which a value's place is row * columns + column.
   virtual Fingerprint fingerprint(const FloatView& values) = 0;
 
-  // Writes the indices to `out`, unless that is null. Returns the place of the first that is not
-  // from 0 to below `limit`, or their number.
+  // Converts a vector of any integer type to uint32 in `out`, or only checks it if `out` is null.
+  // Returns the position of the first index outside [0, limit), or the vector's length.
   virtual int64_t read_indices(const ArrayView& source, int64_t limit, uint32_t* out) = 0;
-  // Whether the columns of every row rise. Reads no values.
+  // Returns whether the column indices rise strictly within every row. Does not read the values.
   virtual bool rows_are_ordered(const SparseView& view) = 0;
-  // Sorts the entries, sums those of one cell and drops the missing.
+  // Converts CSR, CSC or COO entries to the arrays of a SparseView: sorts them by row and column,
+  // sums duplicates and drops missing values.
   virtual SparseArrays canonicalize_entries(const StoredEntries& stored) = 0;
-  // Writes the present values among row-major floats.
+  // Writes each entry to `out`, which is [row][column]. Leaves the other elements as they are.
   virtual void entries_to_dense(const SparseView& view, float* out) = 0;
-  // As gather_row for each chosen row.
+  // Copies one 32-bit word for each entry of the job's chosen rows from job.from to job.to.
   virtual void gather_entries(const EntryGather& job) = 0;
-  // As align_entry for each entry.
+  // Rewrites sparse rows in a model's columns and category codes. For entry i in column c,
+  // indices[i] is targets[c].column and values[i] is the recoded value. The entries are not sorted
+  // again.
   virtual void align_entries(const RowSource& rows, const ColumnSource* targets, const float* codes,
                              uint32_t* indices, float* values) = 0;
 

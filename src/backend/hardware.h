@@ -23,7 +23,7 @@ struct GpuInventory {
   std::vector<GpuInfo> gpus;  // every visible one, by ordinal
 };
 
-// These two come from backend/cuda, or from its stand-in where the build has no CUDA.
+// list_gpus and cuda_version are defined in backend/cuda.
 GpuInventory list_gpus();
 // The CUDA that this copy was built with, or 0. Does not touch CUDA.
 int cuda_version();

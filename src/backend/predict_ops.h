@@ -10,12 +10,16 @@ namespace isoboost {
 
 class PredictOps {
  public:
-  // Adds each row's leaves to its output-major margins, in tree order.
+  // Adds the value of the leaf that each row reaches in each tree to `margins`, which is
+  // [output][row]. The float additions must be made in tree order.
   virtual void add_leaves(const ForestView& forest, const RowSource& rows, float* margins) = 0;
-  // For `count` rows from `first` on, writes [row][tree]: the leaf's number in the model's tree.
+  // For `count` rows from `first` on, writes the leaf that each reaches to `out`, which is [row -
+  // first][tree]. A leaf is given by its node number in the model's tree.
   virtual void find_leaves(const ForestView& forest, const RowSource& rows, int64_t first,
                            int64_t count, float* out) = 0;
+  // Writes the SHAP contributions or interactions of the job's rows to job.out (see ShapJob).
   virtual void explain(const ShapJob& job) = 0;
+  // Applies `link` to each row's margins, and writes the predictions to `out`, row by row.
   virtual void write_predictions(Link link, const ScoredRows& scored, float* out) = 0;
 
  protected:

@@ -19,26 +19,29 @@ namespace isoboost {
 
 constexpr int64_t kColumnAlignment = 128;  // of TrainingBins::column_stride
 
-// Bins as training needs them.
+// A binned matrix, with the indexes that tree growth needs.
 struct TrainingBins {
   BinPage page;
-  // The same bins, feature-major, for sending rows down a tree; if sparse, see index_entries.
+  // A feature-major copy of the bins, for partitioning rows (see BinningOps::transpose_bins). For a
+  // sparse page, the result of BinningOps::index_entries.
   const void* columns;
   int64_t column_stride;
   std::span<const FeatureBins> host_features;
-  const int32_t* categorical_features;
+  const int32_t* categorical_features;  // the numbers of the categorical features
   int32_t categorical_count;
-  uint32_t total_bins;
+  uint32_t total_bins;      // of all features, and so the length of a histogram
   uint32_t most_bins;       // of any one feature
   uint32_t category_words;  // the 32-bit words of a set of any categorical feature's bins
-  // All features, with those of few values first, where there are enough to search them apart.
+  // Every feature's number, with the `few_valued_count` features of at most kFewValues values
+  // first, if there are enough of them for a separate split search.
   const int32_t* search_order;
   int32_t few_valued_count;
 };
 
 constexpr int32_t kMostTreesTogether = 1024;
 
-// Trees to grow together, one for each of some outputs, or the copies of one with vector leaves.
+// A group of trees to grow together, one for each column of gradients. If `multi_output` is set,
+// the columns are instead the outputs of a single tree, and `trees` counts them (see node.h).
 struct TreeJob {
   TrainingBins bins;
   SplitParams rule;
@@ -47,14 +50,15 @@ struct TreeJob {
   float* margins;             // [tree][row]
   int32_t max_slots;          // histograms that may be in memory at once
   int64_t max_nodes;          // of all the trees together
-  bool only_shard;
-  Gradient*
-      reusable_gradients;  // the same gradients, if nothing needs them after this job; else null
-  bool sampled;            // many gradients are zero
+  bool only_shard;            // no all-reduce runs between the builder's steps
+  // `gradients` again if the builder may overwrite that array, and otherwise null.
+  Gradient* reusable_gradients;
+  bool sampled;  // row sampling has set many gradients to zero
   FeatureChoice choice;
-  uint32_t first_tree;  // its number within the round, which keys its draws
-  bool multi_output;    // the trees are copies of one
-  int32_t* leaves;      // which then gives each row its leaf_number, in place of a margin
+  uint32_t first_tree;  // the first tree's number within the round, which keys random draws
+  bool multi_output;
+  // Multi-output trees only: receives each row's leaf_number. `margins` is then not updated.
+  int32_t* leaves;
 
   HOST_DEVICE int32_t outputs_per_tree() const { return multi_output ? trees : 1; }
   HOST_DEVICE uint32_t tree_number(int32_t tree) const {
@@ -64,54 +68,69 @@ struct TreeJob {
 
 // Finished trees, still in the back end's memory.
 struct GrownTrees {
-  Buffer<GrowingNode> nodes;
-  Buffer<uint32_t> right_bins;  // category_words for each node
+  Buffer<GrowingNode> nodes;  // the node table of node.h
+  Buffer<uint32_t>
+      right_bins;  // [node][category_words]: the bins that a categorical split sends right
 };
 
-// Structures that hold nothing but int64_t, in the form that shards sum.
+// Views structures that hold nothing but int64_t as the integers that an all-reduce sums.
 template <class T>
 std::span<int64_t> as_integers(T* data, size_t count) {
   return {reinterpret_cast<int64_t*>(data), count * (sizeof(T) / sizeof(int64_t))};
 }
 
-// The steps of growing one job's trees, in the order of their calls. A step that returns a span
-// leaves this shard's share there, and the next step expects the sum over all shards.
+// The steps of growing one job's trees, in the order in which the grower calls them. A step that
+// returns a span leaves this shard's partial sums there, in the back end's memory. The caller must
+// all-reduce the span in place before the next step.
 class TreeBuilder {
  public:
   virtual ~TreeBuilder() = default;
 
+  // Counts the gradients and hessians by exponent, and returns each tree's GradientMagnitudes.
   virtual std::span<int64_t> count_magnitudes() = 0;
-  // Chooses each tree's scale and opens its root.
+  // Chooses each tree's TreeScale, converts its gradients to integers and creates its root.
   virtual void quantise() = 0;
+  // Returns the GradSum of the tree's rows.
   virtual std::span<int64_t> root_sums(int32_t tree) = 0;
 
-  // For each level, batch by batch:
+  // This step and split_nodes run for each batch of each level. Sums the rows of the batch's built
+  // nodes, and returns their histograms as [built node][bin] of GradSum.
   virtual std::span<int64_t> build_histograms(const NodeBatch& batch) = 0;
-  // Gives each node its best split, if any, and appends its children to the next level.
+  // Finds the batch's other histograms by subtraction. Gives each node its best split, if that
+  // gains enough, and appends the node's children to the next level.
   virtual void split_nodes(const NodeBatch& batch) = 0;
 
-  // The size of the next level. Optional, since it makes the host wait.
+  // Returns the number of nodes in level depth + 1. The host waits, so the grower skips this step
+  // when an upper bound will do.
   virtual int32_t count_children(int32_t depth) = 0;
-  // The table from node `first` to the end of the next level. The host waits.
+  // Returns the node table from node `first` to the end of level depth + 1. The host waits.
   virtual std::vector<GrowingNode> read_nodes(int32_t depth, int32_t first) = 0;
-  // Puts that part back, in which splits of this level may be undone and their children gone.
+  // Replaces the part of the table that read_nodes returned. The caller may have undone splits at
+  // `depth` and removed their children.
   virtual void write_nodes(int32_t depth, int32_t first, std::span<const GrowingNode> nodes) = 0;
-  // Sends the level's rows to their children. `subtract` is that of the next level's batches.
+  // Sends the rows of the split nodes at `depth` to their children. `subtract` is the value that
+  // NodeBatch::subtract will have in the next level.
   virtual void partition(int32_t depth, bool subtract) = 0;
-  // In place of the last partition: adds each row's leaf to its margin.
+  // Takes the place of the last partition. Adds each row's leaf value to TreeJob::margins, or
+  // writes TreeJob::leaves for a multi-output tree, and hands over the nodes.
   virtual GrownTrees finish(int32_t depth) = 0;
 };
 
 class TreeOps {
  public:
-  // Adds each row to its bucket, of which there are kMvsBuckets.
+  // Adds each row's mvs_score to its bucket. `buckets` has kMvsBuckets elements and starts as
+  // zeros.
   virtual void count_mvs_scores(const GradientColumns& gradients, MvsBucket* buckets) = 0;
+  // Writes the gradients of a random sample of rows to sample.to, and zeros for the other rows.
   virtual void sample_rows(const RowSample& sample) = 0;
+  // Shuffles the outputs into sketch.shuffled, then writes every bucket's gradients to sketch.to.
   virtual void sketch_gradients(const OutputSketch& sketch) = 0;
+  // Runs one pass of fitting vector leaves. LeafPass says what each pass reads and writes.
   virtual void run_leaf_pass(LeafPass pass, const LeafFit& fit) = 0;
-  // Trees are grown together until they have about this many rows between them.
+  // Returns the work, in rows times trees, that one job should have to keep the device busy.
   virtual int64_t rows_at_once() const = 0;
-  // The builder takes its working memory from the caller's open frame.
+  // Returns a builder for the job. Its working memory comes from the open frame of `scratch`, which
+  // must outlive it.
   virtual std::unique_ptr<TreeBuilder> start_trees(const TreeJob& job, Scratch& scratch) = 0;
 
  protected:

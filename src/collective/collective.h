@@ -26,7 +26,7 @@ class Collective {
   virtual std::vector<Message> all_gather(Message message);
   // Replaces values in the given memory by their sums over all shards.
   virtual void all_reduce(Memory& memory, std::span<int64_t> values);
-  // The same for values on the host.
+  // Replaces values on the host by their sums over all shards.
   virtual void all_reduce(std::span<int64_t> values);
   virtual uint64_t all_reduce_max(uint64_t value);
   // Sends each shard its piece of the given memory, and returns those sent here, end to end.

@@ -24,7 +24,7 @@ class ThreadShards {
   ThreadShards& operator=(const ThreadShards&) = delete;
 
   int size() const { return static_cast<int>(shards_.size()); }
-  // To be used only within `run`, by that rank's work.
+  // The Collective of one shard. Only that rank's work may use it, within `run`.
   Collective& collective(int rank);
 
   // Calls work(rank) for all ranks at once, and passes on their warnings. If one fails the others
@@ -34,7 +34,8 @@ class ThreadShards {
  private:
   class Shard;
 
-  // Waits for all shards, and has the last call `combine`. All must give the same operation.
+  // Waits for all shards, and has the last to arrive call `combine`. All must name the same
+  // operation.
   void barrier(Shard& shard, uint64_t operation, const std::function<void()>& combine);
   void reduce_buffers();
   void fail(std::exception_ptr cause);

@@ -24,8 +24,8 @@ struct VectorLeaves {
   SplitParams rule;
 };
 
-// The trees of outputs first_output, first_output + 1 and so on or, if there are vectors, the
-// copies of one.
+// The trees of outputs first_output, first_output + 1 and so on. If `vectors` is set, it is one
+// multi-output tree instead, and `trees` counts the outputs that its splits were searched on.
 struct GrownGroup {
   int32_t first_output;
   int32_t trees;
@@ -52,8 +52,8 @@ struct Grower {
   const GrowthPlan& plan;
   ShardSizes sizes;
 
-  // Grows a tree for each column and adds its leaves to the margins, which are output-major.
-  // `spent` is the gradients' own array, if it may be overwritten.
+  // Grows a tree for each column and adds its leaves to `margins`, which is [output][row].
+  // `reusable_gradients` is the gradients' own array if it may be overwritten, and otherwise null.
   std::vector<GrownGroup> grow_each(const GradientColumns& gradients, float* margins,
                                     Gradient* reusable_gradients = nullptr) const;
   // Grows one tree on all the columns, and writes each row's leaf_number.

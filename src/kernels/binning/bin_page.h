@@ -5,9 +5,10 @@
 
 namespace isoboost {
 
-// One feature's bins: those of its values in rising order, then one for missing if it needs one.
+// One feature's bins: `values` bins of present values in rising order, then one for missing values
+// if `has_missing` is set.
 struct FeatureBins {
-  uint32_t first;  // its place in a histogram and among the edges
+  uint32_t first;  // the index of its first bin in a histogram, and in BinPage::edges
   uint32_t values;
   bool has_missing;
   bool categorical;
@@ -15,9 +16,10 @@ struct FeatureBins {
   HOST_DEVICE uint32_t size() const { return values + has_missing; }
 };
 
-// The bins of some values of one feature, given the least value of each of its `size` bins. Bin 0
-// also takes anything lower. Each must be among the `span` bins from the one that it is given. The
-// searches take the same steps and do not branch, so they overlap.
+// Finishes the binary searches for some values of one feature. `edges` has the lower edge of each
+// of its `size` bins. On entry, the bin of values[i] must be among the `span` bins from bins[i] on.
+// On return, bins[i] is the last bin whose edge is at most the value, 0 for a value below all
+// edges, or `size` for NaN. The searches take the same steps and do not branch, so they overlap.
 template <int kCount>
 HOST_DEVICE void narrow_bins(const float (&values)[kCount], const float* edges, uint32_t size,
                              uint32_t span, uint32_t (&bins)[kCount]) {
@@ -30,7 +32,7 @@ HOST_DEVICE void narrow_bins(const float (&values)[kCount], const float* edges, 
   for (int i = 0; i < kCount; ++i) bins[i] = math::is_nan(values[i]) ? size : bins[i];
 }
 
-// The same, among all the bins.
+// Finds the bins of some values of one feature, searching all of its `size` bins.
 template <int kCount>
 HOST_DEVICE void find_bins(const float (&values)[kCount], const float* edges, uint32_t size,
                            uint32_t (&bins)[kCount]) {
@@ -46,13 +48,13 @@ auto visit_bin_type(BinLayout layout, Visit visit) {
   return layout == BinLayout::kDense8 ? visit(uint8_t{}) : visit(uint16_t{});
 }
 
-// The bins of a run of rows. Features are cut into tiles of `tile_width`, and each tile is
-// row-major, so that a histogram pass reads one whole sector for each row. Padding holds bin 0.
-// Tiles of one-byte bins may lie side by side in pairs, which fill the 64 bytes that memory gives
-// at a time.
+// The bins of consecutive rows. In the dense layouts, features are cut into tiles of `tile_width`,
+// and each tile is row-major, so that a histogram pass reads one whole memory sector for each row.
+// Padding holds bin 0. Tiles of one-byte bins may be interleaved in pairs, whose rows fill the 64
+// bytes that memory delivers at a time.
 //
 // The sparse layout has no tiles. Its data is a uint32_t for each present value, row by row and
-// rising within a row: the place of its bin among those of all features.
+// rising within a row: the value's bin, numbered among the bins of all features.
 struct BinPage {
   static constexpr int32_t kMaxTileWidth = 32;
 
@@ -60,7 +62,7 @@ struct BinPage {
   int64_t rows;
   int32_t features;
   int32_t tile_width;  // a power of two, at least 4
-  int32_t paired;      // the features before this are in pairs of tiles
+  int32_t paired;      // the features below this number are in pairs of tiles
   BinLayout layout;
   const FeatureBins* feature_bins;
   const float* edges;      // the least value of each bin; NaN for a bin of missing values
@@ -78,7 +80,7 @@ struct BinPage {
 
   HOST_DEVICE int32_t tiles() const { return math::ceil_div(features, tile_width); }
   HOST_DEVICE int32_t padded_features() const { return tiles() * tile_width; }
-  // From a feature's bin in one row to that in the next.
+  // The distance, in elements, from a feature's bin in one row to its bin in the next.
   HOST_DEVICE int32_t row_step(int32_t feature) const {
     return feature < paired ? 2 * tile_width : tile_width;
   }

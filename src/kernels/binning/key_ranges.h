@@ -1,8 +1,9 @@
-// A column's values as a bounded number of buckets, which merge across batches and shards.
+// Summarises a column in a bounded number of buckets, which merge exactly across batches and
+// shards.
 //
-// The keys in each of some ranges are told apart by the leading `depth` bits of their distance from
-// the range's start. Keys that agree in those bits form a bucket. The depth is as great as the
-// limit on buckets allows, so values that are few stay exact.
+// A key is the math::ordered_key of a value. Within each of some ranges of keys, those whose
+// offsets from the range's start agree in their leading `depth` bits form a bucket. The depth is as
+// great as the limit on buckets allows, so a column of few distinct values has a bucket for each.
 #pragma once
 
 #include <vector>
@@ -19,7 +20,7 @@ struct KeyRange {
 struct KeyBucket {
   uint32_t low;  // the least and the greatest key that occur
   uint32_t high;
-  int64_t weight;
+  int64_t weight;  // of the rows whose keys are in the bucket
 
   bool is_one_value() const { return low == high; }
 };
@@ -34,8 +35,8 @@ HOST_DEVICE int32_t leading_zeros(uint32_t nonzero) {
 #endif
 }
 
-// The least depth at which two keys, the first of them in the range and the second no lower, lie in
-// different buckets. For equal keys it is beyond kFullDepth.
+// The least depth at which `key` and `next` fall in different buckets, or kFullDepth + 1 if they
+// are equal. `key` must be in the range, and `next` no lower than `key`.
 HOST_DEVICE int32_t parting_depth(KeyRange range, uint32_t key, uint32_t next) {
   if (next > range.high) return 0;
   if (next == key) return kFullDepth + 1;
@@ -63,14 +64,15 @@ struct BucketRequest {
     return ranges[at];
   }
 
-  // A value outside the ranges counts as missing.
+  // The value's key, or kMissingKey if the value is missing or outside the ranges.
   HOST_DEVICE uint32_t key(float value) const {
     const uint32_t found = ColumnRequest{column, 0, categorical}.key(value);
     const KeyRange range = range_of(found);
     return found | -uint32_t{found - range.low > range.high - range.low};
   }
 
-  // The depth to use, given how many pairs of neighbouring keys part at each.
+  // The greatest depth, up to `depth`, that gives at most `most_buckets` buckets. partings[d] is
+  // the number of neighbouring sorted keys whose parting_depth is d.
   template <class Count>
   HOST_DEVICE int32_t fitting_depth(const Count* partings) const {
     int64_t buckets = 1 + static_cast<int64_t>(partings[0]);
@@ -80,12 +82,14 @@ struct BucketRequest {
   }
 };
 
+// A column's non-empty buckets in rising order, and the depth at which they were formed.
 struct ColumnBuckets {
   int32_t depth = kFullDepth;
   std::vector<KeyBucket> buckets;
 };
 
-// Joins `size` buckets, sorted by `low` and of at least the request's depth, until they fit.
+// Merges neighbouring buckets until they fit the request. bucket_at(i) gives each of `size`
+// buckets, which must be sorted by `low` and formed at the request's depth or a greater one.
 template <class BucketAt>
 ColumnBuckets join_buckets(const BucketRequest& request, size_t size, BucketAt bucket_at) {
   const auto for_each_pair = [&](auto visit) {

@@ -16,7 +16,8 @@ struct ColumnRequest {
   const float* excluded = nullptr;
   uint32_t excluded_count = 0;
 
-  // A category's code is truncated. Negative codes stay as they are, to be refused later.
+  // The value's math::ordered_key, or kMissingKey if it is missing or excluded. A category's code
+  // is truncated. Negative codes stay as they are, to be refused later.
   HOST_DEVICE uint32_t key(float value) const {
     const uint32_t at =
         math::partition_point(excluded_count, [&](uint32_t i) { return excluded[i] < value; });
@@ -41,12 +42,12 @@ struct CutWeights {
 
 struct Quantile {
   float value;
-  // The next larger value, or the same if there is none. It is of use, and so must be right, only
-  // where the quantile before has the same value.
+  // The next larger value in the column, or `value` if there is none. It is read, and so must be
+  // exact, only where the previous quantile has the same value.
   float successor;
 };
 
-// The weight that lies below quantile `index` of `parts`.
+// Returns floor(total * index / parts) without overflow: the weight below that quantile.
 HOST_DEVICE int64_t quantile_target(int64_t total, int64_t index, int64_t parts) {
   return total / parts * index + total % parts * index / parts;
 }

@@ -7,10 +7,10 @@
 
 namespace isoboost {
 
-// A caller's array, checked, with its device found.
+// A caller's IsoArray after validation, together with the device that holds it.
 struct ArrayView {
   const void* data;
-  int32_t type;
+  int32_t type;  // an ISO_* element type
   Device device;
   int64_t rows;
   int64_t columns;
@@ -25,7 +25,7 @@ struct ArrayView {
   }
 };
 
-// A view of our own row-major values.
+// Views contiguous row-major values that the library owns.
 template <class T>
 ArrayView dense_array(const T* data, int32_t type, int64_t rows, int64_t columns, Device device) {
   constexpr int64_t kSize = sizeof(T);
@@ -38,17 +38,19 @@ inline ArrayView rows_of(ArrayView array, int64_t first, int64_t count) {
   return array;
 }
 
-// Copies chosen rows from each of some row-major layers of four-byte words.
+// The arguments of DataOps::gather_rows. `from` is [layer][from_rows][width] and `to` is
+// [layer][count][width], both of four-byte words.
 struct RowGather {
   const void* from;
   int64_t from_rows;
   int64_t layers;
   int64_t width;         // the words of a row in one layer
-  const uint32_t* rows;  // null: those from `first` on
+  const uint32_t* rows;  // the rows to copy; if null, consecutive rows from `first` on
   int64_t count;
   void* to;
   int64_t first = 0;
 
+  // The offset in `from`, in words, of the i-th chosen row of a layer.
   HOST_DEVICE int64_t source(int64_t layer, int64_t i) const {
     return (layer * from_rows + (rows ? rows[i] : first + i)) * width;
   }
@@ -110,7 +112,7 @@ struct FloatView {
   int64_t column_stride;
   float missing;
 
-  // NaN where the value is missing.
+  // Returns the value, or NaN if it is missing.
   HOST_DEVICE float at(int64_t row, int64_t column) const {
     return nan_if_missing(data[row * row_stride + column * column_stride], missing);
   }
@@ -120,7 +122,7 @@ inline FloatView row_major(const float* data, int64_t rows, int32_t columns) {
   return {data, rows, columns, columns, 1, math::nan()};
 }
 
-// Somewhere to write floats.
+// A writable float32 array with any strides.
 struct FloatSink {
   float* data;
   int64_t row_stride;  // in elements

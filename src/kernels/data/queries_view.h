@@ -7,12 +7,12 @@
 
 namespace isoboost {
 
-// In one back end's memory. Positions number the rows query by query, keeping the rows of a query
-// in their input order. No query is empty.
+// The grouping of rows into queries, in one back end's memory. A position numbers the rows query by
+// query, keeping the rows of a query in their input order. No query is empty.
 struct QueriesView {
   int32_t count = 0;                 // 0: the rows are not grouped
   const uint32_t* starts = nullptr;  // each query's first position, then the number of rows
-  const uint32_t* rows = nullptr;    // the row at each position; null if that is the position
+  const uint32_t* rows = nullptr;    // the row at each position; null if they are equal
   const float* weights = nullptr;    // one for each query; null: all 1
   // The queries' numbers from the shortest to the longest, so that a back end can treat ranges of
   // sizes differently. The sizes themselves, in that order, are on the host.
@@ -23,8 +23,9 @@ struct QueriesView {
   HOST_DEVICE uint32_t row(uint32_t position) const { return rows ? rows[position] : position; }
   HOST_DEVICE float weight(int32_t query) const { return weights ? weights[query] : 1.0f; }
 
-  // These two give 0 if there is none, and the second is for a view on the host.
+  // The size of the longest query, or 0 without queries.
   uint32_t longest() const { return count ? host_sorted_sizes[count - 1] : 0; }
+  // The largest query weight, or 0 without weights. The view must be in host memory.
   float largest_weight() const { return weights ? *std::max_element(weights, weights + count) : 0; }
 };
 

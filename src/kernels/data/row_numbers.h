@@ -1,4 +1,5 @@
-// The numbers of a shard's rows among the rows of all shards, which key random draws.
+// Each local row's number among the rows of all shards. Random draws are keyed by these numbers, so
+// they do not depend on how the rows are sharded.
 #pragma once
 
 #include "base/memory.h"
@@ -12,7 +13,7 @@ struct RowNumbers {
 
   HOST_DEVICE int64_t operator[](int64_t row) const { return listed ? listed[row] : first + row; }
 
-  // The same for the host, where `listed` is in that memory.
+  // Returns a row's number to the host. `memory` is the memory that holds `listed`.
   int64_t read(Memory& memory, int64_t row) const {
     return listed ? download(memory, listed + row, 1)[0] : first + row;
   }

@@ -11,9 +11,10 @@ struct RowEntry {
   float value;
 };
 
-// Rows to predict: floats or, where only bins were kept, the least value of each bin.
+// The rows to predict, in one of three forms. Where only bins were kept, a value reads as the lower
+// edge of its bin. A missing value reads as NaN.
 struct RowSource {
-  FloatView floats;   // its shape is set in any case
+  FloatView floats;   // `rows` and `columns` are set whichever form is used
   BinPage bins;       // used if its data is not null
   SparseView sparse;  // used if its starts are not null
 
@@ -34,15 +35,18 @@ struct RowSource {
   }
 };
 
-// Where one of a model's features is found in a table with other column order or category codes.
+// Where one of a model's features is found in a table that has another column order or other
+// category codes. An array `codes` goes with it: codes[first_code + c] is the model's code for the
+// table's code c, or NaN if the model does not know that category.
 struct ColumnSource {
   static constexpr int32_t kAbsent = -1;  // in place of a column: every value is missing
 
   int32_t column;
   int32_t code_count;  // 0: the values stay as they are
-  int64_t first_code;  // in a table of the model's codes, indexed by the table's; NaN if unknown
+  int64_t first_code;
 };
 
+// Translates a table's value to the model's. A category code out of range becomes NaN.
 HOST_DEVICE float recoded(float value, ColumnSource source, const float* codes) {
   if (source.code_count == 0) return value;
   const bool known = value >= 0 && value < static_cast<float>(source.code_count);

@@ -1,4 +1,4 @@
-// What the back ends do for each entry or row of a sparse matrix, written once.
+// The per-entry and per-row steps of the operations on sparse matrices.
 #pragma once
 
 #include <type_traits>
@@ -29,7 +29,7 @@ struct SparseArrays {
   Buffer<float> values;
 };
 
-// An index as an unsigned number, so that a negative one is beyond any limit.
+// Reads index i as an unsigned number, so that a negative index exceeds any limit.
 template <class T>
 HOST_DEVICE uint64_t index_at(const ArrayView& indices, int64_t i) {
   return static_cast<uint64_t>(indices.at<T>(i, 0));
@@ -51,8 +51,8 @@ HOST_DEVICE bool row_is_ordered(const SparseView& view, int64_t row) {
   return ordered;
 }
 
-// An entry on its way to a SparseView: its column, above its place in the caller's arrays or,
-// once its row is merged, above its value.
+// An entry as a sort key, during canonicalization. The high word is its column. The low word is its
+// position in the caller's arrays or, after merge_items, the bits of its float value.
 using EntryItem = uint64_t;
 
 HOST_DEVICE EntryItem make_item(uint32_t column, uint32_t low) {
@@ -90,7 +90,8 @@ HOST_DEVICE void unpack_items(const EntryItem* items, uint32_t size, uint32_t* i
   }
 }
 
-// Copies one 32-bit word for each entry of some chosen rows.
+// The arguments of DataOps::gather_entries. `from` and `to` hold a 32-bit word for each entry, and
+// row i of `to` is a copy of row rows[i] of `from`.
 struct EntryGather {
   const uint32_t* rows;
   int64_t count;
@@ -100,7 +101,7 @@ struct EntryGather {
   void* to;
 };
 
-// `lanes` callers share the row.
+// Copies one chosen row. `lanes` threads cooperate, each taking every lanes-th entry from `lane`.
 HOST_DEVICE void gather_row(const EntryGather& job, int64_t row, uint32_t lane, uint32_t lanes) {
   const auto* from = static_cast<const uint32_t*>(job.from) + job.from_starts[job.rows[row]];
   auto* to = static_cast<uint32_t*>(job.to) + job.to_starts[row];
@@ -108,7 +109,8 @@ HOST_DEVICE void gather_row(const EntryGather& job, int64_t row, uint32_t lane, 
   for (uint32_t i = lane; i < size; i += lanes) to[i] = from[i];
 }
 
-// `targets` has each column's place among the model's, and how its codes change.
+// Rewrites entry i in a model's columns and codes. targets[c] gives the model's column for the
+// table's column c, and the recoding of its categories.
 HOST_DEVICE void align_entry(const RowSource& rows, int64_t i, const ColumnSource* targets,
                              const float* codes, uint32_t* indices, float* values) {
   const RowEntry entry = rows.entry(static_cast<uint32_t>(i));
@@ -116,7 +118,8 @@ HOST_DEVICE void align_entry(const RowSource& rows, int64_t i, const ColumnSourc
   values[i] = recoded(entry.value, targets[entry.column], codes);
 }
 
-// The number and the range of a column's entries. It starts as zeros, and every field only rises.
+// The number of a column's entries, and their range as math::ordered_key. The lowest key is kept
+// complemented, so that a profile can start as zeros and be updated by atomic add and max.
 struct ColumnProfile {
   uint32_t count;
   uint32_t highest_key;
@@ -126,6 +129,7 @@ struct ColumnProfile {
   float lowest() const { return math::from_ordered_key(~inverse_of_lowest_key); }
 };
 
+// The value's bin, numbered among the bins of all features.
 HOST_DEVICE uint32_t global_bin(const BinPage& page, uint32_t column, float value) {
   const FeatureBins bins = page.feature_bins[column];
   const float values[1] = {value};

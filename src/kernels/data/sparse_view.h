@@ -5,8 +5,8 @@
 
 namespace isoboost {
 
-// The first of `size` rising numbers that is at least `wanted`, or `size`. It does not branch on
-// them.
+// A branch-free lower bound: the index of the first of `size` sorted numbers that is at least
+// `wanted`, or `size` if there is none.
 HOST_DEVICE uint32_t first_at_least(const uint32_t* numbers, uint32_t size, uint32_t wanted) {
   uint32_t at = 0;
   for (uint32_t span = size + 1; span > 1;) {
@@ -17,21 +17,22 @@ HOST_DEVICE uint32_t first_at_least(const uint32_t* numbers, uint32_t size, uint
   return at;
 }
 
-// The line that holds an entry, given where each of some lines starts and then their end.
+// The CSR row or CSC column that holds an entry. `starts` has lines + 1 offsets.
 HOST_DEVICE uint32_t line_of(const uint32_t* starts, int64_t lines, uint32_t entry) {
   return first_at_least(starts + 1, static_cast<uint32_t>(lines), entry + 1);
 }
 
-// Compressed rows of float32 features. A row's columns rise, and no missing value is stored.
+// Float32 features in CSR form. Column indices rise strictly within a row, and no missing value is
+// stored.
 struct SparseView {
-  const uint32_t* starts;   // of each row's entries, then their end
+  const uint32_t* starts;   // the offset of each row's first entry, then the number of entries
   const uint32_t* indices;  // each entry's column
   const float* values;
   int64_t rows;
   int32_t columns;
   uint32_t entries;
 
-  // NaN where the value is missing.
+  // Returns the value, or NaN if the row has no entry in the column.
   HOST_DEVICE float at(int64_t row, int32_t column) const {
     const uint32_t begin = starts[row], end = starts[row + 1];
     const auto wanted = static_cast<uint32_t>(column);

@@ -5,6 +5,7 @@
 
 namespace isoboost {
 
+// Allows the values from `low` to `high` inclusive and, if `whole` is set, only integers.
 struct ValueRule {
   static constexpr float kLargest = 0x1.fffffep127f;
 
@@ -14,7 +15,7 @@ struct ValueRule {
 
   bool operator==(const ValueRule&) const = default;
 
-  // False for NaN.
+  // NaN is never allowed.
   HOST_DEVICE bool allows(float value) const {
     return value >= low && value <= high && (!whole || value == ::floorf(value));
   }

@@ -1,4 +1,5 @@
-// The walk of the compact layout, whose rows are staged as one integer key for each key column.
+// The walk over CompactNodes. Rows are first staged: converted to one integer key for each
+// KeyColumn, so that a numeric split is a single unsigned comparison, missing values included.
 #pragma once
 
 #include <type_traits>
@@ -7,7 +8,8 @@
 
 namespace isoboost {
 
-// Staging pays unless there are many key columns for each step that the trees will take.
+// Whether to use the compact walk. Staging costs a step for each key column, so it pays only if
+// there are at most `key_columns_per_step` of them for each node that a row is expected to visit.
 inline bool staging_pays(const ForestView& forest, float key_columns_per_step) {
   const float steps = static_cast<float>(forest.tree_count) * forest.mean_depth;
   return forest.key_column_count > 0 &&
@@ -16,14 +18,16 @@ inline bool staging_pays(const ForestView& forest, float key_columns_per_step) {
 
 constexpr uint32_t kHighestKey = UINT32_MAX;
 
-// Keys sort as values do, and a missing value lies beyond the end to which its key column sends it.
+// The key of a numeric value. Keys sort as values do. A missing value gets the highest key if the
+// column sends it right, and the lowest otherwise.
 HOST_DEVICE uint32_t value_key(float value, KeyColumn key_column) {
   const uint32_t missing = key_column.missing_right ? kHighestKey : 0,
                  key = math::ordered_key(value);
   return math::is_nan(value) ? missing : key;
 }
 
-// A code is its own key. Then come a key for any other value and, last, one for a missing value.
+// In a categorical key column, a code below `codes` is its own key. Any other value has the key
+// `codes`, and a missing value the one after.
 HOST_DEVICE uint32_t missing_code_key(KeyColumn key_column) { return key_column.codes + 1; }
 HOST_DEVICE uint32_t set_words(KeyColumn key_column) {
   return missing_code_key(key_column) / 32 + 1;
@@ -44,8 +48,8 @@ HOST_DEVICE uint32_t key_column_of(const Node& node) {
   return node.key_column % CompactNode::kCategorical;
 }
 
-// The next node, counted from the tree's root. `Node` has the fields of a CompactNode, and
-// key_in(key column) gives the row's key.
+// Returns the child that a row moves to, counted from the tree's root. `Node` has the fields of a
+// CompactNode, and key_in(key_column) gives the row's key.
 template <WalkKind kSplits, class Node, class KeyIn>
 HOST_DEVICE uint32_t next_compact(const ForestView& forest, const Node& node, KeyIn key_in) {
   if (kSplits == WalkKind::kNumeric) return node.left + (key_in(node.key_column) > node.bound);
@@ -56,8 +60,8 @@ HOST_DEVICE uint32_t next_compact(const ForestView& forest, const Node& node, Ke
     return node.left + (key == kHighestKey ||
                         holds_category(general, forest.words, math::from_ordered_key(key)));
   }
-  // Both tests are made, to save a branch. `sets` begins with more zeros than a code has keys, so
-  // the test of the other kind fails.
+  // Both tests are made, to save a branch. A numeric node reads bit 0 of `sets`, which is 0. A
+  // categorical node's `bound` exceeds every key, because `sets` begins with that many zeros.
   const uint32_t bit = (node.bound + key) & if_categorical;
   return node.left + (key > node.bound) + math::bit_at(forest.sets, bit);
 }
@@ -71,7 +75,8 @@ auto visit_walk_kind(WalkKind kinds, Visit visit) {
   return visit(std::integral_constant<Kinds, Kinds::kSparseSets>{});
 }
 
-// Most paths of a deep tree end early, so walks in step look now and then whether all have.
+// Rows that walk in lockstep test at these levels whether all have reached a leaf, since most paths
+// of a deep tree end early.
 HOST_DEVICE bool is_checkpoint(int32_t level) { return level >= 8 && level % 4 == 0; }
 
 }  // namespace isoboost

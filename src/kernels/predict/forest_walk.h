@@ -6,23 +6,23 @@
 
 namespace isoboost {
 
-// The right child follows the left. A leaf leads to itself, so a walk may take a fixed number of
-// steps without testing for its end.
+// A node for the general walk. The right child follows the left. A leaf is its own left child, so a
+// walk may take a fixed number of steps without testing for its end.
 struct alignas(16) PackedNode {
   static constexpr uint32_t kMissingRight = 1U << 31;
-  static constexpr uint32_t kBitSet = 1U << 30;    // the categories that go right, as bits
-  static constexpr uint32_t kCodeList = 1U << 29;  // or, where bits would be wasteful, sorted
+  static constexpr uint32_t kBitSet = 1U << 30;    // the categories that go right are a bit set
+  static constexpr uint32_t kCodeList = 1U << 29;  // they are a sorted list of codes
   static constexpr uint32_t kFeatureMask = kCodeList - 1;
 
   uint32_t flags_and_feature;
   uint32_t left;
   union {
-    float threshold;  // NaN at a leaf
-    uint32_t first_word;
+    float threshold;      // values at or above it go right; NaN at a leaf
+    uint32_t first_word;  // of the set or list, in ForestView::words
   };
   union {
-    float value;           // with the tree's weight
-    uint32_t first_value;  // of a vector leaf
+    float value;           // of a scalar leaf, times the tree's weight
+    uint32_t first_value;  // of a vector leaf, in ForestView::vectors
     uint32_t word_count;
   };
 
@@ -34,15 +34,16 @@ struct alignas(16) PackedNode {
   }
 };
 
-// What is staged of a row, as one integer key: a feature's value, for the splits that send its
-// missing values to one side, or its code, for the splits on dense sets of categories.
+// One integer key that the compact walk computes for each row. A feature has up to three key
+// columns: its value for the splits that send missing values left, its value for those that send
+// them right, and its category code for the splits on dense sets.
 struct alignas(8) KeyColumn {
   int32_t feature;
   uint16_t codes;  // above every code in those sets; 0 for a value
   bool missing_right;
 };
 
-// The same node in half the bytes, for rows that are staged.
+// A PackedNode in half the bytes, which tests a key column instead of a feature.
 struct alignas(8) CompactNode {
   static constexpr uint32_t kLeafKeyColumn = 0;  // its key is always 0, so a leaf leads to itself
   static constexpr uint32_t kCategorical = 1U << 15;  // in `key column`
@@ -50,8 +51,9 @@ struct alignas(8) CompactNode {
 
   uint16_t key_column;
   uint16_t left;  // counted from the root
-  // The greatest key that goes left, a leaf's bits, a dense set's first bit among the forest's
-  // `sets` or, with kSparseSet, the index of the PackedNode.
+  // At a numeric split, the greatest key that goes left. At a leaf, PackedNode::leaf_bits. At a
+  // categorical split, the first bit of its dense set in ForestView::sets or, with kSparseSet, the
+  // index of its PackedNode.
   uint32_t bound;
 };
 
@@ -59,7 +61,8 @@ struct alignas(8) CompactNode {
 // each of its feature's codes; a sparse one is looked up in its PackedNode.
 enum class WalkKind : uint8_t { kNumeric, kDenseSets, kSparseSets };
 
-// Its nodes are consecutive, in breadth-first order.
+// A tree's `size` nodes are consecutive from `root` on, in breadth-first order. It adds to the
+// `width` outputs from `output` on.
 struct alignas(8) PackedTree {
   uint32_t root;
   int32_t depth;
@@ -71,18 +74,19 @@ struct alignas(8) PackedTree {
   HOST_DEVICE bool adds_to(int32_t k) const { return k >= output && k < output + width; }
 };
 
+// The arrays of a PackedForest, in one back end's memory.
 struct ForestView {
   const PackedTree* trees;
   int32_t tree_count;
-  int32_t outputs;  // beyond the last that any tree adds to
+  int32_t outputs;  // one more than the last output that any tree adds to
   const PackedNode* nodes;
   const uint32_t* words;
   const float* vectors;
-  const int32_t* node_ids;  // each node's number in the model's tree
-  const CompactNode* compact;
+  const int32_t* node_ids;       // each node's number in the model's tree
+  const CompactNode* compact;    // parallel to `nodes`
   const uint32_t* sets;          // a bit for each key of each dense set: whether it goes right
-  const KeyColumn* key_columns;  // by feature, after the leaves' key column
-  int32_t key_column_count;  // 0 if the trees are too large or use too many features to be compact
+  const KeyColumn* key_columns;  // kLeafKeyColumn, then the others sorted by feature
+  int32_t key_column_count;      // 0 if the forest is too large to have compact nodes
   float mean_depth;
   WalkKind splits;
   bool has_vectors;
@@ -95,7 +99,7 @@ struct ForestView {
   }
 };
 
-// `k` counts among the tree's own outputs.
+// A leaf's value for output tree.output + k.
 HOST_DEVICE float leaf_value(const ForestView& forest, const PackedTree& tree, uint32_t leaf_bits,
                              int32_t k) {
   return tree.width == 1 ? math::bit_cast<float>(leaf_bits) : forest.vectors[leaf_bits + k];
@@ -114,6 +118,7 @@ HOST_DEVICE void add_leaf(const ForestView& forest, const PackedTree& tree, uint
 
 constexpr float kCategoryLimit = kMaxCategoryCode + 1;
 
+// Whether a categorical node lists the value's code. False for NaN and for codes out of range.
 HOST_DEVICE bool holds_category(const PackedNode& node, const uint32_t* words, float value) {
   if (!(value >= 0 && value < kCategoryLimit)) return false;
   const auto code = static_cast<uint32_t>(value);
@@ -125,7 +130,8 @@ HOST_DEVICE bool holds_category(const PackedNode& node, const uint32_t* words, f
   return at < node.word_count && words[at] == code;
 }
 
-// 1 or 0.
+// Returns 1 if the value goes right, and 0 if it goes left. Without kCategories the node must be
+// numeric.
 template <bool kCategories>
 HOST_DEVICE uint32_t goes_right(const PackedNode& node, const uint32_t* words, float value) {
   const bool categorical = kCategories && node.is_categorical();

@@ -1,4 +1,4 @@
-// What a back end is given to explain predictions.
+// The arguments of PredictOps::explain. tree_shap.h describes the algorithm.
 #pragma once
 
 #include "kernels/data/row_source.h"
@@ -6,55 +6,61 @@
 
 namespace isoboost {
 
-// Goes with the PackedNode of the same index. A column is a feature that some tree uses.
+// What TreeSHAP needs of the PackedNode with the same index. Columns number the features that some
+// tree uses. A turn is the step from an ancestor to its left (side 0) or right (side 1) child.
 struct ShapNode {
   uint32_t parent;
   int32_t column;
   int32_t earlier;   // 2 * level + side of the last turn above on the same column, or -1
-  float left_share;  // of the node's cover
-  float reach;       // the product of the shares of the turns above on the same column
+  float left_share;  // the fraction of the node's cover that goes left
+  float reach;       // the product of the cover fractions of the turns above on the same column
 };
 
-// A tree is walked once for every so many points of its quadrature rule.
+// One walk of a tree, called a pass, evaluates this many points of its quadrature rule.
 constexpr int kShapPoints = 4;
 
+// The Gauss-Legendre points and weights of one pass.
 struct alignas(16) ShapPoints {
   float place[kShapPoints];  // in (0, 1)
   float weight[kShapPoints];
-  float inverse_square[kShapPoints];  // of the place
+  float inverse_square[kShapPoints];  // 1 / place^2
 };
 
 struct ShapTree {
-  int64_t first_mean;  // of [node][output]
-  int32_t first_pass;  // among the ShapPoints
+  int64_t first_mean;  // where its [node][output] array starts in ShapView::means
+  int32_t first_pass;  // an index into ShapView::points
   int32_t passes;
 };
 
 struct ShapView {
   const ShapTree* trees;
   const ShapNode* nodes;
-  const float* means;  // of the leaves below each node, by cover
+  const float* means;  // the cover-weighted mean of the leaves below each node
   const ShapPoints* points;
-  const int32_t* features;  // of each column
+  const int32_t* features;  // each column's feature
   int32_t columns;
-  int32_t depth;  // the greatest
+  int32_t depth;  // of the deepest tree
 };
 
 struct ShapJob {
   ForestView forest;
   ShapView shap;
   RowSource rows;
-  RowSource background;  // without rows, a feature that is left out follows the covers
+  // The rows that supply the values of unknown features. If there are none, an unknown feature
+  // sends a row down both sides in proportion to their covers.
+  RowSource background;
   int32_t features;
   int32_t outputs;
   bool interactions;
   bool approximate;
-  const float* start;  // the rows' output-major margins before any tree
-  const float* means;  // of each output's sum of leaves
+  const float* start;  // [output][row]: the margins before any tree
+  const float* means;  // each output's expected sum of leaves
 
   int64_t first;  // the rows to explain
   int64_t count;
-  float* out;  // zeroed, from row `first` on: [row][output][features + 1], or the square of that
+  // Must start as zeros. It is [row - first][output][features + 1], with the bias last, or [row -
+  // first][output][features + 1][features + 1] for interactions.
+  float* out;
 };
 
 }  // namespace isoboost

@@ -24,6 +24,7 @@ HOST_DEVICE float& lane(Lanes& lanes, int i) {
   return reinterpret_cast<float*>(&lanes)[i];
 }
 
+// Working memory whose elements are `stride` apart, so that GPU threads can interleave theirs.
 template <class Lanes>
 struct StridedSpan {
   Lanes* data;
@@ -33,15 +34,21 @@ struct StridedSpan {
   HOST_DEVICE StridedSpan from(int64_t i) const { return {data + i * stride, stride}; }
 };
 
-// The workspace that are kept for each split on the path. Most have one for each point.
+// The offsets of the values kept for each split on the current path. Most have an element for each
+// quadrature point. kLeftChance is the probability of going left, and a node's path weight is the
+// probability of reaching it times the point's weight.
 struct ShapFrame {
   static constexpr int kLeftChance = 0;
-  static constexpr int kSlope = kLeftChance + kShapPoints;  // its derivative, times the path weight
+  // The derivative of kLeftChance by t, times the path weight.
+  static constexpr int kSlope = kLeftChance + kShapPoints;
   // The right child's path weight while the left is walked, then the left child's mean.
   static constexpr int kOther = kSlope + kShapPoints;
-  static constexpr int kFollows = kOther + kShapPoints;  // by side: 1 if the row took every turn
-  static constexpr int kReach = kFollows + 2;            // by side: the same for a background row
-  static constexpr int kLogSlope = kReach + 2;  // by side: the chance's derivative over the chance
+  // For each side, 1 if the row takes that turn and every turn above on the same column.
+  static constexpr int kFollows = kOther + kShapPoints;
+  // For each side, kFollows of the background row.
+  static constexpr int kReach = kFollows + 2;
+  // For each side and point, the derivative of the logarithm of that side's probability.
+  static constexpr int kLogSlope = kReach + 2;
   static constexpr int kEnd = kLogSlope + 2 * kShapPoints;
 };
 
@@ -52,11 +59,13 @@ HOST_DEVICE int shap_frame_size(const ShapJob& job) {
   return has_background(job) ? ShapFrame::kLogSlope : ShapFrame::kReach;
 }
 
+// The elements of working memory for the frames of the deepest path.
 HOST_DEVICE int64_t shap_path_size(const ShapJob& job) {
   return int64_t{job.shap.depth} * shap_frame_size(job);
 }
 
-// Interactions are summed in a triangle, with the contributions on its diagonal.
+// The index of a pair of columns in a packed lower triangle. Interactions are summed there, with
+// the contributions on the diagonal.
 HOST_DEVICE int64_t triangle_index(int64_t a, int64_t b) {
   const int64_t high = math::max(a, b);
   return high * (high + 1) / 2 + math::min(a, b);
@@ -66,12 +75,13 @@ HOST_DEVICE int64_t shap_sums_size(const ShapJob& job) {
   return job.interactions ? triangle_index(job.shap.columns, 0) : job.shap.columns;
 }
 
-// The values of the columns, the sums and, with a background, their totals over its rows.
+// The elements of working memory for a row's value in each column, its sums and, with a background,
+// the totals of those sums over the background rows.
 HOST_DEVICE int64_t shap_row_size(const ShapJob& job) {
   return job.shap.columns + shap_sums_size(job) * (has_background(job) ? 2 : 1);
 }
 
-// One walk of one tree.
+// One depth-first walk of one tree, for one pass of points and at most one background row.
 template <class Lanes>
 struct ShapWalk {
   const ShapJob& job;
@@ -88,6 +98,7 @@ struct ShapWalk {
   // Left children have odd numbers.
   HOST_DEVICE int side_of(uint32_t at) const { return static_cast<int>((at - root + 1) % 2); }
 
+  // Sets each lane of `left` to 1 if its row goes left at the node, and to 0 otherwise.
   HOST_DEVICE void find_left(const PackedNode& node, int32_t column, Lanes& left) const {
     Lanes value = values[column];
     if (node.is_categorical()) {
@@ -152,7 +163,7 @@ struct ShapWalk {
     }
   }
 
-  // Pairs a split with each above it on another column.
+  // Adds the interaction of split `at` with each ancestor that splits on another column.
   HOST_DEVICE void add_pairs(uint32_t at, int32_t level, const Lanes (&terms)[kShapPoints]) const {
     const int32_t column = job.shap.nodes[at].column;
     while (level-- > 0) {
@@ -167,7 +178,8 @@ struct ShapWalk {
     }
   }
 
-  // Credits a split, and turns its right child's mean into its own.
+  // Adds a split's term to its column's sum. `mean` holds the expected leaf value below the right
+  // child on entry, and below the split on return.
   HOST_DEVICE void close(uint32_t at, int32_t level, Lanes (&mean)[kShapPoints]) const {
     const StridedSpan<Lanes> frame = frame_at(level);
     Lanes terms[kShapPoints], sum = {};
@@ -182,7 +194,8 @@ struct ShapWalk {
     if (job.interactions) add_pairs(at, level, terms);
   }
 
-  // With a background row, most of a tree is reached by no mix of it and the row.
+  // Whether the path weight is 0 in every lane. With a background row, most of a tree is reached by
+  // no mix of its features and the explained row's, and is skipped.
   HOST_DEVICE bool is_unreachable(Lanes& path_weight) const {
     if (!has_background(job)) return false;
     uint32_t bits = 0;
@@ -191,8 +204,7 @@ struct ShapWalk {
     return bits == 0;
   }
 
-  // `k` counts among the tree's own outputs. A node's path weight is the chance of reaching it,
-  // times the point's weight.
+  // Walks the tree for output tree.output + k, and adds to `sums`.
   HOST_DEVICE void run(const PackedTree& tree, int32_t k) const {
     Lanes path_weight[kShapPoints], mean[kShapPoints];
     for (int p = 0; p < kShapPoints; ++p) path_weight[p] = Lanes{} + points.weight[p];
@@ -228,7 +240,7 @@ struct Explanation {
   HOST_DEVICE float& own(int64_t feature) const { return at(feature, feature); }
 };
 
-// Also writes the bias.
+// Finds the part of job.out for one row and output, and writes its bias.
 HOST_DEVICE Explanation open_explanation(const ShapJob& job, int64_t row, int32_t output) {
   const int64_t side = job.features + 1, size = job.interactions ? side * side : side;
   const Explanation result = {job.out + ((row - job.first) * job.outputs + output) * size,
@@ -237,6 +249,8 @@ HOST_DEVICE Explanation open_explanation(const ShapJob& job, int64_t row, int32_
   return result;
 }
 
+// Writes lane i of the totals to `out`, averaged over the background rows. Each interaction is
+// halved between its two features, and taken off their diagonal elements.
 template <class Lanes>
 HOST_DEVICE void write_explanation(const ShapJob& job, StridedSpan<Lanes> totals, int i,
                                    Explanation out) {
@@ -254,8 +268,8 @@ HOST_DEVICE void write_explanation(const ShapJob& job, StridedSpan<Lanes> totals
   }
 }
 
-// Explains one output of the job's rows from `row` on, one for each lane, with shap_row_size() and
-// shap_path_size() of working memory.
+// Explains one output of the job's rows from `row` on, one for each lane. `workspace` needs
+// shap_row_size() elements, and `path` needs shap_path_size().
 template <class Lanes>
 HOST_DEVICE void explain_rows(const ShapJob& job, int64_t row, int32_t output,
                               StridedSpan<Lanes> workspace, StridedSpan<Lanes> path) {
@@ -291,7 +305,8 @@ HOST_DEVICE void explain_rows(const ShapJob& job, int64_t row, int32_t output,
   }
 }
 
-// Credits each split on the row's own paths with the change in the mean of the leaves below.
+// Saabas's approximation: credits the feature of each split on the row's path with the change that
+// the split makes to the mean of the leaves below.
 HOST_DEVICE void approximate_row(const ShapJob& job, int64_t row, int32_t output) {
   const Explanation out = open_explanation(job, row, output);
   for (int32_t t = 0; t < job.forest.tree_count; ++t) {

@@ -5,18 +5,20 @@
 
 namespace isoboost {
 
-// Finds the bins that go right at the categorical splits of a batch, whose histograms are at hand.
+// Finds the bins that go right at the categorical splits of a batch, whose histograms must still be
+// in their slots. A category without rows in the node goes left, unless the split's kind is
+// kEveryCategory.
 struct CategoryRouter {
   SplitParams rule;
   const TreeScale* scales;
   const GrowingNode* nodes;  // the whole table
   const GradSum* histograms;
   int64_t total_bins;
-  int32_t outputs;
-  int32_t output_step;
+  int32_t outputs;      // TreeJob::outputs_per_tree
+  int32_t output_step;  // NodeBatch::output_step
 
-  // Word `word` of the set of node `id`. The feature's bins start at `first_bin`, and the bin of
-  // missing values follows its `values` categories.
+  // Returns one 32-bit word of the set of bins that node `id` sends right. The feature's bins start
+  // at `first_bin` of a histogram, and the bin of missing values follows its `values` categories.
   HOST_DEVICE uint32_t right_bins_word(int32_t id, uint32_t first_bin, uint32_t values,
                                        uint32_t word) const {
     const GrowingNode& node = nodes[id];
@@ -43,7 +45,7 @@ struct CategoryRouter {
     return histograms[node.slot * total_bins + bin];
   }
 
-  // Whether any copy of the node has a gradient or a hessian in the bin.
+  // Whether the node has a nonzero gradient or hessian in the bin, for any output.
   HOST_DEVICE bool has_rows(int32_t id, uint32_t bin) const {
     for (int32_t k = 0; k < outputs; ++k) {
       if (!is_empty(sums_at(entry(id, k), bin))) return true;

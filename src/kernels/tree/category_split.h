@@ -13,18 +13,19 @@
 
 namespace isoboost {
 
-// Sorts the categories of one node that may join a group.
+// Orders the categories of one node by leaf weight. A category that is empty, or has less hessian
+// than SplitParams::least_support asks, gets the key kUngrouped and joins no group.
 struct CategoryOrder {
   static constexpr uint64_t kUngrouped = UINT64_MAX;
 
   SplitEvaluator evaluator;
-  double least_hessian;  // in the integer steps of the tree
+  double least_hessian;  // in the tree's integer units
 
   HOST_DEVICE CategoryOrder(const SplitParams& rule, const TreeScale& scale, GradSum root)
       : evaluator(rule, scale),
         least_hessian(rule.least_support > 0 ? rule.least_support * to_double(root.h) : -0x1p64) {}
 
-  // Keys order categories by leaf weight, then by bin.
+  // The sort key of a category: its leaf weight in the high word, and its bin in the low word.
   HOST_DEVICE uint64_t key(GradSum category, uint32_t bin) const {
     if (is_empty(category) || to_double(category.h) < least_hessian) return kUngrouped;
     return uint64_t{math::ordered_key(static_cast<float>(evaluator.weight(category)))} << 32 | bin;
@@ -45,12 +46,13 @@ struct CategoryGroups {
         key_count(key_count),
         max_group_size(math::min(key_count, math::min(values, rule.max_cat_threshold) - 1)) {}
 
-  // The key of member `i`, counted from the end with the highest or the lowest weights.
+  // The key of the i-th category, counted from the highest weight if `high`, else from the lowest.
   HOST_DEVICE uint64_t key(bool high, uint32_t i) const {
     return keys[high ? key_count - 1 - i : i];
   }
 
-  // The group of members 0 to `last`. It loses a tie to any single category.
+  // The candidate that chooses categories 0 to `last` from that end. It loses a tie to any single
+  // category.
   HOST_DEVICE Split candidate(int32_t feature, bool high, uint32_t last) const {
     return {.pivot = key(high, last),
             .feature = feature,
@@ -68,8 +70,8 @@ HOST_DEVICE Split one_category_candidate(int32_t feature, uint32_t bin, bool mis
           .missing_left = missing_left};
 }
 
-// What lies on each side of a candidate whose chosen categories are still on the right. With vector
-// leaves it is summed over the outputs.
+// What lies on each side of a candidate before it is oriented, while its chosen categories are on
+// the right. For a multi-output tree, add() is called once for each output.
 struct CategoryBalance {
   double left_hessian = 0;
   double right_hessian = 0;
@@ -100,7 +102,8 @@ struct CategoryBalance {
   }
 };
 
-// One category against the rest, with missing values on whichever side is better.
+// Improves `best` by the splits of one category against the rest, with missing values on either
+// side.
 HOST_DEVICE void try_one_category(const FeatureSplits& splits, GradSum category, uint32_t bin,
                                   Split& best) {
   const GradSum others = splits.total - category;
@@ -123,8 +126,9 @@ HOST_DEVICE Split oriented(const FeatureSplits& splits, Split split) {
   return split;
 }
 
-// Whether an oriented split sends a category right, given that it has rows in the node. `order` and
-// `category` are those of the output that ordered the categories.
+// Whether an oriented split sends a category right, given that the category has rows in the node.
+// `Choice` is Split or GrowingNode. In a multi-output tree, `order` and `category` must be those of
+// the split's ordering_output.
 template <class Choice>
 HOST_DEVICE bool category_goes_right(const Choice& split, const CategoryOrder& order,
                                      GradSum category, uint32_t bin) {

@@ -11,11 +11,11 @@ namespace isoboost {
 
 enum SamplingStage : int { kTreeStage, kLevelStage, kNodeStage, kStages };
 
-// Sets of features are bits, in 32-bit words.
+// The settings that restrict a node's features. A set of features is a bit set of words() words.
 struct FeatureChoice {
-  int32_t features = 0;  // 0: every node may use them all
-  int32_t kept[kStages] = {};
-  const float* weights = nullptr;    // null if they are equal
+  int32_t features = 0;              // 0: every node may use them all
+  int32_t kept[kStages] = {};        // the number of features that each stage keeps
+  const float* weights = nullptr;    // each feature's sampling weight; null if equal
   const uint32_t* groups = nullptr;  // the sets of features that may share a path
   int32_t group_count = 0;
   uint32_t round = 0;
@@ -27,12 +27,13 @@ struct FeatureChoice {
     return kept[stage] < (stage == kTreeStage ? features : kept[stage - 1]);
   }
 
-  // A word of the set of all features.
+  // One word of the set that holds every feature.
   HOST_DEVICE uint32_t full_word(int32_t word) const {
     const int32_t left = features - 32 * word;
     return left >= 32 ? ~0U : (1U << left) - 1;
   }
 
+  // The random number from which a stage ranks the features for this tree, level or node.
   HOST_DEVICE uint64_t draw(int stage, uint32_t tree, int32_t depth, uint64_t path) const {
     const Purpose purpose = stage == kTreeStage    ? Purpose::kTreeFeatures
                             : stage == kLevelStage ? Purpose::kLevelFeatures
@@ -41,8 +42,9 @@ struct FeatureChoice {
     return RandomSource{seed, round, purpose}.draw(item, tree).wide();
   }
 
-  // No two are equal. With weights they are waiting times, of which the lowest are a weighted
-  // sample without replacement; features of weight zero come last.
+  // A feature's random rank; no two features have the same. With weights, a rank is an exponential
+  // variate divided by the weight, so the lowest ranks are a weighted sample without replacement.
+  // Features of weight zero come last.
   HOST_DEVICE uint64_t rank(uint64_t draw, int32_t feature) const {
     auto bits = static_cast<uint32_t>(scramble(draw + feature) >> 32);
     if (weights && weights[feature] > 0) {
@@ -54,7 +56,8 @@ struct FeatureChoice {
     return uint64_t{bits} << 32 | static_cast<uint32_t>(feature);
   }
 
-  // Below the root, a node may use the features of its path and of each group that holds them all.
+  // One word of the set that interaction constraints allow at a node. Below the root, that set is
+  // the features on the node's path, and those of each group that holds the whole path.
   HOST_DEVICE uint32_t interacting_word(int32_t word, const GrowingNode* nodes,
                                         int32_t node) const {
     const int32_t parent = nodes[node].parent;
@@ -74,9 +77,10 @@ struct FeatureChoice {
   }
 };
 
-// The outcome for a batch. With vector leaves, only a node's first copy has its set.
+// The set of allowed features for each node of a batch. In a multi-output tree, only the entry of a
+// node's first output has a set.
 struct AllowedFeatures {
-  const uint32_t* sets = nullptr;  // null if there is no choice
+  const uint32_t* sets = nullptr;  // [node][word]; null if every feature is allowed
   int64_t words = 0;
 
   HOST_DEVICE const uint32_t* set(int32_t index) const {

@@ -1,8 +1,8 @@
-// How one tree's gradients become integers.
+// How one tree's gradients become integers, whose sums are the same in any order.
 //
-// The narrow tier has 16 bits for each value, which halves the work of a histogram. The wide tier
-// spreads the sum of all magnitudes over 62 bits. The tier and the scales come from counts of
-// exponents over all shards, so they are the same everywhere.
+// There are two precisions, called tiers. The narrow tier has 16 bits for each value, which halves
+// the work of a histogram. The wide tier scales values so that the sum of all magnitudes fits 62
+// bits. The tier and the scales come from counts of exponents over all shards, so all shards agree.
 #pragma once
 
 #include "math/fixed_point.h"
@@ -15,11 +15,12 @@ struct GradientMagnitudes {
   Magnitudes h;
 };
 
-// A power of two, in two factors because it can lie outside the range of a float.
+// The power of two that a value is multiplied by before rounding. It is kept as two factors,
+// because it can lie outside the range of a float.
 struct Scale {
   float first;
   float second;
-  double unit;  // what one integer step is worth
+  double unit;  // the inverse: the real value of the integer 1
 
   HOST_DEVICE float apply(float x) const { return x * first * second; }
 };
@@ -36,14 +37,16 @@ struct TreeScale {
   bool finite;  // if not, every gradient counts as zero and the round is refused
 };
 
-// A narrow gradient: g as an int16 above h as a uint16.
+// A row's gradient in the narrow tier: g as an int16 in the high half, and h as a uint16 in the
+// low.
 using NarrowGradient = uint32_t;
 constexpr int kNarrowGBits = 15;  // and a sign
 constexpr int kNarrowHBits = 16;
-// This many of them can be summed in 32 bits each.
+// The number of narrow values whose sum is sure to fit 32 bits.
 constexpr int kNarrowSumRows = 65536;
 
-// The largest values would round up to one more bit.
+// Rounds to the nearest integer, but at most 2^bits - 1: the largest values would need one more
+// bit.
 HOST_DEVICE int32_t round_to_bits(float x, int bits) {
   return static_cast<int32_t>(::rintf(math::min(x, math::pow2f(bits) - 1)));
 }
@@ -68,12 +71,13 @@ HOST_DEVICE GradSum quantise_wide(Gradient gradient, const TreeScale& scale) {
 
 namespace detail {
 
+// The scale's exponent in each tier, and how many values the narrow tier would round badly.
 struct MagnitudeSummary {
   int narrow_exponent;
   int wide_exponent;
   int64_t nonzero;
-  int64_t coarse;       // nonzero values below 256 narrow steps
-  int64_t underflowed;  // and below 8
+  int64_t coarse;       // nonzero values that would become integers below 256
+  int64_t underflowed;  // nonzero values that would become integers below 8
 };
 
 HOST_DEVICE MagnitudeSummary summarise(const Magnitudes& magnitudes, int lowest, int highest,
@@ -96,8 +100,9 @@ HOST_DEVICE MagnitudeSummary summarise(const Magnitudes& magnitudes, int lowest,
 
 }  // namespace detail
 
-// `slack` is lambda + min_child_weight, the least that any leaf's weight is divided by. All finite,
-// nonzero values must lie in the classes `lowest` to `highest`; a tighter range only saves time.
+// Chooses a tree's tier and scales. `min_denominator` is lambda + min_child_weight, the least
+// divisor of any leaf weight; a negative one forces the wide tier. All finite, nonzero values must
+// lie in the magnitude classes `lowest` to `highest`; a tighter range only saves time.
 HOST_DEVICE TreeScale choose_scale(const GradientMagnitudes& magnitudes, double min_denominator,
                                    int lowest = 1, int highest = kMagnitudeClasses - 2) {
   // Small data gains little from the narrow tier, so it keeps all its precision.

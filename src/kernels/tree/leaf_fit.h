@@ -1,12 +1,15 @@
-// The vector leaves of a grown tree, fitted to all of its outputs.
+// Fits the vector leaves of a grown multi-output tree to all outputs, including those that the
+// split search saw only through an OutputSketch.
 #pragma once
 
 #include "kernels/tree/split.h"
 
 namespace isoboost {
 
-// In their order. The first two leave this shard's share of `magnitudes` and of `sums`, which must
-// be zero before.
+// The passes in their order. kCountMagnitudes adds this shard's gradients to LeafFit::magnitudes.
+// kSumRows chooses `scales` and adds each row's gradients to its leaf in `sums`. Both arrays must
+// start as zeros, and be all-reduced after their pass. kAddToMargins computes `values` and adds
+// them to `margins`.
 enum class LeafPass : uint8_t { kCountMagnitudes, kSumRows, kAddToMargins };
 
 // One output's entry in a node's vector, before shrinkage.
@@ -17,7 +20,7 @@ HOST_DEVICE float vector_weight(const SplitParams& rule, const TreeScale& scale,
 struct LeafFit {
   GradientColumns gradients;
   SplitParams rule;
-  const int32_t* leaves;  // each row's
+  const int32_t* leaves;  // each row's leaf_number
   int32_t nodes;
   GradientMagnitudes* magnitudes;  // [output]
   TreeScale* scales;               // [output]
@@ -25,11 +28,12 @@ struct LeafFit {
   float* values;                   // [output][node]
   float* margins;                  // [output][row]
 
-  // A negative slack rules the narrow tier out.
+  // Chooses an output's scale, always in the wide tier.
   HOST_DEVICE void choose(int32_t output) const {
     scales[output] = choose_scale(magnitudes[output], -1);
   }
 
+  // Sets element `index` of `values` to its leaf weight times the learning rate.
   HOST_DEVICE void shrink(int64_t index) const {
     values[index] = vector_weight(rule, scales[index / nodes], sums[index]) * rule.eta;
   }

@@ -1,7 +1,8 @@
-// Splits that all copies of a node take together, for a tree with vector leaves.
+// The split search of a multi-output tree, in which all outputs of a node take the same split.
 //
-// The gains of the copies add, in their order, and their mean hessian meets min_child_weight. Here
-// the histogram of a numeric feature holds running sums, which subtract just as well.
+// A candidate's gain is the sum of the outputs' gains, added in output order, and min_child_weight
+// applies to the mean of their hessians. In this search the histogram of a numeric feature holds
+// prefix sums over its bins of present values. Sibling subtraction works on those unchanged.
 #pragma once
 
 #include "kernels/binning/bin_page.h"
@@ -9,14 +10,14 @@
 
 namespace isoboost {
 
-// One candidate's sums over the copies so far.
+// One candidate's score and hessians, summed over the outputs visited so far.
 struct MultiOutputTally {
   double score;
   double left_hessian;
   double right_hessian;
 };
 
-// One copy of a node, at one feature.
+// One output's entry of a node, with its histogram of one feature.
 struct OutputNode {
   SplitEvaluator evaluator;
   FeatureTotals totals;
@@ -26,7 +27,8 @@ struct OutputNode {
     return evaluator.score_at(sums, evaluator.weight(sums, bounds));
   }
 
-  // A side without hessian in this copy scores nothing, but does not rule the split out.
+  // The sum of both children's scores, without bounds on their weights. A side without hessian in
+  // this output scores 0, but does not rule the split out.
   HOST_DEVICE double free_scores(GradSum left, GradSum right) const {
     return SplitEvaluator::two_scores(
         left.h > 0 ? evaluator.thresholded_gradient(left) : 0,
@@ -48,8 +50,8 @@ struct OutputNode {
   }
 };
 
-// The copy whose weights order a feature's categories is the one that would gain most if every
-// category were set apart.
+// A feature's categories are ordered by the leaf weights of a single output: the one that would
+// gain most if every category had its own leaf. The lowest output wins a tie.
 struct OrderingOutput {
   double gain = -0x1p1023;
   int32_t output = 0;
@@ -59,6 +61,7 @@ HOST_DEVICE OrderingOutput better_ordering(OrderingOutput a, OrderingOutput b) {
   return a.gain > b.gain || (a.gain == b.gain && a.output < b.output) ? a : b;
 }
 
+// One node of a multi-output tree, with the entries and histograms of all its outputs.
 struct MultiOutputNode {
   SplitParams rule;
   const TreeScale* scales;
@@ -66,7 +69,7 @@ struct MultiOutputNode {
   NodeBatch batch;
   const GrowingNode* roots;
   const GrowingNode* nodes;  // of the batch
-  int32_t index;             // of the first copy
+  int32_t index;             // in the batch, of the first output's entry
   const GradSum* histograms;
   int64_t total_bins;
 
@@ -83,7 +86,7 @@ struct MultiOutputNode {
             bin_sums};
   }
 
-  // Its score unsplit, or invalid if it is too light to split.
+  // The node's score as a leaf, or kInvalid if it has too little hessian to split.
   HOST_DEVICE double parent_score() const {
     MultiOutputTally all = {};
     for (int32_t k = 0; k < outputs; ++k) {
@@ -101,7 +104,8 @@ struct MultiOutputNode {
     return heavy && exceeds_rounding(gain, parent) ? gain : SplitEvaluator::kInvalid;
   }
 
-  // left_of(copy) gives the candidate's left side in that OutputNode.
+  // Returns the candidate with its gain as its score. left_of(output_node) must give the sums of
+  // the candidate's left side for that output.
   template <class LeftOf>
   HOST_DEVICE Split scored(Split split, FeatureBins bins, double parent, LeftOf left_of) const {
     MultiOutputTally tally = {};
@@ -131,8 +135,8 @@ struct MultiOutputNode {
     return {rule, scales[k], roots[k].sums};
   }
 
-  // Improves `best` by a categorical candidate. chosen_of(copy) sums its categories in a
-  // OutputNode.
+  // Improves `best` by a categorical candidate. chosen_of(output_node) must give the sums of the
+  // chosen categories for that output.
   template <class ChosenOf>
   HOST_DEVICE void try_categories(Split split, FeatureBins bins, double parent, ChosenOf chosen_of,
                                   Split& best) const {
@@ -153,7 +157,8 @@ struct MultiOutputNode {
     try_categories(one_category_candidate(feature, bin, false), bins, parent, chosen_of, best);
   }
 
-  // `groups` are in the order of copy `lead`. `i` counts them, up to twice their most members.
+  // Improves `best` by group i of `groups`, which are sorted by the weights of output `ordering`.
+  // `i` is below 2 * max_group_size: even numbers take from the low end, and odd from the high.
   HOST_DEVICE void try_group(int32_t feature, FeatureBins bins, const CategoryGroups& groups,
                              int32_t ordering, uint32_t i, double parent, Split& best) const {
     const bool high = i % 2;
@@ -168,7 +173,7 @@ struct MultiOutputNode {
     try_categories(split, bins, parent, chosen_of, best);
   }
 
-  // The best split, whose `lead` is the number of a copy, as copy k takes it.
+  // Returns the node's best split with `left` set to the sums of output k.
   HOST_DEVICE Split for_output(Split split, const FeatureBins* features, int32_t k) const {
     if (split.score == SplitEvaluator::kInvalid) return {};
     const FeatureBins bins = features[split.feature];

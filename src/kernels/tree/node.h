@@ -1,10 +1,11 @@
 // A node while it grows, and the steps that every back end takes on one.
 //
-// The trees that grow together share one table. The roots come first; each level follows the one
-// above, in its parents' order, with the two children of a node side by side.
+// The trees that grow together share one table of GrowingNode. The roots come first. Each level
+// follows the one above, in its parents' order, with the two children of a node side by side.
 //
-// A tree with vector leaves grows as one copy for each column of gradients. The copies have sums of
-// their own and take the same splits. In a level, the copies of a pair of siblings lie together.
+// A node of a multi-output tree has one entry in the table for each output. The entries have their
+// own sums and histograms, and take the same split. Below the root, a pair of siblings is stored as
+// left and right for output 0, then left and right for output 1, and so on.
 #pragma once
 
 #include "kernels/data/value_rule.h"
@@ -14,17 +15,17 @@
 namespace isoboost {
 
 struct GrowingNode {
-  GradSum sums;
-  uint64_t pivot;
-  uint64_t path;  // a hash of the turns from the root, which keys the node's draws
+  GradSum sums;    // of the node's rows
+  uint64_t pivot;  // see SplitKind
+  uint64_t path;   // a hash of the turns from the root, which keys the node's draws
   Bounds bounds;
   int32_t feature;
-  int32_t left;    // 0 at a leaf
+  int32_t left;    // the left child, which the right child follows; 0 at a leaf
   int32_t parent;  // -1 at a root
   int32_t cut_at;  // if not 0, max_leaves has made a leaf of that node, this one or an ancestor
-  int32_t ordering_output;  // how far away the copy is whose weights order the categories
-  int32_t tree;
-  int32_t slot;  // of its histogram; at first its parent's
+  int32_t ordering_output;  // as in Split
+  int32_t tree;             // its tree within the job or, in a multi-output tree, its output
+  int32_t slot;             // the buffer that holds its histogram; at first its parent's
   float weight;
   float value;  // the weight after shrinkage
   float hessian;
@@ -36,13 +37,14 @@ struct GrowingNode {
   bool finite;        // TreeScale::finite
 };
 
-// Some nodes of one level, whose histograms are in memory together.
+// Consecutive nodes of one level, whose histograms are in memory together. Each histogram occupies
+// a numbered buffer, called a slot. A built histogram is one that is summed from rows.
 struct NodeBatch {
   int32_t depth;
   int32_t first;       // the first node, counted within the level
   int32_t count;       // an upper bound: the level may end sooner
   int32_t first_slot;  // the histograms built from rows fill the slots from here on
-  bool subtract;       // if so, only one child of each pair is built
+  bool subtract;       // one child of each pair is built; the other is parent minus sibling
 
   HOST_DEVICE int32_t builds() const { return subtract ? count / 2 : count; }
 
@@ -53,16 +55,16 @@ struct NodeBatch {
 
   HOST_DEVICE bool is_built(const GrowingNode& node) const { return !subtract || node.built; }
 
-  // A node that is not built takes over its parent's slot.
+  // The slot of the node's histogram. A node that is not built takes over its parent's slot.
   HOST_DEVICE int32_t slot(const GrowingNode& node, int32_t index) const {
     return is_built(node) ? built_slot(index) : node.slot;
   }
 
-  // How far apart the copies of a node are.
+  // The distance in the table between a node's entries for consecutive outputs.
   HOST_DEVICE int32_t output_step() const { return depth == 0 ? 1 : 2; }
 
-  // The index of the node at `place` when each is followed by its copies. Children are opened in
-  // that order.
+  // Converts `place`, which counts the batch node by node and then output by output, to an index in
+  // the batch. Children are opened in the order of `place`.
   HOST_DEVICE int32_t index_at(int32_t place, int32_t outputs) const {
     if (outputs == 1 || depth == 0) return place;
     const int32_t within = place % (2 * outputs);
@@ -70,12 +72,12 @@ struct NodeBatch {
   }
 };
 
-// A node's number in a tree with vector leaves, whichever copy it is.
+// Converts an index in the table of a multi-output tree to the node's number in that tree.
 HOST_DEVICE int32_t tree_node_number(int32_t node, int32_t outputs) {
   return node < outputs ? 0 : 1 + (node - outputs) / (2 * outputs) * 2 + (node - outputs) % 2;
 }
 
-// The number of the leaf that the rows of a childless node end in.
+// The number, in a multi-output tree, of the leaf that the rows of a childless node end in.
 HOST_DEVICE int32_t leaf_number(const GrowingNode* nodes, int32_t node, int32_t outputs) {
   return tree_node_number(nodes[node].cut_at ? nodes[node].cut_at : node, outputs);
 }
@@ -90,7 +92,7 @@ HOST_DEVICE GrowingNode make_root(int32_t tree, const TreeScale& scale, const Sp
   return root;
 }
 
-// Fills in what the model keeps of a node's sums.
+// Sets the node's weight, value and hessian from its sums.
 HOST_DEVICE void set_node_weight(GrowingNode& node, const SplitEvaluator& evaluator,
                                  const SplitParams& rule) {
   node.weight = static_cast<float>(rule.bounded() ? evaluator.weight(node.sums, node.bounds)
@@ -106,7 +108,8 @@ HOST_DEVICE WeightConstraint weight_constraint_of(const GrowingNode& node,
           evaluator.score_at(node.sums, evaluator.weight(node.sums, node.bounds))};
 }
 
-// Records the split in the node if it gains enough.
+// Records the split in the node and returns true if its gain exceeds rounding and is at least
+// gamma.
 HOST_DEVICE bool accept_split(GrowingNode& node, const Split& split,
                               const SplitEvaluator& evaluator, const SplitParams& rule,
                               int32_t outputs = 1) {
@@ -123,8 +126,9 @@ HOST_DEVICE bool accept_split(GrowingNode& node, const Split& split,
   return true;
 }
 
-// Side 0 is left. The child with less hessian is the one to build: every shard knows which that is
-// before any row has moved, and the choice cannot change a result.
+// Makes the left child if `side` is 0, and the right if it is 1. `left` has the left child's sums.
+// The child with less hessian is marked as built: every shard knows which that is before any row
+// has moved, and the choice cannot change a result.
 HOST_DEVICE GrowingNode make_child(const GrowingNode& parent, int32_t parent_id, GradSum left,
                                    int side, const SplitEvaluator& evaluator,
                                    const SplitParams& rule) {
@@ -134,7 +138,7 @@ HOST_DEVICE GrowingNode make_child(const GrowingNode& parent, int32_t parent_id,
   child.path = scramble(2 * parent.path + 1 + side);
   child.bounds = parent.bounds;
   if (const int direction = rule.direction(parent.feature)) {
-    // All that grows below one child stays on its side of the weight between the two.
+    // A monotone constraint keeps each child's subtree on its side of the children's mean weight.
     const double left_w = evaluator.weight(left, parent.bounds);
     const double right_w = evaluator.weight(right, parent.bounds);
     const bool rises = parent.pivot == 0 ? left_w < right_w : direction > 0;

@@ -1,8 +1,9 @@
-// A count sketch of a tree's gradient columns, on which its splits are searched.
+// A count sketch of a multi-output tree's gradients: fewer columns, on which splits are searched.
 //
-// The outputs are shuffled and dealt to the buckets in turn, so that none is empty. A bucket's
-// gradient is the sum of its outputs' with random signs, whose square is on average the sum of
-// their squares. Its hessian is their sum times buckets / outputs, which keeps the mean hessian.
+// The outputs are shuffled and assigned to the buckets round-robin, so that no bucket is empty. A
+// bucket's gradient is the sum of its outputs' gradients with random signs, so its expected square
+// is the sum of their squares. Its hessian is the sum of their hessians times buckets / outputs,
+// which preserves the mean hessian of a column.
 #pragma once
 
 #include "math/fixed_point.h"
@@ -13,10 +14,11 @@ namespace isoboost {
 struct OutputSketch {
   GradientColumns from;
   int32_t buckets;
-  uint64_t draw;
-  uint32_t* shuffled;  // the shuffled outputs, each doubled, plus one if its sign is minus
+  uint64_t draw;       // the random number that decides the shuffle and the signs
+  uint32_t* shuffled;  // in shuffled order: 2 * output, plus 1 if its sign is minus
   Gradient* to;        // [bucket][row]
 
+  // Writes an output's element of `shuffled`. Every output must be placed before write() is called.
   HOST_DEVICE void shuffle(int32_t output) const {
     const uint64_t own = scramble(draw + output);  // no two are equal
     int32_t place = 0;
@@ -24,7 +26,8 @@ struct OutputSketch {
     shuffled[place] = 2 * output + (own & 1);
   }
 
-  // The sums are integers, in steps of 2^-30 of the bin's largest term.
+  // Writes one row's gradient in one bucket. The terms are summed as integers, in units of about
+  // 2^-30 of the largest term.
   HOST_DEVICE void write(int32_t bucket, int64_t row) const {
     uint32_t max_exponent_g = 0, max_exponent_h = 0;
     for (int32_t i = bucket; i < from.columns; i += buckets) {

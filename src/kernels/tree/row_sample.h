@@ -1,4 +1,6 @@
-// Row sampling. A row that is left out gets a zero gradient, so it still follows the tree down.
+// Row sampling, either uniform or by minimal-variance sampling (MVS), which is
+// sampling_method="gradient_based". A row that is left out gets a zero gradient, so it still
+// follows the tree down to a leaf.
 #pragma once
 
 #include "kernels/data/row_numbers.h"
@@ -8,7 +10,7 @@
 
 namespace isoboost {
 
-// How much a row matters to gradient-based sampling.
+// A row's MVS score: the square root of the sum of g^2 + 0.1 h^2 over the columns.
 HOST_DEVICE float mvs_score(const GradientColumns& gradients, int64_t row) {
   constexpr double kHessianShare = 0.1;  // XGBoost's
   double squares = 0;
@@ -20,8 +22,8 @@ HOST_DEVICE float mvs_score(const GradientColumns& gradients, int64_t row) {
   return squares < 0x1p254 ? static_cast<float>(::sqrt(squares)) : 0x1p127f;
 }
 
-// Pulls are summarised by their leading bits. A bucket holds the number of its rows in `h`, and the
-// sum of their next ten bits in `g`.
+// The MVS threshold is found from a histogram of the scores. A score's bucket is the leading 12
+// bits of its float, and its fraction is the next 10. Both sum as integers, in any order.
 constexpr int kMvsBuckets = 2048;
 
 struct MvsBucket {
@@ -44,24 +46,28 @@ HOST_DEVICE MvsEntry mvs_entry(float score) {
   return {bits >> 20, bits >> 10 & 1023};
 }
 
+// The mean score of the rows in bucket `index`, which must not be empty.
 HOST_DEVICE double mean_mvs_score(uint32_t index, MvsBucket bucket) {
   return math::bit_cast<float>(index << 20 |
                                static_cast<uint32_t>(bucket.fraction_sum * 1024 / bucket.count));
 }
 
-// Four rows, counted through all shards, share one draw.
+// The arguments of TreeOps::sample_rows. Four rows with consecutive RowNumbers take the four words
+// of one random draw.
 struct RowSample {
   GradientColumns from;
   Gradient* to;  // may be the same array
   RowNumbers numbers;
   RandomSource source;
   uint32_t tree;
-  float share;
-  // If not 0, the chance of a row is its pull over this, and its gradient is divided by its chance.
+  float share;  // the probability of keeping a row in uniform sampling
+  // 0 for uniform sampling. Otherwise a row is kept with probability min(1, score / mvs_threshold),
+  // and its gradient is divided by that probability.
   float mvs_threshold;
 
   HOST_DEVICE int64_t quads() const { return math::ceil_div<int64_t>(from.rows, 4); }
 
+  // Samples local rows 4 * quad to 4 * quad + 3.
   HOST_DEVICE void sample_quad(int64_t quad) const {
     RandomBits bits = {};
     int64_t drawn = -1;

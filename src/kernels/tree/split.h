@@ -5,6 +5,7 @@
 
 namespace isoboost {
 
+// The training parameters that decide splits and leaf weights.
 struct SplitParams {
   double lambda;
   double alpha;
@@ -29,7 +30,7 @@ struct SplitParams {
   HOST_DEVICE int direction(int32_t feature) const { return directions ? directions[feature] : 0; }
 };
 
-// The weights that a node may take.
+// The interval that a node's weight must lie in, under max_delta_step and monotone constraints.
 struct Bounds {
   float lower;
   float upper;
@@ -44,8 +45,8 @@ HOST_DEVICE Bounds root_bounds(const SplitParams& rule) {
 // not matter.
 HOST_DEVICE bool exceeds_rounding(double gain, double score) { return gain > 0x1p-40 * score; }
 
-// Equal to a cast, which AVX2 cannot do on vectors: both halves convert exactly, and one sum
-// rounds.
+// Equals static_cast<double>(x), which AVX2 cannot do on vectors. Each 32-bit half converts
+// exactly, and only their sum rounds.
 HOST_DEVICE double to_double(int64_t x) {
   const auto bits = static_cast<uint64_t>(x);
   const auto high = math::bit_cast<double>(bits >> 32 ^ 0x4530000080000000U);
@@ -53,7 +54,9 @@ HOST_DEVICE double to_double(int64_t x) {
   return (high - (0x1p84 + 0x1p63 + 0x1p52)) + low;
 }
 
-// The split rule, applied to the integer sums of one tree.
+// Computes leaf weights and scores from the integer sums of one tree. G and H below are a node's
+// sums of gradients and hessians, in real units. A split's gain is its children's scores minus its
+// parent's.
 struct SplitEvaluator {
   static constexpr double kInvalid = -1;  // real scores are not negative
 
@@ -73,17 +76,19 @@ struct SplitEvaluator {
 
   HOST_DEVICE double hessian(GradSum sums) const { return to_double(sums.h) * h_unit; }
 
-  // |G|, less the L1 penalty.
+  // The magnitude of G after L1 soft thresholding: T = max(|G| - alpha, 0).
   HOST_DEVICE double thresholded_gradient(GradSum sums) const {
     return math::max(math::abs(to_double(sums.g) * g_unit) - alpha, 0.0);
   }
 
+  // The best leaf weight, -sign(G) T / (H + lambda), or 0 if H is not positive.
   HOST_DEVICE double weight(GradSum sums) const {
     if (sums.h <= 0) return 0;
     const double size = thresholded_gradient(sums) / (hessian(sums) + lambda);
     return sums.g > 0 ? 0 - size : size;
   }
 
+  // The score at the best weight, T^2 / (H + lambda).
   HOST_DEVICE double score(GradSum sums) const {
     return thresholded_gradient(sums) * math::abs(weight(sums));
   }
@@ -92,7 +97,7 @@ struct SplitEvaluator {
     return math::min<double>(math::max<double>(weight(sums), bounds.lower), bounds.upper);
   }
 
-  // The score of a weight that may not be the best one. It can be negative.
+  // The score at any weight w: -(2 G w + (H + lambda) w^2 + 2 alpha |w|). It can be negative.
   HOST_DEVICE double score_at(GradSum sums, double w) const {
     const double g = to_double(sums.g) * g_unit;
     return 0 - (2 * g * w + (hessian(sums) + lambda) * w * w + 2 * alpha * math::abs(w));
@@ -100,7 +105,7 @@ struct SplitEvaluator {
 
   HOST_DEVICE bool can_split(GradSum sums) const { return hessian(sums) >= 2 * min_child_weight; }
 
-  // The two children's scores together, with one division. Swapping them changes no bit.
+  // The sum of the children's scores, or kInvalid if either has less hessian than min_child_weight.
   HOST_DEVICE double children_score(GradSum left, GradSum right) const {
     const double both = two_scores(thresholded_gradient(left), hessian(left) + lambda,
                                    thresholded_gradient(right), hessian(right) + lambda);
@@ -111,13 +116,16 @@ struct SplitEvaluator {
     return math::min(hessian(left), hessian(right)) >= min_child_weight;
   }
 
+  // Returns left_g^2 / left_d + right_g^2 / right_d with one division. Swapping the sides changes
+  // no bit.
   HOST_DEVICE static double two_scores(double left_g, double left_d, double right_g,
                                        double right_d) {
     return (left_g * left_g * right_d + right_g * right_g * left_d) / (left_d * right_d);
   }
 };
 
-// What max_delta_step and monotone constraints ask of one node's splits.
+// The bounds that max_delta_step and monotone constraints put on the weights of a node's children,
+// and the node's own score within those bounds.
 struct WeightConstraint {
   bool active = false;
   Bounds bounds = {};
@@ -133,23 +141,25 @@ enum class SplitKind : uint8_t {
   kEveryCategory,   // only missing values go left
 };
 
+// A candidate split of one node. The default is invalid, and loses to any valid candidate.
 struct Split {
   static constexpr uint32_t kOrderSpan = 1U << 17;  // above twice any bin
 
   GradSum left = {0, 0};
-  // That of both children. Under limits or with vector leaves it is the gain, and only a gain that
-  // exceeds rounding is valid.
+  // The sum of the children's scores. Under a WeightConstraint or in a multi-output tree it is the
+  // gain instead, and only a gain that exceeds rounding is valid.
   double score = SplitEvaluator::kInvalid;
   uint64_t pivot = 0;
   int32_t feature = 0;
   uint32_t order = 0;  // among the feature's candidates; the lowest wins a tie
   SplitKind kind = SplitKind::kThreshold;
   bool missing_left = false;
-  bool inverted = false;        // the chosen categories go left, and the node's others right
-  int32_t ordering_output = 0;  // see GrowingNode
+  bool inverted = false;  // the chosen categories go left, and the node's others right
+  // In a multi-output tree, the output whose leaf weights order the categories.
+  int32_t ordering_output = 0;
 };
 
-// A total order, so the best split does not depend on the order in which candidates meet.
+// A total order, so the best split does not depend on the order in which candidates are compared.
 HOST_DEVICE bool is_better(const Split& a, const Split& b) {
   if (a.score != b.score) return a.score > b.score;
   return a.feature != b.feature ? a.feature < b.feature : a.order < b.order;
@@ -159,7 +169,8 @@ HOST_DEVICE void keep_better(Split& best, const Split& candidate) {
   if (is_better(candidate, best)) best = candidate;
 }
 
-// The left side of a candidate, for one output.
+// One output's sums over all rows of a node, and over the rows that miss one feature. They complete
+// the left side of a candidate.
 struct FeatureTotals {
   GradSum total;
   GradSum missing;
@@ -174,8 +185,9 @@ struct FeatureTotals {
   }
 };
 
-// A threshold without its sums and score. In a tie missing-right wins and then the lowest cut; with
-// missing-left, the highest cut.
+// The candidate that sends the bins below `cut` left, without its sums and score. Among equal
+// scores, sending missing values right wins, with the lowest cut. If they go left, the highest cut
+// wins.
 HOST_DEVICE Split cut_candidate(int32_t feature, uint32_t cut, bool missing_left) {
   return {.pivot = cut,
           .feature = feature,
@@ -183,17 +195,20 @@ HOST_DEVICE Split cut_candidate(int32_t feature, uint32_t cut, bool missing_left
           .missing_left = missing_left};
 }
 
-// The candidates of one feature at one node, scored.
+// Scores the candidates of one feature at one node of a single-output tree.
 struct FeatureSplits {
   SplitEvaluator evaluator;
   GradSum total;
   GradSum missing;
   int32_t feature;
   WeightConstraint constraint = {};
-  int direction = 0;
+  int direction = 0;  // the feature's monotone constraint: -1, 0 or 1
 
   HOST_DEVICE bool has_missing() const { return !is_empty(missing); }
 
+  // The gain with both weights clipped to the bounds. It is kInvalid if a child is too light, if
+  // the gain is only rounding or, unless `in_any_order`, if the weights break the monotone
+  // constraint.
   HOST_DEVICE double constrained_gain(GradSum left, bool in_any_order = false) const {
     const GradSum right = total - left;
     const double left_w = evaluator.weight(left, constraint.bounds);
@@ -207,7 +222,8 @@ struct FeatureSplits {
     return (heavy & ordered & real) ? gain : SplitEvaluator::kInvalid;
   }
 
-  // Cut 0 parts missing from present values, between which a constraint knows no order.
+  // Returns the candidate with its sums and score. Cut 0 separates missing from present values,
+  // which have no order, so it is exempt from the monotone constraint.
   HOST_DEVICE Split scored(Split split, GradSum left) const {
     split.left = left;
     split.score = constraint.active ? constrained_gain(left, split.pivot == 0)
@@ -221,8 +237,10 @@ struct FeatureSplits {
                   FeatureTotals{total, missing}.left_of_cut(below, missing_left));
   }
 
-  // Tries the cuts on either side of a bin, and adds it to `below`. Cuts around an empty bin tie,
-  // so only those next to a filled one are tried, and cut 0 if a constraint may forbid its peers.
+  // One step of a scan over the bins: tries the cut before `bin` with missing values on the left,
+  // adds the bin to `below`, then tries the cut after it with missing values on the right. Empty
+  // bins are skipped, since their cuts tie with a neighbour's. Cut 0 is the exception under a
+  // monotone constraint, which may forbid the cuts that it ties with.
   HOST_DEVICE void pass_bin(GradSum bin_sum, uint32_t bin, uint32_t values, GradSum& below,
                             Split& best) const {
     if (is_empty(bin_sum) && (bin > 0 || direction == 0)) return;
@@ -233,7 +251,7 @@ struct FeatureSplits {
   }
 };
 
-// Features of at most this many values are not worth a vector or a warp each.
+// A feature of at most this many bins of values is searched serially, not by a vector or a warp.
 constexpr uint32_t kFewValues = 4;
 
 }  // namespace isoboost

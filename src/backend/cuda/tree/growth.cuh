@@ -53,8 +53,8 @@ struct alignas(16) Route {
   static constexpr uint32_t kCategorical = UINT32_MAX;
 
   struct alignas(8) Test {
-    uint32_t
-        column;      // where the feature's bins start, in kColumnAlignments; if sparse, the feature
+    // Where the feature's bins start, in units of kColumnAlignment. With sparse bins, the feature.
+    uint32_t column;
     uint32_t right;  // a BinRange's size above its first bin, or kCategorical
   } test;
   Arrival sides[2];
