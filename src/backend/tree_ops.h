@@ -33,7 +33,7 @@ struct TrainingBins {
   uint32_t most_bins;       // of any one feature
   uint32_t category_words;  // the 32-bit words of a set of any categorical feature's bins
   // Every feature's number, with the `few_valued_count` features of at most kFewValues values
-  // first, if there are enough of them for a separate split search.
+  // first. Null if too few of those exist to pay for a separate split search.
   const int32_t* search_order;
   int32_t few_valued_count;
 };

@@ -100,7 +100,7 @@ Matrix::Matrix(const Table& table, Backend& backend, const ArrayView* weights, i
                 : CutsReference{};
   if (max_bin == 0) max_bin = reference ? lent.cuts->max_bin : kDefaultMaxBin;
   if (weights && weights->rows * weights->columns > 0) {
-    slot(Field::kWeight).emplace(read_field(Field::kWeight, *weights, table.rows, threads));
+    field_values(Field::kWeight).emplace(read_field(Field::kWeight, *weights, table.rows, threads));
   }
   const bool by_row = std::cmp_equal(field_size(Field::kWeight), table.rows);
   const TrimAtEnd trim(backend);
@@ -132,9 +132,9 @@ void Matrix::set_field(Field field, const ArrayView* values) {
   if (values && values->rows * values->columns > 0) {
     Buffer<float> checked = read_field(field, *values, rows(), threads_);
     if (field == Field::kWeight && queries_.count() > 0) queries_.require_weights(checked.size());
-    slot(field).emplace(std::move(checked));
+    field_values(field).emplace(std::move(checked));
   } else {
-    slot(field).reset();
+    field_values(field).reset();
   }
   if (field == Field::kWeight) {
     features_->forget_derived_bins();
@@ -170,7 +170,7 @@ void Matrix::set_feature_weights(const ArrayView* values) {
 
 void Matrix::set_queries(Queries queries) {
   queries_ = std::move(queries);
-  if (slot(Field::kWeight)) features_->forget_derived_bins();
+  if (field_values(Field::kWeight)) features_->forget_derived_bins();
   weigh_queries();
   ++version_;
 }
@@ -230,17 +230,17 @@ const float* Matrix::cut_weights(Memory& memory) const {
 }
 
 size_t Matrix::field_size(Field field) const {
-  const Values& values = slot(field);
+  const Values& values = field_values(field);
   return values ? values->size() : 0;
 }
 
 const float* Matrix::field(Field field, Memory& memory) const {
-  const Values& values = slot(field);
+  const Values& values = field_values(field);
   return values ? values->on(memory) : nullptr;
 }
 
 std::vector<float> Matrix::download_field(Field field) const {
-  const Values& values = slot(field);
+  const Values& values = field_values(field);
   return values ? download(values->home()) : std::vector<float>();
 }
 
@@ -254,7 +254,7 @@ const float* Matrix::labels_by_column(Memory& memory) const {
   if (width == 1) return field(Field::kLabel, memory);
   const std::lock_guard lock(mutex_);
   if (!label_transpose_) {
-    const Buffer<float>& labels = slot(Field::kLabel)->home();
+    const Buffer<float>& labels = field_values(Field::kLabel)->home();
     const auto home = open_backend(labels.memory().device(), threads_);
     Buffer<float> columns(*home, labels.size());
     home->to_float(dense_array(labels.data(), ISO_FLOAT32, rows(), width, home->device()),
@@ -284,7 +284,7 @@ void Matrix::require_bounds(std::string_view user) const {
 
 void Matrix::require_labels(ValueRule rule, std::string_view user, std::string_view demand) const {
   if (rows() == 0) return;
-  const Values& labels = slot(Field::kLabel);
+  const Values& labels = field_values(Field::kLabel);
   if (!labels) throw InvalidArgument("label is not set, but '", user, "' needs one for each row");
   const std::lock_guard lock(mutex_);
   if (std::ranges::find(kept_label_rules_, rule) != kept_label_rules_.end()) return;

@@ -86,8 +86,8 @@ class Matrix {
  private:
   using Values = std::optional<Mirrored<float>>;
 
-  Values& slot(Field field) { return fields_[static_cast<size_t>(field)]; }
-  const Values& slot(Field field) const { return fields_[static_cast<size_t>(field)]; }
+  Values& field_values(Field field) { return fields_[static_cast<size_t>(field)]; }
+  const Values& field_values(Field field) const { return fields_[static_cast<size_t>(field)]; }
 
   void weigh_queries();
   int64_t number_of(int64_t row) const;  // for messages

@@ -6,8 +6,8 @@
 namespace isoboost::cpu {
 namespace {
 
-constexpr int kBlockRows =
-    128;  // staged as [key_column][row], and in the cache while every tree passes
+// A block's keys are staged as [key_column][row], and stay in the cache while every tree passes.
+constexpr int kBlockRows = 128;
 constexpr int kLeastBlockRows = 32;
 // The top of a tree has so few nodes that testing every row at each, in vectors, beats walking.
 constexpr int32_t kSweptLevels = 4;

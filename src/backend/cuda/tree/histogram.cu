@@ -79,7 +79,7 @@ struct SharedWord {
   }
 };
 
-// A tier adds a row to some accumulators' words, and reads a accumulator's sums back: half 0 is g,
+// A tier adds a row to some accumulators' words, and reads an accumulator's sums back: half 0 is g,
 // and 1 is h.
 struct NarrowTier {
   using Loaded = NarrowGradient;
