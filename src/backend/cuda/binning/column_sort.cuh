@@ -9,6 +9,7 @@
 #include "backend/cuda/runtime/launch.cuh"
 #include "base/scratch.h"
 #include "kernels/binning/quantile.h"
+#include "kernels/data/array_view.h"
 
 namespace isoboost::gpu {
 

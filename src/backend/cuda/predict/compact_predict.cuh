@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/cuda/runtime/launch.cuh"
+#include "kernels/data/row_source.h"
 #include "kernels/predict/forest_walk.h"
 
 namespace isoboost::gpu {
