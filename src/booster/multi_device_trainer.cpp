@@ -9,7 +9,7 @@ namespace isoboost {
 MultiDeviceTrainer::MultiDeviceTrainer(const Backends& backends, int threads) : threads_(backends) {
   for (int rank = 0; rank < threads_.size(); ++rank) {
     workspaces_.push_back(
-        std::make_unique<Workspace>(backends[rank], threads_.member(rank), threads));
+        std::make_unique<Workspace>(backends[rank], threads_.collective(rank), threads));
   }
 }
 

@@ -26,7 +26,7 @@ class Collective {
   virtual std::vector<Message> all_gather(Message message);
   // Replaces values in the given memory by their sums over all shards.
   virtual void all_reduce(Memory& memory, std::span<int64_t> values);
-  // The same for values on the host.
+  // Replaces values on the host by their sums over all shards.
   virtual void all_reduce(std::span<int64_t> values);
   virtual uint64_t all_reduce_max(uint64_t value);
   // Sends each shard its piece of the given memory, and returns those sent here, end to end.
@@ -84,6 +84,11 @@ std::vector<T> all_gather_values(Collective& shards, const T& own) {
   std::vector<T> all = all_gather_joined(shards, std::vector<T>{own});
   if (std::ssize(all) != shards.shards()) refuse_stray_message();
   return all;
+}
+
+// Complementing the bits reverses the order of unsigned numbers.
+inline uint64_t all_reduce_min(Collective& shards, uint64_t own) {
+  return ~shards.all_reduce_max(~own);
 }
 
 inline int64_t sum_of(Collective& shards, int64_t own) {

@@ -31,7 +31,7 @@ void write_condition(const NodeTable& table, int32_t index, TreeNode& node, Tree
   const uint32_t* right = table.right_bins + int64_t{index} * table.category_words;
   node.first_category = static_cast<uint32_t>(tree.categories.size());
   for (uint32_t bin = 0; bin < edges.size(); ++bin) {
-    if (has_bit(right, bin)) tree.categories.push_back(static_cast<uint32_t>(edges[bin]));
+    if (math::bit_at(right, bin)) tree.categories.push_back(static_cast<uint32_t>(edges[bin]));
   }
   node.category_count = static_cast<uint32_t>(tree.categories.size()) - node.first_category;
 }
@@ -59,12 +59,13 @@ Tree extract_tree(const NodeTable& table, int32_t root, int32_t output, std::vec
   return tree;
 }
 
-// Replaces the first copy's weights by those of all outputs. `sums` has only the leaves' so far.
+// Replaces the first searched output's weights by those of all outputs. `sums` has only the leaves'
+// so far.
 void add_vectors(Tree& tree, std::span<const int32_t> ids, const GrownGroup& group, GradSum* sums,
                  std::span<const TreeScale> scales) {
   const size_t outputs = scales.size(), stride = group.most_nodes / group.trees;
   const SplitParams& rule = group.vectors.rule;
-  const auto number = [&](size_t i) { return shared_number(ids[i], group.trees); };
+  const auto number = [&](size_t i) { return tree_node_number(ids[i], group.trees); };
   tree.vectors.resize(tree.nodes.size() * outputs);
   for (size_t i = tree.nodes.size(); i-- > 0;) {
     TreeNode& node = tree.nodes[i];

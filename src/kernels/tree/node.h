@@ -1,10 +1,11 @@
 // A node while it grows, and the steps that every back end takes on one.
 //
-// The trees that grow together share one table. The roots come first; each level follows the one
-// above, in its parents' order, with the two children of a node side by side.
+// The trees that grow together share one table of GrowingNode. The roots come first. Each level
+// follows the one above, in its parents' order, with the two children of a node side by side.
 //
-// A tree with vector leaves grows as one copy for each column of gradients. The copies have sums of
-// their own and take the same splits. In a level, the copies of a pair of siblings lie together.
+// A node of a multi-output tree has one entry in the table for each output. The entries have their
+// own sums and histograms, and take the same split. Below the root, a pair of siblings is stored as
+// left and right for output 0, then left and right for output 1, and so on.
 #pragma once
 
 #include "kernels/data/value_rule.h"
@@ -14,17 +15,17 @@
 namespace isoboost {
 
 struct GrowingNode {
-  GradSum sums;
-  uint64_t pivot;
-  uint64_t path;  // a hash of the turns from the root, which keys the node's draws
+  GradSum sums;    // of the node's rows
+  uint64_t pivot;  // see SplitKind
+  uint64_t path;   // a hash of the turns from the root, which keys the node's draws
   Bounds bounds;
   int32_t feature;
-  int32_t left;    // 0 at a leaf
+  int32_t left;    // the left child, which the right child follows; 0 at a leaf
   int32_t parent;  // -1 at a root
   int32_t cut_at;  // if not 0, max_leaves has made a leaf of that node, this one or an ancestor
-  int32_t lead;    // how far away the copy is whose weights order the categories
-  int32_t tree;
-  int32_t slot;  // of its histogram; at first its parent's
+  int32_t ordering_output;  // as in Split
+  int32_t tree;             // its tree within the job or, in a multi-output tree, its output
+  int32_t slot;             // the buffer that holds its histogram; at first its parent's
   float weight;
   float value;  // the weight after shrinkage
   float hessian;
@@ -36,13 +37,14 @@ struct GrowingNode {
   bool finite;        // TreeScale::finite
 };
 
-// Some nodes of one level, whose histograms are in memory together.
+// Consecutive nodes of one level, whose histograms are in memory together. Each histogram occupies
+// a numbered buffer, called a slot. A built histogram is one that is summed from rows.
 struct NodeBatch {
   int32_t depth;
   int32_t first;       // the first node, counted within the level
   int32_t count;       // an upper bound: the level may end sooner
   int32_t first_slot;  // the histograms built from rows fill the slots from here on
-  bool subtract;       // if so, only one child of each pair is built
+  bool subtract;       // one child of each pair is built; the other is parent minus sibling
 
   HOST_DEVICE int32_t builds() const { return subtract ? count / 2 : count; }
 
@@ -53,31 +55,31 @@ struct NodeBatch {
 
   HOST_DEVICE bool is_built(const GrowingNode& node) const { return !subtract || node.built; }
 
-  // A node that is not built takes over its parent's slot.
+  // The slot of the node's histogram. A node that is not built takes over its parent's slot.
   HOST_DEVICE int32_t slot(const GrowingNode& node, int32_t index) const {
     return is_built(node) ? built_slot(index) : node.slot;
   }
 
-  // How far apart the copies of a node are.
+  // The distance in the table between a node's entries for consecutive outputs.
   HOST_DEVICE int32_t output_step() const { return depth == 0 ? 1 : 2; }
 
-  // The index of the node at `place` when each is followed by its copies. Children are opened in
-  // that order.
-  HOST_DEVICE int32_t index_at(int32_t place, int32_t copies) const {
-    if (copies == 1 || depth == 0) return place;
-    const int32_t within = place % (2 * copies);
-    return place - within + 2 * (within % copies) + within / copies;
+  // Converts `place`, which counts the batch node by node and then output by output, to an index in
+  // the batch. Children are opened in the order of `place`.
+  HOST_DEVICE int32_t index_at(int32_t place, int32_t outputs) const {
+    if (outputs == 1 || depth == 0) return place;
+    const int32_t within = place % (2 * outputs);
+    return place - within + 2 * (within % outputs) + within / outputs;
   }
 };
 
-// A node's number in a tree with vector leaves, whichever copy it is.
-HOST_DEVICE int32_t shared_number(int32_t node, int32_t copies) {
-  return node < copies ? 0 : 1 + (node - copies) / (2 * copies) * 2 + (node - copies) % 2;
+// Converts an index in the table of a multi-output tree to the node's number in that tree.
+HOST_DEVICE int32_t tree_node_number(int32_t node, int32_t outputs) {
+  return node < outputs ? 0 : 1 + (node - outputs) / (2 * outputs) * 2 + (node - outputs) % 2;
 }
 
-// The number of the leaf that the rows of a childless node end in.
-HOST_DEVICE int32_t leaf_number(const GrowingNode* nodes, int32_t node, int32_t copies) {
-  return shared_number(nodes[node].cut_at ? nodes[node].cut_at : node, copies);
+// The number, in a multi-output tree, of the leaf that the rows of a childless node end in.
+HOST_DEVICE int32_t leaf_number(const GrowingNode* nodes, int32_t node, int32_t outputs) {
+  return tree_node_number(nodes[node].cut_at ? nodes[node].cut_at : node, outputs);
 }
 
 HOST_DEVICE GrowingNode make_root(int32_t tree, const TreeScale& scale, const SplitParams& rule) {
@@ -90,7 +92,7 @@ HOST_DEVICE GrowingNode make_root(int32_t tree, const TreeScale& scale, const Sp
   return root;
 }
 
-// Fills in what the model keeps of a node's sums.
+// Sets the node's weight, value and hessian from its sums.
 HOST_DEVICE void set_node_weight(GrowingNode& node, const SplitEvaluator& evaluator,
                                  const SplitParams& rule) {
   node.weight = static_cast<float>(rule.bounded() ? evaluator.weight(node.sums, node.bounds)
@@ -99,18 +101,19 @@ HOST_DEVICE void set_node_weight(GrowingNode& node, const SplitEvaluator& evalua
   node.hessian = static_cast<float>(evaluator.hessian(node.sums));
 }
 
-HOST_DEVICE Limits limits_of(const GrowingNode& node, const SplitEvaluator& evaluator,
-                             bool bounded) {
+HOST_DEVICE WeightConstraint weight_constraint_of(const GrowingNode& node,
+                                                  const SplitEvaluator& evaluator, bool bounded) {
   if (!bounded) return {};
   return {true, node.bounds,
           evaluator.score_at(node.sums, evaluator.weight(node.sums, node.bounds))};
 }
 
-// Records the split in the node if it gains enough.
+// Records the split in the node and returns true if its gain exceeds rounding and is at least
+// gamma.
 HOST_DEVICE bool accept_split(GrowingNode& node, const Split& split,
                               const SplitEvaluator& evaluator, const SplitParams& rule,
-                              int32_t copies = 1) {
-  const double parent = rule.bounded() || copies > 1 ? 0 : evaluator.score(node.sums);
+                              int32_t outputs = 1) {
+  const double parent = rule.bounded() || outputs > 1 ? 0 : evaluator.score(node.sums);
   const double gain = split.score - parent;
   if (!exceeds_rounding(gain, parent) || static_cast<float>(gain) < rule.gamma) return false;
   node.gain = static_cast<float>(math::min(gain, double{ValueRule::kLargest}));
@@ -119,12 +122,13 @@ HOST_DEVICE bool accept_split(GrowingNode& node, const Split& split,
   node.kind = split.kind;
   node.missing_left = split.missing_left;
   node.inverted = split.inverted;
-  node.lead = split.lead;
+  node.ordering_output = split.ordering_output;
   return true;
 }
 
-// Side 0 is left. The child with less hessian is the one to build: every shard knows which that is
-// before any row has moved, and the choice cannot change a result.
+// Makes the left child if `side` is 0, and the right if it is 1. `left` has the left child's sums.
+// The child with less hessian is marked as built: every shard knows which that is before any row
+// has moved, and the choice cannot change a result.
 HOST_DEVICE GrowingNode make_child(const GrowingNode& parent, int32_t parent_id, GradSum left,
                                    int side, const SplitEvaluator& evaluator,
                                    const SplitParams& rule) {
@@ -134,7 +138,7 @@ HOST_DEVICE GrowingNode make_child(const GrowingNode& parent, int32_t parent_id,
   child.path = scramble(2 * parent.path + 1 + side);
   child.bounds = parent.bounds;
   if (const int direction = rule.direction(parent.feature)) {
-    // All that grows below one child stays on its side of the weight between the two.
+    // A monotone constraint keeps each child's subtree on its side of the children's mean weight.
     const double left_w = evaluator.weight(left, parent.bounds);
     const double right_w = evaluator.weight(right, parent.bounds);
     const bool rises = parent.pivot == 0 ? left_w < right_w : direction > 0;
@@ -147,53 +151,6 @@ HOST_DEVICE GrowingNode make_child(const GrowingNode& parent, int32_t parent_id,
   child.built = (left.h <= right.h) == (side == 0);
   set_node_weight(child, evaluator, rule);
   return child;
-}
-
-// Finds the bins that go right at the categorical splits of a batch, whose histograms are at hand.
-struct CategoryRouter {
-  SplitParams rule;
-  const TreeScale* scales;
-  const GrowingNode* nodes;  // the whole table
-  const GradSum* histograms;
-  int64_t total_bins;
-  int32_t copies;
-  int32_t output_step;
-
-  // Word `word` of the set of node `id`. The feature's bins start at `first_bin`, and the bin of
-  // missing values follows its `values` categories.
-  HOST_DEVICE uint32_t right_bins_word(int32_t id, uint32_t first_bin, uint32_t values,
-                                       uint32_t word) const {
-    const GrowingNode& node = nodes[id];
-    const GrowingNode& lead = nodes[id + node.lead];
-    const CategoryOrder order(rule, scales[lead.tree], nodes[lead.tree].sums);
-    uint32_t bits = 0;
-    for (uint32_t bin = word * 32; bin < math::min(word * 32 + 32, values + 1); ++bin) {
-      const bool right =
-          bin == values
-              ? !node.missing_left
-              : category_goes_right(node, order, sums_at(lead, first_bin + bin), bin) &&
-                    (node.kind == SplitKind::kEveryCategory || has_rows(id, first_bin + bin));
-      bits |= static_cast<uint32_t>(right) << bin % 32;
-    }
-    return bits;
-  }
-
-  HOST_DEVICE GradSum sums_at(const GrowingNode& node, uint32_t bin) const {
-    return histograms[node.slot * total_bins + bin];
-  }
-
-  // Whether any copy of the node has a gradient or a hessian in the bin.
-  HOST_DEVICE bool has_rows(int32_t id, uint32_t bin) const {
-    const int32_t first = copies == 1 ? id : id - nodes[id].tree * output_step;
-    for (int32_t k = 0; k < copies; ++k) {
-      if (!is_empty(sums_at(nodes[first + k * output_step], bin))) return true;
-    }
-    return false;
-  }
-};
-
-HOST_DEVICE bool has_bit(const uint32_t* words, uint32_t bit) {
-  return words[bit / 32] >> bit % 32 & 1;
 }
 
 // The bins that go right at a threshold, as one range. Missing values have the highest bin, so the

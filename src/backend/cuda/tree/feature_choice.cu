@@ -21,7 +21,7 @@ __device__ LowRanks select_ranks(const FeatureChoice& choice, uint64_t draw, con
     counts[threadIdx.x] = 0;
     __syncthreads();
     for (int32_t feature = threadIdx.x; feature < choice.features; feature += kDigits) {
-      if (!has_bit(set, feature)) continue;
+      if (!math::bit_at(set, feature)) continue;
       const uint64_t leading = choice.rank(draw, feature) >> shift;
       if (leading / kDigits == prefix) atomicAdd(counts + leading % kDigits, 1);
     }
@@ -42,11 +42,12 @@ __device__ LowRanks select_ranks(const FeatureChoice& choice, uint64_t draw, con
   }
 }
 
-// Mapping: a block for each node, or for its first copy.
+// Mapping: a block for each node, whatever its number of outputs.
 __global__ void __launch_bounds__(kDigits)
     choose_features_kernel(Growth growth, NodeBatch batch, uint32_t* sets) {
   const FeatureChoice& choice = growth.job.choice;
-  const int32_t index = batch.index_at(blockIdx.x * growth.job.copies(), growth.job.copies());
+  const int32_t index =
+      batch.index_at(blockIdx.x * growth.job.outputs_per_tree(), growth.job.outputs_per_tree());
   const int32_t id = growth.node_at(batch, index);
   if (id < 0) return;
   const GrowingNode& node = growth.nodes[id];
@@ -62,7 +63,7 @@ __global__ void __launch_bounds__(kDigits)
     const LowRanks low = select_ranks(choice, draw, set, choice.kept[stage]);
     for (int32_t feature = threadIdx.x; feature < 32 * choice.words(); feature += kDigits) {
       const bool kept =
-          has_bit(set, feature) && choice.rank(draw, feature) >> low.shift <= low.prefix;
+          math::bit_at(set, feature) && choice.rank(draw, feature) >> low.shift <= low.prefix;
       const uint32_t word = __ballot_sync(kAllLanes, kept);
       if (lane_id() == 0) set[feature / 32] = word;
     }
@@ -80,8 +81,8 @@ AllowedFeatures choose_features(const Gpu& gpu, const Growth& growth, const Node
   if (growth.job.choice.features == 0) return {};
   const int64_t words = growth.job.choice.words();
   auto* sets = scratch.take<uint32_t>(words * batch.count);
-  launch(gpu, choose_features_kernel, {dim3(batch.count / growth.job.copies()), kDigits}, growth,
-         batch, sets);
+  launch(gpu, choose_features_kernel, {dim3(batch.count / growth.job.outputs_per_tree()), kDigits},
+         growth, batch, sets);
   return {sets, words};
 }
 

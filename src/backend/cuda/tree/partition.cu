@@ -61,7 +61,8 @@ struct Steps {
     if (bins.categorical_count > 0) {
       each_row([&](int i) {
         if (tests[i].right != Route::kCategorical) return;
-        found[i] = has_bit(growth.right_bins + uint64_t{nodes[i]} * bins.category_words, found[i]);
+        found[i] =
+            math::bit_at(growth.right_bins + uint64_t{nodes[i]} * bins.category_words, found[i]);
         tests[i].right = 1 << 16 | 1;
       });
     }
@@ -209,7 +210,7 @@ void move_rows_down(const Gpu& gpu, const Growth& growth, int32_t depth, bool su
 
 void add_last_leaves(const Gpu& gpu, const Growth& growth, int32_t depth) {
   Shape shape = shape_for(growth);
-  shape.blocks.y /= growth.job.copies();
+  shape.blocks.y /= growth.job.outputs_per_tree();
   visit_types(growth, [&](auto bin, auto position) {
     launch(gpu, add_last_leaves_kernel<decltype(bin), decltype(position)>, shape, growth, depth);
   });
