@@ -4,22 +4,19 @@
 #include <vector>
 
 #include "kernels/objective/lambdamart/job.h"
-#include "kernels/objective/losses.h"
+#include "kernels/objective/loss.h"
+#include "kernels/objective/scored_rows.h"
 
 namespace isoboost {
 
 struct DigitCount;
 struct OrderedJob;
-struct RegressionLoss;
 enum class OrderedPass : uint8_t;
 
 class ObjectiveOps {
  public:
   // `positive_weight` multiplies the weight of rows whose label is 1.
-  virtual void compute_gradients(Loss loss, const ScoredRows& scored, float positive_weight,
-                                 Gradient* out) = 0;
-  virtual void regression_gradients(const RegressionLoss& loss, const ScoredRows& scored,
-                                    Gradient* out) = 0;
+  virtual void compute_gradients(const LossSpec& loss, const ScoredRows& scored, Gradient* out) = 0;
   // The mass of each digit.
   virtual std::vector<int64_t> count_digits(const DigitCount& count) = 0;
   virtual void run_ordered_pass(OrderedPass pass, const OrderedJob& job) = 0;

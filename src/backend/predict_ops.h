@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/data/row_source.h"
-#include "kernels/objective/losses.h"
+#include "kernels/objective/links.h"
 #include "kernels/predict/forest_walk.h"
 #include "kernels/predict/shap_job.h"
 

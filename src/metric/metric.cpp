@@ -117,8 +117,8 @@ template <Term kTerm>
 double mean_over_bounds(Evaluation& evaluation, Argument /*argument*/) {
   const RowTerms terms = {.term = kTerm,
                           .scored = with_bounds(evaluation.rows).scored,
-                          .parameter = noise_scale(evaluation.params),
-                          .noise = noise_of(evaluation.params)};
+                          .parameter = aft_scale(evaluation.params),
+                          .distribution = noise_of(evaluation.params)};
   return mean_of(evaluation, weighted_sum(evaluation.rows, terms));
 }
 
@@ -177,7 +177,7 @@ constexpr auto kMetrics = std::to_array<Metric>({
      {1, 0x1.fffffep0f}},
     {"normal-nloglik", LabelKind::kShared, normal},
     {"cox-nloglik", LabelKind::kReal, cox},
-    {"aft-nloglik", LabelKind::kBounds, mean_over_bounds<Term::kSurvivalTime>},
+    {"aft-nloglik", LabelKind::kBounds, mean_over_bounds<Term::kAft>},
     {"interval-regression-accuracy", LabelKind::kBounds, mean_over_bounds<Term::kInInterval>},
     {"ams", LabelKind::kProbability, ams, "a number from 0 to 1", {0, 1}},
     {.name = "auc", .formula = roc_area},
@@ -275,7 +275,7 @@ float tweedie_power(const Params& params) {
   return params.tweedie_variance_power;
 }
 
-float noise_scale(const Params& params) {
+float aft_scale(const Params& params) {
   if (params.aft_loss_distribution_scale == 0) {
     throw InvalidArgument("aft_loss_distribution_scale is 0, but it must be above 0");
   }

@@ -18,7 +18,7 @@ RankSettings rank_settings(const Params& params);
 // Parameters that a loss and its metric share. Each throws at the open end of its range.
 float huber_slope(const Params& params);
 float tweedie_power(const Params& params);
-float noise_scale(const Params& params);
+float aft_scale(const Params& params);
 AftDistribution noise_of(const Params& params);
 
 // `link` is the objective's.

@@ -3,7 +3,7 @@
 #include <cfloat>
 
 #include "base/error.h"
-#include "kernels/objective/regression.h"
+#include "kernels/objective/gradients.h"
 #include "metric/metric.h"
 
 namespace isoboost {
@@ -17,8 +17,8 @@ double factor_for(double typical_hessian) {
   return std::max(1.0, kLeastTypicalHessian / typical_hessian);
 }
 
-void derive(const ScoredMatrix& rows, const RegressionLoss& loss, Gradient* out) {
-  rows.backend.regression_gradients(loss, rows.scored, out);
+void derive(const ScoredMatrix& rows, const LossSpec& loss, Gradient* out) {
+  rows.backend.compute_gradients(loss, rows.scored, out);
 }
 
 // The width over which the absolute and quantile losses are smoothed: a typical residual, which a
@@ -60,48 +60,47 @@ void copy_values(Backend& backend, const ArrayView& values, int threads, FloatSi
 
 void squared_gradients(const ScoredMatrix& rows, const Params& /*params*/,
                        const RoundState& /*state*/, Gradient* out) {
-  rows.backend.compute_gradients(Loss::kSquared, rows.scored, 1, out);
+  derive(rows, {Loss::kSquared}, out);
 }
 
 void logistic_gradients(const ScoredMatrix& rows, const Params& params, const RoundState& /*state*/,
                         Gradient* out) {
-  rows.backend.compute_gradients(Loss::kLogistic, rows.scored, params.scale_pos_weight, out);
+  derive(rows, {.kind = Loss::kLogistic, .positive_weight = params.scale_pos_weight}, out);
 }
 
 void softmax_gradients(const ScoredMatrix& rows, const Params& /*params*/,
                        const RoundState& /*state*/, Gradient* out) {
-  rows.backend.compute_gradients(Loss::kSoftmax, rows.scored, 1, out);
+  derive(rows, {Loss::kSoftmax}, out);
 }
 
 void squared_log_gradients(const ScoredMatrix& rows, const Params& /*params*/,
                            const RoundState& /*state*/, Gradient* out) {
   const double factor = factor_for(math::exp(-2 * weighted_mean(rows, Term::kLog1pLabel)));
-  derive(rows, {.kind = Regression::kSquaredLog, .scale = static_cast<float>(std::sqrt(factor))},
-         out);
+  derive(rows, {.kind = Loss::kSquaredLog, .scale = static_cast<float>(std::sqrt(factor))}, out);
 }
 
 void squared_log1p_gradients(const ScoredMatrix& rows, const Params& /*params*/,
                              const RoundState& /*state*/, Gradient* out) {
-  derive(rows, {Regression::kSquaredLog1p}, out);
+  derive(rows, {Loss::kSquaredLog1p}, out);
 }
 
 void pseudo_huber_gradients(const ScoredMatrix& rows, const Params& params,
                             const RoundState& /*state*/, Gradient* out) {
   const float slope = huber_slope(params);
   const auto factor = static_cast<float>(factor_for(damping(residual_scale(rows), slope)));
-  derive(rows, {.kind = Regression::kPseudoHuber, .scale = slope, .factor = factor}, out);
+  derive(rows, {.kind = Loss::kPseudoHuber, .scale = slope, .factor = factor}, out);
 }
 
 void absolute_gradients(const ScoredMatrix& rows, const Params& /*params*/,
                         const RoundState& /*state*/, Gradient* out) {
-  derive(rows, {.kind = Regression::kAbsolute, .scale = residual_scale(rows)}, out);
+  derive(rows, {.kind = Loss::kAbsolute, .scale = residual_scale(rows)}, out);
 }
 
 void quantile_gradients(const ScoredMatrix& rows, const Params& params, const RoundState& /*state*/,
                         Gradient* out) {
   for (int32_t k = 0; k < rows.scored.outputs; ++k) {
     const ScoredMatrix column = rows.column(k);
-    derive(column, {Regression::kQuantile, params.quantile_alpha[k], residual_scale(column)},
+    derive(column, {Loss::kQuantile, params.quantile_alpha[k], residual_scale(column)},
            out + k * rows.scored.rows);
   }
 }
@@ -109,27 +108,27 @@ void quantile_gradients(const ScoredMatrix& rows, const Params& params, const Ro
 void expectile_gradients(const ScoredMatrix& rows, const Params& params,
                          const RoundState& /*state*/, Gradient* out) {
   const Buffer<float> alphas = upload(rows.backend, params.expectile_alpha);
-  derive(rows, {.kind = Regression::kExpectile, .alphas = alphas.data()}, out);
+  derive(rows, {.kind = Loss::kExpectile, .alphas = alphas.data()}, out);
 }
 
 void hinge_gradients(const ScoredMatrix& rows, const Params& /*params*/,
                      const RoundState& /*state*/, Gradient* out) {
-  derive(rows, {Regression::kHinge}, out);
+  derive(rows, {Loss::kHinge}, out);
 }
 
 void poisson_gradients(const ScoredMatrix& rows, const Params& /*params*/,
                        const RoundState& /*state*/, Gradient* out) {
-  derive(rows, {Regression::kPoisson}, out);
+  derive(rows, {Loss::kPoisson}, out);
 }
 
 void gamma_gradients(const ScoredMatrix& rows, const Params& /*params*/,
                      const RoundState& /*state*/, Gradient* out) {
-  derive(rows, {Regression::kGamma}, out);
+  derive(rows, {Loss::kGamma}, out);
 }
 
 void tweedie_gradients(const ScoredMatrix& rows, const Params& params, const RoundState& /*state*/,
                        Gradient* out) {
-  derive(rows, {Regression::kTweedie, tweedie_power(params)}, out);
+  derive(rows, {Loss::kTweedie, tweedie_power(params)}, out);
 }
 
 Moments label_moments(const ScoredMatrix& rows) {
@@ -145,7 +144,7 @@ void normal_gradients(const ScoredMatrix& rows, const Params& params, const Roun
   // In a shared tree the two gains add, so both outputs need the same factor.
   const double shared = has_vector_leaves(params) ? std::min(factor, 0x1p100) : 1;
   derive(rows,
-         {.kind = Regression::kNormal,
+         {.kind = Loss::kNormal,
           .parameter = static_cast<float>(std::sqrt(labels.least_variance)),
           .scale = static_cast<float>(std::sqrt(factor)),
           .factor = static_cast<float>(shared)},
@@ -157,12 +156,10 @@ void cox_gradients(const ScoredMatrix& rows, const Params& /*params*/, const Rou
   cox_gradients(rows, state.by_time, out);
 }
 
-void survival_time_gradients(const ScoredMatrix& rows, const Params& params,
-                             const RoundState& /*state*/, Gradient* out) {
-  derive(
-      with_bounds(rows),
-      {.kind = Regression::kSurvivalTime, .scale = noise_scale(params), .noise = noise_of(params)},
-      out);
+void aft_gradients(const ScoredMatrix& rows, const Params& params, const RoundState& /*state*/,
+                   Gradient* out) {
+  derive(with_bounds(rows),
+         {.kind = Loss::kAft, .scale = aft_scale(params), .distribution = noise_of(params)}, out);
 }
 
 GivenGradients shaped(const GivenGradients& given, const ScoredRows& scored) {

@@ -187,7 +187,7 @@ std::vector<float> cox_intercept(const ScoredMatrix& rows, const Params& /*param
 }
 
 // The geometric mean of the known times. Far from them the hessians vanish, and no tree splits.
-std::vector<float> survival_time_intercept(const ScoredMatrix& rows, const Params& /*params*/) {
+std::vector<float> aft_intercept(const ScoredMatrix& rows, const Params& /*params*/) {
   positive_total_weight(rows);
   const ScoredMatrix bounds = with_bounds(rows);
   const double weight = weighted_sum(bounds, Term::kHasTime);

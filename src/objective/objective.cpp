@@ -59,7 +59,7 @@ ObjectiveRecord tweedie_record(const Params& params) {
           .params = {{"tweedie_variance_power", format_float(params.tweedie_variance_power)}}};
 }
 
-ObjectiveRecord survival_time_record(const Params& params) {
+ObjectiveRecord aft_record(const Params& params) {
   return {.group = "aft_loss_param",
           .params = {
               {"aft_loss_distribution", params.aft_loss_distribution},
@@ -106,7 +106,7 @@ constexpr auto kObjectives = std::to_array<Objective>({
     {"survival:cox", Link::kExp, LabelKind::kReal, Outputs::kOne, "cox-nloglik",
      cox_intercept, cox_gradients, empty_record},
     {"survival:aft", Link::kExp, LabelKind::kBounds, Outputs::kOne, "aft-nloglik",
-     survival_time_intercept, survival_time_gradients, survival_time_record},
+     aft_intercept, aft_gradients, aft_record},
     {"multi:softprob", Link::kSoftmax, LabelKind::kClass, Outputs::kClasses, "mlogloss",
      class_intercepts, softmax_gradients, multiclass_record},
     {"multi:softmax", Link::kArgmax, LabelKind::kClass, Outputs::kClasses, "mlogloss",

@@ -72,25 +72,30 @@ class CudaBackend final : public Backend {
   Buffer<std::byte> index_entries(const BinPage& page, uint32_t total_bins,
                                   Memory& storage) override;
 
-  // rows.cu
-  void compute_gradients(Loss loss, const ScoredRows& scored, float positive_weight,
-                         Gradient* out) override;
-  void regression_gradients(const RegressionLoss& loss, const ScoredRows& scored,
-                            Gradient* out) override;
+  // gradients.cu
+  void compute_gradients(const LossSpec& loss, const ScoredRows& scored, Gradient* out) override;
+
+  // selection.cu
   std::vector<int64_t> count_digits(const DigitCount& count) override;
+
+  // sorted_scan.cu
   void run_ordered_pass(OrderedPass pass, const OrderedJob& job) override;
+
+  // row_terms.cu
   double largest_term(const RowTerms& terms) override;
   LongSum sum_terms(const RowTerms& terms, double scale) override;
+
+  // links.cu
   void write_predictions(Link link, const ScoredRows& scored, float* out) override;
 
   // query_sort.cu
   void rank_rows(const RankInput& input, Ranking out, Scratch& scratch) override;
 
-  // lambda.cu
+  // lambdamart.cu
   void run_lambdamart_pass(LambdaMartPass pass, const LambdaMartJob& job) override;
   void add_top_pairs(const LambdaMartJob& job) override;
 
-  // query_leaders.cu
+  // top_k.cu
   std::vector<uint32_t> select_top_k(const RankInput& input, uint32_t positions, uint32_t depth,
                                      uint32_t* rows, Scratch& scratch) override;
 

@@ -2,8 +2,9 @@
 // its tie, so all ranks can be summed at once and in any order.
 #pragma once
 
+#include "kernels/constant.h"
 #include "kernels/metric/rank_weights.h"
-#include "kernels/objective/losses.h"
+#include "math/fixed_point.h"
 
 namespace isoboost {
 

@@ -5,6 +5,7 @@
 #include "kernels/metric/ranking.h"
 #include "kernels/objective/ndcg.h"
 #include "math/atomic.h"
+#include "math/fixed_point.h"
 
 namespace isoboost {
 

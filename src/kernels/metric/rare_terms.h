@@ -1,7 +1,10 @@
 // The terms from Term::kRare on. They take predictions in place of margins, and ignore the link.
 #pragma once
 
-#include "kernels/objective/survival_time.h"
+#include "kernels/metric/terms.h"
+#include "kernels/objective/aft.h"
+#include "kernels/objective/gradients.h"
+#include "math/special.h"
 
 namespace isoboost {
 
@@ -86,12 +89,12 @@ HOST_DEVICE void visit_rare_term(RowTerms terms, Use use) {
       return each([](float p, float y) { return gamma_term(p, y); });
     case Term::kTweedie:
       return each([&](float p, float y) { return tweedie_term(p, y, parameter); });
-    case Term::kSurvivalTime:
+    case Term::kAft:
       return use([&](int64_t row) {
-        return math::min(time_likelihood(terms.noise, parameter, scored.margins[row],
-                                         scored.labels[row], scored.upper_bounds[row])
+        return math::min(aft_likelihood(terms.distribution, parameter, scored.margins[row],
+                                        scored.labels[row], scored.upper_bounds[row])
                              .loss,
-                         kLargestTimeLoss);
+                         kLargestAftLoss);
       });
     case Term::kInInterval:
       return use([&](int64_t row) {

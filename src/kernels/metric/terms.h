@@ -1,7 +1,9 @@
 // What each row adds to a weighted sum: the parts of intercepts and of row-wise metrics.
 #pragma once
 
-#include "kernels/objective/losses.h"
+#include "kernels/constant.h"
+#include "kernels/objective/aft_distribution.h"
+#include "kernels/objective/links.h"
 
 namespace isoboost {
 
@@ -32,21 +34,18 @@ enum class Term : uint8_t {
   kPoisson,
   kGammaDeviance,
   kGamma,
-  kTweedie,       // the power
-  kSurvivalTime,  // the scale of the noise
+  kTweedie,  // the power
+  kAft,      // the scale of the noise
   kInInterval,
   kNormal,  // of two outputs, a mean and a log variance
 };
-
-// The distribution of log survival times about their margins.
-enum class AftDistribution : uint8_t { kNormal, kLogistic, kExtreme };
 
 struct RowTerms {
   Term term;
   ScoredRows scored;
   Link link = Link::kIdentity;  // or kSigmoid
   float parameter = 0;
-  AftDistribution noise = AftDistribution::kNormal;
+  AftDistribution distribution = AftDistribution::kNormal;
 };
 
 // Any values as terms, without weights.

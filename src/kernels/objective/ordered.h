@@ -5,7 +5,8 @@
 // integer. So a sum of small values keeps its precision beside sums of far larger ones.
 #pragma once
 
-#include "kernels/objective/losses.h"
+#include "kernels/objective/scored_rows.h"
+#include "math/fixed_point.h"
 #include "math/special.h"
 
 namespace isoboost {

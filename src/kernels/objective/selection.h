@@ -2,7 +2,7 @@
 // masses are counted, so shards can add theirs up.
 #pragma once
 
-#include "kernels/objective/losses.h"
+#include "kernels/objective/scored_rows.h"
 
 namespace isoboost {
 

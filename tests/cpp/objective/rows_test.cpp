@@ -2,7 +2,7 @@
 
 #include "devices.h"
 #include "kernels/metric/rare_terms.h"
-#include "kernels/objective/regression.h"
+#include "kernels/objective/gradients.h"
 #include "kernels/objective/selection.h"
 
 namespace isoboost {
@@ -55,7 +55,7 @@ struct Rows {
 void expect_gradients(Backend& backend, Loss loss, int64_t size, bool weighted) {
   const Rows rows(backend, size, loss == Loss::kSoftmax ? 3 : 1, weighted);
   const Buffer<Gradient> out(backend, rows.margins.size());
-  backend.compute_gradients(loss, rows.there, 2, out.data());
+  backend.compute_gradients({.kind = loss, .positive_weight = 2}, rows.there, out.data());
   const std::vector<Gradient> found = download(out);
   for (int64_t i = 0; i < std::ssize(found); ++i) {
     const int64_t row = i % size;
@@ -146,17 +146,21 @@ TEST_ON_EACH_DEVICE(Rows, RarerLossesAreThoseOfOneRowAtATime) {
   rows.host.upper_bounds = upper.data();
   rows.there.upper_bounds = upper_there.data();
   const Buffer<Gradient> out(backend, kSize);
-  for (int kind = 0; kind <= static_cast<int>(Regression::kSurvivalTime); ++kind) {
-    RegressionLoss loss = {static_cast<Regression>(kind), 1.25f, 0.5f, 2};
+  for (const Loss kind : {Loss::kSquaredLog, Loss::kSquaredLog1p, Loss::kPseudoHuber,
+                          Loss::kAbsolute, Loss::kQuantile, Loss::kExpectile, Loss::kHinge,
+                          Loss::kPoisson, Loss::kGamma, Loss::kTweedie, Loss::kAft}) {
+    LossSpec loss = {kind, 1.25f, 0.5f, 2};
     loss.alphas = alphas_there.data();
-    backend.regression_gradients(loss, rows.there, out.data());
+    backend.compute_gradients(loss, rows.there, out.data());
     loss.alphas = alphas.data();
     std::vector<Gradient> plain(kSize);
     for (int64_t row = 0; row < kSize; ++row) {
-      visit_regression(loss, rows.host, plain.data(), [&](auto write) { write(row); });
+      visit_loss(kind, [&](auto known) {
+        write_gradients<decltype(known)::value>(loss, rows.host, row, 1, plain.data());
+      });
       plain[row] = weighted(plain[row], rows.weights[row]);
     }
-    EXPECT_TRUE(same_bits(download(out), plain)) << kind;
+    EXPECT_TRUE(same_bits(download(out), plain)) << static_cast<int>(kind);
   }
 }
 

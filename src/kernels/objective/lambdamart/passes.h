@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernels/objective/lambdamart/bias.h"
-#include "kernels/objective/losses.h"
+#include "kernels/objective/loss.h"
 
 namespace isoboost {
 

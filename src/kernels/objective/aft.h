@@ -2,7 +2,8 @@
 // is known to lie between two bounds.
 #pragma once
 
-#include "kernels/metric/terms.h"
+#include "kernels/objective/loss.h"
+#include "math/fixed_point.h"
 #include "math/special.h"
 
 namespace isoboost {
@@ -22,9 +23,9 @@ HOST_DEVICE double bounded_exp(double z) {
 }
 
 // The noise above z if `side` is 1, or the mirrored noise above z if it is -1.
-HOST_DEVICE math::Tail noise_tail(AftDistribution noise, double side, double z) {
-  if (noise == AftDistribution::kNormal) return math::normal_tail(z);
-  if (noise == AftDistribution::kLogistic) {
+HOST_DEVICE math::Tail aft_tail(AftDistribution distribution, double side, double z) {
+  if (distribution == AftDistribution::kNormal) return math::normal_tail(z);
+  if (distribution == AftDistribution::kLogistic) {
     const double e = math::exp(-math::abs(z));
     return {math::max(z, 0.0) + math::log1p(e), (z >= 0 ? 1 : e) / (1 + e),
             e / ((1 + e) * (1 + e))};
@@ -37,10 +38,10 @@ HOST_DEVICE math::Tail noise_tail(AftDistribution noise, double side, double z) 
   return {depth, hazard, hazard * (hazard + w - 1)};
 }
 
-HOST_DEVICE Likelihood noise_at(AftDistribution noise, double z) {
-  if (noise == AftDistribution::kNormal) return {z * z / 2 + math::kLogRootTwoPi, z, 1};
-  if (noise == AftDistribution::kLogistic) {
-    const math::Tail tail = noise_tail(AftDistribution::kLogistic, 1, z);
+HOST_DEVICE Likelihood aft_point(AftDistribution distribution, double z) {
+  if (distribution == AftDistribution::kNormal) return {z * z / 2 + math::kLogRootTwoPi, z, 1};
+  if (distribution == AftDistribution::kLogistic) {
+    const math::Tail tail = aft_tail(AftDistribution::kLogistic, 1, z);
     return {2 * tail.depth - z, 2 * tail.hazard - 1, 2 * tail.bend};
   }
   const double w = bounded_exp(z);
@@ -48,17 +49,17 @@ HOST_DEVICE Likelihood noise_at(AftDistribution noise, double z) {
 }
 
 // From the tail in which the interval lies, whose two masses do not both round to 1.
-HOST_DEVICE Likelihood noise_between(AftDistribution noise, double low, double high) {
+HOST_DEVICE Likelihood aft_interval(AftDistribution distribution, double low, double high) {
   constexpr double kNarrow = 0x1p-20;  // below this, the density at the middle is the more exact
   const double side = low + high > 0 ? 1 : -1;
   const double from = side > 0 ? low : -high, to = side > 0 ? high : -low;
   if (from == -math::infinity()) return {0, 0, 0};
-  const math::Tail near = noise_tail(noise, side, from);
+  const math::Tail near = aft_tail(distribution, side, from);
   if (to == math::infinity()) return {near.depth, side * near.hazard, near.bend};
-  const math::Tail far = noise_tail(noise, side, to);
+  const math::Tail far = aft_tail(distribution, side, to);
   const double gap = far.depth - near.depth;
   if (to - from < kNarrow || !(gap > 0)) {
-    const Likelihood middle = noise_at(noise, (low + high) / 2);
+    const Likelihood middle = aft_point(distribution, (low + high) / 2);
     return {middle.loss - math::log(to - from), middle.slope, middle.bend};
   }
   const double odds = 1 / math::expm1(gap);  // of lying beyond the interval rather than in it
@@ -70,27 +71,27 @@ HOST_DEVICE Likelihood noise_between(AftDistribution noise, double low, double h
 }  // namespace detail
 
 // A lower bound of 0 or less is none, and an upper one of 0 counts as the least float.
-HOST_DEVICE Likelihood time_likelihood(AftDistribution noise, double scale, float margin,
-                                       float lower, float upper) {
+HOST_DEVICE Likelihood aft_likelihood(AftDistribution distribution, double scale, float margin,
+                                      float lower, float upper) {
   const double log_upper = math::log(math::max<double>(upper, 0x1p-149));
   const double high = (log_upper - margin) / scale;
   if (lower == upper) {
-    const Likelihood point = detail::noise_at(noise, high);
+    const Likelihood point = detail::aft_point(distribution, high);
     return {point.loss + math::log(scale) + log_upper, point.slope, point.bend};
   }
   const double low = (math::log(math::max<double>(lower, 0)) - margin) / scale;
-  return detail::noise_between(noise, low, high);
+  return detail::aft_interval(distribution, low, high);
 }
 
 // XGBoost's limits on the derivatives and the loss.
-constexpr double kLargestTimeDerivative = 15;
-constexpr double kLargestTimeLoss = 27.631021115928547;  // -log(1e-12)
+constexpr double kLargestAftDerivative = 15;
+constexpr double kLargestAftLoss = 27.631021115928547;  // -log(1e-12)
 
-HOST_DEVICE Gradient time_gradient(Likelihood likelihood, double scale) {
-  const double g = math::max(-likelihood.slope / scale, -kLargestTimeDerivative);
+HOST_DEVICE Gradient aft_gradient(Likelihood likelihood, double scale) {
+  const double g = math::max(-likelihood.slope / scale, -kLargestAftDerivative);
   const double h = math::max<double>(likelihood.bend / (scale * scale), kLeastHessian);
-  return {static_cast<float>(math::min(g, kLargestTimeDerivative)),
-          static_cast<float>(math::min(h, kLargestTimeDerivative))};
+  return {static_cast<float>(math::min(g, kLargestAftDerivative)),
+          static_cast<float>(math::min(h, kLargestAftDerivative))};
 }
 
 }  // namespace isoboost

@@ -1,62 +1,24 @@
-// Losses that are a function of one row: their links and derivatives.
+// Links: the functions that turn a row's margins into its predictions.
 #pragma once
 
+#include "kernels/objective/scored_rows.h"
 #include "math/elementary.h"
-#include "math/fixed_point.h"
 
 namespace isoboost {
 
-// Rows' margins with what they are compared against. Margins are output-major, as gradients are.
-struct ScoredRows {
-  int64_t rows;
-  int32_t outputs;
-  const float* margins;
-  const float* labels;
-  const float* weights;                 // null: all 1
-  const float* upper_bounds = nullptr;  // of survival times, whose lower bounds are the labels
-
-  HOST_DEVICE float margin(int64_t row, int32_t output = 0) const {
-    return margins[output * rows + row];
-  }
-  HOST_DEVICE float weight(int64_t row) const { return weights ? weights[row] : 1.0f; }
-};
-
-// From margins to predictions.
 enum class Link : uint8_t {
-  // These act on each margin alone.
   kIdentity,
   kSigmoid,
   kLogit,  // the identity, on margins that metrics take for log odds
   kExp,
-  kStep,  // 1 above 0
-  // These need all of a row's margins.
+  kExpm1,
+  kStep,  // 1 for a margin above 0, else 0
   kSoftmax,
   kArgmax,
-  kClassLogOdds,  // in the order of kSoftmax's probabilities, but without their rounding to 0 and 1
-  kSorted,
+  kClassLogOdds,  // log(p / (1 - p)) for each probability p of kSoftmax, which keeps their order
+  kSorted,        // the row's margins in ascending order, so that quantiles never cross
   kCumulativeSoftplus,  // see next_expectile
-  // This too acts on each margin alone, but is kept out of apply_link and so of metrics' loops.
-  kExpm1,
 };
-
-enum class Loss : uint8_t { kSquared, kLogistic, kSoftmax };
-
-// Keeps a leaf's weight finite where probabilities saturate and lambda is 0.
-constexpr float kLeastHessian = 1e-16f;
-
-// `positive_weight` is scale_pos_weight.
-HOST_DEVICE float class_weight(float label, float positive_weight) {
-  return label == 1 ? positive_weight : 1.0f;
-}
-
-HOST_DEVICE Gradient squared_gradient(float margin, float label) { return {margin - label, 1}; }
-
-// Works from the smaller of the two probabilities, which keeps its precision far from zero.
-HOST_DEVICE Gradient logistic_gradient(float margin, float label) {
-  const float small = math::sigmoid(-math::abs(margin));
-  return {margin >= 0 ? (1 - label) - small : small - label,
-          math::max(small * (1 - small), kLeastHessian)};
-}
 
 // The first output with the largest margin.
 HOST_DEVICE int32_t best_output(const ScoredRows& scored, int64_t row) {
@@ -84,43 +46,6 @@ struct Softmax {
   HOST_DEVICE float log_loss(float margin) const { return math::log(total) + (largest - margin); }
 };
 
-// Writes the gradients of all of a row's outputs.
-template <Loss kLoss>
-HOST_DEVICE void write_gradients(const ScoredRows& scored, int64_t row, float weight,
-                                 float positive_weight, Gradient* out) {
-  const float label = scored.labels[row];
-  weight *= class_weight(label, positive_weight);
-  if constexpr (kLoss == Loss::kSquared) {
-    out[row] = weighted(squared_gradient(scored.margin(row), label), weight);
-  } else if constexpr (kLoss == Loss::kLogistic) {
-    out[row] = weighted(logistic_gradient(scored.margin(row), label), weight);
-  } else {
-    const Softmax softmax(scored, row);
-    for (int32_t k = 0; k < scored.outputs; ++k) {
-      const float p = softmax.probability(scored.margin(row, k));
-      const float g = static_cast<float>(k) == label ? p - 1 : p;
-      // The true curvature vanishes for a rare class, whereas this one bounds every step by 1.
-      const float h = math::max(math::abs(g), kLeastHessian);
-      out[k * scored.rows + row] = weighted({g, h}, weight);
-    }
-  }
-}
-
-template <auto kValue>
-struct Constant {
-  static constexpr auto value = kValue;
-};
-
-// Calls visit(Constant<loss>{}), so that a loop over rows is compiled for each loss.
-template <class Visit>
-void visit_loss(Loss loss, Visit visit) {
-  switch (loss) {  // clang-format off
-    case Loss::kSquared: return visit(Constant<Loss::kSquared>{});
-    case Loss::kLogistic: return visit(Constant<Loss::kLogistic>{});
-    case Loss::kSoftmax: return visit(Constant<Loss::kSoftmax>{});
-  }  // clang-format on
-}
-
 // For the links that act on each margin alone.
 HOST_DEVICE float apply_link(Link link, float margin) {
   if (link == Link::kSigmoid) return math::sigmoid(margin);
@@ -135,12 +60,6 @@ HOST_DEVICE float next_expectile(float previous, float margin, int32_t output) {
   if (output == 0) return margin;
   const float softplus = math::max(margin, 0.0f) + math::log1p(math::exp(-math::abs(margin)));
   return previous + (kLeastExpectileGap + softplus);
-}
-
-// The weight of a residual, prediction less label, in the quantile and expectile losses.
-template <class Real>
-HOST_DEVICE Real expectile_side(Real residual, float alpha) {
-  return residual >= 0 ? 1 - Real{alpha} : Real{alpha};
 }
 
 HOST_DEVICE void write_class_log_odds(const ScoredRows& scored, int64_t row, float* out) {

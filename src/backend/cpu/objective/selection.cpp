@@ -1,0 +1,24 @@
+#include "kernels/objective/selection.h"
+#include "backend/cpu/cpu_backend.h"
+
+namespace isoboost::cpu {
+
+std::vector<int64_t> CpuBackend::count_digits(const DigitCount& count) {
+  using Masses = std::vector<int64_t>;
+  const auto of_range = [&](int64_t begin, int64_t end) {
+    Masses masses(kDigits);
+    for (int64_t row = begin; row < end; ++row) {
+      if (const uint32_t digit = count.digit(row); digit < kDigits)
+        masses[digit] += count.mass(row);
+    }
+    return masses;
+  };
+  return parallel_reduce(threads_, count.scored.rows, 4 * kRowGrain, Masses(kDigits), of_range,
+                         [](Masses total, const Masses& part) {
+                           for (int digit = 0; digit < kDigits; ++digit)
+                             total[digit] += part[digit];
+                           return total;
+                         });
+}
+
+}  // namespace isoboost::cpu
