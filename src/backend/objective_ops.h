@@ -10,8 +10,8 @@
 namespace isoboost {
 
 struct DigitCount;
-struct OrderedJob;
-enum class OrderedPass : uint8_t;
+struct SortedScan;
+enum class ScanPass : uint8_t;
 
 class ObjectiveOps {
  public:
@@ -19,7 +19,7 @@ class ObjectiveOps {
   virtual void compute_gradients(const LossSpec& loss, const ScoredRows& scored, Gradient* out) = 0;
   // The mass of each digit.
   virtual std::vector<int64_t> count_digits(const DigitCount& count) = 0;
-  virtual void run_ordered_pass(OrderedPass pass, const OrderedJob& job) = 0;
+  virtual void run_scan_pass(ScanPass pass, const SortedScan& job) = 0;
 
   virtual void run_lambdamart_pass(LambdaMartPass pass, const LambdaMartJob& job) = 0;
   // Pairs each rank of a query's top with every rank below it. Adds to `shared` and `pulls`, and

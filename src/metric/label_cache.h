@@ -3,7 +3,7 @@
 #pragma once
 
 #include "metric/ranked_labels.h"
-#include "objective/ordered.h"
+#include "objective/sorted_scan.h"
 
 namespace isoboost {
 

@@ -5,6 +5,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "metric/ams.h"
+#include "objective/cox.h"
+#include "objective/loss_params.h"
 
 namespace isoboost {
 namespace {
@@ -118,7 +121,7 @@ double mean_over_bounds(Evaluation& evaluation, Argument /*argument*/) {
   const RowTerms terms = {.term = kTerm,
                           .scored = with_bounds(evaluation.rows).scored,
                           .parameter = aft_scale(evaluation.params),
-                          .distribution = noise_of(evaluation.params)};
+                          .distribution = evaluation.params.aft_loss_distribution};
   return mean_of(evaluation, weighted_sum(evaluation.rows, terms));
 }
 
@@ -261,31 +264,6 @@ RankedMetric parse_ranked_metric(std::string_view name) {
 
 RankSettings rank_settings(const Params& params) {
   return {.exponential_gain = params.ndcg_exp_gain, .merge_ties = params.metric_ties != "input"};
-}
-
-float huber_slope(const Params& params) {
-  if (params.huber_slope == 0) throw InvalidArgument("huber_slope is 0, but it must be above 0");
-  return params.huber_slope;
-}
-
-float tweedie_power(const Params& params) {
-  if (params.tweedie_variance_power == 2) {
-    throw InvalidArgument("tweedie_variance_power is 2, but it must be below 2; use 'reg:gamma'");
-  }
-  return params.tweedie_variance_power;
-}
-
-float aft_scale(const Params& params) {
-  if (params.aft_loss_distribution_scale == 0) {
-    throw InvalidArgument("aft_loss_distribution_scale is 0, but it must be above 0");
-  }
-  return params.aft_loss_distribution_scale;
-}
-
-AftDistribution noise_of(const Params& params) {
-  if (params.aft_loss_distribution == "normal") return AftDistribution::kNormal;
-  return params.aft_loss_distribution == "logistic" ? AftDistribution::kLogistic
-                                                    : AftDistribution::kExtreme;
 }
 
 std::vector<double> evaluate_metrics(const ScoredMatrix& rows, Link link,

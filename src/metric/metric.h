@@ -15,12 +15,6 @@ RankedMetric parse_ranked_metric(std::string_view name);
 
 RankSettings rank_settings(const Params& params);
 
-// Parameters that a loss and its metric share. Each throws at the open end of its range.
-float huber_slope(const Params& params);
-float tweedie_power(const Params& params);
-float aft_scale(const Params& params);
-AftDistribution noise_of(const Params& params);
-
 // `link` is the objective's.
 std::vector<double> evaluate_metrics(const ScoredMatrix& rows, Link link,
                                      const std::vector<std::string>& names, const Params& params,

@@ -4,7 +4,8 @@
 
 #include "base/error.h"
 #include "kernels/objective/gradients.h"
-#include "metric/metric.h"
+#include "objective/cox.h"
+#include "objective/loss_params.h"
 
 namespace isoboost {
 namespace {
@@ -159,7 +160,10 @@ void cox_gradients(const ScoredMatrix& rows, const Params& /*params*/, const Rou
 void aft_gradients(const ScoredMatrix& rows, const Params& params, const RoundState& /*state*/,
                    Gradient* out) {
   derive(with_bounds(rows),
-         {.kind = Loss::kAft, .scale = aft_scale(params), .distribution = noise_of(params)}, out);
+         {.kind = Loss::kAft,
+          .scale = aft_scale(params),
+          .distribution = params.aft_loss_distribution},
+         out);
 }
 
 GivenGradients shaped(const GivenGradients& given, const ScoredRows& scored) {

@@ -3,7 +3,7 @@
 
 #include "model/model.h"
 #include "objective/lambdamart_plan.h"
-#include "objective/ordered.h"
+#include "objective/sorted_scan.h"
 #include "params/params.h"
 
 namespace isoboost {

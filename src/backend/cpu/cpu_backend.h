@@ -79,7 +79,7 @@ class CpuBackend final : public Backend {
   std::vector<int64_t> count_digits(const DigitCount& count) override;
 
   // sorted_scan.cpp
-  void run_ordered_pass(OrderedPass pass, const OrderedJob& job) override;
+  void run_scan_pass(ScanPass pass, const SortedScan& job) override;
 
   // row_terms.cpp
   double largest_term(const RowTerms& terms) override;

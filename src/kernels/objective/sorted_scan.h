@@ -5,15 +5,14 @@
 // integer. So a sum of small values keeps its precision beside sums of far larger ones.
 #pragma once
 
+#include "kernels/metric/ams.h"
+#include "kernels/objective/cox.h"
 #include "kernels/objective/scored_rows.h"
 #include "math/fixed_point.h"
-#include "math/special.h"
 
 namespace isoboost {
 
 constexpr int kLimbBits = 32;
-// Hazards and their squares must be finite as doubles.
-constexpr float kLargestLogRisk = 150;
 
 // What each row adds to a running sum.
 enum class Summand : uint8_t {
@@ -24,25 +23,19 @@ enum class Summand : uint8_t {
   kBackground,     // and that of a negative one
 };
 
-enum class OrderedPass : uint8_t {
-  kTimes,         // by row: values = |label|
-  kTies,          // first and end, from `keys`
-  kCut,           // limbs, from the summand
-  kCollect,       // adds to `out` what the limbs sum to
-  kGradients,     // Cox's, from the sums of kHazard and kHazardSquared
-  kLosses,        // by row: values = Cox's, from the sum of kRisk
-  kSignificance,  // values, from the sums of kSignal and kBackground
+// What a pass reads from a SortedScan, and what it writes.
+enum class ScanPass : uint8_t {
+  kTies,          // writes `first` and `end` from `keys`
+  kLimbs,         // writes to `limbs` the limb at `exponent` of each position's summand
+  kCollect,       // adds each position's running sum of limbs, times 2^exponent, to `out`
+  kCoxTimes,      // writes |label| to `values`, by row
+  kCoxGradients,  // writes `gradients`; `sums` holds those of kHazard and kHazardSquared
+  kCoxTerms,      // writes cox_term to `values`, by row; sums[0] holds those of kRisk
+  kSignificance,  // writes `values`; `sums` holds those of kSignal and kBackground
 };
 
-// XGBoost's regularisation of the background is that of the Higgs challenge.
-HOST_DEVICE double significance(double signal, double background) {
-  background += 10;
-  const double half_square = (signal + background) * math::log1p(signal / background) - signal;
-  return ::sqrt(2 * math::max(half_square, 0.0));
-}
-
 // Arrays have an entry for each position, unless they are by row.
-struct OrderedJob {
+struct SortedScan {
   ScoredRows scored;
   const uint32_t* order;  // the row at each position, by falling key
   uint32_t* first;        // the positions that tie with this one
@@ -57,21 +50,14 @@ struct OrderedJob {
   float* values = nullptr;
   Gradient* gradients = nullptr;  // by row
 
-  HOST_DEVICE bool is_event(uint32_t row) const {
-    return scored.labels[row] > 0 && scored.weight(row) > 0;
-  }
-  HOST_DEVICE double log_risk(uint32_t row) const {
-    return math::min(math::max(-kLargestLogRisk, scored.margins[row]), kLargestLogRisk);
-  }
-
   HOST_DEVICE double term(int64_t position) const {
     const uint32_t row = order[position];
     const double weight = scored.weight(row);
-    if (summand == Summand::kRisk) return weight * math::exp(log_risk(row));
+    if (summand == Summand::kRisk) return weight * math::exp(log_risk(scored, row));
     if (summand == Summand::kSignal || summand == Summand::kBackground) {
       return (scored.labels[row] > 0.5f) == (summand == Summand::kSignal) ? weight : 0;
     }
-    const double hazard = is_event(row) ? 1 / sums[0][position] : 0;
+    const double hazard = is_event(scored, row) ? 1 / sums[0][position] : 0;
     return weight * (summand == Summand::kHazard ? hazard : hazard * hazard);
   }
 };
@@ -82,7 +68,7 @@ HOST_DEVICE uint64_t limb_of(double value, int exponent) {
   return static_cast<uint64_t>(upper - ::floor(upper * 0x1p-32) * 0x1p32);
 }
 
-HOST_DEVICE void find_ties(const OrderedJob& job, uint32_t position) {
+HOST_DEVICE void find_ties(const SortedScan& job, uint32_t position) {
   const auto key_at = [&](uint32_t at) { return math::ordered_key(job.keys[job.order[at]]); };
   const uint32_t key = key_at(position), next = position + 1;
   const uint32_t later = static_cast<uint32_t>(job.scored.rows) - next;
@@ -97,42 +83,36 @@ HOST_DEVICE void find_ties(const OrderedJob& job, uint32_t position) {
           : next;
 }
 
-HOST_DEVICE void run_ordered_item(OrderedPass pass, const OrderedJob& job, int64_t i) {
+HOST_DEVICE void run_scan_item(ScanPass pass, const SortedScan& job, int64_t i) {
   const int64_t rows = job.scored.rows;
   switch (pass) {
-    case OrderedPass::kTimes:
+    case ScanPass::kCoxTimes:
       job.values[i] = math::abs(job.scored.labels[i]);
       return;
-    case OrderedPass::kTies:
+    case ScanPass::kTies:
       return find_ties(job, static_cast<uint32_t>(i));
-    case OrderedPass::kCut:
+    case ScanPass::kLimbs:
       job.limbs[i] = limb_of(job.term(i), job.exponent);
       if (i == 0) job.limbs[rows] = 0;
       return;
-    case OrderedPass::kCollect: {
+    case ScanPass::kCollect: {
       const bool later = job.summand == Summand::kHazard || job.summand == Summand::kHazardSquared;
       const uint64_t sum =
           later ? job.limbs[rows] - job.limbs[job.first[i]] : job.limbs[job.end[i]];
       job.out[i] += static_cast<double>(sum) * math::pow2(job.exponent);
       return;
     }
-    case OrderedPass::kGradients: {
+    case ScanPass::kCoxGradients: {
       const uint32_t row = job.order[i];
-      const double risk = math::exp(job.log_risk(row)), expected = risk * job.sums[0][i];
-      // A weight above 1 stands for so many rows, each with its own share of the risk.
-      const double weight = job.scored.weight(row), own = math::min(weight, 1.0) * risk;
-      const double h = math::max(expected - own * risk * job.sums[1][i], 0.0);
-      const double g = job.is_event(row) ? expected - 1 : expected;
-      job.gradients[row] = {static_cast<float>(weight * g), static_cast<float>(weight * h)};
+      job.gradients[row] = cox_gradient(job.scored, row, job.sums[0][i], job.sums[1][i]);
       return;
     }
-    case OrderedPass::kLosses: {
+    case ScanPass::kCoxTerms: {
       const uint32_t row = job.order[i];
-      const double loss = job.is_event(row) ? math::log(job.sums[0][i]) - job.log_risk(row) : 0;
-      job.values[row] = static_cast<float>(loss);
+      job.values[row] = static_cast<float>(cox_term(job.scored, row, job.sums[0][i]));
       return;
     }
-    case OrderedPass::kSignificance:
+    case ScanPass::kSignificance:
       // A threshold must leave some row out.
       job.values[i] =
           job.end[i] < rows ? static_cast<float>(significance(job.sums[0][i], job.sums[1][i])) : 0;
