@@ -263,7 +263,8 @@ RankedMetric parse_ranked_metric(std::string_view name) {
 }
 
 RankSettings rank_settings(const Params& params) {
-  return {.exponential_gain = params.ndcg_exp_gain, .merge_ties = params.metric_ties != "input"};
+  return {.exponential_gain = params.ndcg_exp_gain,
+          .merge_ties = params.metric_ties != MetricTies::kInput};
 }
 
 std::vector<double> evaluate_metrics(const ScoredMatrix& rows, Link link,

@@ -62,7 +62,7 @@ ObjectiveRecord tweedie_record(const Params& params) {
 ObjectiveRecord aft_record(const Params& params) {
   return {.group = "aft_loss_param",
           .params = {
-              {"aft_loss_distribution", params.aft_loss_distribution},
+              {"aft_loss_distribution", choice_name(params.aft_loss_distribution)},
               {"aft_loss_distribution_scale", format_float(params.aft_loss_distribution_scale)}}};
 }
 
@@ -184,7 +184,7 @@ std::vector<std::string> metrics_in_effect(const Params& params) {
 }
 
 bool has_vector_leaves(const Params& params) {
-  return params.multi_strategy == "multi_output_tree" || params.sketch_outputs > 0 ||
+  return params.multi_strategy == MultiStrategy::kMultiOutputTree || params.sketch_outputs > 0 ||
          params.multi_projection_ratio < 1;
 }
 

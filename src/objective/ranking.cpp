@@ -13,7 +13,9 @@ constexpr float kLargestLinearGain = 1e30f;
 constexpr const char* kClickBiases = "ti+";
 constexpr const char* kSkipBiases = "tj-";
 
-bool draws_pairs(const Params& params) { return params.lambdarank_pair_method == "mean"; }
+bool draws_pairs(const Params& params) {
+  return params.lambdarank_pair_method == PairMethod::kMean;
+}
 
 uint32_t pair_count(const Params& params) {
   const int64_t given = params.lambdarank_num_pair_per_sample;
@@ -99,7 +101,7 @@ ObjectiveRecord ranking_record(const Params& params) {
       .params = {{"lambdarank_bias_norm", format_float(params.lambdarank_bias_norm)},
                  {"lambdarank_normalization", concat(params.lambdarank_normalization)},
                  {"lambdarank_num_pair_per_sample", concat(params.lambdarank_num_pair_per_sample)},
-                 {"lambdarank_pair_method", params.lambdarank_pair_method},
+                 {"lambdarank_pair_method", choice_name(params.lambdarank_pair_method)},
                  {"lambdarank_score_normalization", concat(params.lambdarank_score_normalization)},
                  {"lambdarank_unbiased", concat(params.lambdarank_unbiased)},
                  {"ndcg_exp_gain", concat(params.ndcg_exp_gain)}}};

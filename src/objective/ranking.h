@@ -1,4 +1,4 @@
-// The objectives rank:ndcg, rank:map and rank:pairwise. src/lambda computes their gradients.
+// The objectives rank:ndcg, rank:map and rank:pairwise. LambdaMartPlan computes their gradients.
 #pragma once
 
 #include "objective/objective.h"

@@ -26,11 +26,31 @@ constexpr ParamRule reals(double least, double most = kUnbounded) {
 }
 constexpr ParamRule choice(std::string_view choices) { return {ParamRule::kChoice, 0, 0, choices}; }
 
+// An enum's names with '|' between them, as a rule holds its choices.
+template <class Choice>
+constexpr auto kJoinedNames = [] {
+  std::array<char, 128> text = {};
+  size_t size = 0;
+  for (const auto& entry : kChoiceNames<Choice>) {
+    if (size > 0) text[size++] = '|';
+    for (const char letter : entry.name) text[size++] = letter;
+  }
+  return text;
+}();
+template <class Choice>
+constexpr ParamRule choice() {
+  return choice(kJoinedNames<Choice>.data());
+}
+
 // Assigns a value of the kind that the field's type implies.
 template <class Field>
 void assign(Field& field, const ParamValue& value) {
   if constexpr (std::is_integral_v<Field> && !std::is_same_v<Field, bool>) {
     field = static_cast<Field>(std::get<int64_t>(value));
+  } else if constexpr (std::is_enum_v<Field>) {
+    // The rule has accepted the name, so it is there.
+    const std::string_view name = std::get<std::string>(value);
+    field = std::ranges::find(kChoiceNames<Field>, name, &ChoiceName<Field>::name)->value;
   } else {
     field = std::get<Field>(value);
   }
@@ -52,6 +72,7 @@ void store(Params& params, const ParamValue& value) {
 template <class Field>
 std::optional<std::string> field_text(const Field& field) {
   if constexpr (std::is_integral_v<Field>) return std::to_string(field);
+  if constexpr (std::is_enum_v<Field>) return choice_name(field);
   if constexpr (std::is_same_v<Field, float>) return nine_digits(field);
   if constexpr (std::is_same_v<Field, std::string>) return field;
   return std::nullopt;
@@ -69,7 +90,7 @@ std::optional<std::string> show(const Params& params) {
 template <auto kField>
 constexpr ParamEffect kSets = {.store = store<kField>, .show = show<kField>};
 constexpr ParamEffect kNoEffect = {};      // cannot change any result
-constexpr ParamEffect kHandledApart = {};  // by name, in param_list.cpp
+constexpr ParamEffect kHandledApart = {};  // by name, in list.cpp
 constexpr ParamEffect only(std::string_view neutral) { return {nullptr, false, neutral}; }
 
 constexpr Param heading(std::string_view title) { return {{}, kText, kNoEffect, title}; }
@@ -108,7 +129,7 @@ constexpr Param kParams[] = {
      "a metric to report; it may repeat"},
     {{"disable_default_eval_metric"}, kFlag, kSets<&Params::disable_default_eval_metric>,
      "whether to leave out the objective's own metric"},
-    {{"metric_ties"}, choice("expected|input"), kSets<&Params::metric_ties>,
+    {{"metric_ties"}, choice<MetricTies>(), kSets<&Params::metric_ties>,
      "whether a ranking metric averages over the orders of tied scores or keeps the rows' order"},
     {{"base_score"}, reals(-kUnbounded), kSets<&Params::base_score>,
      "the prediction before any tree, for all outputs or for each"},
@@ -118,7 +139,7 @@ constexpr Param kParams[] = {
      "the number of classes of a multiclass objective"},
     {{"num_target"}, integer(1, kMaxModelOutputs), kSets<&Params::num_target>,
      "the number of label columns"},
-    {{"multi_strategy"}, choice("one_output_per_tree|multi_output_tree"),
+    {{"multi_strategy"}, choice<MultiStrategy>(),
      kSets<&Params::multi_strategy>,
      "whether a leaf holds one output or all"},
     {{"sketch_outputs"}, integer(0, kMostSearchedOutputs), kSets<&Params::sketch_outputs>,
@@ -157,7 +178,7 @@ constexpr Param kParams[] = {
      "the most splits from the root to a leaf, with 0 for no limit"},
     {{"max_leaves"}, integer(0), kSets<&Params::max_leaves>,
      "the most leaves of a tree, with 0 for no limit"},
-    {{"grow_policy"}, choice("depthwise|lossguide"), kSets<&Params::grow_policy>,
+    {{"grow_policy"}, choice<GrowPolicy>(), kSets<&Params::grow_policy>,
      "whether the shallowest or the best node splits next"},
     {{"max_bin"}, integer(2, kLargestMaxBin), kSets<&Params::max_bin>,
      "the most bins of a feature; unset, those of a binned matrix or 256"},
@@ -180,7 +201,7 @@ constexpr Param kParams[] = {
      "whether XGBoost seeds each round afresh, as isoboost always does"},
     {{"subsample"}, real(0, 1), kSets<&Params::subsample>,
      "the share of rows that a tree sees"},
-    {{"sampling_method"}, choice("uniform|gradient_based"), kSets<&Params::sampling_method>,
+    {{"sampling_method"}, choice<SamplingMethod>(), kSets<&Params::sampling_method>,
      "how rows are drawn"},
     {{"colsample_bytree"}, real(0, 1), kSets<&Params::colsample_bytree>,
      "the share of features that a tree sees"},
@@ -196,9 +217,9 @@ constexpr Param kParams[] = {
      "the chance that a round drops nothing"},
     {{"one_drop"}, kFlag, kSets<&Params::one_drop>,
      "whether at least one tree is dropped"},
-    {{"sample_type"}, choice("uniform|weighted"), kSets<&Params::sample_type>,
+    {{"sample_type"}, choice<DropoutSampling>(), kSets<&Params::sample_type>,
      "how dropped trees are drawn"},
-    {{"normalize_type"}, choice("tree|forest"), kSets<&Params::normalize_type>,
+    {{"normalize_type"}, choice<DropoutNormalisation>(), kSets<&Params::normalize_type>,
      "whether a new tree weighs as much as one dropped tree or as all"},
 
     heading("Losses"),
@@ -212,14 +233,14 @@ constexpr Param kParams[] = {
      "the quantiles to predict"},
     {{"expectile_alpha"}, reals(0, 1), kSets<&Params::expectile_alpha>,
      "the expectiles to predict"},
-    {{"aft_loss_distribution"}, choice("normal|logistic|extreme"),
+    {{"aft_loss_distribution"}, choice<AftDistribution>(),
      kSets<&Params::aft_loss_distribution>,
      "the distribution of the noise in log survival times"},
     {{"aft_loss_distribution_scale"}, real(0), kSets<&Params::aft_loss_distribution_scale>,
      "the scale of the noise in log survival times"},
 
     heading("Ranking"),
-    {{"lambdarank_pair_method"}, choice("topk|mean"), kSets<&Params::lambdarank_pair_method>,
+    {{"lambdarank_pair_method"}, choice<PairMethod>(), kSets<&Params::lambdarank_pair_method>,
      "whether pairs come from the top of a query or are drawn at random"},
     {{"lambdarank_num_pair_per_sample"}, integer(1, kPairsByMethod),
      kSets<&Params::lambdarank_num_pair_per_sample>,

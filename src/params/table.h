@@ -1,4 +1,4 @@
-// The entries of the table in params.cpp, and the values that they take.
+// The entries of the table in table.cpp, and the values that they take.
 #pragma once
 
 #include <limits>
@@ -21,7 +21,7 @@ struct ParamRule {
 
 using ParamValue = std::variant<bool, int64_t, float, std::vector<float>, std::string>;
 
-// param_values.cpp. Empty if the text breaks the rule.
+// Empty if the text breaks the rule.
 std::optional<ParamValue> parse_value(const ParamRule& rule, std::string_view text);
 // Of a flag's text.
 bool is_true(std::string_view text);

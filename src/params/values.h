@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "params/choices.h"
+
 namespace isoboost {
 
 using ParamList = std::vector<std::pair<std::string, std::string>>;
@@ -35,7 +37,7 @@ struct Params {
   std::string objective = "reg:squarederror";
   std::vector<std::string> eval_metric;
   bool disable_default_eval_metric = false;
-  std::string metric_ties = "expected";
+  MetricTies metric_ties = MetricTies::kExpected;
   std::vector<float> base_score;  // empty: estimated
   bool boost_from_average = true;
   int32_t num_class = 0;
@@ -46,7 +48,7 @@ struct Params {
   float tweedie_variance_power = 1.5f;
   std::vector<float> quantile_alpha;
   std::vector<float> expectile_alpha;
-  std::string aft_loss_distribution = "normal";
+  AftDistribution aft_loss_distribution = AftDistribution::kNormal;
   float aft_loss_distribution_scale = 1;
 
   float eta = 0.3f;
@@ -57,9 +59,9 @@ struct Params {
   std::optional<float> max_delta_step;  // unset or 0: no limit
   int32_t max_depth = 6;                // 0: unlimited
   int32_t max_leaves = 0;               // 0: unlimited
-  std::string grow_policy = "depthwise";
+  GrowPolicy grow_policy = GrowPolicy::kDepthwise;
   int32_t num_parallel_tree = 1;
-  std::string multi_strategy = "one_output_per_tree";
+  MultiStrategy multi_strategy = MultiStrategy::kOneOutputPerTree;
   int32_t sketch_outputs = 0;
   float multi_projection_ratio = 1;
   std::string monotone_constraints = "()";
@@ -72,16 +74,16 @@ struct Params {
   float rate_drop = 0;
   float skip_drop = 0;
   bool one_drop = false;
-  std::string sample_type = "uniform";
-  std::string normalize_type = "tree";
+  DropoutSampling sample_type = DropoutSampling::kUniform;
+  DropoutNormalisation normalize_type = DropoutNormalisation::kTree;
 
   float subsample = 1;
-  std::string sampling_method = "uniform";
+  SamplingMethod sampling_method = SamplingMethod::kUniform;
   float colsample_bytree = 1;
   float colsample_bylevel = 1;
   float colsample_bynode = 1;
 
-  std::string lambdarank_pair_method = "topk";
+  PairMethod lambdarank_pair_method = PairMethod::kTopK;
   int64_t lambdarank_num_pair_per_sample = kPairsByMethod;
   bool lambdarank_normalization = true;
   bool lambdarank_score_normalization = true;

@@ -51,7 +51,7 @@ GrowthPlan plan_for(const RoundSetting& setting) {
           .max_depth = params.max_depth,
           .max_histograms = params.max_cached_hist_node,
           .max_leaves = params.max_leaves,
-          .best_first = params.grow_policy == "lossguide",
+          .best_first = params.grow_policy == GrowPolicy::kLossguide,
           .sampled = params.subsample < 1,
           .choice = choice_for(setting)};
 }
@@ -86,7 +86,7 @@ float find_mvs_threshold(const ScoredMatrix& rows, const GradientColumns& gradie
 void sample_rows(const ScoredMatrix& rows, const RoundSetting& setting, uint32_t tree,
                  const GradientColumns& from, Gradient* to) {
   const Params& params = setting.params;
-  const bool by_pull = params.sampling_method == "gradient_based";
+  const bool by_pull = params.sampling_method == SamplingMethod::kGradientBased;
   rows.backend.sample_rows(
       {.from = from,
        .to = to,
