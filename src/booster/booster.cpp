@@ -129,7 +129,8 @@ void Booster::set_model(Model model) {
   follow_file(params, &Params::num_parallel_tree, "num_parallel_tree", model.num_parallel_tree > 1,
               model.num_parallel_tree);
   follow_file(params, &Params::multi_strategy, "multi_strategy",
-              !model.trees.empty() && model.trees.back().width() > 1, "multi_output_tree");
+              !model.trees.empty() && model.trees.back().width() > 1,
+              MultiStrategy::kMultiOutputTree);
   model.objective.name = params.objective;  // in place of a deprecated one
   const Objective& objective = find_objective(params.objective);
   params = with_params(params, own_params(objective.record(params), model.objective));

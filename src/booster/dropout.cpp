@@ -29,7 +29,7 @@ std::vector<bool> draw_dropped(const Model& model, const Params& params) {
   std::vector<double> shares(count, 1);  // their mean is 1
   double total = 0;
   for (const Tree& tree : model.trees) total += tree.weight;
-  if (params.sample_type == "weighted" && total > 0) {
+  if (params.sample_type == DropoutSampling::kWeighted && total > 0) {
     std::ranges::transform(model.trees, shares.begin(), [&](const Tree& tree) {
       return static_cast<double>(count) * tree.weight / total;
     });
@@ -84,7 +84,7 @@ void Booster::share_weight(const std::vector<bool>& dropped) {
   workspace_->outdate_margins();
   forest_ = {};
   // The dropped trees count as one, or each as much as a new one.
-  const double peers = params_.normalize_type == "forest"
+  const double peers = params_.normalize_type == DropoutNormalisation::kForest
                            ? 1
                            : static_cast<double>(std::count(dropped.begin(), dropped.end(), true));
   for (size_t i = 0; i < model_.trees.size(); ++i) {
