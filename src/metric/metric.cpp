@@ -59,7 +59,7 @@ double mean_of(Evaluation& evaluation, double sum, int32_t columns = 1) {
 double mean_term(Evaluation& evaluation, Term term, const std::vector<float>& parameters) {
   // The log loss of log odds is that of their probabilities.
   const bool sigmoid = evaluation.link == Link::kSigmoid
-                           ? term < Term::kRare
+                           ? applies_link(term)
                            : evaluation.link == Link::kLogit && term == Term::kLogLoss;
   const ScoredMatrix rows = sigmoid ? evaluation.rows : predicted(evaluation);
   double sum = 0;

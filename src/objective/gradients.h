@@ -5,11 +5,12 @@
 
 namespace isoboost {
 
-Derive squared_gradients, logistic_gradients, softmax_gradients;
-Derive squared_log_gradients, squared_log1p_gradients, pseudo_huber_gradients, absolute_gradients;
-Derive quantile_gradients, expectile_gradients, hinge_gradients;
-Derive poisson_gradients, gamma_gradients, tweedie_gradients, normal_gradients;
-Derive cox_gradients, aft_gradients;
+GradientFunction squared_gradients, logistic_gradients, softmax_gradients;
+GradientFunction squared_log_gradients, squared_log1p_gradients, pseudo_huber_gradients,
+    absolute_gradients;
+GradientFunction quantile_gradients, expectile_gradients, hinge_gradients;
+GradientFunction poisson_gradients, gamma_gradients, tweedie_gradients, normal_gradients;
+GradientFunction cox_gradients, aft_gradients;
 
 // Of the labels.
 struct Moments {

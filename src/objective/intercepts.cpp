@@ -27,7 +27,8 @@ double mean_label(const ScoredMatrix& rows, float positive_weight = 1) {
 }
 
 // One step of Newton's method, without regularisation, from the same margin in every row.
-float newton_step(ScoredMatrix rows, const Params& params, Derive* derive, float start = 0) {
+float newton_step(ScoredMatrix rows, const Params& params, GradientFunction* derive,
+                  float start = 0) {
   positive_total_weight(rows);
   const int64_t size = rows.scored.rows;
   const Scratch::Frame frame(rows.scratch);

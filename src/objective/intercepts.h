@@ -5,10 +5,10 @@
 
 namespace isoboost {
 
-Estimate mean_intercept, probability_intercept, raw_logit_intercept, class_intercepts;
-Estimate squared_log_intercept, pseudo_huber_intercept, absolute_intercept;
-Estimate quantile_intercepts, expectile_intercepts, hinge_intercept;
-Estimate normal_intercepts, cox_intercept, aft_intercept;
-Estimate zero_intercept;
+InterceptFunction mean_intercept, probability_intercept, raw_logit_intercept, class_intercepts;
+InterceptFunction squared_log_intercept, pseudo_huber_intercept, absolute_intercept;
+InterceptFunction quantile_intercepts, expectile_intercepts, hinge_intercept;
+InterceptFunction normal_intercepts, cox_intercept, aft_intercept;
+InterceptFunction zero_intercept;
 
 }  // namespace isoboost

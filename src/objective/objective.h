@@ -4,6 +4,7 @@
 #include "model/model.h"
 #include "objective/lambdamart_plan.h"
 #include "objective/sorted_scan.h"
+#include "objective/task.h"
 #include "params/params.h"
 
 namespace isoboost {
@@ -28,26 +29,28 @@ struct RoundState {
 
 // These two see one column of labels, with the outputs that belong to it.
 // One base_score for each output, in the model file's convention. The margins are not set yet.
-using Estimate = std::vector<float>(const ScoredMatrix& rows, const Params& params);
+using InterceptFunction = std::vector<float>(const ScoredMatrix& rows, const Params& params);
 // Output-major.
-using Derive = void(const ScoredMatrix& rows, const Params& params, const RoundState& state,
-                    Gradient* out);
+using GradientFunction = void(const ScoredMatrix& rows, const Params& params,
+                              const RoundState& state, Gradient* out);
 
 // What a model has an output for.
 enum class Outputs : uint8_t { kOne, kTargets, kClasses, kQuantiles, kExpectiles, kMoments };
 
 struct Objective {
   std::string_view name;
+  Task task;
+  std::string_view default_metric;
   Link link;
   LabelKind labels;
   Outputs outputs;
-  std::string_view default_metric;
-  Estimate* estimate_base_score;
-  Derive* gradients;
+  InterceptFunction* estimate_base_score;
+  GradientFunction* gradients;
   // The parameters that the model file keeps, without the name.
   ObjectiveRecord (*record)(const Params& params);
   // What follows '@' in the default metric; null if nothing does.
   std::string (*metric_argument)(const Params& params) = nullptr;
+  bool uses_scale_pos_weight = false;
 };
 
 const Objective& find_objective(std::string_view name);

@@ -219,7 +219,10 @@ HOST_DEVICE double best_area(RankTerm term, CurveMass total) {
 
 HOST_DEVICE double tie_scale(double best) { return unit_scale(2 * best); }
 
-HOST_DEVICE constexpr bool is_of_ranks(RankTerm term) { return term < RankTerm::kRocStep; }
+HOST_DEVICE constexpr bool is_of_ranks(RankTerm term) {
+  return term == RankTerm::kHit || term == RankTerm::kDiscountedGain ||
+         term == RankTerm::kPrecisionAtHit || term == RankTerm::kFirstHit;
+}
 
 // What divides the sum of a query's first `ranks`, unless the sum in the best order does.
 HOST_DEVICE double rank_divisor(RankTerm term, uint32_t ranks) {

@@ -138,6 +138,7 @@ HOST_DEVICE void visit_rare_term(RowTerms terms, Use use) {
     case Term::kError:
     case Term::kClassLogLoss:
     case Term::kClassError:
+    case Term::kRare:
       return;
   }
 }

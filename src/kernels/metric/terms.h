@@ -17,9 +17,7 @@ enum class Term : uint8_t {
   kError,  // predictions above the parameter count as positive
   kClassLogLoss,
   kClassError,
-  // The rest share one kernel; see rare_terms.h.
-  kRare,
-  kRootError = kRare,  // the square root of the absolute error
+  kRootError,  // the square root of the absolute error
   kIsPositive,
   kInverseLabel,  // or 0 for a label of 0
   kLog1pLabel,
@@ -38,7 +36,15 @@ enum class Term : uint8_t {
   kAft,      // the scale of the noise
   kInInterval,
   kNormal,  // of two outputs, a mean and a log variance
+  // Not a term: visit_term passes this for each term that has no kernel of its own.
+  kRare,
 };
+
+// Whether the term can apply a sigmoid to the margin itself. The others must be given predictions.
+constexpr bool applies_link(Term term) {
+  return term == Term::kSquaredError || term == Term::kAbsoluteError || term == Term::kLogLoss ||
+         term == Term::kError;
+}
 
 struct RowTerms {
   Term term;

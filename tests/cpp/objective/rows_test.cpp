@@ -173,7 +173,7 @@ TEST_ON_EACH_DEVICE(Rows, RarerTermsAreThoseOfOneRowAtATime) {
   const auto scored = [](const float* data) {
     return ScoredRows{kSize, 1, data, data + kSize, nullptr, data + 2 * kSize};
   };
-  for (auto term = static_cast<int>(Term::kRare); term <= static_cast<int>(Term::kInInterval);
+  for (auto term = static_cast<int>(Term::kRootError); term <= static_cast<int>(Term::kInInterval);
        ++term) {
     RowTerms terms = {static_cast<Term>(term), scored(copy.data()), Link::kIdentity, 1.25f};
     const double scale = unit_scale(backend.largest_term(terms));
