@@ -10,12 +10,12 @@ namespace isoboost {
 // Throws unless the name is that of a metric, with a valid argument after any '@'.
 void check_metric(std::string_view name);
 
-// The same for a metric that must be one that ranks rows. The result refers to `name`.
+// Throws unless the name is that of a metric that ranks rows. The result refers to `name`.
 RankedMetric parse_ranked_metric(std::string_view name);
 
 RankSettings rank_settings(const Params& params);
 
-// `link` is the objective's.
+// A value for each name, over the rows of all shards. `link` is the objective's.
 std::vector<double> evaluate_metrics(const ScoredMatrix& rows, Link link,
                                      const std::vector<std::string>& names, const Params& params,
                                      LabelCache& labels);
