@@ -130,6 +130,17 @@ ISOBOOST_API IsoStatus isoboost_set_default_threads(int32_t threads);
 /* Every parameter with its default, range and meaning, as Markdown tables. */
 ISOBOOST_API const char* isoboost_param_reference(void);
 
+/* A JSON object of facts about an objective: "task", which is "regression", "binary", "multiclass",
+ * "ranking" or "survival"; "predicts", which is "value", "probability", "log_odds", "class" or
+ * "class_probabilities"; and the flags "uses_queries" and "uses_label_bounds". Fails if the name is
+ * unknown. */
+ISOBOOST_API IsoStatus isoboost_objective_info(const char* name, const char** json);
+
+/* A JSON object of facts about a metric, by a full name such as "ndcg@10-": "task", as for an
+ * objective; "higher_is_better"; and "ranks_rows", which is true if isoboost_evaluate_scores takes
+ * it. Fails if eval_metric would refuse the name. */
+ISOBOOST_API IsoStatus isoboost_metric_info(const char* name, const char** json);
+
 /* A count that rises whenever the library queues work on a GPU's cores, from any thread. */
 ISOBOOST_API int64_t isoboost_kernel_launches(void);
 

@@ -13,6 +13,7 @@ from typing import Any, TextIO, TypeAlias
 from ._base.arguments import integer, keywords_by_position, require_at_least, round_count
 from ._base.errors import XGBoostError, wrong_type
 from ._core.booster import Booster, Evals, Metric, checked_evals
+from ._core.facts import metric_facts
 from ._core.matrix import DMatrix
 from ._core.worker_group import on_any_worker
 from ._io.files import Path, checked_path, write_file
@@ -391,11 +392,12 @@ def _line(epoch: int, evals_log: _EvalsLog, show_stdv: bool) -> str:
 
 
 def _higher_is_better(metric: str) -> bool:
-    # XGBoost's names count as prefixes, as they do there. Ours must not claim a "recall_loss".
+    if (facts := metric_facts(metric)) is not None:
+        return facts.higher_is_better
+    # The name is that of a user's function. XGBoost's names count as prefixes, as they do there.
+    # Ours must not claim a "recall_loss".
     if metric.startswith(("auc", "map", "ndcg", "pre")):
         return not metric.startswith("mape")
-    if metric == "interval-regression-accuracy":
-        return True
     return metric.partition("@")[0].partition("-")[0] in ("ams", "mrr", "recall")
 
 

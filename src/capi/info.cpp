@@ -6,6 +6,8 @@
 #include "base/thread_pool.h"
 #include "capi/boundary.h"
 #include "collective/nccl.h"
+#include "metric/table.h"
+#include "objective/objective.h"
 #include "params/params.h"
 
 using namespace isoboost;
@@ -39,6 +41,26 @@ std::string describe_hardware() {
                                 nccl.empty() ? Json() : Json(nccl)));
 }
 
+std::string prediction_kind(Link link) {
+  if (link == Link::kSigmoid) return "probability";
+  if (link == Link::kLogit) return "log_odds";
+  if (link == Link::kSoftmax) return "class_probabilities";
+  return link == Link::kArgmax || link == Link::kStep ? "class" : "value";
+}
+
+std::string describe_objective(const Objective& objective) {
+  return write_json(json_object("task", std::string(task_name(objective.task)), "predicts",
+                                prediction_kind(objective.link), "uses_queries",
+                                objective.task == Task::kRanking, "uses_label_bounds",
+                                objective.labels == LabelKind::kBounds));
+}
+
+std::string describe_metric(const Metric& metric) {
+  return write_json(json_object("task", std::string(task_name(metric.task)), "higher_is_better",
+                                metric.better == Better::kHigher, "ranks_rows",
+                                metric.formula != nullptr));
+}
+
 }  // namespace
 
 const char* isoboost_build_info() {
@@ -49,6 +71,20 @@ const char* isoboost_build_info() {
 const char* isoboost_param_reference() {
   static const std::string page = param_reference();
   return page.c_str();
+}
+
+IsoStatus isoboost_objective_info(const char* name, const char** json) {
+  return guarded([&] {
+    const Objective& objective = find_objective(current_objective_name(required(name, "name")));
+    *required(json, "json") = lend(describe_objective(objective)).c_str();
+  });
+}
+
+IsoStatus isoboost_metric_info(const char* name, const char** json) {
+  return guarded([&] {
+    const Metric& metric = parse_metric(required(name, "name")).metric;
+    *required(json, "json") = lend(describe_metric(metric)).c_str();
+  });
 }
 
 IsoStatus isoboost_hardware_info(const char** json) {

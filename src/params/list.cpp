@@ -87,9 +87,9 @@ void apply_old_spellings(Params& params, const ParamList& list) {
   if (const std::string* booster = find_value(list, "booster"); booster && *booster == "dart") {
     warn("booster='dart' is deprecated; rate_drop, skip_drop and one_drop work without it.");
   }
-  if (params.objective == "reg:linear") {
-    warn("objective='reg:linear' is deprecated; use 'reg:squarederror'.");
-    params.objective = "reg:squarederror";
+  if (const auto current = current_objective_name(params.objective); current != params.objective) {
+    warn(concat("objective='", params.objective, "' is deprecated; use '", current, "'."));
+    params.objective = current;
     record(params.given, "objective", {params.objective});
   }
   const std::string* method = find_value(list, "tree_method");
@@ -104,6 +104,10 @@ void apply_old_spellings(Params& params, const ParamList& list) {
 }
 
 }  // namespace
+
+std::string_view current_objective_name(std::string_view name) {
+  return name == "reg:linear" ? "reg:squarederror" : name;
+}
 
 Params with_params(Params params, const ParamList& list) {
   std::vector<std::string_view> unknown;

@@ -14,6 +14,9 @@ DeviceChoice parse_device(const std::string& text);
 // names warn. The names of objectives and metrics are checked by their own tables.
 Params with_params(Params params, const ParamList& list);
 
+// What a deprecated name of an objective stands for. Any other name is returned as it is.
+std::string_view current_objective_name(std::string_view name);
+
 // The last value that the list has under exactly this name.
 const std::string* find_value(const ParamList& list, std::string_view name);
 void erase_values(ParamList& list, std::string_view name);

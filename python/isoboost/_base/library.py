@@ -106,6 +106,8 @@ _TEXTS = POINTER(c_char_p)
 _STATUS_FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "libsvm_parse": (c_char_p, c_int64, c_int32, POINTER(_HANDLE)),
     "hardware_info": (_TEXTS,),
+    "objective_info": (c_char_p, _TEXTS),
+    "metric_info": (c_char_p, _TEXTS),
     "set_default_threads": (c_int32,),
     "gpu_count": (POINTER(c_int32), _TEXTS),
     "sparse_table": (POINTER(Sparse), c_float, c_char_p, POINTER(Table)),

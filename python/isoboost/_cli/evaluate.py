@@ -1,6 +1,5 @@
 """`isoboost eval`."""
 
-import re
 from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 
 from .. import metrics, training
 from .._base.errors import XGBoostError
+from .._core.facts import metric_facts, objective_facts
 from .._core.matrix import DMatrix
 from .._io.column_types import read_values
 from .._io.matrix_fields import read_numbers
@@ -20,9 +20,6 @@ from .output import check_outputs, print_fields, tell, to_json
 from .recipe import Recipe
 from .targets import Labels, Roles, find_roles, read_labels, usual_metrics
 
-_RANKED = re.compile(r"(auc|aucpr|ndcg|map|pre|recall|mrr)(@.*|-)?")
-_OF_CLASSES = re.compile(r"auc|logloss|error|ndcg|map(?!e)|pre|recall|mrr")
-_OF_TWO_CLASSES = re.compile(r"auc|logloss|error")
 _RANKING_OPTIONS = {
     "metric_ties": "ties",
     "ndcg_exp_gain": "exp_gain",
@@ -51,7 +48,7 @@ def _of_model(arguments: Namespace) -> tuple[Labels, dict[str, float]]:
         model.booster.set_param("eval_metric", usual_metrics(model.objective))
     data = open_data(arguments.data, model.recipe.extend(arguments.reading))
     roles = find_roles(data, arguments, model.recipe)
-    if roles.qid is None and model.objective.startswith("rank:"):
+    if roles.qid is None and objective_facts(model.objective).uses_queries:
         raise UsageError(
             "The model ranks, so it needs each row's query: name its column with --qid."
         )
@@ -73,7 +70,7 @@ def _of_scores(arguments: Namespace) -> tuple[Labels, dict[str, float]]:
     roles = find_roles(data, arguments, Recipe(targets=["label"], qid=qid))
     names = arguments.score or ["score"]
     classes = _scored_classes(sheet, roles, len(names), arguments.params.get("eval_metric", ()))
-    labels = read_labels(sheet, roles, classes, "")
+    labels = read_labels(sheet, roles, classes, None)
     needed = np.isin(np.arange(sheet.rows), labels.rows)
     columns = [read_numbers(sheet, sheet.require(name, "--score"), needed) for name in names]
     scores = np.stack(columns, axis=1)[labels.rows]
@@ -81,7 +78,7 @@ def _of_scores(arguments: Namespace) -> tuple[Labels, dict[str, float]]:
     params = dict(arguments.params)
     wanted = params.pop("eval_metric", None) or _fitting_metrics(labels, scores)
     found: dict[str, float] = {}
-    if ranked := [name for name in wanted if _RANKED.fullmatch(name)]:
+    if ranked := [name for name in wanted if (facts := metric_facts(name)) and facts.ranks_rows]:
         values, queries, weights = labels.select(labels.rows)
         options = {
             option: params[name] for name, option in _RANKING_OPTIONS.items() if name in params
@@ -106,10 +103,11 @@ def _scored_classes(
         if not all(number % 1 == 0 for number in classes) or classes == list(range(len(classes))):
             return None
         classes = list(map(int, classes))
-        if classes == [-1, 1] and all(map(_OF_CLASSES.match, wanted)):
+        tasks = {facts.task if (facts := metric_facts(name)) else None for name in wanted}
+        if classes == [-1, 1] and tasks <= {"binary", "ranking"}:
             return classes
         # Otherwise two numbers may be grades, or a regression's targets.
-        of_classes = scores > 1 or (wanted and all(map(_OF_TWO_CLASSES.match, wanted)))
+        of_classes = scores > 1 or tasks == {"binary"}
         if not of_classes or roles.qid is not None or len(roles.targets) > 1:
             return None
     if len(classes) != max(scores, 2):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._base.errors import XGBoostError, warn
+from .._core.facts import objective_facts
 from .._core.matrix import DMatrix
 from .._io.sheet import Cells
 from .inputs import Model, open_data, open_model, read_matrix
@@ -69,15 +70,17 @@ def _named(title: str, values: np.ndarray, names: list[Any]) -> Columns:
 
 
 def _predictions(model: Model, values: np.ndarray) -> Columns:
-    objective, outputs, classes = model.objective, values.shape[1], model.recipe.classes
-    if objective == "binary:logistic" and outputs == 1:
+    outputs, classes = values.shape[1], model.recipe.classes
+    facts = objective_facts(model.objective)
+    of_two_classes = facts.task == "binary" and facts.predicts == "probability"
+    if of_two_classes and outputs == 1:
         chosen, values = values[:, 0] > 0.5, np.hstack([1 - values, values])
-    elif objective == "multi:softprob":
+    elif facts.predicts == "class_probabilities":
         chosen = values.argmax(axis=1)
-    elif classes and outputs == 1 and objective in ("multi:softmax", "binary:hinge"):
+    elif classes and outputs == 1 and facts.predicts == "class":
         chosen = values[:, 0]
     else:
-        title = "probability" if objective == "binary:logistic" else "prediction"
+        title = "probability" if of_two_classes else "prediction"
         return _named(title, values, output_names(model, outputs))
     classes = classes or list(range(values.shape[1]))
     if chosen.max() >= len(classes) or values.shape[1] not in (1, len(classes)):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._base.errors import XGBoostError, warn
+from .._core.facts import objective_facts
 from .._core.matrix import DMatrix
 from .._io.column_types import Words, declared_kinds, match_categories, read_values
 from .._io.matrix_fields import query_weights, read_numbers, read_queries, read_weights
@@ -19,7 +20,6 @@ from .recipe import Recipe
 
 _MOST_NUMBERED_CLASSES = 10
 _LONE_CLASSES_NAMED = 3
-_CENSORED = "survival:aft"
 
 
 @dataclass
@@ -55,7 +55,7 @@ class Labels:
         rows = self.rows if rows is None else rows
         matrix = whole if len(rows) == whole.num_row() else whole.slice(rows)
         values, qid, weights = self.select(rows)
-        if objective == _CENSORED:
+        if objective_facts(objective).uses_label_bounds:
             matrix.set_info(label_lower_bound=values[:, 0], label_upper_bound=values[:, -1])
         else:
             matrix.set_label(values)
@@ -97,8 +97,8 @@ def find_roles(data: Data, arguments: Namespace, recipe: Recipe) -> Roles:
 def find_task(sheet: Sheet, roles: Roles, task: str | None, objective: str | None) -> Task:
     reason = f"--task is {task}"
     if objective is not None:
-        family = objective.partition(":")[0]
-        implied = {"binary": CLASSIFICATION, "multi": CLASSIFICATION, "rank": RANKING}
+        family = objective_facts(objective).task
+        implied = {"binary": CLASSIFICATION, "multiclass": CLASSIFICATION, "ranking": RANKING}
         if task not in (None, implied.get(family, REGRESSION)):
             raise UsageError(f"--task is {task}, which the objective {objective} is not for.")
         task, reason = implied.get(family, REGRESSION), "that is the objective's task"
@@ -145,7 +145,7 @@ def _task_of_column(sheet: Sheet, cells: Cells, reason: str | None, objective: s
         if reason is None and not (whole and few):
             values = counted(len(distinct), "different number")
             return Task(REGRESSION, "reg:squarederror", f"{target} has {values}")
-        if objective is not None and objective.startswith("binary:") and not whole:
+        if objective is not None and objective_facts(objective).task == "binary" and not whole:
             return Task(CLASSIFICATION, objective, f"{target} holds probabilities")
         classes = distinct.astype(np.int64 if whole else np.float64).tolist()
         if classes == [0, 1] and "true" in map(str.casefold, cells.words()[1]):
@@ -156,7 +156,7 @@ def _task_of_column(sheet: Sheet, cells: Cells, reason: str | None, objective: s
     if len(classes) < 2:
         what = f"only the value {quoted(str(classes[0]))}" if classes else "no values"
         raise XGBoostError(f"{sheet.source}: {target} has {what}, so there is nothing to learn.")
-    if objective is not None and objective.startswith("binary:") and len(classes) > 2:
+    if objective is not None and objective_facts(objective).task == "binary" and len(classes) > 2:
         raise XGBoostError(f"{objective} needs 2 classes, but {target} has {len(classes)}.")
     default = "binary:logistic" if len(classes) == 2 else "multi:softprob"
     return Task(CLASSIFICATION, objective or default, reason, classes)
@@ -176,19 +176,24 @@ def _warn_of_merged_classes(sheet: Sheet, cells: Cells, numbers: np.ndarray) -> 
 
 def usual_metrics(objective: str) -> list[str] | None:
     """The last decides when to stop. None leaves it to the objective."""
-    if objective.startswith("multi:"):
+    facts = objective_facts(objective)
+    if facts.task == "multiclass":
         return ["merror", "mlogloss"]
-    return ["error", "logloss"] if objective == "binary:logistic" else None
+    return (
+        ["error", "logloss"] if (facts.task, facts.predicts) == ("binary", "probability") else None
+    )
 
 
-def read_labels(sheet: Sheet, roles: Roles, classes: list[Any] | None, objective: str) -> Labels:
+def read_labels(
+    sheet: Sheet, roles: Roles, classes: list[Any] | None, objective: str | None
+) -> Labels:
     columns = [
         _numbers(sheet, cells) if classes is None else _class_numbers(sheet, cells, classes)
         for cells in roles.targets
     ]
-    if objective == _CENSORED:
+    if objective is not None and objective_facts(objective).uses_label_bounds:
         if len(columns) > 2:
-            raise UsageError(f"{_CENSORED} takes two --target columns: a lower and an upper bound.")
+            raise UsageError(f"{objective} takes two --target columns: a lower and an upper bound.")
         if len(columns) == 2:
             columns[1] = np.where(np.isnan(columns[1]), np.inf, columns[1])
     values = np.stack(columns, axis=1)

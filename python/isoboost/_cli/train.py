@@ -12,6 +12,7 @@ from .. import training
 from .._base.errors import warn
 from .._base.library import build_info
 from .._core.booster import Booster, format_of
+from .._core.facts import objective_facts
 from .._core.matrix import DMatrix
 from .._io.column_types import Values, declared_kinds
 from .._io.files import write_file
@@ -198,7 +199,7 @@ def _describe(
 
 def _params(given: dict[str, Any], task: Task) -> dict[str, Any]:
     params: dict[str, Any] = {"objective": task.objective}
-    if task.classes is not None and task.objective.startswith("multi:"):
+    if task.classes is not None and objective_facts(task.objective).task == "multiclass":
         params["num_class"] = len(task.classes)
         if int(given.get("num_class", len(task.classes))) != len(task.classes):
             raise UsageError(

@@ -8,6 +8,7 @@ import numpy as np
 from .._base.arguments import integer, keywords_by_position
 from .._base.errors import XGBoostError
 from .._core.booster import Booster
+from .._core.facts import objective_facts
 from .._core.model_attributes import CLASSES_ATTRIBUTE
 from .._input.array_operations import device_of, library_of, shape_of, to_host
 from ._bases import ClassifierMixin
@@ -45,7 +46,7 @@ class XGBClassifier(ClassifierMixin, XGBModel):  # type: ignore[misc]
             classes = np.arange(2)
         else:
             classes = _choose_classes(labels, plan)
-        if len(classes) > 2 or plan.params["objective"].startswith("multi:"):
+        if len(classes) > 2 or objective_facts(plan.params["objective"]).task == "multiclass":
             plan.params["num_class"] = len(classes)
             if plan.params["objective"] != "multi:softmax":
                 plan.params["objective"] = "multi:softprob"

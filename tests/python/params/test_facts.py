@@ -1,0 +1,58 @@
+"""The core's tables tell Python what each objective and metric is for."""
+
+import pytest
+
+from isoboost._base.errors import XGBoostError
+from isoboost._core.facts import MetricFacts, ObjectiveFacts, metric_facts, objective_facts
+
+HIGHER_IS_BETTER = "auc aucpr ndcg map pre recall mrr ams interval-regression-accuracy"
+LOWER_IS_BETTER = (
+    "rmse rmsle mae mape mphe quantile expectile logloss error mlogloss merror poisson-nloglik "
+    "gamma-deviance gamma-nloglik tweedie-nloglik normal-nloglik cox-nloglik aft-nloglik"
+)
+
+
+@pytest.mark.parametrize("name", f"{HIGHER_IS_BETTER} {LOWER_IS_BETTER}".split())
+def test_each_metric_has_its_direction(name):
+    assert metric_facts(name).higher_is_better == (name in HIGHER_IS_BETTER.split())
+
+
+@pytest.mark.parametrize(
+    ("name", "facts"),
+    [
+        ("ndcg@10-", MetricFacts("ranking", True, True)),
+        ("map-", MetricFacts("ranking", True, True)),
+        ("auc", MetricFacts("binary", True, True)),
+        ("ams@0.15", MetricFacts("binary", True, False)),
+        ("error@0.7", MetricFacts("binary", False, False)),
+        ("tweedie-nloglik@1.5", MetricFacts("regression", False, False)),
+        *((name, None) for name in ("", "auc_loss", "auc-", "ndcg@0", "rmse@1", "précision")),
+    ],
+)
+def test_a_metric_is_known_by_its_whole_name(name, facts):
+    assert metric_facts(name) == facts
+
+
+@pytest.mark.parametrize(
+    ("name", "facts"),
+    [
+        ("reg:linear", ("regression", "value", False, False)),
+        ("reg:logistic", ("regression", "probability", False, False)),
+        ("count:poisson", ("regression", "value", False, False)),
+        ("binary:logistic", ("binary", "probability", False, False)),
+        ("binary:logitraw", ("binary", "log_odds", False, False)),
+        ("binary:hinge", ("binary", "class", False, False)),
+        ("multi:softprob", ("multiclass", "class_probabilities", False, False)),
+        ("multi:softmax", ("multiclass", "class", False, False)),
+        ("rank:map", ("ranking", "value", True, False)),
+        ("survival:cox", ("survival", "value", False, False)),
+        ("survival:aft", ("survival", "value", False, True)),
+    ],
+)
+def test_an_objective_has_its_task(name, facts):
+    assert objective_facts(name) == ObjectiveFacts(*facts)
+
+
+def test_an_unknown_objective_is_refused_with_the_known_ones():
+    with pytest.raises(XGBoostError, match=r"'multi:sofprob', which is unknown.*multi:softprob"):
+        objective_facts("multi:sofprob")
