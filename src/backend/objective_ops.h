@@ -22,9 +22,9 @@ class ObjectiveOps {
   virtual void run_scan_pass(ScanPass pass, const SortedScan& job) = 0;
 
   virtual void run_lambdamart_pass(LambdaMartPass pass, const LambdaMartJob& job) = 0;
-  // Pairs each rank of a query's top with every rank below it. Adds to `shared` and `pulls`, and
-  // leaves the sums of the ranks below the top in `out`.
-  virtual void add_top_pairs(const LambdaMartJob& job) = 0;
+  // Pairs each rank of a query's top with every rank below it. Adds to `atomic_sums` and
+  // `abs_lambdas`, and leaves the sums of the ranks below the top k in `out`.
+  virtual void add_top_k_pairs(const LambdaMartJob& job) = 0;
 
  protected:
   ~ObjectiveOps() = default;

@@ -78,9 +78,9 @@ HOST_DEVICE double log_factorial(double x) {
 
 // A distribution's mass beyond a point, in a form that neither underflows nor cancels far out.
 struct Tail {
-  double depth;   // -log of the mass
-  double hazard;  // the derivative of the depth, which is the density over the mass
-  double bend;    // its second derivative
+  double cumulative_hazard;  // -log of the tail's probability
+  double hazard;             // its derivative: the density over the probability
+  double curvature;          // its second derivative
 };
 
 // The standard normal distribution above z.

@@ -10,12 +10,13 @@ namespace {
 
 constexpr ValueRule kBinary = {0, 1, true};
 
-// As fine as masses can be when no query's add up to more than `largest_total`.
-double mass_scale(double largest_total) { return 0x1p62 * unit_scale(largest_total); }
+// As fine as gains can be when no query's add up to more than `largest_total`.
+double gain_sum_scale(double largest_total) { return 0x1p62 * unit_scale(largest_total); }
 
-RankWeightRule label_masses(RankedLabels& labels) {
-  if (!labels.weighted()) return {.scale = mass_scale(static_cast<double>(labels.longest_query()))};
-  return {.scale = mass_scale(labels.weight()),
+GainRule label_gains(RankedLabels& labels) {
+  if (!labels.weighted())
+    return {.scale = gain_sum_scale(static_cast<double>(labels.longest_query()))};
+  return {.scale = gain_sum_scale(labels.weight()),
           .labels = labels.labels(),
           .weights = labels.row_weights()};
 }
@@ -31,7 +32,7 @@ void require_lists(const RankedLabels& labels, const Request& request) {
 
 double without_positives(const Request& request) { return request.minus ? 0 : 1; }
 
-RankSum sum_over_ranks(RankTerm term, const RankWeightRule& rule, const Request& request) {
+RankSum sum_over_ranks(RankTerm term, const GainRule& rule, const Request& request) {
   return {.term = term,
           .rule = rule,
           .cutoff = request.cutoff,
@@ -41,13 +42,13 @@ RankSum sum_over_ranks(RankTerm term, const RankWeightRule& rule, const Request&
 RankSum sum_over_hits(RankTerm term, RankedLabels& labels, const Request& request) {
   require_lists(labels, request);
   labels.require(kBinary, request.name, "labels 0 or 1. Use 'ndcg' for graded labels");
-  RankSum sum = sum_over_ranks(term, label_masses(labels), request);
+  RankSum sum = sum_over_ranks(term, label_gains(labels), request);
   sum.all_or_none = true;
   return sum;
 }
 
 RankSum sum_along_curve(RankTerm term, RankedLabels& labels, const Request& request) {
-  RankWeightRule rule = label_masses(labels);
+  GainRule rule = label_gains(labels);
   if (!request.of_class) {
     labels.require({0, 1}, request.name, "labels from 0 to 1");
     return {.term = term, .rule = rule, .all_or_none = !labels.weighted() && labels.keep(kBinary)};
@@ -58,22 +59,21 @@ RankSum sum_along_curve(RankTerm term, RankedLabels& labels, const Request& requ
   labels.require({0, static_cast<float>(request.outputs - 1), true}, request.name,
                  concat("whole labels from 0 to ", request.outputs - 1, ", as there are ",
                         request.outputs, " classes"));
-  rule.kind = Mass::kIsClass;
+  rule.kind = GainKind::kIsClass;
   rule.parameter = *request.of_class;
   return {.term = term, .rule = rule, .all_or_none = !labels.weighted()};
 }
 
-Formula share_of_ordered_pairs(RankedLabels& labels) {
+Formula share_of_concordant_pairs(RankedLabels& labels) {
   constexpr float kLargestCode = 0x1p24f;
   const LabelCode code = {labels.keep({0, kLargestCode, true})};
   const uint32_t largest =
       code.small_whole ? code(static_cast<float>(labels.largest_magnitude())) : UINT32_MAX;
-  const RankWeightRule top_bit = {
-      .kind = Mass::kCodeBit,
-      .parameter = static_cast<int32_t>(std::bit_width(largest | 1)) - 1,
-      .code = code};
-  return {{.term = RankTerm::kOrderedPairs, .rule = top_bit, .all_or_none = true},
-          RankSum{RankTerm::kUnequalPairs, top_bit}};
+  const GainRule highest_bit = {.kind = GainKind::kCodeBit,
+                                .parameter = static_cast<int32_t>(std::bit_width(largest | 1)) - 1,
+                                .code = code};
+  return {{.term = RankTerm::kConcordantPairs, .rule = highest_bit, .all_or_none = true},
+          RankSum{RankTerm::kUnequalPairs, highest_bit}};
 }
 
 }  // namespace
@@ -86,11 +86,11 @@ Formula ndcg(RankedLabels& labels, const Request& request) {
     labels.require({0, kLargestGrade, true}, request.name,
                    concat("whole labels from 0 to ", kLargestGrade,
                           ". Turn ndcg_exp_gain off for any others"));
-    dcg.rule.kind = Mass::kExponentialGain;
-    dcg.top_grades = labels.tops();
+    dcg.rule.kind = GainKind::kExponentialGain;
+    dcg.max_grades = labels.max_labels();
   } else {
-    dcg.rule = label_masses(labels);
-    dcg.rule.tops = labels.tops();
+    dcg.rule = label_gains(labels);
+    dcg.rule.max_labels = labels.max_labels();
   }
   return {dcg, dcg, without_positives(request)};
 }
@@ -116,7 +116,7 @@ Formula reciprocal_rank(RankedLabels& labels, const Request& request) {
 
 Formula roc_area(RankedLabels& labels, const Request& request) {
   if (labels.grouped() && !request.of_class && !labels.keep(kBinary)) {
-    return share_of_ordered_pairs(labels);
+    return share_of_concordant_pairs(labels);
   }
   return {.sum = sum_along_curve(RankTerm::kRocStep, labels, request),
           .share = request.of_class ? labels.weight(request.of_class) : 1};

@@ -14,24 +14,24 @@ class RankEvaluator {
   // No sum may have a cut-off beyond `depth`. Without carried labels, sums need row weights.
   RankEvaluator(Backend& backend, Scratch& scratch, RankInput input, uint32_t rows, uint32_t depth);
 
-  // kOrderedPairs rearranges the ranking, so it must come last.
+  // kConcordantPairs rearranges the ranking, so it must come last.
   void sum(const RankSum& wanted, QuerySum* out);
 
  private:
   void select_top_k(uint32_t depth);
   void sort();
   void add_terms(const RankSum& wanted, QuerySum* out);
-  void add_ordered_pairs(RankSum wanted, QuerySum* out);
+  void add_concordant_pairs(RankSum wanted, QuerySum* out);
 
   Backend& backend_;
   Scratch& scratch_;
   Scratch::Frame frame_;
   RankInput input_;
-  Queries leaders_;
+  Queries candidates_;
   RankedRows rows_ = {};  // without a ranking, if each sum is to find its own top ranks
-  uint64_t* masses_ = nullptr;
+  uint64_t* gains_ = nullptr;
   uint64_t* weights_ = nullptr;
-  std::optional<RankWeightRule> totalled_;  // what masses_ holds
+  std::optional<GainRule> totalled_;  // what gains_ holds
 };
 
 }  // namespace isoboost

@@ -67,7 +67,7 @@ std::vector<Job> plan(RankedLabels& labels, std::span<const RankedMetric> metric
                     formula.ideal ? labels.ideal(*formula.ideal, scratch) : nullptr});
   }
   std::stable_partition(jobs.begin(), jobs.end(), [](const Job& job) {
-    return job.formula.sum.term != RankTerm::kOrderedPairs;
+    return job.formula.sum.term != RankTerm::kConcordantPairs;
   });
   return jobs;
 }
@@ -108,7 +108,7 @@ void add_output(RankedLabels& labels, const float* scores, const std::vector<Job
   }
 }
 
-// The same for one curve through the rows of several shards. Its areas all have the same masses.
+// The same for one curve through the rows of several shards. Its areas all have the same gains.
 void add_shared_output(RankedLabels& labels, const float* scores, const std::vector<Job>& jobs,
                        Scratch& scratch, std::vector<Mean>& means) {
   Backend& backend = labels.backend();
@@ -153,7 +153,7 @@ class OutputScores {
   float* column_ = nullptr;
 };
 
-// Masses keep 61 or 62 bits of the total weight.
+// Gains keep 61 or 62 bits of the total weight.
 constexpr const char* kLightRows = " (a weight below about 3e-19 of the total counts as 0)";
 
 std::string_view why_undefined(const RankedScores& scored) {

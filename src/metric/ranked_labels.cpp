@@ -66,13 +66,13 @@ double RankedLabels::largest_magnitude() {
   return *largest_magnitude_;
 }
 
-const uint32_t* RankedLabels::tops() {
-  if (tops_.empty()) {
-    Buffer<uint32_t> tops = zeroed<uint32_t>(*backend_, view_.count);
-    if (rows() > 0) backend_->find_max_labels(view_, labels(), rows(), tops.data());
-    tops_ = std::move(tops);
+const uint32_t* RankedLabels::max_labels() {
+  if (max_labels_.empty()) {
+    Buffer<uint32_t> max_labels = zeroed<uint32_t>(*backend_, view_.count);
+    if (rows() > 0) backend_->find_max_labels(view_, labels(), rows(), max_labels.data());
+    max_labels_ = std::move(max_labels);
   }
-  return tops_.data();
+  return max_labels_.data();
 }
 
 double RankedLabels::weight(std::optional<int32_t> of_class) {

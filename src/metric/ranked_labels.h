@@ -38,7 +38,7 @@ class RankedLabels {
 
   double largest_magnitude();
   // One for each query; see update_max_labels.
-  const uint32_t* tops();
+  const uint32_t* max_labels();
   // The weight of the rows of a class, or of all rows.
   double weight(std::optional<int32_t> of_class = {});
   // For each query, the sum when the labels serve as the scores.
@@ -62,7 +62,7 @@ class RankedLabels {
   std::vector<std::pair<ValueRule, int64_t>> first_invalid_;
   std::vector<std::pair<ValueRule, bool>> kept_;
   std::optional<double> largest_magnitude_;
-  Buffer<uint32_t> tops_;
+  Buffer<uint32_t> max_labels_;
   std::vector<std::pair<std::optional<int32_t>, double>> weights_;
   std::vector<std::pair<RankSum, Buffer<double>>> ideals_;
 };

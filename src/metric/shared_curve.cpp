@@ -31,10 +31,10 @@ class SampledKeys {
   SampledKeys(Backend& backend, const uint32_t* keys, uint32_t size)
       : backend_(backend), keys_(keys), size_(size), stride_(size / kSamples + 1) {
     std::vector<uint32_t> lasts;
-    for (uint32_t run = 0; run * stride_ < size; ++run) lasts.push_back(stretch(run).end - 1);
+    for (uint32_t run = 0; run * stride_ < size; ++run) lasts.push_back(range(run).end - 1);
     const Buffer<uint32_t> places = upload(backend, lasts);
     for (const uint32_t key : download(gathered(backend, keys, places.data(), std::ssize(lasts)))) {
-      samples_.push_back({key, stretch(samples_.size()).size()});
+      samples_.push_back({key, range(samples_.size()).size()});
     }
   }
 
@@ -43,15 +43,13 @@ class SampledKeys {
   uint32_t count_below(uint64_t key) const {
     const auto reaching = std::ranges::lower_bound(samples_, key, std::less(), &Sample::key);
     if (reaching == samples_.end()) return size_;
-    const Range run = stretch(reaching - samples_.begin());
+    const Range run = range(reaching - samples_.begin());
     const std::vector<uint32_t> keys = download(backend_, keys_ + run.begin, run.size());
     return run.begin + (std::lower_bound(keys.begin(), keys.end(), key) - keys.begin());
   }
 
  private:
-  Range stretch(uint32_t run) const {
-    return {run * stride_, std::min(size_, (run + 1) * stride_)};
-  }
+  Range range(uint32_t run) const { return {run * stride_, std::min(size_, (run + 1) * stride_)}; }
 
   Backend& backend_;
   const uint32_t* keys_;
@@ -79,12 +77,11 @@ std::vector<uint32_t> cut_into_parts(const RankedLabels& labels, const SampledKe
 }
 
 // `order` holds the row at each position.
-std::vector<int64_t> part_masses(Backend& backend, const RankWeightRule& rule,
-                                 const uint32_t* order, const std::vector<uint32_t>& starts,
-                                 Scratch& scratch) {
+std::vector<int64_t> part_weights(Backend& backend, const GainRule& rule, const uint32_t* order,
+                                  const std::vector<uint32_t>& starts, Scratch& scratch) {
   const Scratch::Frame frame(scratch);
   auto* totals = scratch.take<uint64_t>(size_t{starts.back()} + 1);
-  backend.scan_weights({rule, order}, starts.back(), totals, scratch);
+  backend.scan_gains({rule, order}, starts.back(), totals, scratch);
   const Buffer<uint32_t> places = upload(backend, starts);
   const Buffer<int64_t> before(backend, starts.size());
   backend.gather_rows({.from = totals,
@@ -93,15 +90,15 @@ std::vector<int64_t> part_masses(Backend& backend, const RankWeightRule& rule,
                        .rows = places.data(),
                        .count = std::ssize(starts),
                        .to = before.data()});
-  std::vector<int64_t> masses = download(before);
-  std::adjacent_difference(masses.begin(), masses.end(), masses.begin());
-  return {masses.begin() + 1, masses.end()};
+  std::vector<int64_t> weights = download(before);
+  std::adjacent_difference(weights.begin(), weights.end(), weights.begin());
+  return {weights.begin() + 1, weights.end()};
 }
 
 }  // namespace
 
-SharedCurve::SharedCurve(const RankedLabels& labels, const float* scores,
-                         const RankWeightRule& rule, Scratch& scratch)
+SharedCurve::SharedCurve(const RankedLabels& labels, const float* scores, const GainRule& rule,
+                         Scratch& scratch)
     : backend_(labels.backend()), shards_(labels.shards()), scratch_(scratch), rule_(rule) {
   deal_rows(labels, scores);
   if (scores_.empty()) return;
@@ -122,15 +119,15 @@ void SharedCurve::deal_rows(const RankedLabels& labels, const float* scores) {
 
   parts_.resize(starts.size() - 1);
   if (rows > 0) {
-    RankWeightRule by_row = rule_;
+    GainRule by_row = rule_;
     by_row.labels = labels.labels();
-    const auto positive = part_masses(backend_, by_row, ranking.values, starts, scratch_);
-    const auto all = part_masses(backend_, by_row.whole_rows(), ranking.values, starts, scratch_);
+    const auto positive = part_weights(backend_, by_row, ranking.values, starts, scratch_);
+    const auto all = part_weights(backend_, by_row.whole_rows(), ranking.values, starts, scratch_);
     for (size_t part = 0; part < parts_.size(); ++part) parts_[part] = {positive[part], all[part]};
   }
   shards_.all_reduce(as_integers(parts_.data(), parts_.size()));
 
-  const auto deal = [&](const float* values) {
+  const auto find_best = [&](const float* values) {
     const Buffer<float> ranked = gathered(backend_, values, ranking.values, rows);
     std::vector<std::span<const float>> ranges;
     for (size_t part = 0; part < parts_.size(); part += 2) {
@@ -138,14 +135,14 @@ void SharedCurve::deal_rows(const RankedLabels& labels, const float* scores) {
     }
     return shards_.all_to_all_floats(backend_, ranges);
   };
-  scores_ = deal(scores);
-  labels_ = deal(labels.labels());
-  if (labels.weighted()) weights_ = deal(labels.row_weights());
+  scores_ = find_best(scores);
+  labels_ = find_best(labels.labels());
+  if (labels.weighted()) weights_ = find_best(labels.row_weights());
 }
 
 QuerySum SharedCurve::sum(RankTerm term) {
   const auto total = [&](size_t begin, size_t end) {
-    return std::accumulate(parts_.data() + begin, parts_.data() + end, CurveMass{});
+    return std::accumulate(parts_.data() + begin, parts_.data() + end, CurveWeights{});
   };
   LongSum sum;
   if (evaluator_) {

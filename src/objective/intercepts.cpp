@@ -58,19 +58,19 @@ class LabelSelector {
  public:
   LabelSelector(const ScoredMatrix& rows, double scale) : rows_(rows), scale_(scale) {}
 
-  int64_t total_mass() {
+  int64_t total_fixed_weight() {
     int64_t total = 0;
-    for (const int64_t mass : masses(0, 32 - kDigitBits)) total += mass;
+    for (const int64_t weight : histogram(0, 32 - kDigitBits)) total += weight;
     return total;
   }
 
-  // The least label that, with all below it, has more than this mass, which is below the total.
-  float above(int64_t mass) {
+  // The least label that, with all below it, has more than this weight, which is below the total.
+  float above(int64_t weight) {
     uint32_t key = 0;
     for (int shift = 32 - kDigitBits; shift >= 0; shift -= kDigitBits) {
-      const std::vector<int64_t>& of_digit = masses(key, shift);
+      const std::vector<int64_t>& of_digit = histogram(key, shift);
       uint32_t digit = 0;
-      while (mass >= of_digit[digit]) mass -= of_digit[digit++];
+      while (weight >= of_digit[digit]) weight -= of_digit[digit++];
       key |= digit << shift;
     }
     return math::from_ordered_key(key);
@@ -78,7 +78,7 @@ class LabelSelector {
 
  private:
   // Nearby quantiles share their first digits.
-  const std::vector<int64_t>& masses(uint32_t prefix, int shift) {
+  const std::vector<int64_t>& histogram(uint32_t prefix, int shift) {
     std::vector<int64_t>& known = known_[{prefix, shift}];
     if (known.empty()) {
       known = rows_.backend.count_digits({rows_.scored, scale_, prefix, shift});
@@ -96,7 +96,7 @@ class LabelSelector {
 std::vector<float> label_quantiles(const ScoredMatrix& rows, const std::vector<float>& alphas) {
   // The total is exact as a double, so equal weights give the same label as none.
   LabelSelector labels(rows, 0x1p52 * unit_scale(positive_total_weight(rows)));
-  const auto total = static_cast<double>(labels.total_mass());
+  const auto total = static_cast<double>(labels.total_fixed_weight());
   std::vector<float> quantiles;
   for (const double alpha : alphas) {
     quantiles.push_back(

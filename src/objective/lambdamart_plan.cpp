@@ -40,31 +40,31 @@ LambdaMartPlan::LambdaMartPlan(Backend& backend, const LambdaMartSettings& setti
   job_.labels = labels;
   lay_out(backend);
   if (rows_ == 0) return;
-  if (settings.drawn || settings.weight != PairWeight::kEqual) survey_labels(backend, scratch);
+  if (settings.drawn || settings.weight != PairWeight::kEqual) find_label_stats(backend, scratch);
 }
 
 void LambdaMartPlan::lay_out(Backend& backend) {
   const QueriesView queries = queries_.host_view();
   std::vector<RankTile> tiles;
-  std::vector<uint32_t> first_shared;
+  std::vector<uint32_t> first_atomic;
   for (int32_t query = 0; query < queries.count; ++query) {
     const uint32_t size = queries.size(query);
     for (uint32_t rank = 0; rank < size; rank += RankTile::kSize) tiles.push_back({query, rank});
-    first_shared.push_back(shared_ranks_);
-    shared_ranks_ += job_.settings.shared_ranks(size);
+    first_atomic.push_back(atomic_ranks_);
+    atomic_ranks_ += job_.settings.atomic_ranks(size);
   }
   rows_ = queries.count ? queries.starts[queries.count] : 0;
   longest_ = static_cast<uint32_t>(shards_->all_reduce_max(queries.longest()));
   tiles_ = upload(backend, tiles);
-  first_shared_ = upload(backend, first_shared);
+  first_atomic_ = upload(backend, first_atomic);
   job_.tiles = tiles_.data();
   job_.tile_count = std::ssize(tiles);
-  job_.first_shared = first_shared_.data();
+  job_.first_atomic = first_atomic_.data();
   job_.all_queries = sum_of(*shards_, queries.count);
   job_.weight_scale = inverse_mean_weight(*shards_, queries, job_.all_queries);
 }
 
-void LambdaMartPlan::survey_labels(Backend& backend, Scratch& scratch) {
+void LambdaMartPlan::find_label_stats(Backend& backend, Scratch& scratch) {
   const LambdaMartSettings& settings = job_.settings;
   if (settings.weight == PairWeight::kNdcg) {
     discounts_ = Buffer<float>(backend, job_.queries.longest());
@@ -73,14 +73,14 @@ void LambdaMartPlan::survey_labels(Backend& backend, Scratch& scratch) {
   }
   by_label_ = Buffer<uint32_t>(backend, rows_);
   backend.sort_queries(job_.queries, job_.labels, by_label_.data(), scratch);
-  top_gains_ = Buffer<float>(backend, job_.queries.count);
+  max_gains_ = Buffer<float>(backend, job_.queries.count);
   ideals_ = zeroed<int64_t>(backend, job_.queries.count);
-  peers_ = Buffer<Peers>(backend, settings.drawn ? rows_ : 0);
+  label_runs_ = Buffer<LabelRun>(backend, settings.drawn ? rows_ : 0);
   job_.by_label = by_label_.data();
-  job_.top_gains = top_gains_.data();
+  job_.max_gains = max_gains_.data();
   job_.ideals = ideals_.data();
-  job_.peers = peers_.data();
-  backend.run_lambdamart_pass(LambdaMartPass::kSurvey, job_);
+  job_.label_runs = label_runs_.data();
+  backend.run_lambdamart_pass(LambdaMartPass::kLabelStats, job_);
   if (!settings.drawn) {
     by_label_ = {};
     job_.by_label = nullptr;
@@ -130,14 +130,14 @@ void LambdaMartPlan::add_pairs(Backend& backend, LambdaMartJob& job, Scratch& sc
     backend.exclusive_scan(job.hits, rows_, scratch);
   }
 
-  job.shared = scratch.take_zeroed<GradSum>(shared_ranks_);
-  job.pulls = scratch.take_zeroed<int64_t>(job.queries.count);
+  job.atomic_sums = scratch.take_zeroed<GradSum>(atomic_ranks_);
+  job.abs_lambdas = scratch.take_zeroed<int64_t>(job.queries.count);
   if (settings.drawn) {
     job.ranks = scratch.take<uint32_t>(rows_);
     backend.run_lambdamart_pass(LambdaMartPass::kInvertOrder, job);
     backend.run_lambdamart_pass(LambdaMartPass::kDrawPairs, job);
   } else {
-    backend.add_top_pairs(job);
+    backend.add_top_k_pairs(job);
   }
 
   job.factors = scratch.take<float>(job.queries.count);

@@ -25,7 +25,7 @@ class LambdaMartPlan {
 
  private:
   void lay_out(Backend& backend);
-  void survey_labels(Backend& backend, Scratch& scratch);
+  void find_label_stats(Backend& backend, Scratch& scratch);
   PositionBias open_biases(Backend& backend, Buffer<float>& biases, Scratch& scratch) const;
   void add_pairs(Backend& backend, LambdaMartJob& job, Scratch& scratch) const;
 
@@ -34,14 +34,14 @@ class LambdaMartPlan {
   LambdaMartJob job_ = {};  // the part that is fixed for the data set
   uint32_t rows_ = 0;
   uint32_t longest_ = 0;  // of all shards
-  uint32_t shared_ranks_ = 0;
+  uint32_t atomic_ranks_ = 0;
   Buffer<RankTile> tiles_;
-  Buffer<uint32_t> first_shared_;
+  Buffer<uint32_t> first_atomic_;
   Buffer<float> discounts_;
-  Buffer<float> top_gains_;
+  Buffer<float> max_gains_;
   Buffer<int64_t> ideals_;
   Buffer<uint32_t> by_label_;
-  Buffer<Peers> peers_;
+  Buffer<LabelRun> label_runs_;
 };
 
 }  // namespace isoboost

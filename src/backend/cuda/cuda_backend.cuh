@@ -93,7 +93,7 @@ class CudaBackend final : public Backend {
 
   // lambdamart.cu
   void run_lambdamart_pass(LambdaMartPass pass, const LambdaMartJob& job) override;
-  void add_top_pairs(const LambdaMartJob& job) override;
+  void add_top_k_pairs(const LambdaMartJob& job) override;
 
   // top_k.cu
   std::vector<uint32_t> select_top_k(const RankInput& input, uint32_t positions, uint32_t depth,
@@ -105,13 +105,13 @@ class CudaBackend final : public Backend {
 
   // rank_sums.cu
   void find_max_labels(const QueriesView& queries, const float* labels, uint32_t positions,
-                       uint32_t* tops) override;
+                       uint32_t* max_labels) override;
   void exclusive_scan(uint64_t* values, int64_t size, Scratch& scratch) override;
-  Totals scan_weights(const WeightedItems& items, uint32_t size, uint64_t* totals,
-                      Scratch& scratch) override;
+  Totals scan_gains(const GainItems& items, uint32_t size, uint64_t* totals,
+                    Scratch& scratch) override;
   void sum_rank_terms(const RankTerms& terms, QuerySum* sums) override;
   void sums_to_doubles(const QuerySum* sums, int32_t count, double* values) override;
-  void partition_by_weight(const RankedRows& rows, const uint32_t* from, uint32_t* to) override;
+  void partition_by_gain(const RankedRows& rows, const uint32_t* from, uint32_t* to) override;
   QueryMean average_queries(const QueryValues& queries, Scratch& scratch) override;
 
   // sampling.cu

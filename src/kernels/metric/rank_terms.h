@@ -3,13 +3,13 @@
 #pragma once
 
 #include "kernels/constant.h"
-#include "kernels/metric/rank_weights.h"
+#include "kernels/metric/rank_gains.h"
 #include "math/fixed_point.h"
 
 namespace isoboost {
 
 constexpr uint32_t kWholeList = UINT32_MAX;  // in place of a cut-off
-constexpr uint32_t kDeepestTop = 128;        // the largest that Backend::sum_top_ranks takes
+constexpr uint32_t kLargestTopK = 128;       // the largest that Backend::sum_top_ranks takes
 
 enum class RankTerm : uint8_t {
   // One for each rank above the cut-off: its expected value over all orders of its tie.
@@ -20,26 +20,26 @@ enum class RankTerm : uint8_t {
   // One for each tie.
   kRocStep,
   kPrStep,
-  kUnequalPairs,  // pairs of rows with different scores
-  kOrderedPairs,  // rightly ordered pairs whose labels' codes first differ in the rule's bit
+  kUnequalPairs,     // pairs of rows with different scores
+  kConcordantPairs,  // rightly ordered pairs whose labels' codes first differ in the rule's bit
 };
 
-// Masses along a curve: that of the positives, and that of all rows.
-struct CurveMass {
+// Gains along a curve: that of the positives, and that of all rows.
+struct CurveWeights {
   int64_t positive = 0;
   int64_t all = 0;
 
-  bool operator==(const CurveMass&) const = default;
+  bool operator==(const CurveWeights&) const = default;
 
-  HOST_DEVICE CurveMass operator+(CurveMass other) const {
+  HOST_DEVICE CurveWeights operator+(CurveWeights other) const {
     return {positive + other.positive, all + other.all};
   }
 };
 
 // The rows of a curve that other shards hold. None ties with a row here.
 struct OtherRows {
-  CurveMass above;
-  CurveMass total;
+  CurveWeights above;
+  CurveWeights total;
 
   bool operator==(const OtherRows&) const = default;
 };
@@ -47,24 +47,24 @@ struct OtherRows {
 // A sum for each query.
 struct RankSum {
   RankTerm term;
-  // For kOrderedPairs, its parameter is the highest bit that any label's code has.
-  RankWeightRule rule;
+  // For kConcordantPairs, its parameter is the highest bit that any label's code has.
+  GainRule rule;
   uint32_t cutoff = kWholeList;
-  // Set for exponential gains, whose masses are exact without a unit for each query.
-  const uint32_t* top_grades = nullptr;
+  // Set for exponential gains, whose gains are exact without a unit for each query.
+  const uint32_t* max_grades = nullptr;
   OtherRows others = {};
   bool merge_ties = true;    // for the terms of ranks; those of ties always do
-  bool all_or_none = false;  // as in WeightedItems
+  bool all_or_none = false;  // as in GainItems
 
   bool operator==(const RankSum&) const = default;
 
   // Brings the terms of a query's ranks below 1.
   HOST_DEVICE double rank_scale(int32_t query) const {
-    return top_grades ? gain_unit(top_grades[query], true) / 2 : 0.5;
+    return max_grades ? gain_unit(max_grades[query], true) / 2 : 0.5;
   }
-  // The hits or gains that a mass stands for. The scale is a power of two, so its inverse is exact.
-  HOST_DEVICE double unscaled(int64_t mass) const {
-    return static_cast<double>(mass) * (1 / rule.scale);
+  // The hits or gains that a gain stands for. The scale is a power of two, so its inverse is exact.
+  HOST_DEVICE double unscaled(int64_t gain) const {
+    return static_cast<double>(gain) * (1 / rule.scale);
   }
 };
 
@@ -82,9 +82,9 @@ struct RankTerms : RankSum {
     return weights ? static_cast<int64_t>(weight_before(of.end) - weight_before(of.begin))
                    : of.size() * static_cast<int64_t>(rule.scale);
   }
-  HOST_DEVICE CurveMass curve_mass(Range of) const { return {rows.mass(of), weight(of)}; }
-  HOST_DEVICE CurveMass above(uint32_t first, Range tie) const {
-    return curve_mass({first, tie.begin}) + others.above;
+  HOST_DEVICE CurveWeights curve_weights(Range of) const { return {rows.gain(of), weight(of)}; }
+  HOST_DEVICE CurveWeights above(uint32_t first, Range tie) const {
+    return curve_weights({first, tie.begin}) + others.above;
   }
 };
 
@@ -169,7 +169,7 @@ HOST_DEVICE double term_of_rank(TiedRank at) {
 }
 
 // The pairs that a tie's negatives make with the positives above them, and half of those within it.
-HOST_DEVICE double roc_step(CurveMass tie, CurveMass above) {
+HOST_DEVICE double roc_step(CurveWeights tie, CurveWeights above) {
   return static_cast<double>(tie.all - tie.positive) *
          (static_cast<double>(above.positive) + static_cast<double>(tie.positive) / 2);
 }
@@ -191,7 +191,7 @@ struct PrStep {
   }
 };
 
-HOST_DEVICE PrStep pr_step(CurveMass tie, CurveMass above) {
+HOST_DEVICE PrStep pr_step(CurveWeights tie, CurveWeights above) {
   return {static_cast<double>(tie.positive), static_cast<double>(tie.all),
           static_cast<double>(above.positive), static_cast<double>(above.all)};
 }
@@ -201,17 +201,17 @@ HOST_DEVICE constexpr bool is_of_curve(RankTerm term) {
 }
 
 // Whether a tie's step has any width.
-HOST_DEVICE bool adds_area(RankTerm term, CurveMass tie) {
+HOST_DEVICE bool adds_area(RankTerm term, CurveWeights tie) {
   return term == RankTerm::kRocStep ? tie.all != tie.positive : tie.positive > 0;
 }
 
 // The area of such a step.
-HOST_DEVICE double step_area(RankTerm term, CurveMass tie, CurveMass above) {
+HOST_DEVICE double step_area(RankTerm term, CurveWeights tie, CurveWeights above) {
   return term == RankTerm::kRocStep ? roc_step(tie, above) : pr_step(tie, above).area();
 }
 
 // The sum of a curve's steps under a perfect ranking.
-HOST_DEVICE double best_area(RankTerm term, CurveMass total) {
+HOST_DEVICE double best_area(RankTerm term, CurveWeights total) {
   const auto negative = static_cast<double>(total.all - total.positive);
   if (negative == 0) return 0;
   return static_cast<double>(total.positive) * (term == RankTerm::kRocStep ? negative : 1);
@@ -235,7 +235,7 @@ HOST_DEVICE double best_sum(const RankTerms& terms, Range query) {
   if constexpr (is_of_ranks(kTerm)) {
     return rank_divisor(kTerm, math::min(query.size(), terms.cutoff));
   } else if constexpr (is_of_curve(kTerm)) {
-    return best_area(kTerm, terms.curve_mass(query) + terms.others.total);
+    return best_area(kTerm, terms.curve_weights(query) + terms.others.total);
   } else {
     return static_cast<double>(query.size()) * query.size();
   }
@@ -264,18 +264,18 @@ HOST_DEVICE LongSum sum_positions(const RankTerms& terms, Range query, Range par
   LongSum sum;
   Range tie = {};
   // The rows that may be paired with each other.
-  Range list = kTerm == RankTerm::kOrderedPairs ? Range{} : query;
+  Range list = kTerm == RankTerm::kConcordantPairs ? Range{} : query;
   for (uint32_t position = part.begin; position < part.end; position += step) {
     if constexpr (is_of_ranks(kTerm)) {
       if (position >= tie.end) {
         tie = terms.merge_ties ? equal_range(position, query, key) : Range{position, position + 1};
       }
       const TiedRank at = {position - query.begin, position - tie.begin, tie.size(),
-                           terms.unscaled(terms.rows.mass(tie)),
-                           terms.unscaled(terms.rows.mass({query.begin, tie.begin}))};
+                           terms.unscaled(terms.rows.gain(tie)),
+                           terms.unscaled(terms.rows.gain({query.begin, tie.begin}))};
       if (at.hits != 0) sum.add(term_of_rank<kTerm>(at) * scale);
     } else {
-      if (kTerm == RankTerm::kOrderedPairs && position >= list.end) {
+      if (kTerm == RankTerm::kConcordantPairs && position >= list.end) {
         list = equal_range(position, query, [&](uint32_t other) {
           const auto label = math::bit_cast<float>(terms.rows.ranking.values[other]);
           return terms.rule.code(label) >> terms.rule.parameter >> 1;
@@ -286,11 +286,11 @@ HOST_DEVICE LongSum sum_positions(const RankTerms& terms, Range query, Range par
       if constexpr (kTerm == RankTerm::kUnequalPairs) {
         sum.add(static_cast<double>(tie.size()) * (tie.begin - list.begin) * scale);
       } else if constexpr (kTerm == RankTerm::kPrStep) {
-        const CurveMass own = terms.curve_mass(tie);
+        const CurveWeights own = terms.curve_weights(tie);
         if (adds_area(kTerm, own))
           sum.add(pr_step(own, terms.above(list.begin, tie)).area() * scale);
       } else {
-        sum.add(roc_step(terms.curve_mass(tie), terms.above(list.begin, tie)) * scale);
+        sum.add(roc_step(terms.curve_weights(tie), terms.above(list.begin, tie)) * scale);
       }
     }
   }
@@ -302,7 +302,7 @@ template <class Visit>
 HOST_DEVICE void visit_counted_ranks(const RankTerms& terms, Range tile, Visit visit) {
   visit_spans(terms.rows.queries, tile.begin, tile.end,
               [&](int32_t number, uint32_t begin, uint32_t end) {
-                const Range query = terms.rows.stretch(number);
+                const Range query = terms.rows.range(number);
                 end = math::min(end, query.begin + math::min(query.size(), terms.cutoff));
                 if (begin < end) visit(number, query, Range{begin, end});
               });
@@ -319,7 +319,7 @@ void visit_rank_term(RankTerm term, Visit visit) {
     case RankTerm::kRocStep: return visit(Constant<RankTerm::kRocStep>{});
     case RankTerm::kPrStep: return visit(Constant<RankTerm::kPrStep>{});
     case RankTerm::kUnequalPairs: return visit(Constant<RankTerm::kUnequalPairs>{});
-    case RankTerm::kOrderedPairs: return visit(Constant<RankTerm::kOrderedPairs>{});
+    case RankTerm::kConcordantPairs: return visit(Constant<RankTerm::kConcordantPairs>{});
   }  // clang-format on
 }
 

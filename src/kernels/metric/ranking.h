@@ -55,9 +55,9 @@ struct RankInput {
   }
 };
 
-// Leaders are found without sorting: deal a query's rows into at least `depth` piles, and no row
-// that is worse than the best of `depth` piles can be among the first `depth`.
-inline uint32_t leader_piles(uint32_t depth) { return math::ceil_div(depth, 32U) * 32; }
+// Leaders are found without sorting: deal a query's rows into at least `depth` stripes, and no row
+// that is worse than the best of `depth` stripes can be among the first `depth`.
+inline uint32_t top_k_stripes(uint32_t depth) { return math::ceil_div(depth, 32U) * 32; }
 
 // The query that holds a position.
 HOST_DEVICE int32_t query_at(const QueriesView& queries, uint32_t position) {

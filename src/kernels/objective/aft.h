@@ -12,7 +12,7 @@ namespace isoboost {
 struct Likelihood {
   double loss;
   double slope;
-  double bend;
+  double curvature;
 };
 
 namespace detail {
@@ -32,40 +32,41 @@ HOST_DEVICE math::Tail aft_tail(AftDistribution distribution, double side, doubl
   }
   const double w = bounded_exp(side * z);
   if (side > 0) return {w, w, w};
-  const double mass = -math::expm1(-w);
-  const double hazard = w * math::exp(-w) / mass;
-  const double depth = z > 0 ? z - math::log(mass / w) : -math::log(mass);
-  return {depth, hazard, hazard * (hazard + w - 1)};
+  const double probability = -math::expm1(-w);
+  const double hazard = w * math::exp(-w) / probability;
+  const double cumulative_hazard = z > 0 ? z - math::log(probability / w) : -math::log(probability);
+  return {cumulative_hazard, hazard, hazard * (hazard + w - 1)};
 }
 
 HOST_DEVICE Likelihood aft_point(AftDistribution distribution, double z) {
   if (distribution == AftDistribution::kNormal) return {z * z / 2 + math::kLogRootTwoPi, z, 1};
   if (distribution == AftDistribution::kLogistic) {
     const math::Tail tail = aft_tail(AftDistribution::kLogistic, 1, z);
-    return {2 * tail.depth - z, 2 * tail.hazard - 1, 2 * tail.bend};
+    return {2 * tail.cumulative_hazard - z, 2 * tail.hazard - 1, 2 * tail.curvature};
   }
   const double w = bounded_exp(z);
   return {w - z, w - 1, w};
 }
 
-// From the tail in which the interval lies, whose two masses do not both round to 1.
+// From the tail in which the interval lies, whose two probabilities do not both round to 1.
 HOST_DEVICE Likelihood aft_interval(AftDistribution distribution, double low, double high) {
   constexpr double kNarrow = 0x1p-20;  // below this, the density at the middle is the more exact
   const double side = low + high > 0 ? 1 : -1;
   const double from = side > 0 ? low : -high, to = side > 0 ? high : -low;
   if (from == -math::infinity()) return {0, 0, 0};
   const math::Tail near = aft_tail(distribution, side, from);
-  if (to == math::infinity()) return {near.depth, side * near.hazard, near.bend};
+  if (to == math::infinity()) return {near.cumulative_hazard, side * near.hazard, near.curvature};
   const math::Tail far = aft_tail(distribution, side, to);
-  const double gap = far.depth - near.depth;
+  const double gap = far.cumulative_hazard - near.cumulative_hazard;
   if (to - from < kNarrow || !(gap > 0)) {
     const Likelihood middle = aft_point(distribution, (low + high) / 2);
-    return {middle.loss - math::log(to - from), middle.slope, middle.bend};
+    return {middle.loss - math::log(to - from), middle.slope, middle.curvature};
   }
   const double odds = 1 / math::expm1(gap);  // of lying beyond the interval rather than in it
   const double rise = far.hazard - near.hazard;
-  return {near.depth + math::log1p(odds), side * (near.hazard - odds * rise),
-          near.bend - odds * (far.bend - near.bend) + odds * (1 + odds) * rise * rise};
+  return {
+      near.cumulative_hazard + math::log1p(odds), side * (near.hazard - odds * rise),
+      near.curvature - odds * (far.curvature - near.curvature) + odds * (1 + odds) * rise * rise};
 }
 
 }  // namespace detail
@@ -77,7 +78,7 @@ HOST_DEVICE Likelihood aft_likelihood(AftDistribution distribution, double scale
   const double high = (log_upper - margin) / scale;
   if (lower == upper) {
     const Likelihood point = detail::aft_point(distribution, high);
-    return {point.loss + math::log(scale) + log_upper, point.slope, point.bend};
+    return {point.loss + math::log(scale) + log_upper, point.slope, point.curvature};
   }
   const double low = (math::log(math::max<double>(lower, 0)) - margin) / scale;
   return detail::aft_interval(distribution, low, high);
@@ -89,7 +90,7 @@ constexpr double kLargestAftLoss = 27.631021115928547;  // -log(1e-12)
 
 HOST_DEVICE Gradient aft_gradient(Likelihood likelihood, double scale) {
   const double g = math::max(-likelihood.slope / scale, -kLargestAftDerivative);
-  const double h = math::max<double>(likelihood.bend / (scale * scale), kLeastHessian);
+  const double h = math::max<double>(likelihood.curvature / (scale * scale), kLeastHessian);
   return {static_cast<float>(math::min(g, kLargestAftDerivative)),
           static_cast<float>(math::min(h, kLargestAftDerivative))};
 }

@@ -64,8 +64,8 @@ HOST_DEVICE Gradient hinge_gradient(float margin, float label) {
 
 // For a gradient of push - pull under a log link, with the variance's power from 1 to 2. Unlike the
 // true curvature, this hessian bounds the step however far the prediction is from the label.
-HOST_DEVICE Gradient log_link_gradient(float push, float pull, float power) {
-  return {push - pull, power / 3 * pull + (3 - power) / 3 * push};
+HOST_DEVICE Gradient log_link_gradient(float prediction_part, float label_part, float power) {
+  return {prediction_part - label_part, power / 3 * label_part + (3 - power) / 3 * prediction_part};
 }
 
 HOST_DEVICE Gradient poisson_gradient(float margin, float label) {
@@ -77,8 +77,8 @@ HOST_DEVICE Gradient gamma_gradient(float margin, float label) {
 }
 
 HOST_DEVICE Gradient tweedie_gradient(float margin, float label, float power) {
-  const float pull = label == 0 ? 0 : label * math::exp((1 - power) * margin);
-  return log_link_gradient(math::exp((2 - power) * margin), pull, power);
+  const float label_part = label == 0 ? 0 : label * math::exp((1 - power) * margin);
+  return log_link_gradient(math::exp((2 - power) * margin), label_part, power);
 }
 
 // The margins are a mean and a log variance. The first's derivatives are those of the loss times

@@ -1,5 +1,5 @@
 // Finds a quantile without sorting, a byte of the value's ordered key at a time. Only integer
-// masses are counted, so shards can add theirs up.
+// histogram are counted, so shards can add theirs up.
 #pragma once
 
 #include "kernels/objective/scored_rows.h"
@@ -12,7 +12,7 @@ constexpr int kDigits = 1 << kDigitBits;
 // The labels whose keys start with the digits found so far, by their next digit.
 struct DigitCount {
   ScoredRows scored;
-  double scale;     // from a weight to its mass
+  double scale;     // from a weight to its weight
   uint32_t prefix;  // the digits found, in their places, and then zeros
   int shift;        // of the next digit
 
@@ -20,7 +20,7 @@ struct DigitCount {
   HOST_DEVICE uint32_t digit(int64_t row) const {
     return (math::ordered_key(scored.labels[row]) ^ prefix) >> shift;
   }
-  HOST_DEVICE int64_t mass(int64_t row) const {
+  HOST_DEVICE int64_t fixed_weight(int64_t row) const {
     return static_cast<int64_t>(scored.weight(row) * scale);
   }
 };

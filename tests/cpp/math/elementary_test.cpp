@@ -151,7 +151,7 @@ TEST(Elementary, NormalTailIsCloseToLibm) {
   const auto mass = [](long double z) { return std::erfc(z / std::sqrt(2.0L)) / 2; };
   const double limit = 600 + 2000 * kReferenceUlps;
   expect_within(
-      limit, inputs, [](double z) { return math::normal_tail(z).depth; },
+      limit, inputs, [](double z) { return math::normal_tail(z).cumulative_hazard; },
       [&](long double z) { return z > 0 ? -std::log(mass(z)) : -std::log1p(-mass(-z)); });
   expect_within(
       limit, inputs, [](double z) { return math::normal_tail(z).hazard; },

@@ -153,12 +153,12 @@ TEST_ON_EACH_DEVICE(RankedMetrics, TopRanksEqualThoseOfAWholeRanking) {
   bool scattered = false;
   for (const auto& scores : {rising, tied_scores(rows), few, close_scores(rows)}) {
     const Queries queries = grouped(sizes, std::exchange(scattered, !scattered));
-    for (MetricCase tops : cases) {
+    for (MetricCase top_k_case : cases) {
       for (const bool merge_ties : {false, true}) {
-        tops.settings.merge_ties = merge_ties;
-        MetricCase whole = tops;
+        top_k_case.settings.merge_ties = merge_ties;
+        MetricCase whole = top_k_case;
         whole.metrics.emplace_back("ndcg");
-        expect_same(tops, evaluate(backend, tops, queries, scores),
+        expect_same(top_k_case, evaluate(backend, top_k_case, queries, scores),
                     evaluate(*open_cpu(1), whole, queries, scores));
       }
     }
@@ -215,7 +215,7 @@ TEST_ON_EACH_DEVICE(RankedMetrics, TotalsRunAlongTheRanking) {
     }
     const auto their_values = upload(backend, values);
     const Buffer<uint64_t> totals(backend, size + 1);
-    backend.scan_weights({{.scale = 0x1p50}, their_values.data()}, size, totals.data(), scratch);
+    backend.scan_gains({{.scale = 0x1p50}, their_values.data()}, size, totals.data(), scratch);
     ASSERT_TRUE(same_bits(download(totals), expected)) << size << " values";
   }
 }
@@ -224,22 +224,22 @@ TEST_ON_EACH_DEVICE(RankedMetrics, LinearGainsCountInTheUnitOfTheirQuery) {
   const Queries queries = grouped({2, 1, 2}, false);
   const std::vector<float> labels = {1, -3, 0, 0x1p100f, 0x1p99f};
   const auto their_labels = upload(backend, labels);
-  const auto their_tops = zeroed<uint32_t>(backend, 3);
-  backend.find_max_labels(queries.view(backend), their_labels.data(), 5, their_tops.data());
-  const std::vector<uint32_t> tops = download(their_tops);
+  const auto their_max_labels = zeroed<uint32_t>(backend, 3);
+  backend.find_max_labels(queries.view(backend), their_labels.data(), 5, their_max_labels.data());
+  const std::vector<uint32_t> max_labels = download(their_max_labels);
 
-  // A GPU's scan reads the masses one at a time, as here.
+  // A GPU's scan reads the gains one at a time, as here.
   std::vector<uint32_t> values(labels.size());
   std::ranges::transform(labels, values.begin(),
                          [](float label) { return math::bit_cast<uint32_t>(label); });
-  const WeightedItems items = {
-      {.scale = 16, .tops = tops.data()}, values.data(), false, queries.host_view()};
-  std::vector<int64_t> masses(labels.size());
-  for (int item = 0; item < 5; ++item) masses[item] = static_cast<int64_t>(items[item]);
-  EXPECT_EQ(masses, (std::vector<int64_t>{4, -12, 0, 8, 4}));
+  const GainItems items = {
+      {.scale = 16, .max_labels = max_labels.data()}, values.data(), false, queries.host_view()};
+  std::vector<int64_t> gains(labels.size());
+  for (int item = 0; item < 5; ++item) gains[item] = static_cast<int64_t>(items[item]);
+  EXPECT_EQ(gains, (std::vector<int64_t>{4, -12, 0, 8, 4}));
 }
 
-TEST_ON_EACH_DEVICE(RankedMetrics, SelectionKeepsEveryLeader) {
+TEST_ON_EACH_DEVICE(RankedMetrics, SelectionKeepsTheTopK) {
   Scratch scratch(backend);
   for_each_layout([&](const Queries& queries, uint32_t rows) {
     constexpr uint32_t kDepth = 40;
@@ -255,13 +255,13 @@ TEST_ON_EACH_DEVICE(RankedMetrics, SelectionKeepsEveryLeader) {
 
     const QueriesView host = queries.host_view();
     for (int32_t query = 0; query < host.count; ++query) {
-      std::vector<uint32_t> leaders = rows_by_score(host, query, scores);
-      const float least = scores[leaders[std::min(kDepth, host.size(query)) - 1]];
-      std::erase_if(leaders, [&](uint32_t row) { return scores[row] < least; });
-      std::ranges::sort(leaders);
+      std::vector<uint32_t> candidates = rows_by_score(host, query, scores);
+      const float least = scores[candidates[std::min(kDepth, host.size(query)) - 1]];
+      std::erase_if(candidates, [&](uint32_t row) { return scores[row] < least; });
+      std::ranges::sort(candidates);
       std::vector<uint32_t> got(kept.begin() + starts[query], kept.begin() + starts[query + 1]);
       std::erase_if(got, [&](uint32_t row) { return scores[row] < least; });
-      ASSERT_EQ(got, leaders) << "query " << query << " of " << host.size(query) << " rows";
+      ASSERT_EQ(got, candidates) << "query " << query << " of " << host.size(query) << " rows";
     }
   });
 }

@@ -122,7 +122,7 @@ class LambdaMart {
     const double ideal_dcg =
         dcg(ideal, settings_.drawn ? SIZE_MAX : settings_.pairs, settings_.exponential_gain);
     const double before = metric(ranked, ideal_dcg);
-    double pull = 0;
+    double abs_lambdas = 0;
     for (const auto& [a, b] : list_pairs(ranked, ideal, random)) {
       double change = 1;
       if (settings_.weight != PairWeight::kEqual) {
@@ -141,10 +141,10 @@ class LambdaMart {
       g[high.number] -= wrong * change;
       g[low.number] += wrong * change;
       for (const Row& row : {high, low}) h[row.number] += 2 * wrong * (1 - wrong) * change;
-      pull += 2 * wrong * change;
+      abs_lambdas += 2 * wrong * change;
     }
-    if (settings_.normalise && pull > 0) {
-      weight *= settings_.drawn ? 1.0 / settings_.pairs : std::log2(1 + pull) / pull;
+    if (settings_.normalise && abs_lambdas > 0) {
+      weight *= settings_.drawn ? 1.0 / settings_.pairs : std::log2(1 + abs_lambdas) / abs_lambdas;
     }
     for (const Row& row : rows) {
       g[row.number] *= weight;

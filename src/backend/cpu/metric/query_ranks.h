@@ -11,11 +11,11 @@ constexpr uint32_t kMostInVectors = 1024;
 
 // Ranks these positions into the start of `out`. More than kMostInVectors need `out.keys`, and
 // `spare` with as much room.
-void sort_stretch(const RankInput& input, Range positions, Ranking out, Ranking spare, int threads);
+void sort_range(const RankInput& input, Range positions, Ranking out, Ranking spare, int threads);
 
 // Writes, in their order, rows that include the first `depth` of these positions and all that tie
 // with them, and returns their number. `keys` is working memory for each position.
-uint32_t keep_in_stretch(const RankInput& input, Range positions, uint32_t depth, uint32_t* keys,
+uint32_t keep_candidates(const RankInput& input, Range positions, uint32_t depth, uint32_t* keys,
                          uint32_t* rows);
 
 // The sum of the terms of `part`, which lies above the query's cut-off. `out` is as in open_query.

@@ -117,8 +117,7 @@ void sort_by_radix(const RankInput& input, uint32_t start, uint32_t size, Rankin
 
 }  // namespace
 
-void sort_stretch(const RankInput& input, Range positions, Ranking out, Ranking spare,
-                  int threads) {
+void sort_range(const RankInput& input, Range positions, Ranking out, Ranking spare, int threads) {
   constexpr uint32_t kMostForSmallDigits = 4096;
   const uint32_t size = positions.size();
   if (size <= kMostCounted) {
@@ -148,7 +147,7 @@ void CpuBackend::rank_rows(const RankInput& input, Ranking out, Scratch& scratch
       return Ranking{all.keys ? all.keys + start : nullptr,
                      all.values ? all.values + start : nullptr};
     };
-    sort_stretch(input, {start, queries.starts[query + 1]}, own(out), own(spare), threads);
+    sort_range(input, {start, queries.starts[query + 1]}, own(out), own(spare), threads);
   };
 
   // A query is shared among threads only if one thread alone would hold the others up.

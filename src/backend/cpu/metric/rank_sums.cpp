@@ -9,20 +9,20 @@
 namespace isoboost::cpu {
 namespace {
 
-VECTORISED void write_masses(WeightedItems items, int64_t begin, int64_t size,
-                             uint64_t* __restrict out) {
-  const auto write = [&](const WeightedItems& masses) {
-    for (int64_t i = 0; i < size; ++i) out[i] = masses[begin + i];
+VECTORISED void write_gains(GainItems items, int64_t begin, int64_t size,
+                            uint64_t* __restrict out) {
+  const auto write = [&](const GainItems& gains) {
+    for (int64_t i = 0; i < size; ++i) out[i] = gains[begin + i];
   };
   // The commonest rules are spelt out, so that their loops have no tests and vectorise.
-  if (const RankWeightRule labels = {Mass::kLabel, items.rule.scale}; items.rule == labels) {
+  if (const GainRule labels = {GainKind::kLabel, items.rule.scale}; items.rule == labels) {
     write({labels, items.values});
-  } else if (const RankWeightRule gains = {Mass::kExponentialGain, labels.scale};
-             items.rule == gains) {
-    write({gains, items.values});
-  } else if (items.rule.tops) {
+  } else if (const GainRule exponential = {GainKind::kExponentialGain, labels.scale};
+             items.rule == exponential) {
+    write({exponential, items.values});
+  } else if (items.rule.max_labels) {
     visit_spans(items.queries, begin, begin + size, [&](int32_t query, int64_t at, int64_t end) {
-      const RankWeightRule own = items.rule.in_query(query);
+      const GainRule own = items.rule.in_query(query);
       for (; at < end; ++at) out[at - begin] = own.of(items.values[at]);
     });
   } else {
@@ -40,7 +40,7 @@ class PrSteps {
     constexpr size_t kWidest = 16;
     size_t count = ties.size();
     for (size_t i = 0; i < count; ++i) {
-      set(i, pr_step(terms.curve_mass(ties[i]), terms.above(first, ties[i])));
+      set(i, pr_step(terms.curve_weights(ties[i]), terms.above(first, ties[i])));
     }
     for (; count % kWidest != 0; ++count) set(count, {0, 1, 0, 1});  // of no area
     LongSum sum;
@@ -65,13 +65,13 @@ class PrSteps {
 // Most rows tie with no other, and those are sifted in vectors.
 size_t list_positive_ties(const RankedRows& rows, Range query, Range part, Range* ties) {
   const uint32_t* keys = rows.ranking.keys;
-  const uint64_t* masses = rows.masses.sums;
+  const uint64_t* gains = rows.gains.sums;
   const auto is_first = [&](size_t at) { return keys[at] != keys[at - 1]; };
   const auto is_last = [&](size_t at) { return keys[at] != keys[at + 1]; };
   size_t count = 0;
   const auto list_from = [&](uint32_t at) {
     ties[count] = equal_range(at, {at, query.end}, [keys](uint32_t i) { return keys[i]; });
-    count += rows.mass(ties[count]) > 0 ? 1 : 0;
+    count += rows.gain(ties[count]) > 0 ? 1 : 0;
   };
   // The ends of a query lack a neighbour.
   if (part.begin == query.begin) list_from(part.begin++);
@@ -79,7 +79,7 @@ size_t list_positive_ties(const RankedRows& rows, Range query, Range part, Range
   for (; part.begin < part.end; part.begin += kMarked) {
     const Range run = {part.begin, std::min(part.end, part.begin + kMarked)};
     const uint32_t firsts = marks_of(run, is_first), lasts = marks_of(run, is_last);
-    const uint32_t hits = marks_of(run, [&](size_t at) { return masses[at] != masses[at + 1]; });
+    const uint32_t hits = marks_of(run, [&](size_t at) { return gains[at] != gains[at + 1]; });
     visit_marks(run, firsts & ~lasts, list_from);
     visit_marks(run, firsts & lasts & hits, [&](uint32_t at) { ties[count++] = {at, at + 1}; });
   }
@@ -109,7 +109,7 @@ VECTORISED LongSum sum_pr_part(const RankTerms& terms, Range query, Range part, 
 template <RankTerm kTerm>
 VECTORISED LongSum sum_ranks(const RankTerms& terms, Range query, Range part, double scale) {
   const uint32_t* keys = terms.rows.ranking.keys;
-  const uint64_t* masses = terms.rows.masses.sums;
+  const uint64_t* gains = terms.rows.gains.sums;
   LongSum sum;
   for (; part.begin < part.end; part.begin += kMarked) {
     const Range run = {part.begin, std::min(part.end, part.begin + kMarked)};
@@ -123,9 +123,9 @@ VECTORISED LongSum sum_ranks(const RankTerms& terms, Range query, Range part, do
       continue;
     }
     for (uint32_t i = 0; i < run.size(); ++i) {
-      const uint64_t* own = masses + run.begin + i;
+      const uint64_t* own = gains + run.begin + i;
       const TiedRank at = {run.begin - query.begin + i, 0, 1, terms.unscaled(own[1] - own[0]),
-                           terms.unscaled(own[0] - masses[query.begin])};
+                           terms.unscaled(own[0] - gains[query.begin])};
       sum.add(term_of_rank<kTerm>(at) * scale);
     }
   }
@@ -153,9 +153,9 @@ LongSum sum_part(const RankTerms& terms, int32_t number, Range query, Range part
 }
 
 void CpuBackend::find_max_labels(const QueriesView& queries, const float* labels,
-                                 uint32_t positions, uint32_t* tops) {
+                                 uint32_t positions, uint32_t* max_labels) {
   parallel_ranges(threads_, positions, kRowGrain, [&](int64_t begin, int64_t end, int) {
-    update_max_labels(queries, labels, begin, end, tops);
+    update_max_labels(queries, labels, begin, end, max_labels);
   });
 }
 
@@ -175,10 +175,10 @@ void CpuBackend::exclusive_scan(uint64_t* values, int64_t size, Scratch& scratch
   });
 }
 
-Totals CpuBackend::scan_weights(const WeightedItems& items, uint32_t size, uint64_t* totals,
-                                Scratch& scratch) {
+Totals CpuBackend::scan_gains(const GainItems& items, uint32_t size, uint64_t* totals,
+                              Scratch& scratch) {
   parallel_ranges(threads_, size, kRowGrain, [&](int64_t begin, int64_t end, int) {
-    write_masses(items, begin, end - begin, totals + begin);
+    write_gains(items, begin, end - begin, totals + begin);
   });
   totals[size] = 0;
   exclusive_scan(totals, int64_t{size} + 1, scratch);
@@ -198,10 +198,10 @@ void CpuBackend::sums_to_doubles(const QuerySum* sums, int32_t count, double* va
   for (int32_t query = 0; query < count; ++query) values[query] = sums[query].sum.value();
 }
 
-void CpuBackend::partition_by_weight(const RankedRows& rows, const uint32_t* from, uint32_t* to) {
+void CpuBackend::partition_by_gain(const RankedRows& rows, const uint32_t* from, uint32_t* to) {
   parallel_ranges(threads_, rows.positions, kRowGrain, [&](int64_t begin, int64_t end, int) {
     visit_spans(rows.queries, begin, end, [&](int32_t number, uint32_t first, uint32_t last) {
-      const Range query = rows.stretch(number);
+      const Range query = rows.range(number);
       for (uint32_t position = first; position < last; ++position) {
         to[split_position(rows, query, position)] = from[position];
       }

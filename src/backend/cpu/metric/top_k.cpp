@@ -1,4 +1,4 @@
-// Finds the rows that may lead their query, in one pass over the scores.
+// Finds the rows that may be in their query's top k, in one pass over the scores.
 #include <atomic>
 #include <numeric>
 
@@ -8,34 +8,35 @@
 namespace isoboost::cpu {
 namespace {
 
-// Deals the keys into piles, and leaves the best of each in `best`. There are at least as many
-// keys.
-void deal_keys(const uint32_t* keys, uint32_t size, uint32_t piles, uint32_t* __restrict best) {
-  std::copy_n(keys, piles, best);
-  for (size_t first = piles; first < size; first += piles) {
-    const size_t count = std::min<size_t>(piles, size - first);
-    for (size_t pile = 0; pile < count; ++pile)
-      best[pile] = std::min(best[pile], keys[first + pile]);
+// Key i belongs to stripe i % stripes. Leaves the best key of each stripe in `best`. No stripe may
+// be empty.
+void best_of_stripes(const uint32_t* keys, uint32_t size, uint32_t stripes,
+                     uint32_t* __restrict best) {
+  std::copy_n(keys, stripes, best);
+  for (size_t first = stripes; first < size; first += stripes) {
+    const size_t count = std::min<size_t>(stripes, size - first);
+    for (size_t stripe = 0; stripe < count; ++stripe)
+      best[stripe] = std::min(best[stripe], keys[first + stripe]);
   }
 }
 
 // A key that at least `depth` of these reach. `room` has an entry for each.
-uint32_t leader_bound(const uint32_t* keys, uint32_t size, uint32_t depth, uint32_t* room) {
-  // Where the piles are few enough to sort, twice as many let fewer other rows through.
-  const bool sorts = depth <= kDeepestTop;
-  const uint32_t piles = sorts ? std::bit_ceil(2 * leader_piles(depth)) : depth;
-  if (size <= piles) return kNoKey;
-  const auto deal = [&](uint32_t* best) { deal_keys(keys, size, piles, best); };
-  if (sorts) return VectorSort<2 * kDeepestTop>(piles, deal)[depth - 1];
-  deal(room);
-  return *std::max_element(room, room + piles);
+uint32_t top_k_bound(const uint32_t* keys, uint32_t size, uint32_t depth, uint32_t* room) {
+  // Where the stripes are few enough to sort, twice as many let fewer other rows through.
+  const bool sorts = depth <= kLargestTopK;
+  const uint32_t stripes = sorts ? std::bit_ceil(2 * top_k_stripes(depth)) : depth;
+  if (size <= stripes) return kNoKey;
+  const auto find_best = [&](uint32_t* best) { best_of_stripes(keys, size, stripes, best); };
+  if (sorts) return VectorSort<2 * kLargestTopK>(stripes, find_best)[depth - 1];
+  find_best(room);
+  return *std::max_element(room, room + stripes);
 }
 
 VECTORISED uint32_t keep_within_bound(const RankInput& input, uint32_t begin, uint32_t size,
                                       uint32_t depth, uint32_t* __restrict keys,
                                       uint32_t* __restrict rows) {
   input.read_keys(begin, size, keys);
-  const uint32_t bound = leader_bound(keys, size, depth, rows);
+  const uint32_t bound = top_k_bound(keys, size, depth, rows);
   uint32_t kept = 0;
   for (uint32_t first = 0; first < size; first += kMarked) {
     const Range run = {first, std::min(size, first + kMarked)};
@@ -47,7 +48,7 @@ VECTORISED uint32_t keep_within_bound(const RankInput& input, uint32_t begin, ui
 
 }  // namespace
 
-uint32_t keep_in_stretch(const RankInput& input, Range positions, uint32_t depth, uint32_t* keys,
+uint32_t keep_candidates(const RankInput& input, Range positions, uint32_t depth, uint32_t* keys,
                          uint32_t* rows) {
   return keep_within_bound(input, positions.begin, positions.size(), depth, keys, rows);
 }
@@ -68,7 +69,7 @@ std::vector<uint32_t> CpuBackend::select_top_k(const RankInput& input, uint32_t 
     visit_spans(input.queries, begin, end, [&](int32_t query, uint32_t first, uint32_t last) {
       // A bound that holds for part of a query holds for all of it.
       const uint32_t count =
-          keep_in_stretch(input, {first, last}, depth, keys, rows + begin + total);
+          keep_candidates(input, {first, last}, depth, keys, rows + begin + total);
       total += count;
       std::atomic_ref(starts[query + 1]).fetch_add(count, std::memory_order_relaxed);
     });

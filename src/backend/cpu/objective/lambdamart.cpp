@@ -59,14 +59,14 @@ struct alignas(64) Lowers {
 
 struct UpperSums {
   GradSum sums;
-  int64_t pull;
+  int64_t abs_lambdas;
 };
 
 // Pairs `upper` with the lowers from `first` on. adjust(pair, i) may change a pair's weight.
 template <class Adjust>
 HOST_DEVICE UpperSums pair_with_lowers(const Document upper, const PairRule rule, int32_t first,
                                        Lowers& lowers, Adjust adjust) {
-  int64_t g = 0, h = 0, pull = 0;
+  int64_t g = 0, h = 0, abs_lambdas = 0;
   const int32_t count = lowers.count, padded = lowers.padded();
   for (int32_t i = first / Lowers::kLanes * Lowers::kLanes; i < padded; ++i) {
     Pair pair = make_pair(upper, lowers.document(i), rule);
@@ -77,11 +77,11 @@ HOST_DEVICE UpperSums pair_with_lowers(const Document upper, const PairRule rule
     const GradSum sums = pair_sums(adjust(pair, i));
     g += sums.g;
     h += sums.h;
-    pull += pull_of(sums);
+    abs_lambdas += abs_lambda(sums);
     lowers.g[i] += mirrored(sums).g;
     lowers.h[i] += mirrored(sums).h;
   }
-  return {{g, h}, pull};
+  return {{g, h}, abs_lambdas};
 }
 
 VECTORISED UpperSums pair_plainly(Document upper, PairRule rule, int32_t first, Lowers& lowers) {
@@ -103,10 +103,10 @@ void load_lowers(const LambdaMartJob& job, const RankedQuery& query, uint32_t be
 }
 
 // Forms the pairs whose lower rank is in the range.
-void pair_with_top(const LambdaMartJob& job, const RankRange& range) {
+void pair_with_top_k(const LambdaMartJob& job, const RankRange& range) {
   const RankedQuery query(job, range.query);
   Lowers lowers;
-  int64_t pull = 0;
+  int64_t abs_lambdas = 0;
   for (uint32_t begin = range.begin; begin < range.end; begin += Lowers::kCapacity) {
     const uint32_t end = std::min(range.end, begin + Lowers::kCapacity);
     load_lowers(job, query, begin, end, lowers);
@@ -120,14 +120,14 @@ void pair_with_top(const LambdaMartJob& job, const RankRange& range) {
       const UpperSums found = position < job.bias.positions
                                   ? pair_with_lowers(upper, query.rule, first, lowers, debiased)
                                   : pair_plainly(upper, query.rule, first, lowers);
-      atomic_add(query.shared(job, rank), found.sums, range.alone);
-      pull += found.pull;
+      atomic_add(query.atomic_sums(job, rank), found.sums, range.alone);
+      abs_lambdas += found.abs_lambdas;
     }
     for (int32_t i = 0; i < lowers.count; ++i) {
       keep_lower_sums(job, query, begin + i, {lowers.g[i], lowers.h[i]}, range.alone);
     }
   }
-  atomic_add(job.pulls + range.query, pull, range.alone);
+  atomic_add(job.abs_lambdas + range.query, abs_lambdas, range.alone);
 }
 
 }  // namespace
@@ -144,8 +144,8 @@ void CpuBackend::run_lambdamart_pass(LambdaMartPass pass, const LambdaMartJob& j
   });
 }
 
-void CpuBackend::add_top_pairs(const LambdaMartJob& job) {
-  for_rank_ranges(threads_, job, [&](RankRange range) { pair_with_top(job, range); });
+void CpuBackend::add_top_k_pairs(const LambdaMartJob& job) {
+  for_rank_ranges(threads_, job, [&](RankRange range) { pair_with_top_k(job, range); });
 }
 
 }  // namespace isoboost::cpu

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/cuda/runtime/warp.cuh"
-#include "kernels/metric/rank_weights.h"
+#include "kernels/metric/rank_gains.h"
 
 namespace isoboost::gpu {
 
@@ -21,7 +21,7 @@ class MarkingWarp {
     for (int i = 0; i < kWarp; ++i) items_[i] = read(math::min(position(i), positions - 1));
   }
 
-  __device__ Range stretch() const {
+  __device__ Range range() const {
     return {math::min(begin_, positions_), math::min(begin_ + kWarp * kWarp, positions_)};
   }
 

@@ -12,20 +12,21 @@ namespace {
 
 constexpr uint32_t kTile = 512;
 constexpr int kRankTileBlock = 128;
-constexpr uint32_t kTopRun = 32;  // positions for which a thread makes one search for the query
+constexpr uint32_t kMaxLabelRun =
+    32;  // positions for which a thread makes one search for the query
 
-// The mass of the item before, so that an inclusive scan starts from 0.
-struct MassBefore {
-  WeightedItems items;
+// The gain of the item before, so that an inclusive scan starts from 0.
+struct GainBefore {
+  GainItems items;
 
   HOST_DEVICE uint64_t operator()(uint32_t item) const { return item ? items[item - 1] : 0; }
 };
 
-// Marks the positions that have any mass.
-__global__ void mark_masses(RankWeightRule rule, const uint32_t* values, uint32_t size,
-                            uint32_t* marks, uint64_t* counts) {
+// Marks the positions that have any gain.
+__global__ void mark_gains(GainRule rule, const uint32_t* values, uint32_t size, uint32_t* marks,
+                           uint64_t* counts) {
   MarkingWarp warp(size, [&](uint32_t position) { return values[position]; });
-  warp.mark(warp.stretch(), [&](uint32_t value) { return rule.unweighted(value) != 0; });
+  warp.mark(warp.range(), [&](uint32_t value) { return rule.unweighted(value) != 0; });
   warp.write(marks, counts);
 }
 
@@ -37,7 +38,7 @@ __device__ void prefetch_ranks(const RankedRows& rows, Range part) {
     if (position < part.end) asm volatile("prefetch.global.L1 [%0];" : : "l"(array + position));
   };
   fetch(rows.ranking.keys);
-  if (!rows.masses.marks) fetch(rows.masses.sums);
+  if (!rows.gains.marks) fetch(rows.gains.sums);
 }
 
 // A lane's share of the steps of the ties that end within `part`. The warp first lists those that
@@ -59,7 +60,7 @@ __device__ LongSum sum_steps(const RankTerms& terms, Range query, Range part, do
     const auto after = [&](uint32_t ends) { return ends ? first + kWarp - __clz(ends) : open; };
     const Range tie = {after(lasts & lower_lanes), at + 1};
     open = after(lasts);
-    const bool adds = is_last && adds_area(kTerm, terms.curve_mass(tie));
+    const bool adds = is_last && adds_area(kTerm, terms.curve_weights(tie));
     const uint32_t adding = __ballot_sync(kAllLanes, adds);
     if (adds) ties[count + __popc(adding & lower_lanes)] = tie;
     count += __popc(adding);
@@ -67,7 +68,8 @@ __device__ LongSum sum_steps(const RankTerms& terms, Range query, Range part, do
   __syncwarp();
   LongSum sum;
   for (uint32_t i = lane_id(); i < count; i += kWarp) {
-    sum.add(step_area(kTerm, terms.curve_mass(ties[i]), terms.above(query.begin, ties[i])) * scale);
+    sum.add(step_area(kTerm, terms.curve_weights(ties[i]), terms.above(query.begin, ties[i])) *
+            scale);
   }
   __syncwarp();
   return sum;
@@ -120,10 +122,11 @@ __global__ void average_kernel(QueryValues queries, QueryMean* total) {
 }  // namespace
 
 void CudaBackend::find_max_labels(const QueriesView& queries, const float* labels,
-                                  uint32_t positions, uint32_t* tops) {
-  for_each(gpu_, math::ceil_div(positions, kTopRun), [=] __device__(int64_t run) {
-    const uint32_t begin = static_cast<uint32_t>(run) * kTopRun;
-    update_max_labels(queries, labels, begin, math::min(begin + kTopRun, positions), tops);
+                                  uint32_t positions, uint32_t* max_labels) {
+  for_each(gpu_, math::ceil_div(positions, kMaxLabelRun), [=] __device__(int64_t run) {
+    const uint32_t begin = static_cast<uint32_t>(run) * kMaxLabelRun;
+    update_max_labels(queries, labels, begin, math::min(begin + kMaxLabelRun, positions),
+                      max_labels);
   });
 }
 
@@ -134,21 +137,21 @@ void CudaBackend::exclusive_scan(uint64_t* values, int64_t size, Scratch& scratc
   });
 }
 
-Totals CudaBackend::scan_weights(const WeightedItems& items, uint32_t size, uint64_t* room,
-                                 Scratch& scratch) {
+Totals CudaBackend::scan_gains(const GainItems& items, uint32_t size, uint64_t* room,
+                               Scratch& scratch) {
   if (items.all_or_none && size > 0) {
     const uint32_t words = marked_words(size);
     auto* marks = reinterpret_cast<uint32_t*>(room + words);
-    launch(gpu_, mark_masses, covering(words), items.rule, items.values, size, marks, room);
+    launch(gpu_, mark_gains, covering(words), items.rule, items.values, size, marks, room);
     exclusive_scan(room, words, scratch);
     return {room, marks, static_cast<uint64_t>(items.rule.scale)};
   }
-  // Writing the masses out for exclusive_scan would more than double the traffic.
-  const auto masses =
-      thrust::make_transform_iterator(thrust::counting_iterator<uint32_t>(0), MassBefore{items});
+  // Writing the gains out for exclusive_scan would more than double the traffic.
+  const auto gains =
+      thrust::make_transform_iterator(thrust::counting_iterator<uint32_t>(0), GainBefore{items});
   const Scratch::Frame frame(scratch);
   run_cub(gpu_, scratch, [&](void* temporary, size_t& bytes) {
-    return cub::DeviceScan::InclusiveSum(temporary, bytes, masses, room, size + 1, gpu_.stream);
+    return cub::DeviceScan::InclusiveSum(temporary, bytes, gains, room, size + 1, gpu_.stream);
   });
   return {room};
 }
@@ -165,9 +168,9 @@ void CudaBackend::sums_to_doubles(const QuerySum* sums, int32_t count, double* v
   for_each(gpu_, count, [=] __device__(int64_t query) { values[query] = sums[query].sum.value(); });
 }
 
-void CudaBackend::partition_by_weight(const RankedRows& rows, const uint32_t* from, uint32_t* to) {
+void CudaBackend::partition_by_gain(const RankedRows& rows, const uint32_t* from, uint32_t* to) {
   for_each(gpu_, rows.positions, [=] __device__(int64_t position) {
-    const Range query = rows.stretch(query_at(rows.queries, position));
+    const Range query = rows.range(query_at(rows.queries, position));
     to[split_position(rows, query, position)] = from[position];
   });
 }

@@ -27,16 +27,16 @@ class TopRanks {
     for (int i = 0; i < kItems; ++i) {
       const int rank = i * kWarp + lane_id();
       keys_[rank] = least[i];
-      sizes_[rank] = low_masses_[rank] = high_masses_[rank] = 0;
+      sizes_[rank] = low_gains_[rank] = high_gains_[rank] = 0;
     }
     __syncwarp();
     return keys_[depth - 1];
   }
 
-  // Counts each row up to `last_key` at its tie's first rank. Its mass goes there too if ties are
+  // Counts each row up to `last_key` at its tie's first rank. Its gain goes there too if ties are
   // merged, and otherwise to its own rank.
   __device__ void add_rows(const RankInput& input, Range query, uint32_t last_key,
-                           const RankWeightRule& rule, bool merge_ties) {
+                           const GainRule& rule, bool merge_ties) {
     for (; query.begin < query.end; query.begin += kWarp) {
       const uint32_t position = query.begin + lane_id();
       const uint32_t key = position < query.end ? input.key(position) : kNoKey;
@@ -51,7 +51,7 @@ class TopRanks {
       }
       if (leads) atomicAdd(&sizes_[first], 1);
       if (leads && rank < kRanks) {
-        add_in_halves(&low_masses_[rank], &high_masses_[rank], rule.of(input.value(position)));
+        add_in_halves(&low_gains_[rank], &high_gains_[rank], rule.of(input.value(position)));
       }
       __syncwarp();
     }
@@ -62,12 +62,12 @@ class TopRanks {
     LongSum own;
     int64_t earlier = 0;
     for (uint32_t rank = lane_id(); rank - lane_id() < depth; rank += kWarp) {
-      const int64_t so_far = earlier + warp_running_sum(mass(rank));
+      const int64_t so_far = earlier + warp_running_sum(gain(rank));
       earlier = __shfl_sync(kAllLanes, so_far, kWarp - 1);
       if (rank >= depth) continue;
       const uint32_t first = wanted.merge_ties ? first_rank(keys_[rank]) : rank;
       const TiedRank at = {rank, rank - first, wanted.merge_ties ? sizes_[first] : 1,
-                           wanted.unscaled(mass(first)), wanted.unscaled(so_far - mass(first))};
+                           wanted.unscaled(gain(first)), wanted.unscaled(so_far - gain(first))};
       own.add(term_of_rank<kTerm>(at) * scale);
     }
     return {warp_sum(own.high), warp_sum(own.low)};
@@ -101,14 +101,14 @@ class TopRanks {
     return rank;
   }
 
-  __device__ int64_t mass(uint32_t rank) const {
-    return joined_halves(low_masses_[rank], high_masses_[rank]);
+  __device__ int64_t gain(uint32_t rank) const {
+    return joined_halves(low_gains_[rank], high_gains_[rank]);
   }
 
   uint32_t keys_[kRanks];
   uint32_t sizes_[kRanks];
-  uint32_t low_masses_[kRanks];
-  uint32_t high_masses_[kRanks];
+  uint32_t low_gains_[kRanks];
+  uint32_t high_gains_[kRanks];
 };
 
 // Mapping:  one warp for each query.
@@ -116,19 +116,19 @@ class TopRanks {
 // Result:   the same terms as sum_tiles adds along a whole ranking.
 template <RankTerm kTerm, int kItems>
 __global__ void __launch_bounds__(kTopBlock)
-    sum_query_tops(RankInput input, RankSum wanted, QuerySum* sums) {
-  __shared__ TopRanks<kItems> tops[kTopBlock / kWarp];
+    sum_top_k_kernel(RankInput input, RankSum wanted, QuerySum* sums) {
+  __shared__ TopRanks<kItems> per_warp[kTopBlock / kWarp];
   if (first_item() / kWarp >= input.queries.count) return;
   const auto number = static_cast<int32_t>(first_item() / kWarp);
   const Range query = {input.queries.starts[number], input.queries.starts[number + 1]};
   const uint32_t depth = math::min(query.size(), wanted.cutoff);
-  TopRanks<kItems>& top = tops[threadIdx.x / kWarp];
+  TopRanks<kItems>& top_k = per_warp[threadIdx.x / kWarp];
 
-  const uint32_t last_key = top.find_keys(input, query, depth);
-  top.add_rows(input, query, last_key, wanted.rule.in_query(number), wanted.merge_ties);
+  const uint32_t last_key = top_k.find_keys(input, query, depth);
+  top_k.add_rows(input, query, last_key, wanted.rule.in_query(number), wanted.merge_ties);
   const double scale = wanted.rank_scale(number);
-  const LongSum sum = top.template sum<kTerm>(wanted, depth, scale);
-  if (lane_id() == 0) sums[number] = {sum, rank_divisor(kTerm, depth) * scale, top.has_nan()};
+  const LongSum sum = top_k.template sum<kTerm>(wanted, depth, scale);
+  if (lane_id() == 0) sums[number] = {sum, rank_divisor(kTerm, depth) * scale, top_k.has_nan()};
 }
 
 }  // namespace
@@ -139,8 +139,8 @@ void CudaBackend::sum_top_ranks(const RankInput& input, const RankSum& wanted, Q
   visit_rank_term(wanted.term, [&](auto term) {
     constexpr RankTerm kTerm = decltype(term)::value;
     if constexpr (is_of_ranks(kTerm)) {
-      const auto kernel = wanted.cutoff <= kWarp ? sum_query_tops<kTerm, 1>
-                                                 : sum_query_tops<kTerm, kDeepestTop / kWarp>;
+      const auto kernel = wanted.cutoff <= kWarp ? sum_top_k_kernel<kTerm, 1>
+                                                 : sum_top_k_kernel<kTerm, kLargestTopK / kWarp>;
       launch(gpu_, kernel, shape, input, wanted, sums);
     }
   });

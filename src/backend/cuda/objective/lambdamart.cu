@@ -42,37 +42,37 @@ __device__ T exchange(T value, uint32_t step) {
   return __shfl_xor_sync(kAllLanes, value, static_cast<int>(step));
 }
 
-// Forms every pair whose upper rank is in the top.
+// Forms every pair whose upper rank is in the top k.
 //
 // Mapping:  a warp for each tile. A lane holds one rank of the tile as the lower side of its pairs
-//           and, 32 ranks of the top at a time, one of those as an upper side. In step s it pairs
+//           and, 32 ranks of the top k at a time, one of those as an upper side. In step s it pairs
 //           its lower with the upper of lane ^ s and hands the sums back to that lane, so each pair
-//           is computed once and nothing is reduced across lanes. A top of fewer than 32 ranks is
+//           is computed once and nothing is reduced across lanes. A top k of fewer than 32 ranks is
 //           repeated across the warp and takes fewer steps.
-// Requires: `shared` and `pulls` are zero.
+// Requires: `atomic_sums` and `abs_lambdas` are zero.
 // Result:   integer sums, equal to the CPU's.
 template <bool kDebias>
-__global__ void __launch_bounds__(kTileBlock) top_pairs_kernel(LambdaMartJob job) {
+__global__ void __launch_bounds__(kTileBlock) top_k_pairs_kernel(LambdaMartJob job) {
   if (own_tile() >= job.tile_count) return;
   const RankTile tile = job.tiles[own_tile()];
   const RankedQuery query(job, tile.query);
   const uint32_t lane = lane_id();
   const uint32_t lower_rank = tile.first_rank + lane;
   const uint32_t last_rank = math::min(tile.first_rank + kWarp, query.size) - 1;
-  const uint32_t tops = math::min(job.settings.pairs, last_rank);
+  const uint32_t top_k = math::min(job.settings.pairs, last_rank);
   // This lane's pairs are those with the ranks below this bound.
-  const uint32_t partners = lower_rank <= last_rank ? math::min(tops, lower_rank) : 0;
+  const uint32_t partners = lower_rank <= last_rank ? math::min(top_k, lower_rank) : 0;
   const uint32_t loaded_rank = math::min(lower_rank, last_rank);
   const Document lower = query.document(job, loaded_rank);
   const uint32_t lower_position = kDebias ? display_position(job, query, loaded_rank) : 0;
 
   GradSum lower_sums = {0, 0};
-  int64_t pull = 0;
-  for (uint32_t first = 0; first < tops; first += kWarp) {
+  int64_t abs_lambdas = 0;
+  for (uint32_t first = 0; first < top_k; first += kWarp) {
     uint32_t steps = kWarp;
-    while (steps / 2 >= tops - first) steps /= 2;
+    while (steps / 2 >= top_k - first) steps /= 2;
     const uint32_t slot = lane & (steps - 1);
-    const uint32_t held_rank = math::min(first + slot, tops - 1);
+    const uint32_t held_rank = math::min(first + slot, top_k - 1);
     const Document held = query.document(job, held_rank);
     const uint32_t held_position = kDebias ? display_position(job, query, held_rank) : 0;
     GradSum held_sums = {0, 0};
@@ -87,13 +87,13 @@ __global__ void __launch_bounds__(kTileBlock) top_pairs_kernel(LambdaMartJob job
       }
       const GradSum sums = pair_sums(pair);
       lower_sums += mirrored(sums);
-      pull += pull_of(sums);
+      abs_lambdas += abs_lambda(sums);
       held_sums += {exchange(sums.g, step), exchange(sums.h, step)};
     }
-    atomic_add(query.shared(job, held_rank), held_sums);
+    atomic_add(query.atomic_sums(job, held_rank), held_sums);
   }
   if (lower_rank <= last_rank) keep_lower_sums(job, query, lower_rank, lower_sums, false);
-  add_from_warp(job.pulls + tile.query, pull);
+  add_from_warp(job.abs_lambdas + tile.query, abs_lambdas);
 }
 
 template <class Pass>
@@ -111,8 +111,8 @@ void CudaBackend::run_lambdamart_pass(LambdaMartPass pass, const LambdaMartJob& 
   visit_pass(pass, [&](auto chosen) { launch_pass<decltype(chosen)>(gpu_, job); });
 }
 
-void CudaBackend::add_top_pairs(const LambdaMartJob& job) {
-  launch(gpu_, job.bias.positions ? top_pairs_kernel<true> : top_pairs_kernel<false>,
+void CudaBackend::add_top_k_pairs(const LambdaMartJob& job) {
+  launch(gpu_, job.bias.positions ? top_k_pairs_kernel<true> : top_k_pairs_kernel<false>,
          warp_per_tile(job), job);
 }
 

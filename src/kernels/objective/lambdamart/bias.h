@@ -30,8 +30,8 @@ HOST_DEVICE Pair debias(const LambdaMartJob& job, const RankedQuery& query, Pair
                         uint32_t upper_position, uint32_t lower_position) {
   const PositionBias& bias = job.bias;
   if (math::max(upper_position, lower_position) >= bias.positions || pair.weight == 0) return pair;
-  const uint32_t click = pair.right() ? upper_position : lower_position;
-  const uint32_t skip = bias.positions + (pair.right() ? lower_position : upper_position);
+  const uint32_t click = pair.concordant() ? upper_position : lower_position;
+  const uint32_t skip = bias.positions + (pair.concordant() ? lower_position : upper_position);
   const float per_click = inverse_bias(bias.values[click]);
   const float per_skip = inverse_bias(bias.values[skip]);
 

@@ -14,8 +14,8 @@ enum class PairWeight : uint8_t { kEqual, kNdcg, kMap };
 
 struct LambdaMartSettings {
   PairWeight weight = PairWeight::kNdcg;
-  bool drawn = false;   // partners are drawn at random, rather than taken from the top
-  uint32_t pairs = 32;  // the draws for each row, or the depth of the top
+  bool drawn = false;   // partners are drawn at random, rather than taken from the top k
+  uint32_t pairs = 32;  // the draws for each row, or the depth of the top k
   bool normalise = true;
   bool by_gap = true;
   bool exponential_gain = true;
@@ -25,7 +25,7 @@ struct LambdaMartSettings {
   bool operator==(const LambdaMartSettings&) const = default;
 
   // The ranks whose sums several threads add to, and which are therefore kept as integers.
-  HOST_DEVICE uint32_t shared_ranks(uint32_t size) const {
+  HOST_DEVICE uint32_t atomic_ranks(uint32_t size) const {
     return drawn ? size : math::min(size, pairs);
   }
 };
@@ -39,7 +39,7 @@ struct alignas(8) RankTile {
 };
 
 // The rows of a query that have one label, as a range of its order by label.
-struct alignas(8) Peers {
+struct alignas(8) LabelRun {
   uint32_t first;
   uint32_t count;
 };
@@ -65,13 +65,13 @@ struct LambdaMartJob {
   int64_t all_queries;    // of all shards
   const RankTile* tiles;  // they cover every query, in order
   int64_t tile_count;
-  const uint32_t* first_shared;  // each query's place in `shared`
+  const uint32_t* first_atomic;  // each query's place in `atomic_sums`
   double weight_scale;           // makes the mean of the queries' weights 1
   float* discounts;              // NDCG's, by rank
-  float* top_gains;              // by query
+  float* max_gains;              // by query
   int64_t* ideals;               // by query: the metric's divisor, in fixed point
   const uint32_t* by_label;      // the rows by falling label; after the survey, only for draws
-  Peers* peers;                  // for draws: one for each entry of `by_label`
+  LabelRun* label_runs;          // for draws: one for each entry of `by_label`
 
   // ---- Of this round ----
   const float* scores;
@@ -81,9 +81,9 @@ struct LambdaMartJob {
       hits;  // for MAP: running sums over `order`; see src/kernels/objective/lambdamart/query.h
   RandomSource random;
   PositionBias bias;
-  GradSum* shared;  // the sums of each query's shared ranks; zero at first
-  int64_t* pulls;   // by query: the sum of |g| over its pairs; zero at first
-  float* factors;   // by query: what turns its sums into gradients
+  GradSum* atomic_sums;  // the sums of each query's shared ranks; zero at first
+  int64_t* abs_lambdas;  // by query: the sum of |g| over its pairs; zero at first
+  float* factors;        // by query: what turns its sums into gradients
   Gradient* out;
 };
 
@@ -91,7 +91,7 @@ struct LambdaMartJob {
 // defines it.
 enum class LambdaMartPass : uint8_t {
   kDiscounts,
-  kSurvey,
+  kLabelStats,
   kHeadroom,
   kMarkHits,
   kInvertOrder,

@@ -18,10 +18,10 @@ struct Document {
 
 // Its choices are numbers rather than flags, which would keep GCC from vectorising.
 struct PairRule {
-  float unit;        // the fixed-point steps that make 1
-  float least_step;  // unequal gains count as at least this far apart, and at most 1
-  float gap_factor;  // a pair's weight is divided by its gap in score times this,
-  float gap_offset;  // plus this
+  float unit;            // the fixed-point steps that make 1
+  float least_gain_gap;  // unequal gains count as at least this far apart, and at most 1
+  float gap_factor;      // a pair's weight is divided by its gap in score times this,
+  float gap_offset;      // plus this
 };
 
 constexpr float kGapOffset = 0.01f;
@@ -29,22 +29,22 @@ constexpr int kGapBits = 7;  // 1 / kGapOffset is below 2 to this power
 
 // Two documents of a query. The upper one has the better rank, and so at least the other's score.
 struct Pair {
-  float gap;     // between the scores
-  float weight;  // in fixed-point steps; 0 for equal gains
-  float step;    // the upper gain less the lower
+  float gap;       // between the scores
+  float weight;    // in fixed-point steps; 0 for equal gains
+  float gain_gap;  // the upper gain less the lower
 
-  HOST_DEVICE bool right() const { return step > 0; }
+  HOST_DEVICE bool concordant() const { return gain_gap > 0; }
 };
 
 HOST_DEVICE Pair make_pair(const Document& upper, const Document& lower, const PairRule& rule) {
   // In this order the bound also replaces a NaN, which two infinite scores would give.
   const float gap = math::min(0x1p100f, upper.score - lower.score);
-  const float step = upper.gain - lower.gain;
-  const float apart = math::min(math::max(math::abs(step), rule.least_step), 1.0f);
-  const float change = (step != 0 ? apart : 0.0f) * math::abs(upper.above - lower.below);
+  const float gain_gap = upper.gain - lower.gain;
+  const float apart = math::min(math::max(math::abs(gain_gap), rule.least_gain_gap), 1.0f);
+  const float change = (gain_gap != 0 ? apart : 0.0f) * math::abs(upper.above - lower.below);
   // A GPU is quicker at a reciprocal than at a quotient, above all of zero.
   const float damping = 1 / (gap * rule.gap_factor + rule.gap_offset);
-  return {gap, change * rule.unit * damping, step};
+  return {gap, change * rule.unit * damping, gain_gap};
 }
 
 // Beyond this gap the smaller probability is far below one step. Stopping here avoids subnormals.
@@ -70,18 +70,18 @@ HOST_DEVICE GradSum pair_sums(const Pair& pair) {
   const float odds = math::exp(-math::min(pair.gap, kSaturatedGap));
   const float upper_wins = 1 / (1 + odds);
   const float lower_wins = odds * upper_wins;
-  return {to_steps((pair.right() ? -lower_wins : upper_wins) * pair.weight),
+  return {to_steps((pair.concordant() ? -lower_wins : upper_wins) * pair.weight),
           to_steps(2 * upper_wins * lower_wins * pair.weight)};
 }
 
 HOST_DEVICE GradSum mirrored(GradSum upper) { return {-upper.g, upper.h}; }
-HOST_DEVICE int64_t pull_of(GradSum sums) { return sums.g < 0 ? -sums.g : sums.g; }
+HOST_DEVICE int64_t abs_lambda(GradSum sums) { return sums.g < 0 ? -sums.g : sums.g; }
 
 // What XGBoost estimates position bias from: -log(1 - p), where p is the probability that the
 // document of larger gain wins. Weighted, and in steps.
 HOST_DEVICE float pair_cost(const Pair& pair) {
   const float gap = math::min(pair.gap, kSaturatedGap);
-  return (math::log1p(math::exp(-gap)) + (pair.right() ? gap : 0.0f)) * pair.weight;
+  return (math::log1p(math::exp(-gap)) + (pair.concordant() ? gap : 0.0f)) * pair.weight;
 }
 
 }  // namespace isoboost

@@ -1,4 +1,4 @@
-// The passes of LambdaMART, but for the pairs of the top, which each back end arranges in its own
+// The passes of LambdaMART, but for the pairs of the top k, which each back end arranges in its own
 // way. A pass treats items, or the ranks of all queries, in any order and in parallel.
 #pragma once
 
@@ -30,7 +30,7 @@ struct DiscountPass : ItemPass {
 
 // Walks the order by label for each query's top gain, its ideal DCG or its number of relevant rows,
 // and each row's peers.
-struct SurveyPass : RankPass {
+struct LabelStatsPass : RankPass {
   using Query = LabelledQuery;
   static int64_t* totals(const LambdaMartJob& job) { return job.ideals; }
 
@@ -44,13 +44,13 @@ struct SurveyPass : RankPass {
           query.size, [&](uint32_t other) { return job.labels[rows[other]] > label; });
       const uint32_t end = math::partition_point(
           query.size, [&](uint32_t other) { return job.labels[rows[other]] >= label; });
-      job.peers[query.start + rank] = {first, end - first};
+      job.label_runs[query.start + rank] = {first, end - first};
     }
     if (settings.weight == PairWeight::kEqual) return 0;
 
-    const float top_gain = row_gain(job, rows[0]);
-    if (rank == 0) job.top_gains[query.number] = top_gain;
-    const float gain = row_gain(job, rows[rank]) * gain_scale(top_gain) * query.ideal_unit();
+    const float max_gain = row_gain(job, rows[0]);
+    if (rank == 0) job.max_gains[query.number] = max_gain;
+    const float gain = row_gain(job, rows[rank]) * gain_scale(max_gain) * query.ideal_unit();
     if (settings.weight == PairWeight::kMap) return to_steps(gain);
     return settings.drawn || rank < settings.pairs ? to_steps(gain * job.discounts[rank]) : 0;
   }
@@ -87,20 +87,21 @@ struct InvertOrderPass : RankPass {
 
 // Pairs the row at one place in the order by label with partners drawn from the other labels.
 struct DrawPairsPass : RankPass {
-  static int64_t* totals(const LambdaMartJob& job) { return job.pulls; }
+  static int64_t* totals(const LambdaMartJob& job) { return job.abs_lambdas; }
 
   HOST_DEVICE static int64_t run(const LambdaMartJob& job, const Query& query, uint32_t place,
                                  bool alone) {
-    const Peers peers = job.peers[query.start + place];
-    if (peers.count == query.size) return 0;
+    const LabelRun label_run = job.label_runs[query.start + place];
+    if (label_run.count == query.size) return 0;
     const uint32_t* rows = job.by_label + query.start;
     const uint32_t rank = job.ranks[rows[place]];
     const int64_t number = job.numbers[rows[place]];
     GradSum own = {0, 0};
-    int64_t pull = 0;
+    int64_t abs_lambdas = 0;
     for (uint32_t draw = 0; draw < job.settings.pairs; ++draw) {
-      const uint32_t drawn = job.random.draw(number, draw).below(query.size - peers.count);
-      const uint32_t partner = job.ranks[rows[drawn < peers.first ? drawn : drawn + peers.count]];
+      const uint32_t drawn = job.random.draw(number, draw).below(query.size - label_run.count);
+      const uint32_t partner =
+          job.ranks[rows[drawn < label_run.first ? drawn : drawn + label_run.count]];
       const uint32_t upper = math::min(rank, partner), lower = math::max(rank, partner);
       Pair pair = make_pair(query.document(job, upper), query.document(job, lower), query.rule);
       if (job.bias.positions) {
@@ -109,11 +110,11 @@ struct DrawPairsPass : RankPass {
       }
       const GradSum sums = rank == upper ? pair_sums(pair) : mirrored(pair_sums(pair));
       own += sums;
-      pull += pull_of(sums);
-      atomic_add(query.shared(job, partner), mirrored(sums), alone);
+      abs_lambdas += abs_lambda(sums);
+      atomic_add(query.atomic_sums(job, partner), mirrored(sums), alone);
     }
-    atomic_add(query.shared(job, rank), own, alone);
-    return pull;
+    atomic_add(query.atomic_sums(job, rank), own, alone);
+    return abs_lambdas;
   }
 };
 
@@ -121,12 +122,12 @@ HOST_DEVICE Gradient in_steps(GradSum sums) {
   return {static_cast<float>(sums.g), static_cast<float>(sums.h)};
 }
 
-// Takes one rank's sums over its pairs with the ranks of the top that are above it. Below the top
-// these are all that it has, so they wait in the output for their factor.
+// Takes one rank's sums over its pairs with the ranks of the top k that are above it. Below the top
+// k these are all that it has, so they wait in the output for their factor.
 HOST_DEVICE void keep_lower_sums(const LambdaMartJob& job, const RankedQuery& query, uint32_t rank,
                                  GradSum sums, bool alone) {
   if (rank < job.settings.pairs) {
-    atomic_add(query.shared(job, rank), sums, alone);
+    atomic_add(query.atomic_sums(job, rank), sums, alone);
   } else {
     job.out[query.row(job, rank)] = in_steps(sums);
   }
@@ -139,11 +140,11 @@ struct FactorPass : ItemPass {
   HOST_DEVICE static void run(const LambdaMartJob& job, uint32_t item) {
     const RankedQuery query(job, static_cast<int32_t>(item));
     double factor = query.step_value(job);
-    const double pull = 2 * static_cast<double>(job.pulls[item]) * factor;
+    const double abs_lambdas = 2 * static_cast<double>(job.abs_lambdas[item]) * factor;
     if (job.settings.normalise && job.settings.drawn) {
       factor /= job.settings.pairs;
-    } else if (job.settings.normalise && pull > 0) {
-      factor *= math::log1p(pull) / (math::kLn2 * pull);
+    } else if (job.settings.normalise && abs_lambdas > 0) {
+      factor *= math::log1p(abs_lambdas) / (math::kLn2 * abs_lambdas);
     }
     job.factors[item] =
         static_cast<float>(factor * job.queries.weight(query.number) * job.weight_scale);
@@ -156,8 +157,8 @@ struct FinishPass : RankPass {
   HOST_DEVICE static int64_t run(const LambdaMartJob& job, const Query& query, uint32_t rank,
                                  bool) {
     Gradient& out = job.out[job.order[query.start + rank]];
-    const bool shared = rank < job.settings.shared_ranks(query.size);
-    Gradient sums = shared ? in_steps(job.shared[job.first_shared[query.number] + rank]) : out;
+    const bool atomic = rank < job.settings.atomic_ranks(query.size);
+    Gradient sums = atomic ? in_steps(job.atomic_sums[job.first_atomic[query.number] + rank]) : out;
     // A pair that is hopelessly the wrong way round pulls with a hessian of less than a step.
     sums.h = math::max(sums.h, 2 * kLeastHessian * math::abs(sums.g));
     out = weighted(sums, job.factors[query.number]);
@@ -177,7 +178,7 @@ template <class Visit>
 void visit_pass(LambdaMartPass pass, Visit visit) {
   switch (pass) {  // clang-format off
     case LambdaMartPass::kDiscounts: return visit(DiscountPass{});
-    case LambdaMartPass::kSurvey: return visit(SurveyPass{});
+    case LambdaMartPass::kLabelStats: return visit(LabelStatsPass{});
     case LambdaMartPass::kHeadroom: return visit(HeadroomPass{});
     case LambdaMartPass::kMarkHits: return visit(MarkHitsPass{});
     case LambdaMartPass::kInvertOrder: return visit(InvertOrderPass{});

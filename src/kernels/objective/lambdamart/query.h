@@ -39,8 +39,8 @@ HOST_DEVICE float row_gain(const LambdaMartJob& job, uint32_t row) {
 }
 
 // The power of two that brings a query's gains below 1.
-HOST_DEVICE float gain_scale(float top_gain) {
-  return math::pow2f(-math::exponent_above(math::max(top_gain, 0x1p-126f)));
+HOST_DEVICE float gain_scale(float max_gain) {
+  return math::pow2f(-math::exponent_above(math::max(max_gain, 0x1p-126f)));
 }
 
 struct RankedQuery : LabelledQuery {
@@ -53,8 +53,8 @@ struct RankedQuery : LabelledQuery {
     const bool equal = settings.weight == PairWeight::kEqual;
     const bool by_gap =
         settings.by_gap && job.scores[row(job, 0)] != job.scores[row(job, size - 1)];
-    if (!equal) scale = gain_scale(job.top_gains[query]);
-    const uint32_t partners = settings.drawn ? settings.pairs : settings.shared_ranks(size);
+    if (!equal) scale = gain_scale(job.max_gains[query]);
+    const uint32_t partners = settings.drawn ? settings.pairs : settings.atomic_ranks(size);
     unit_exponent = term_bits(static_cast<double>(size) * partners) - (by_gap ? kGapBits : 0) -
                     (settings.weight == PairWeight::kMap ? kHarmonicBits : 0) -
                     (job.bias.positions ? *job.bias.headroom : 0);
@@ -74,8 +74,8 @@ struct RankedQuery : LabelledQuery {
     return job.order[start + rank];
   }
 
-  HOST_DEVICE GradSum* shared(const LambdaMartJob& job, uint32_t rank) const {
-    return job.shared + job.first_shared[number] + rank;
+  HOST_DEVICE GradSum* atomic_sums(const LambdaMartJob& job, uint32_t rank) const {
+    return job.atomic_sums + job.first_atomic[number] + rank;
   }
 
   HOST_DEVICE Document document(const LambdaMartJob& job, uint32_t rank) const {

@@ -23,23 +23,23 @@ struct LabelCode {
 // A query's top is the bits of the largest magnitude among its labels. This takes the labels at the
 // positions from `begin` to `end` into account.
 HOST_DEVICE void update_max_labels(const QueriesView& queries, const float* labels, uint32_t begin,
-                                   uint32_t end, uint32_t* tops) {
+                                   uint32_t end, uint32_t* max_labels) {
   visit_spans(queries, begin, end, [&](int32_t query, uint32_t first, uint32_t last) {
-    uint32_t top = 0;
+    uint32_t max_label = 0;
     for (size_t position = first; position < last; ++position) {
       const float label = labels[queries.rows ? queries.rows[position] : position];
-      top = math::max(top, math::bit_cast<uint32_t>(math::abs(label)));
+      max_label = math::max(max_label, math::bit_cast<uint32_t>(math::abs(label)));
     }
-    atomic_max(tops + query, top);
+    atomic_max(max_labels + query, max_label);
   });
 }
 
 // The power of two that brings the gains of a query with this top below 1.
-HOST_DEVICE double gain_unit(uint32_t top, bool exponential) {
-  return unit_scale(ndcg_gain<double>(math::bit_cast<float>(top), exponential));
+HOST_DEVICE double gain_unit(uint32_t max_label, bool exponential) {
+  return unit_scale(ndcg_gain<double>(math::bit_cast<float>(max_label), exponential));
 }
 
-enum class Mass : uint8_t {
+enum class GainKind : uint8_t {
   kOne,
   kLabel,
   kExponentialGain,
@@ -47,8 +47,8 @@ enum class Mass : uint8_t {
   kCodeBit,  // the bit of the label's code that the parameter numbers
 };
 
-struct RankWeightRule {
-  Mass kind = Mass::kLabel;
+struct GainRule {
+  GainKind kind = GainKind::kLabel;
   double scale = 1;  // a power of two that keeps the total of any query below 2^63
   int32_t parameter = 0;
   LabelCode code;
@@ -56,13 +56,13 @@ struct RankWeightRule {
   const float* labels = nullptr;
   const float* weights = nullptr;
   // If set, labels are linear gains, and count in the gain_unit of their own query.
-  const uint32_t* tops = nullptr;
+  const uint32_t* max_labels = nullptr;
 
-  bool operator==(const RankWeightRule&) const = default;
+  bool operator==(const GainRule&) const = default;
 
   // What the rule comes to for the rows of one query.
-  HOST_DEVICE RankWeightRule in_query(int32_t query) const {
-    return tops ? RankWeightRule{.scale = scale * gain_unit(tops[query], false)} : *this;
+  HOST_DEVICE GainRule in_query(int32_t query) const {
+    return max_labels ? GainRule{.scale = scale * gain_unit(max_labels[query], false)} : *this;
   }
 
   // `value` is an entry of Ranking::values. Unsigned, since totals run on through all queries and
@@ -72,31 +72,31 @@ struct RankWeightRule {
     return static_cast<uint64_t>(static_cast<int64_t>(unweighted(value) * weight));
   }
 
-  // The rule under which a row's mass is its whole weight.
-  HOST_DEVICE RankWeightRule whole_rows() const {
-    return {.kind = Mass::kOne, .scale = scale, .weights = weights};
+  // The rule under which a row's gain is its whole weight.
+  HOST_DEVICE GainRule whole_rows() const {
+    return {.kind = GainKind::kOne, .scale = scale, .weights = weights};
   }
 
   HOST_DEVICE double unweighted(uint32_t value) const {
-    if (kind == Mass::kOne) return 1;
+    if (kind == GainKind::kOne) return 1;
     const float label = labels ? labels[value] : math::bit_cast<float>(value);
-    if (kind == Mass::kLabel) return label;
-    if (kind == Mass::kExponentialGain) return ndcg_gain<double>(label, true);
-    if (kind == Mass::kIsClass) return label == static_cast<float>(parameter) ? 1 : 0;
+    if (kind == GainKind::kLabel) return label;
+    if (kind == GainKind::kExponentialGain) return ndcg_gain<double>(label, true);
+    if (kind == GainKind::kIsClass) return label == static_cast<float>(parameter) ? 1 : 0;
     return code(label) >> parameter & 1;
   }
 };
 
-// Masses to be totalled, of single rows or of pairs.
-struct WeightedItems {
-  RankWeightRule rule;
+// Gains to be totalled, of single rows or of pairs.
+struct GainItems {
+  GainRule rule;
   const uint32_t* values;
   bool paired = false;
   QueriesView queries = {};  // only for a rule with tops
-  bool all_or_none = false;  // each mass is 0 or the rule's scale, so the totals may be packed
+  bool all_or_none = false;  // each gain is 0 or the rule's scale, so the totals may be packed
 
   HOST_DEVICE uint64_t operator[](int64_t item) const {
-    if (rule.tops) {
+    if (rule.max_labels) {
       return rule.in_query(query_at(queries, static_cast<uint32_t>(item))).of(values[item]);
     }
     return paired ? rule.of(values[2 * item]) + rule.of(values[2 * item + 1])
@@ -104,7 +104,7 @@ struct WeightedItems {
   }
 };
 
-// Running totals. A GPU packs those of masses that are all 0 or `unit`: it keeps a bit for each
+// Running totals. A GPU packs those of gains that are all 0 or `unit`: it keeps a bit for each
 // position, and counts only the bits before each word of them.
 struct Totals {
   const uint64_t* sums;
@@ -135,20 +135,20 @@ struct RankedRows {
   QueriesView queries;
   uint32_t positions;
   Ranking ranking;
-  Totals masses;
+  Totals gains;
 
-  HOST_DEVICE Range stretch(int32_t query) const {
+  HOST_DEVICE Range range(int32_t query) const {
     return {queries.starts[query], queries.starts[query + 1]};
   }
-  HOST_DEVICE int64_t mass(Range of) const {
-    return static_cast<int64_t>(masses[of.end] - masses[of.begin]);
+  HOST_DEVICE int64_t gain(Range of) const {
+    return static_cast<int64_t>(gains[of.end] - gains[of.begin]);
   }
 };
 
-// Where a row goes so that its query's rows of mass 0 come before those of mass 1, each in order.
+// Where a row goes so that its query's rows of gain 0 come before those of gain 1, each in order.
 HOST_DEVICE int64_t split_position(const RankedRows& rows, Range query, uint32_t position) {
-  return rows.mass({position, position + 1}) ? query.end - rows.mass({position, query.end})
-                                             : position - rows.mass({query.begin, position});
+  return rows.gain({position, position + 1}) ? query.end - rows.gain({position, query.end})
+                                             : position - rows.gain({query.begin, position});
 }
 
 }  // namespace isoboost
