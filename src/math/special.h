@@ -76,7 +76,8 @@ HOST_DEVICE double log_factorial(double x) {
   return x == 0 ? 0 : value - log(small ? rising : 1.0);
 }
 
-// A distribution's mass beyond a point, in a form that neither underflows nor cancels far out.
+// A distribution's probability beyond a point, in a form that neither underflows nor cancels far
+// out.
 struct Tail {
   double cumulative_hazard;  // -log of the tail's probability
   double hazard;             // its derivative: the density over the probability

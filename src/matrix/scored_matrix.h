@@ -23,22 +23,23 @@ struct ScoredMatrix {
   ScoredMatrix column(int32_t output) const;
 };
 
-// With the bounds of survival times in place of the labels.
+// Returns the rows with the bounds of survival times in place of the labels.
 ScoredMatrix with_bounds(ScoredMatrix rows);
 
-// Accurate to 2^-62 of the largest term, for each row.
+// The sum of term * weight over the rows of all shards. Each row's part is accurate to 2^-62 of the
+// largest.
 double weighted_sum(const ScoredMatrix& rows, Term term, Link link = Link::kIdentity,
                     float parameter = 0);
 
 double weighted_sum(const ScoredMatrix& rows, const RowTerms& terms);
 double weighted_sum(Backend& backend, Collective& shards, const RowTerms& terms);
 
-// Of one value for each row, without weights.
+// The sum of an array with one value for each row, without weights.
 double plain_sum(const ScoredMatrix& rows, const float* values);
 
 double total_weight(const ScoredMatrix& rows);
 
-// 0 if every weight is.
+// The weighted mean of a term, or 0 if every weight is 0.
 double weighted_mean(const ScoredMatrix& rows, Term term, float parameter = 0);
 
 // The labels that an objective or a metric can work with.

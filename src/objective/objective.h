@@ -27,10 +27,12 @@ struct RoundState {
   RowOrder& by_time;                    // lasts as the plan does
 };
 
-// These two see one column of labels, with the outputs that belong to it.
-// One base_score for each output, in the model file's convention. The margins are not set yet.
+// An objective's two functions each see one column of labels, with the outputs that belong to it.
+//
+// Returns a base_score for each output, in the model file's convention. The margins are not set
+// yet.
 using InterceptFunction = std::vector<float>(const ScoredMatrix& rows, const Params& params);
-// Output-major.
+// Writes the weighted gradients to `out`, output-major.
 using GradientFunction = void(const ScoredMatrix& rows, const Params& params,
                               const RoundState& state, Gradient* out);
 

@@ -1,4 +1,4 @@
-// From each query's sum to its value, and from those to their weighted mean.
+// Turns each query's sum into its value of a metric, and the values into their weighted mean.
 #pragma once
 
 #include "kernels/metric/rank_terms.h"
@@ -6,6 +6,7 @@
 
 namespace isoboost {
 
+// The input of average_queries. Each array has `count` entries, one for each query.
 struct QueryValues {
   int32_t count;
   const QuerySum* sums;
@@ -21,11 +22,13 @@ struct QueryValues {
   }
 };
 
+// Fixed-point sums over queries. The mean is values / weights, where `values` sums value * weight *
+// scale and `weights` sums weight * scale.
 struct QueryMean {
   LongSum values;
   LongSum weights;
-  uint64_t largest = 0;   // the magnitude_bits of a value
-  uint64_t heaviest = 0;  // those of a weight that counts
+  uint64_t largest = 0;   // the magnitude_bits of the largest value
+  uint64_t heaviest = 0;  // the magnitude_bits of the largest weight that counts
   int64_t nan_scores = 0;
 
   HOST_DEVICE void add(const QueryValues& queries, int32_t query) {

@@ -1,5 +1,6 @@
-// What each ranked row counts for, as an integer, and running totals of that along a ranking. The
-// totals give any tie's share, and everything ranked above it, in two subtractions.
+// Gains and their prefix sums along a ranking. A row's gain is what it counts for in a ranking
+// metric, as a fixed-point integer: its relevance, its NDCG gain, or its weight as a positive. The
+// prefix sums give the gain of any tie, and of everything ranked above it, in two subtractions.
 #pragma once
 
 #include "kernels/metric/ranking.h"
@@ -9,7 +10,7 @@
 
 namespace isoboost {
 
-// Integers that sort as the labels do.
+// Maps labels to integers that sort as the labels do.
 struct LabelCode {
   bool small_whole = true;  // the labels are their own codes, which then have few bits
 
@@ -20,8 +21,8 @@ struct LabelCode {
   }
 };
 
-// A query's top is the bits of the largest magnitude among its labels. This takes the labels at the
-// positions from `begin` to `end` into account.
+// Raises max_labels[query] to the largest |label| at the positions from `begin` up to `end`. The
+// maxima are kept as float bits, so that an integer atomic can compare them.
 HOST_DEVICE void update_max_labels(const QueriesView& queries, const float* labels, uint32_t begin,
                                    uint32_t end, uint32_t* max_labels) {
   visit_spans(queries, begin, end, [&](int32_t query, uint32_t first, uint32_t last) {
@@ -34,11 +35,12 @@ HOST_DEVICE void update_max_labels(const QueriesView& queries, const float* labe
   });
 }
 
-// The power of two that brings the gains of a query with this top below 1.
+// Returns the power of two that brings a query's gains below 1, given its entry in `max_labels`.
 HOST_DEVICE double gain_unit(uint32_t max_label, bool exponential) {
   return unit_scale(ndcg_gain<double>(math::bit_cast<float>(max_label), exponential));
 }
 
+// How a row's gain follows from its label.
 enum class GainKind : uint8_t {
   kOne,
   kLabel,
@@ -47,6 +49,7 @@ enum class GainKind : uint8_t {
   kCodeBit,  // the bit of the label's code that the parameter numbers
 };
 
+// A row's gain is unweighted(row) * its weight * scale, truncated to an integer.
 struct GainRule {
   GainKind kind = GainKind::kLabel;
   double scale = 1;  // a power of two that keeps the total of any query below 2^63
@@ -60,13 +63,13 @@ struct GainRule {
 
   bool operator==(const GainRule&) const = default;
 
-  // What the rule comes to for the rows of one query.
+  // Returns the rule for the rows of one query, with that query's gain_unit in its scale.
   HOST_DEVICE GainRule in_query(int32_t query) const {
     return max_labels ? GainRule{.scale = scale * gain_unit(max_labels[query], false)} : *this;
   }
 
-  // `value` is an entry of Ranking::values. Unsigned, since totals run on through all queries and
-  // may wrap around.
+  // Returns the gain of an entry of Ranking::values. It is unsigned because prefix sums run on
+  // through all queries and may wrap around.
   HOST_DEVICE uint64_t of(uint32_t value) const {
     const double weight = weights ? weights[value] * scale : scale;
     return static_cast<uint64_t>(static_cast<int64_t>(unweighted(value) * weight));
@@ -87,12 +90,13 @@ struct GainRule {
   }
 };
 
-// Gains to be totalled, of single rows or of pairs.
+// The input of scan_gains. Item i is the gain of values[i] or, if `paired`, the sum of the gains of
+// values[2 i] and values[2 i + 1].
 struct GainItems {
   GainRule rule;
   const uint32_t* values;
   bool paired = false;
-  QueriesView queries = {};  // only for a rule with tops
+  QueriesView queries = {};  // only for a rule with max_labels
   bool all_or_none = false;  // each gain is 0 or the rule's scale, so the totals may be packed
 
   HOST_DEVICE uint64_t operator[](int64_t item) const {
@@ -104,8 +108,8 @@ struct GainItems {
   }
 };
 
-// Running totals. A GPU packs those of gains that are all 0 or `unit`: it keeps a bit for each
-// position, and counts only the bits before each word of them.
+// Exclusive prefix sums of gains. If every gain is 0 or `unit`, a GPU packs them: `marks` has a bit
+// for each position, and `sums` counts the set bits before each word of `marks`.
 struct Totals {
   const uint64_t* sums;
   const uint32_t* marks = nullptr;
@@ -131,6 +135,7 @@ struct Range {
   HOST_DEVICE uint32_t size() const { return end - begin; }
 };
 
+// A ranking of all queries, with the prefix sums of its gains.
 struct RankedRows {
   QueriesView queries;
   uint32_t positions;

@@ -1,5 +1,6 @@
-// What each rank adds to its query's metric. A term needs only the running totals at the ends of
-// its tie, so all ranks can be summed at once and in any order.
+// What each rank adds to its query's metric. A tie is a run of rows with equal scores, and a hit is
+// a relevant row. A term needs only the prefix sums of gains at the ends of its tie, so all ranks
+// can be summed at once and in any order.
 #pragma once
 
 #include "kernels/constant.h"
@@ -21,10 +22,11 @@ enum class RankTerm : uint8_t {
   kRocStep,
   kPrStep,
   kUnequalPairs,     // pairs of rows with different scores
-  kConcordantPairs,  // rightly ordered pairs whose labels' codes first differ in the rule's bit
+  kConcordantPairs,  // concordant pairs whose labels' codes first differ in the rule's bit
 };
 
-// Gains along a curve: that of the positives, and that of all rows.
+// The fixed-point weights of some rows on a ROC or precision-recall curve: that of the positives,
+// and that of all the rows.
 struct CurveWeights {
   int64_t positive = 0;
   int64_t all = 0;
@@ -36,7 +38,8 @@ struct CurveWeights {
   }
 };
 
-// The rows of a curve that other shards hold. None ties with a row here.
+// The weights of a curve's rows that other shards hold: those ranked above this shard's rows, and
+// all of them. None ties with a row of this shard.
 struct OtherRows {
   CurveWeights above;
   CurveWeights total;
@@ -44,7 +47,7 @@ struct OtherRows {
   bool operator==(const OtherRows&) const = default;
 };
 
-// A sum for each query.
+// Specifies a sum for each query: of `term` over its first `cutoff` ranks, or over its ties.
 struct RankSum {
   RankTerm term;
   // For kConcordantPairs, its parameter is the highest bit that any label's code has.
@@ -58,17 +61,18 @@ struct RankSum {
 
   bool operator==(const RankSum&) const = default;
 
-  // Brings the terms of a query's ranks below 1.
+  // Returns the factor that brings the terms of a query's ranks below 1.
   HOST_DEVICE double rank_scale(int32_t query) const {
     return max_grades ? gain_unit(max_grades[query], true) / 2 : 0.5;
   }
-  // The hits or gains that a gain stands for. The scale is a power of two, so its inverse is exact.
+  // Converts a fixed-point gain back to a real number. The scale is a power of two, so this is
+  // exact.
   HOST_DEVICE double unscaled(int64_t gain) const {
     return static_cast<double>(gain) * (1 / rule.scale);
   }
 };
 
-// A sum, with the ranking that it runs along.
+// A RankSum, with the ranking that it runs along.
 struct RankTerms : RankSum {
   RankedRows rows;
   // The total weight before each even position, which halves their memory. Null: all rows weigh 1.
@@ -83,19 +87,23 @@ struct RankTerms : RankSum {
                    : of.size() * static_cast<int64_t>(rule.scale);
   }
   HOST_DEVICE CurveWeights curve_weights(Range of) const { return {rows.gain(of), weight(of)}; }
+  // Returns the weights of the rows from position `first` up to the tie, and of other shards' rows
+  // above them.
   HOST_DEVICE CurveWeights above(uint32_t first, Range tie) const {
     return curve_weights({first, tie.begin}) + others.above;
   }
 };
 
+// One query's result. Its metric is the sum over the divisor, or over the sum in the ideal order.
 struct QuerySum {
   LongSum sum;
   double divisor;  // of the sum, where no ideal order is needed for that; 0: undefined
   int64_t nan_scores;
 };
 
-// How many steps up to `most` keep holds(steps) true. It must be true before and false after. The
-// cost is logarithmic in the answer, which is mostly 0.
+// Exponential search: returns the most steps, up to `most`, for which holds(steps) is true. The
+// predicate must be true up to some point and false after it. The cost is logarithmic in the
+// answer, which is mostly 0.
 template <class Predicate>
 HOST_DEVICE uint32_t gallop(uint32_t most, Predicate holds) {
   uint32_t known = 0, stride = 1;
@@ -104,7 +112,7 @@ HOST_DEVICE uint32_t gallop(uint32_t most, Predicate holds) {
                                        [&](uint32_t i) { return holds(known + 1 + i); });
 }
 
-// The positions around this one for which mark(position) is the same. They must be consecutive.
+// Returns the positions in `within` whose mark equals mark(position). They must be consecutive.
 template <class Mark>
 HOST_DEVICE Range equal_range(uint32_t position, Range within, Mark mark) {
   const auto own = mark(position);
@@ -148,9 +156,10 @@ struct TiedRank {
   uint32_t place;  // within the tie
   uint32_t size;
   double hits;   // or gains, in the whole tie
-  double above;  // those of the rows above the tie
+  double above;  // the hits or gains of the rows above the tie
 };
 
+// Returns a rank's term, averaged over all orders of its tie.
 template <RankTerm kTerm>
 HOST_DEVICE double term_of_rank(TiedRank at) {
   const double size = at.size, place = at.place, mean = at.hits / size;
@@ -168,13 +177,14 @@ HOST_DEVICE double term_of_rank(TiedRank at) {
   }
 }
 
-// The pairs that a tie's negatives make with the positives above them, and half of those within it.
+// Returns a tie's area under the unnormalised ROC curve: the weight of the pairs that its negatives
+// make with the positives above them, plus half that of the pairs within the tie.
 HOST_DEVICE double roc_step(CurveWeights tie, CurveWeights above) {
   return static_cast<double>(tie.all - tie.positive) *
          (static_cast<double>(above.positive) + static_cast<double>(tie.positive) / 2);
 }
 
-// A tie's weights, and those of the rows above it.
+// A tie's step on the precision-recall curve: its own weights, and those of the rows above it.
 struct PrStep {
   double positive;
   double all;
@@ -200,36 +210,39 @@ HOST_DEVICE constexpr bool is_of_curve(RankTerm term) {
   return term == RankTerm::kRocStep || term == RankTerm::kPrStep;
 }
 
-// Whether a tie's step has any width.
+// Whether a tie's step on the curve has any width.
 HOST_DEVICE bool adds_area(RankTerm term, CurveWeights tie) {
   return term == RankTerm::kRocStep ? tie.all != tie.positive : tie.positive > 0;
 }
 
-// The area of such a step.
+// Returns the area under a tie's step, for which adds_area must hold.
 HOST_DEVICE double step_area(RankTerm term, CurveWeights tie, CurveWeights above) {
   return term == RankTerm::kRocStep ? roc_step(tie, above) : pr_step(tie, above).area();
 }
 
-// The sum of a curve's steps under a perfect ranking.
+// Returns the sum of a curve's steps under a perfect ranking, or 0 if the curve is undefined.
 HOST_DEVICE double best_area(RankTerm term, CurveWeights total) {
   const auto negative = static_cast<double>(total.all - total.positive);
   if (negative == 0) return 0;
   return static_cast<double>(total.positive) * (term == RankTerm::kRocStep ? negative : 1);
 }
 
+// Returns the factor that brings the terms of ties below 1, given a bound on their sum.
 HOST_DEVICE double tie_scale(double best) { return unit_scale(2 * best); }
 
+// Whether there is a term for each rank, rather than for each tie.
 HOST_DEVICE constexpr bool is_of_ranks(RankTerm term) {
   return term == RankTerm::kHit || term == RankTerm::kDiscountedGain ||
          term == RankTerm::kPrecisionAtHit || term == RankTerm::kFirstHit;
 }
 
-// What divides the sum of a query's first `ranks`, unless the sum in the best order does.
+// Returns the divisor of a sum over a query's first `ranks`, for metrics that are not divided by
+// the sum in the ideal order.
 HOST_DEVICE double rank_divisor(RankTerm term, uint32_t ranks) {
   return term == RankTerm::kHit ? ranks : 1;
 }
 
-// The same for any term. For those of ties it is also a bound on their sum.
+// Returns the divisor of a query's sum, for any term. For the terms of ties it also bounds the sum.
 template <RankTerm kTerm>
 HOST_DEVICE double best_sum(const RankTerms& terms, Range query) {
   if constexpr (is_of_ranks(kTerm)) {
@@ -241,8 +254,8 @@ HOST_DEVICE double best_sum(const RankTerms& terms, Range query) {
   }
 }
 
-// The factor on a query's terms, or 0 if it has none to add. Whoever has the query's first position
-// in its `part` also writes all of `out` but the sum.
+// Returns the factor on a query's terms, or 0 if it has none to add. The caller whose `part` starts
+// the query also writes the divisor and the NaN flag of `out`.
 template <RankTerm kTerm>
 HOST_DEVICE double open_query(const RankTerms& terms, int32_t number, Range query, Range part,
                               QuerySum& out) {

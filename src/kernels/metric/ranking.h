@@ -1,4 +1,6 @@
-// Rows in order of falling score, query by query.
+// Rankings: the rows of each query in descending order of score. A position is an index into an
+// array that holds the queries one after another; a rank is a position counted from its query's
+// start.
 #pragma once
 
 #include <algorithm>
@@ -10,18 +12,20 @@ namespace isoboost {
 constexpr uint32_t kNanKey = 0;
 constexpr uint32_t kNoKey = UINT32_MAX;  // for padding: it follows the key of every score
 
-// Rises as the score falls. NaN comes first, where one look at a query finds it.
+// Returns a sort key that rises as the score falls. NaN sorts first, so one look at a ranked query
+// finds it.
 HOST_DEVICE uint32_t falling_key(float score) {
   return math::is_nan(score) ? kNanKey : ~math::ordered_key(score);
 }
 
-// Both arrays have an entry for each position: a query's first position holds its best row.
+// Both arrays have an entry for each position, and a query's first position holds its best row.
+// `keys` are the scores' falling_key, and `values` are as RankInput::value gives them.
 struct Ranking {
   uint32_t* keys;
   uint32_t* values;
 };
 
-// What is to be ranked.
+// The scores to rank, by row, with the queries that group the rows.
 struct RankInput {
   QueriesView queries;
   const float* scores;
@@ -37,7 +41,8 @@ struct RankInput {
     return carried ? math::bit_cast<uint32_t>(carried[row]) : row;
   }
 
-  // The same for a run of positions, in forms that a CPU vectorises.
+  // read_keys and read give key() and value() for a run of positions, in forms that a CPU
+  // vectorises.
   void read_keys(uint32_t first, uint32_t count, uint32_t* __restrict out) const {
     if (queries.rows) {
       for (uint32_t i = 0; i < count; ++i) out[i] = key(first + i);
@@ -55,11 +60,12 @@ struct RankInput {
   }
 };
 
-// Leaders are found without sorting: deal a query's rows into at least `depth` stripes, and no row
-// that is worse than the best of `depth` stripes can be among the first `depth`.
+// Candidates for the top k are found without sorting. A query's rows are divided into at least k
+// interleaved stripes, and a row that is worse than the best rows of k stripes cannot be in the top
+// k. Returns the number of stripes for k = `depth`.
 inline uint32_t top_k_stripes(uint32_t depth) { return math::ceil_div(depth, 32U) * 32; }
 
-// The query that holds a position.
+// Returns the query that holds a position.
 HOST_DEVICE int32_t query_at(const QueriesView& queries, uint32_t position) {
   return math::partition_point(
       queries.count - 1, [&](int32_t query) { return queries.starts[query + 1] <= position; });
@@ -76,7 +82,7 @@ HOST_DEVICE void visit_spans(const QueriesView& queries, uint32_t begin, uint32_
   }
 }
 
-// How many queries have at most `size` rows: they come first in `by_size`.
+// Returns how many queries have at most `size` rows. They come first in `by_size`.
 inline int32_t queries_up_to(const QueriesView& queries, uint32_t size) {
   const uint32_t* sizes = queries.host_sorted_sizes;
   return static_cast<int32_t>(std::upper_bound(sizes, sizes + queries.count, size) - sizes);

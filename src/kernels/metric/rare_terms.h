@@ -1,4 +1,5 @@
-// The terms from Term::kRare on. They take predictions in place of margins, and ignore the link.
+// The terms that share one GPU kernel. Their `margins` must hold predictions, as they ignore the
+// link; only the survival terms take true margins.
 #pragma once
 
 #include "kernels/metric/terms.h"
@@ -8,14 +9,15 @@
 
 namespace isoboost {
 
-// A sum of trees can fall to -1 on a rare row, which must not make the whole metric NaN.
+// Returns (log1p(prediction) - log1p(label))^2. A sum of trees can fall to -1 on a rare row, which
+// must not make the whole metric NaN.
 HOST_DEVICE double squared_log_term(float prediction, float label) {
   const double error =
       math::log1p<double>(prediction <= -1 ? -1 + 1e-6 : prediction) - math::log1p<double>(label);
   return error * error;
 }
 
-// slope^2 (sqrt(1 + z^2) - 1), in a form that does not cancel.
+// Returns slope^2 (sqrt(1 + (residual / slope)^2) - 1), in a form that does not cancel.
 HOST_DEVICE double pseudo_huber_term(double residual, double slope) {
   const double z = residual / slope;
   return residual * residual / (::sqrt(1 + z * z) + 1);
@@ -24,29 +26,35 @@ HOST_DEVICE double pseudo_huber_term(double residual, double slope) {
 // XGBoost's floors on predictions, applied only where a logarithm would not be finite without them.
 HOST_DEVICE double positive_or(double value, double floor) { return value <= 0 ? floor : value; }
 
+// The negative log likelihood of the label under a Poisson distribution with the predicted mean.
 HOST_DEVICE double poisson_term(float prediction, float label) {
   const double mean = positive_or(prediction, 1e-16);
   return math::log_factorial(label) + mean - label * math::log(mean);
 }
 
+// Returns 2 (r - 1 - log(r)) for r = label / prediction, with both shifted if either is not
+// positive.
 HOST_DEVICE double gamma_deviance_term(float prediction, float label) {
   const double shift = math::min(prediction, label) > 0 ? 0 : 1e-6;
   const double ratio = (label + shift) / (prediction + shift);
   return 2 * (ratio - 1 - math::log(ratio));
 }
 
+// The negative log likelihood of the label under a gamma distribution of shape 1.
 HOST_DEVICE double gamma_term(float prediction, float label) {
   const double mean = positive_or(prediction, 1e-6);
   return label / mean + math::log(mean);
 }
 
-// At a power of 1 the integral of 1 / mean is a logarithm.
+// Returns mean^(2 - power) / (2 - power) - label mean^(1 - power) / (1 - power). At a power of 1
+// the second part is label log(mean).
 HOST_DEVICE double tweedie_term(float prediction, float label, double power) {
   const double mean = positive_or(prediction, 1e-16), log_mean = math::log(mean);
   const double factor = math::exp((1 - power) * log_mean);
   return mean * factor / (2 - power) - label * (power == 1 ? log_mean : factor / (1 - power));
 }
 
+// The negative log density of the label under a normal distribution.
 HOST_DEVICE double normal_term(double mean, double log_variance, double label) {
   constexpr double kLogTwoPi = 1.8378770664093454836;
   const double z = mean == label ? 0 : (label - mean) * math::exp(-log_variance / 2);
@@ -55,12 +63,14 @@ HOST_DEVICE double normal_term(double mean, double log_variance, double label) {
 
 HOST_DEVICE bool is_time(float bound) { return bound > 0 && bound < math::infinity(); }
 
+// The mean logarithm of the bounds that are neither 0 nor infinite, or 0 if there is none.
 HOST_DEVICE double log_time_term(float lower, float upper) {
   const double low = is_time(lower) ? lower : is_time(upper) ? upper : 1.0f;
   return math::log(low * (is_time(upper) ? double{upper} : low)) / 2;
 }
 
-// Calls use(term), where term(row) is that row's before its weight. See visit_regression.
+// Calls use(term), where term(row) returns that row's term before its weight. A CPU loops inside
+// `use`, and so gets a vector loop for each term. A GPU thread calls `term` once.
 template <class Use>
 HOST_DEVICE void visit_rare_term(RowTerms terms, Use use) {
   const ScoredRows& scored = terms.scored;

@@ -7,6 +7,8 @@
 
 namespace isoboost {
 
+// What one row contributes before its weight. A comment names the term's use of `parameter`, or
+// gives its value. row_term computes the common terms, and visit_rare_term the others.
 enum class Term : uint8_t {
   kOne,
   kLabel,
@@ -32,10 +34,10 @@ enum class Term : uint8_t {
   kPoisson,
   kGammaDeviance,
   kGamma,
-  kTweedie,  // the power
-  kAft,      // the scale of the noise
-  kInInterval,
-  kNormal,  // of two outputs, a mean and a log variance
+  kTweedie,     // the power
+  kAft,         // the distribution's scale
+  kInInterval,  // exp(margin) lies between the bounds
+  kNormal,      // of two outputs, a mean and a log variance
   // Not a term: visit_term passes this for each term that has no kernel of its own.
   kRare,
 };
@@ -46,6 +48,7 @@ constexpr bool applies_link(Term term) {
          term == Term::kError;
 }
 
+// A term, with the rows over which it is to be summed.
 struct RowTerms {
   Term term;
   ScoredRows scored;
@@ -54,14 +57,15 @@ struct RowTerms {
   AftDistribution distribution = AftDistribution::kNormal;
 };
 
-// Any values as terms, without weights.
+// Wraps an array so that its values are the terms, without weights.
 inline RowTerms plain_terms(const float* values, int64_t size) {
   return {Term::kLabel, {size, 1, nullptr, values, nullptr}};
 }
 
 constexpr float kLargestLogLoss = 36.841361f;  // -log(1e-16), where XGBoost clips too
 
-// From the margin where the link allows, since a probability rounds to 1 long before its loss is 0.
+// Returns -label log(p) - (1 - label) log(1 - p), with each logarithm clipped. Under the sigmoid
+// link it works from the margin, since p rounds to 1 long before the loss is 0.
 HOST_DEVICE float log_loss(Link link, float margin, float label) {
   float if_positive = 0, if_negative = 0;
   if (link == Link::kSigmoid) {
@@ -76,7 +80,8 @@ HOST_DEVICE float log_loss(Link link, float margin, float label) {
          (1 - label) * math::min(if_negative, kLargestLogLoss);
 }
 
-// Before the row's weight. A double, as the square of a float may not fit in one.
+// Returns a common term of one row, before its weight. The result is a double because the square of
+// a float may not fit in a float.
 template <Term kTerm>
 HOST_DEVICE double row_term(const RowTerms& terms, int64_t row) {
   const ScoredRows& scored = terms.scored;
@@ -102,12 +107,13 @@ HOST_DEVICE double row_term(const RowTerms& terms, int64_t row) {
   }
 }
 
-// The bits of |term|, which order as the magnitudes do, with NaN above infinity.
+// Returns the bits of |term|, which sort as the magnitudes do, with NaN above infinity.
 HOST_DEVICE uint64_t magnitude_bits(double term) {
   return math::bit_cast<uint64_t>(term) & ~(uint64_t{1} << 63);
 }
 
-// Calls visit(Constant<term>{}), so that a loop over rows is compiled for each common term.
+// Calls visit(Constant<term>{}), so that each common term gets its own CPU loop and GPU kernel. The
+// others share those of Term::kRare.
 template <class Visit>
 auto visit_term(Term term, Visit visit) {
   switch (term) {  // clang-format off

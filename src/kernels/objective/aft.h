@@ -1,5 +1,5 @@
-// The accelerated failure time model: log(time) is the margin plus scaled noise, and a row's time
-// is known to lie between two bounds.
+// The accelerated failure time model: log(time) = margin + scale * z, where z follows an
+// AftDistribution. A row's time is known to lie between two bounds.
 #pragma once
 
 #include "kernels/objective/loss.h"
@@ -8,7 +8,7 @@
 
 namespace isoboost {
 
-// A negative log likelihood, and its derivatives by the noise.
+// A negative log likelihood, with its first and second derivatives with respect to z.
 struct Likelihood {
   double loss;
   double slope;
@@ -17,12 +17,12 @@ struct Likelihood {
 
 namespace detail {
 
-// The square of e^z must be finite.
+// Returns e^z, with z clamped so that the square of the result is finite and nonzero.
 HOST_DEVICE double bounded_exp(double z) {
   return math::exp(math::min(math::max(z, -300.0), 300.0));
 }
 
-// The noise above z if `side` is 1, or the mirrored noise above z if it is -1.
+// The distribution's tail above z if `side` is 1, or that of its mirror image if `side` is -1.
 HOST_DEVICE math::Tail aft_tail(AftDistribution distribution, double side, double z) {
   if (distribution == AftDistribution::kNormal) return math::normal_tail(z);
   if (distribution == AftDistribution::kLogistic) {
@@ -38,6 +38,7 @@ HOST_DEVICE math::Tail aft_tail(AftDistribution distribution, double side, doubl
   return {cumulative_hazard, hazard, hazard * (hazard + w - 1)};
 }
 
+// The likelihood of an exact observation, which is the density at z.
 HOST_DEVICE Likelihood aft_point(AftDistribution distribution, double z) {
   if (distribution == AftDistribution::kNormal) return {z * z / 2 + math::kLogRootTwoPi, z, 1};
   if (distribution == AftDistribution::kLogistic) {
@@ -48,7 +49,8 @@ HOST_DEVICE Likelihood aft_point(AftDistribution distribution, double z) {
   return {w - z, w - 1, w};
 }
 
-// From the tail in which the interval lies, whose two probabilities do not both round to 1.
+// The likelihood that z lies between `low` and `high`. It is computed from the tail in which the
+// interval lies, whose two probabilities do not both round to 1.
 HOST_DEVICE Likelihood aft_interval(AftDistribution distribution, double low, double high) {
   constexpr double kNarrow = 0x1p-20;  // below this, the density at the middle is the more exact
   const double side = low + high > 0 ? 1 : -1;
@@ -71,7 +73,8 @@ HOST_DEVICE Likelihood aft_interval(AftDistribution distribution, double low, do
 
 }  // namespace detail
 
-// A lower bound of 0 or less is none, and an upper one of 0 counts as the least float.
+// The likelihood of a row whose time lies between the bounds, which are equal for an exact time. A
+// lower bound of 0 or less is no bound, and an upper bound of 0 counts as the least positive float.
 HOST_DEVICE Likelihood aft_likelihood(AftDistribution distribution, double scale, float margin,
                                       float lower, float upper) {
   const double log_upper = math::log(math::max<double>(upper, 0x1p-149));
@@ -88,6 +91,7 @@ HOST_DEVICE Likelihood aft_likelihood(AftDistribution distribution, double scale
 constexpr double kLargestAftDerivative = 15;
 constexpr double kLargestAftLoss = 27.631021115928547;  // -log(1e-12)
 
+// Turns derivatives with respect to z into clamped ones with respect to the margin.
 HOST_DEVICE Gradient aft_gradient(Likelihood likelihood, double scale) {
   const double g = math::max(-likelihood.slope / scale, -kLargestAftDerivative);
   const double h = math::max<double>(likelihood.curvature / (scale * scale), kLeastHessian);

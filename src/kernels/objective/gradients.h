@@ -13,21 +13,23 @@ namespace isoboost {
 
 HOST_DEVICE Gradient squared_gradient(float margin, float label) { return {margin - label, 1}; }
 
-// Works from the smaller of the two probabilities, which keeps its precision far from zero.
+// With p = sigmoid(margin), g = p - label and h = p (1 - p). Both come from the smaller of p and 1
+// - p, which keeps its precision at large margins.
 HOST_DEVICE Gradient logistic_gradient(float margin, float label) {
   const float small = math::sigmoid(-math::abs(margin));
   return {margin >= 0 ? (1 - label) - small : small - label,
           math::max(small * (1 - small), kLeastHessian)};
 }
 
-// The weight of a residual, prediction less label, in the quantile and expectile losses.
+// The factor on a residual in the quantile and expectile losses: 1 - alpha for a prediction that is
+// too high, and alpha for one that is too low.
 template <class Real>
 HOST_DEVICE Real expectile_side(Real residual, float alpha) {
   return residual >= 0 ? 1 - Real{alpha} : Real{alpha};
 }
 
-// Of the loss times scale^2. Beyond an error of 1/2 the true curvature would send the prediction
-// below -1, so the hessian rises again from there.
+// The loss is scale^2 (log1p(margin) - log1p(label))^2 / 2. Beyond an error of 1/2 the true
+// curvature would send the prediction below -1, so the hessian rises again from there.
 HOST_DEVICE Gradient squared_log_gradient(float margin, float label, float scale) {
   const float prediction = math::max(margin, -1 + 1e-6f);
   const float error = math::log1p(prediction) - math::log1p(label);
@@ -35,19 +37,21 @@ HOST_DEVICE Gradient squared_log_gradient(float margin, float label, float scale
   return {error * slope * scale, math::max(1 - error, error) * slope * slope};
 }
 
-// scale / hypot(scale, residual), without a square that overflows.
+// Returns scale / hypot(scale, residual), without a square that overflows.
 HOST_DEVICE float damping(float residual, float scale) {
   const float z = residual == 0 ? 0 : math::abs(residual) / scale;
   return 1 / (z < 0x1p30f ? ::sqrtf(1 + z * z) : z);
 }
 
-// The hessian is that of the parabola that touches the loss from above, so no step overshoots.
+// The loss is factor slope^2 (sqrt(1 + (residual / slope)^2) - 1). The hessian is that of the
+// parabola that touches the loss from above, so no step overshoots.
 HOST_DEVICE Gradient pseudo_huber_gradient(float residual, float slope, float factor) {
   const float h = factor * damping(residual, slope);
   return {residual * h, h};
 }
 
-// The pinball loss with its corner rounded over a small share of the residuals' scale.
+// The loss is the pinball loss times `scale`, a typical residual, with its corner rounded over a
+// small share of that scale.
 HOST_DEVICE Gradient quantile_gradient(float residual, float alpha, float scale) {
   constexpr float kWidth = 0.04f, kLeastRatio = 3e-4f;
   const float z = residual == 0 ? 0 : residual / (kWidth * scale);
@@ -56,14 +60,17 @@ HOST_DEVICE Gradient quantile_gradient(float residual, float alpha, float scale)
           0.5f / kWidth * math::max(z == 0 ? 1 : tanh / z, kLeastRatio)};
 }
 
+// The loss is max(0, 1 - margin * sign), where the sign is -1 for label 0. Its true hessian is 0,
+// so 1 stands in wherever the loss is positive.
 HOST_DEVICE Gradient hinge_gradient(float margin, float label) {
   const float sign = 2 * label - 1;
   const bool inside = margin * sign < 1;
   return {inside ? -sign : 0, inside ? 1.0f : 0};
 }
 
-// For a gradient of push - pull under a log link, with the variance's power from 1 to 2. Unlike the
-// true curvature, this hessian bounds the step however far the prediction is from the label.
+// The Poisson, Tweedie and gamma losses, whose variance power runs from 1 to 2. With mu =
+// exp(margin), g = mu^(2 - power) - label mu^(1 - power); the arguments are those two parts. Unlike
+// the true curvature, this hessian bounds the step however far mu is from the label.
 HOST_DEVICE Gradient log_link_gradient(float prediction_part, float label_part, float power) {
   return {prediction_part - label_part, power / 3 * label_part + (3 - power) / 3 * prediction_part};
 }
@@ -81,8 +88,9 @@ HOST_DEVICE Gradient tweedie_gradient(float margin, float label, float power) {
   return log_link_gradient(math::exp((2 - power) * margin), label_part, power);
 }
 
-// The margins are a mean and a log variance. The first's derivatives are those of the loss times
-// scale^2. The second's are half those of a gamma regression on the squared residual.
+// The margins are a mean and a log variance. The mean's derivatives are those of the negative log
+// likelihood times scale^2. The log variance's are half those of a gamma regression on the squared
+// residual.
 HOST_DEVICE void write_normal_gradients(const LossSpec& loss, const ScoredRows& scored, int64_t row,
                                         float weight, Gradient* out) {
   constexpr float kLargest = 0x1p30f;  // so that squares stay finite
@@ -119,7 +127,7 @@ HOST_DEVICE void write_expectile_gradients(const ScoredRows& scored, const float
   }
 }
 
-// `positive_weight` is scale_pos_weight.
+// The factor on a row's weight from scale_pos_weight.
 HOST_DEVICE float class_weight(float label, float positive_weight) {
   return label == 1 ? positive_weight : 1.0f;
 }

@@ -6,6 +6,8 @@
 
 namespace isoboost {
 
+// The sigmoid, exp, expm1 and step links act on each margin alone. The softmax, argmax, class log
+// odds, sorted and cumulative links need all of a row's margins.
 enum class Link : uint8_t {
   kIdentity,
   kSigmoid,
@@ -20,7 +22,7 @@ enum class Link : uint8_t {
   kCumulativeSoftplus,  // see next_expectile
 };
 
-// The first output with the largest margin.
+// Returns the output with the largest margin, or the first of several.
 HOST_DEVICE int32_t best_output(const ScoredRows& scored, int64_t row) {
   int32_t best = 0;
   float largest = scored.margin(row);
@@ -32,6 +34,7 @@ HOST_DEVICE int32_t best_output(const ScoredRows& scored, int64_t row) {
   return best;
 }
 
+// The softmax of one row's margins: probability(m) = exp(m - largest) / total.
 struct Softmax {
   float largest;
   float total;  // of exp(margin - largest)
@@ -46,7 +49,8 @@ struct Softmax {
   HOST_DEVICE float log_loss(float margin) const { return math::log(total) + (largest - margin); }
 };
 
-// For the links that act on each margin alone.
+// Applies kSigmoid, kExp or kStep, and treats any other link as the identity. kExpm1 is left out so
+// that it adds no code to the loops of metrics.
 HOST_DEVICE float apply_link(Link link, float margin) {
   if (link == Link::kSigmoid) return math::sigmoid(margin);
   if (link == Link::kExp) return math::exp(margin);
@@ -55,13 +59,16 @@ HOST_DEVICE float apply_link(Link link, float margin) {
 
 constexpr float kLeastExpectileGap = 1e-6f;  // what XGBoost's model files assume
 
-// The first margin is the lowest expectile, and each later one gives a positive step to the next.
+// The first margin is the lowest expectile. Each later expectile is the previous one plus
+// softplus(margin) and a least gap, so expectiles never cross.
 HOST_DEVICE float next_expectile(float previous, float margin, int32_t output) {
   if (output == 0) return margin;
   const float softplus = math::max(margin, 0.0f) + math::log1p(math::exp(-math::abs(margin)));
   return previous + (kLeastExpectileGap + softplus);
 }
 
+// Writes log(p / (1 - p)) for each class's probability p. Unlike p, this does not round to a
+// constant for confident rows, so it can rank them.
 HOST_DEVICE void write_class_log_odds(const ScoredRows& scored, int64_t row, float* out) {
   const Softmax softmax(scored, row);
   const int32_t best = best_output(scored, row);
@@ -79,7 +86,7 @@ HOST_DEVICE void write_class_log_odds(const ScoredRows& scored, int64_t row, flo
   out[best] = (softmax.largest - second) - math::log(others);
 }
 
-// By insertion, since quantiles seldom cross.
+// Writes the row's margins in ascending order. It sorts by insertion, since quantiles seldom cross.
 HOST_DEVICE void write_sorted(const ScoredRows& scored, int64_t row, float* out) {
   for (int32_t k = 0; k < scored.outputs; ++k) {
     const float margin = scored.margin(row, k);
@@ -89,11 +96,12 @@ HOST_DEVICE void write_sorted(const ScoredRows& scored, int64_t row, float* out)
   }
 }
 
+// The number of predictions for each row.
 HOST_DEVICE int32_t prediction_width(Link link, int32_t outputs) {
   return link == Link::kArgmax ? 1 : outputs;
 }
 
-// Writes one row of a row-major array of predictions.
+// Writes the row's predictions to its place in `out`, a row-major array of all rows.
 HOST_DEVICE void write_prediction(Link link, const ScoredRows& scored, int64_t row, float* out) {
   out += row * prediction_width(link, scored.outputs);
   if (link == Link::kArgmax) {

@@ -5,7 +5,9 @@
 
 namespace isoboost {
 
-// Rows' margins with what they are compared against. Margins are output-major, as gradients are.
+// The margins of some rows, with the labels that they are compared against. Margins are
+// output-major, as gradients are: margins[output * rows + row]. The other arrays have one entry for
+// each row.
 struct ScoredRows {
   int64_t rows;
   int32_t outputs;

@@ -1,5 +1,5 @@
-// Finds a quantile without sorting, a byte of the value's ordered key at a time. Only integer
-// histogram are counted, so shards can add theirs up.
+// Radix selection: finds a weighted quantile of the labels without sorting, one byte of its
+// math::ordered_key at a time. Weights are summed as integers, so shards can add their histograms.
 #pragma once
 
 #include "kernels/objective/scored_rows.h"
@@ -9,14 +9,14 @@ namespace isoboost {
 constexpr int kDigitBits = 8;
 constexpr int kDigits = 1 << kDigitBits;
 
-// The labels whose keys start with the digits found so far, by their next digit.
+// Asks for a weighted histogram of the next digit, over the labels whose keys start with `prefix`.
 struct DigitCount {
   ScoredRows scored;
-  double scale;     // from a weight to its weight
+  double scale;     // a weight times this is its value in fixed point
   uint32_t prefix;  // the digits found, in their places, and then zeros
   int shift;        // of the next digit
 
-  // kDigits or more if the key starts otherwise.
+  // Returns the row's next digit, or kDigits or more if its key does not start with the prefix.
   HOST_DEVICE uint32_t digit(int64_t row) const {
     return (math::ordered_key(scored.labels[row]) ^ prefix) >> shift;
   }

@@ -1,7 +1,8 @@
-// Passes over all rows in one order, for Cox's partial likelihood and the approximate median
-// significance. Tied rows always count together, so their order among themselves cannot matter.
+// Running sums over all rows in descending order of a key, for Cox's partial likelihood and the
+// approximate median significance. Tied rows always count together, so their order among themselves
+// cannot matter.
 //
-// Running sums are exact: a value is cut into limbs of 32 bits, and each limb is summed as an
+// The sums are exact: a summand is cut into limbs of 32 bits, and each limb is summed as an
 // integer. So a sum of small values keeps its precision beside sums of far larger ones.
 #pragma once
 
@@ -18,9 +19,9 @@ constexpr int kLimbBits = 32;
 enum class Summand : uint8_t {
   kRisk,           // weight e^margin, over the rows that last at least as long
   kHazard,         // for an event, weight / (the sum of kRisk), over the events up to a row's time
-  kHazardSquared,  // the same, with the sum squared
+  kHazardSquared,  // as kHazard, but divided by the square of that sum
   kSignal,         // the weight of a positive row, over the rows that score at least as high
-  kBackground,     // and that of a negative one
+  kBackground,     // the weight of a negative row, over the same rows
 };
 
 // What a pass reads from a SortedScan, and what it writes.
@@ -34,11 +35,12 @@ enum class ScanPass : uint8_t {
   kSignificance,  // writes `values`; `sums` holds those of kSignal and kBackground
 };
 
-// Arrays have an entry for each position, unless they are by row.
+// The arguments of every ScanPass. A position is a place in `order`. Arrays have an entry for each
+// position, unless they are said to be by row.
 struct SortedScan {
   ScoredRows scored;
-  const uint32_t* order;  // the row at each position, by falling key
-  uint32_t* first;        // the positions that tie with this one
+  const uint32_t* order;  // the row at each position, by descending key
+  uint32_t* first;        // the positions from `first` up to `end` tie with this one
   uint32_t* end;
 
   const float* keys = nullptr;  // by row
@@ -50,6 +52,7 @@ struct SortedScan {
   float* values = nullptr;
   Gradient* gradients = nullptr;  // by row
 
+  // The summand of the row at a position.
   HOST_DEVICE double term(int64_t position) const {
     const uint32_t row = order[position];
     const double weight = scored.weight(row);
@@ -62,12 +65,14 @@ struct SortedScan {
   }
 };
 
+// Returns the 32 bits of a non-negative value from 2^exponent upwards.
 HOST_DEVICE uint64_t limb_of(double value, int exponent) {
   // From 2^84 on the limb is 0, and the product may be infinite.
   const double upper = ::floor(math::min(value * math::pow2(-exponent), 0x1p84));
   return static_cast<uint64_t>(upper - ::floor(upper * 0x1p-32) * 0x1p32);
 }
 
+// Writes the range of positions whose keys equal the key at this position.
 HOST_DEVICE void find_ties(const SortedScan& job, uint32_t position) {
   const auto key_at = [&](uint32_t at) { return math::ordered_key(job.keys[job.order[at]]); };
   const uint32_t key = key_at(position), next = position + 1;
@@ -83,6 +88,7 @@ HOST_DEVICE void find_ties(const SortedScan& job, uint32_t position) {
           : next;
 }
 
+// Runs a pass for item i, which is a row for kCoxTimes and otherwise a position.
 HOST_DEVICE void run_scan_item(ScanPass pass, const SortedScan& job, int64_t i) {
   const int64_t rows = job.scored.rows;
   switch (pass) {

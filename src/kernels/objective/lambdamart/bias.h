@@ -10,12 +10,13 @@ namespace isoboost {
 // Smaller biases count as this, which bounds how far one pair can outweigh the others.
 constexpr float kLeastBias = 0x1p-10f;
 
-// 0 if the position has had no evidence.
+// Returns 1 / bias, or 0 if the position has had no evidence.
 HOST_DEVICE float inverse_bias(float bias) {
   return bias > 0 ? 1 / math::max(bias, kLeastBias) : 0.0f;
 }
 
-// `bias.positions` or more if the row's position has no bias.
+// Returns the display position of the row at a rank. The result is `bias.positions` or more if that
+// position has no bias.
 HOST_DEVICE uint32_t display_position(const LambdaMartJob& job, const RankedQuery& query,
                                       uint32_t rank) {
   const uint32_t row = query.row(job, rank);
@@ -48,6 +49,8 @@ HOST_DEVICE Pair debias(const LambdaMartJob& job, const RankedQuery& query, Pair
   return pair;
 }
 
+// Writes `bias.headroom`: an exponent of 2 that bounds the factor by which debias can enlarge a
+// pair's weight.
 HOST_DEVICE void find_headroom(const PositionBias& bias) {
   float per_click = 1, per_skip = 1;
   for (uint32_t position = 0; position < bias.positions; ++position) {
@@ -57,7 +60,8 @@ HOST_DEVICE void find_headroom(const PositionBias& bias) {
   *bias.headroom = math::exponent_above(per_click * per_skip);
 }
 
-// Sets one bias from its costs relative to those of the first position, if that had any.
+// Sets one entry of `bias.values` to (its cost / the first position's cost)^(1 / (1 + norm)). The
+// entry is left alone if the first position had no cost.
 HOST_DEVICE void update_bias(const PositionBias& bias, uint32_t entry, float norm) {
   const uint32_t first_entry = entry < bias.positions ? 0 : bias.positions;
   int64_t cost = 0, first_cost = 0;

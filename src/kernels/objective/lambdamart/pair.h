@@ -16,7 +16,8 @@ struct Document {
   float below;
 };
 
-// Its choices are numbers rather than flags, which would keep GCC from vectorising.
+// How a query weighs its pairs. The choices are numbers rather than flags, which would keep GCC
+// from vectorising.
 struct PairRule {
   float unit;            // the fixed-point steps that make 1
   float least_gain_gap;  // unequal gains count as at least this far apart, and at most 1
@@ -33,9 +34,12 @@ struct Pair {
   float weight;    // in fixed-point steps; 0 for equal gains
   float gain_gap;  // the upper gain less the lower
 
+  // Whether the pair is ranked in the order of its gains.
   HOST_DEVICE bool concordant() const { return gain_gap > 0; }
 };
 
+// A pair's weight is the change in the metric if its documents were swapped, divided as the rule
+// says by their gap in score.
 HOST_DEVICE Pair make_pair(const Document& upper, const Document& lower, const PairRule& rule) {
   // In this order the bound also replaces a NaN, which two infinite scores would give.
   const float gap = math::min(0x1p100f, upper.score - lower.score);
@@ -53,7 +57,7 @@ constexpr float kSaturatedGap = 48;
 // A term may be up to 2 to this power, in steps.
 constexpr int kPairTermBits = 50;
 
-// The nearest integer, with ties to even.
+// Rounds a term, already scaled to fixed-point steps, to the nearest integer, with ties to even.
 HOST_DEVICE int64_t to_steps(float term) {
 #ifdef __CUDA_ARCH__
   return __float2ll_rn(term);
@@ -65,7 +69,8 @@ HOST_DEVICE int64_t to_steps(float term) {
 #endif
 }
 
-// The upper document's share. The lower one gets the same hessian and the opposite gradient.
+// Returns what the pair adds to its upper document. With p the logistic probability that the
+// document of smaller gain wins, |g| = p * weight and h = 2 p (1 - p) * weight.
 HOST_DEVICE GradSum pair_sums(const Pair& pair) {
   const float odds = math::exp(-math::min(pair.gap, kSaturatedGap));
   const float upper_wins = 1 / (1 + odds);
@@ -74,6 +79,7 @@ HOST_DEVICE GradSum pair_sums(const Pair& pair) {
           to_steps(2 * upper_wins * lower_wins * pair.weight)};
 }
 
+// The lower document of a pair gets the upper one's hessian and the opposite gradient.
 HOST_DEVICE GradSum mirrored(GradSum upper) { return {-upper.g, upper.h}; }
 HOST_DEVICE int64_t abs_lambda(GradSum sums) { return sums.g < 0 ? -sums.g : sums.g; }
 

@@ -1,4 +1,4 @@
-// The passes of LambdaMART, but for the pairs of the top k, which each back end arranges in its own
+// The passes of LambdaMART, except for the top-k pairs, which each back end arranges in its own
 // way. A pass treats items, or the ranks of all queries, in any order and in parallel.
 #pragma once
 
@@ -7,18 +7,21 @@
 
 namespace isoboost {
 
-// A pass over ranks returns an integer for each, and the back end adds these to `totals[query]`.
-// `alone` says that one thread has the whole query.
+// The base of passes over ranks. Their run() returns an integer for each rank, and the back end
+// adds these to totals(job)[query] unless that is null. `alone` says that one thread has the whole
+// query, and so needs no atomics.
 struct RankPass {
   using Query = RankedQuery;
   static constexpr bool kOverRanks = true;
   static int64_t* totals(const LambdaMartJob& /*job*/) { return nullptr; }
 };
 
+// The base of passes whose run() is called for each number below items(job).
 struct ItemPass {
   static constexpr bool kOverRanks = false;
 };
 
+// Writes NDCG's discount for each rank of the longest query.
 struct DiscountPass : ItemPass {
   static int64_t items(const LambdaMartJob& job) {
     return job.queries.host_sorted_sizes[job.queries.count - 1];
@@ -28,8 +31,8 @@ struct DiscountPass : ItemPass {
   }
 };
 
-// Walks the order by label for each query's top gain, its ideal DCG or its number of relevant rows,
-// and each row's peers.
+// Walks `by_label` to write each query's largest gain and each row's LabelRun. Sums into `ideals`
+// the ideal DCG or, for MAP, the number of relevant rows.
 struct LabelStatsPass : RankPass {
   using Query = LabelledQuery;
   static int64_t* totals(const LambdaMartJob& job) { return job.ideals; }
@@ -56,12 +59,13 @@ struct LabelStatsPass : RankPass {
   }
 };
 
+// Runs find_headroom once.
 struct HeadroomPass : ItemPass {
   static int64_t items(const LambdaMartJob& /*job*/) { return 1; }
   HOST_DEVICE static void run(const LambdaMartJob& job, uint32_t) { find_headroom(job.bias); }
 };
 
-// Writes the terms of MAP's running sums.
+// Writes each rank's term to `hits`, of which the caller then takes the prefix sums.
 struct MarkHitsPass : RankPass {
   using Query = LabelledQuery;
 
@@ -75,6 +79,7 @@ struct MarkHitsPass : RankPass {
   }
 };
 
+// Writes `ranks`, the inverse of `order`.
 struct InvertOrderPass : RankPass {
   using Query = LabelledQuery;
 
@@ -85,7 +90,8 @@ struct InvertOrderPass : RankPass {
   }
 };
 
-// Pairs the row at one place in the order by label with partners drawn from the other labels.
+// Pairs the row at one place of `by_label` with partners drawn from the query's other labels. Adds
+// to both rows' `atomic_sums`, and returns the sum of the pairs' |lambda|.
 struct DrawPairsPass : RankPass {
   static int64_t* totals(const LambdaMartJob& job) { return job.abs_lambdas; }
 
@@ -118,12 +124,13 @@ struct DrawPairsPass : RankPass {
   }
 };
 
+// Converts sums to floats that still count fixed-point steps.
 HOST_DEVICE Gradient in_steps(GradSum sums) {
   return {static_cast<float>(sums.g), static_cast<float>(sums.h)};
 }
 
-// Takes one rank's sums over its pairs with the ranks of the top k that are above it. Below the top
-// k these are all that it has, so they wait in the output for their factor.
+// Stores one rank's sums over the pairs in which it is the lower side. A rank below the top k has
+// no other pairs, so its sums wait in `out` for FinishPass.
 HOST_DEVICE void keep_lower_sums(const LambdaMartJob& job, const RankedQuery& query, uint32_t rank,
                                  GradSum sums, bool alone) {
   if (rank < job.settings.pairs) {
@@ -133,7 +140,9 @@ HOST_DEVICE void keep_lower_sums(const LambdaMartJob& job, const RankedQuery& qu
   }
 }
 
-// Combines each query's step, normalisation and weight.
+// Writes each query's factor: the value of its fixed-point step, times its normalisation and its
+// weight. With L twice the sum of |lambda|, top-k pairs are normalised by log2(1 + L) / L, and
+// drawn pairs by 1 / draws.
 struct FactorPass : ItemPass {
   static int64_t items(const LambdaMartJob& job) { return job.queries.count; }
 
@@ -151,6 +160,7 @@ struct FactorPass : ItemPass {
   }
 };
 
+// Writes each row's gradient to `out`: its sums times its query's factor.
 struct FinishPass : RankPass {
   using Query = LabelledQuery;
 
@@ -159,13 +169,14 @@ struct FinishPass : RankPass {
     Gradient& out = job.out[job.order[query.start + rank]];
     const bool atomic = rank < job.settings.atomic_ranks(query.size);
     Gradient sums = atomic ? in_steps(job.atomic_sums[job.first_atomic[query.number] + rank]) : out;
-    // A pair that is hopelessly the wrong way round pulls with a hessian of less than a step.
+    // A pair that is hopelessly the wrong way round has a gradient, but a hessian that rounds to 0.
     sums.h = math::max(sums.h, 2 * kLeastHessian * math::abs(sums.g));
     out = weighted(sums, job.factors[query.number]);
     return 0;
   }
 };
 
+// Runs update_bias for the click and the skip bias of each position.
 struct UpdateBiasPass : ItemPass {
   static int64_t items(const LambdaMartJob& job) { return int64_t{2} * job.bias.positions; }
   HOST_DEVICE static void run(const LambdaMartJob& job, uint32_t entry) {

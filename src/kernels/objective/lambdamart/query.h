@@ -7,7 +7,7 @@
 
 namespace isoboost {
 
-// The bits that each of `count` terms may have, if their sum is to fit in 63.
+// Returns how many bits each of `count` terms may have, if their sum is to fit in an int64_t.
 HOST_DEVICE int term_bits(double count) {
   return math::min(kPairTermBits, 62 - math::exponent_above(count));
 }
@@ -15,7 +15,7 @@ HOST_DEVICE int term_bits(double count) {
 // A sum of 1 / rank over a query is below 2 to this power.
 constexpr int kHarmonicBits = 5;
 
-// What depends only on the labels.
+// The facts about a query that do not change between rounds. Its positions start at `start`.
 struct LabelledQuery {
   int32_t number;
   uint32_t start;
@@ -24,6 +24,7 @@ struct LabelledQuery {
   HOST_DEVICE LabelledQuery(const LambdaMartJob& job, int32_t query)
       : number(query), start(job.queries.starts[query]), size(job.queries.size(query)) {}
 
+  // The fixed-point steps that make 1 in the query's entry of `ideals`.
   HOST_DEVICE float ideal_unit() const { return math::pow2f(term_bits(size)); }
 
   // A relevant row counts 1 in the bits from here up, and 1 / rank as a fraction below, so that one
@@ -43,6 +44,8 @@ HOST_DEVICE float gain_scale(float max_gain) {
   return math::pow2f(-math::exponent_above(math::max(max_gain, 0x1p-126f)));
 }
 
+// A query as this round's scores rank it. A weight of 1 is 2^unit_exponent fixed-point steps, which
+// is as many as keeps every sum over its pairs from overflowing.
 struct RankedQuery : LabelledQuery {
   float scale = 1;  // of its gains
   int unit_exponent;
@@ -62,7 +65,8 @@ struct RankedQuery : LabelledQuery {
             by_gap ? kGapOffset : 1.0f};
   }
 
-  // What one step of a pair's weight is worth in the metric. 0 if no row is relevant.
+  // Returns what one fixed-point step of a pair's weight is worth in the metric, or 0 if no row is
+  // relevant.
   HOST_DEVICE float step_value(const LambdaMartJob& job) const {
     const float step = math::pow2f(-unit_exponent);
     if (job.settings.weight == PairWeight::kEqual) return step;
@@ -78,6 +82,7 @@ struct RankedQuery : LabelledQuery {
     return job.atomic_sums + job.first_atomic[number] + rank;
   }
 
+  // The row at a rank, with the factors by which its rank enters the metric.
   HOST_DEVICE Document document(const LambdaMartJob& job, uint32_t rank) const {
     const uint32_t at = row(job, rank);
     Document document = {job.scores[at], row_gain(job, at) * scale, 1, 0};
