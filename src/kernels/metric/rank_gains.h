@@ -150,7 +150,8 @@ struct RankedRows {
   }
 };
 
-// Where a row goes so that its query's rows of gain 0 come before those of gain 1, each in order.
+// Returns where a row goes in a stable partition of its query: rows of gain 0 first, then rows of
+// gain 1.
 HOST_DEVICE int64_t split_position(const RankedRows& rows, Range query, uint32_t position) {
   return rows.gain({position, position + 1}) ? query.end - rows.gain({position, query.end})
                                              : position - rows.gain({query.begin, position});

@@ -75,8 +75,8 @@ void expect_gradients(Backend& backend, Loss loss, int64_t size, bool weighted) 
   std::vector<Gradient> plain(found.size());
   visit_loss(loss, [&](auto kind) {
     for (int64_t row = 0; row < size; ++row) {
-      write_gradients<decltype(kind)::value>(rows.host, row, rows.host.weight(row), 2,
-                                             plain.data());
+      write_gradients<decltype(kind)::value>({.kind = loss, .positive_weight = 2}, rows.host, row,
+                                             rows.host.weight(row), plain.data());
     }
   });
   EXPECT_TRUE(same_bits(found, plain));
