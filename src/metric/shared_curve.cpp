@@ -100,7 +100,7 @@ std::vector<int64_t> part_weights(Backend& backend, const GainRule& rule, const 
 SharedCurve::SharedCurve(const RankedLabels& labels, const float* scores, const GainRule& rule,
                          Scratch& scratch)
     : backend_(labels.backend()), shards_(labels.shards()), scratch_(scratch), rule_(rule) {
-  deal_rows(labels, scores);
+  exchange_rows(labels, scores);
   if (scores_.empty()) return;
   rule_.labels = labels.weighted() ? labels_.data() : nullptr;
   rule_.weights = weights_.data();
@@ -110,7 +110,7 @@ SharedCurve::SharedCurve(const RankedLabels& labels, const float* scores, const 
   evaluator_.emplace(backend_, scratch, input, static_cast<uint32_t>(scores_.size()), kWholeList);
 }
 
-void SharedCurve::deal_rows(const RankedLabels& labels, const float* scores) {
+void SharedCurve::exchange_rows(const RankedLabels& labels, const float* scores) {
   const Scratch::Frame frame(scratch_);
   const uint32_t rows = labels.rows();
   const Ranking ranking = {scratch_.take<uint32_t>(rows), scratch_.take<uint32_t>(rows)};
@@ -127,7 +127,7 @@ void SharedCurve::deal_rows(const RankedLabels& labels, const float* scores) {
   }
   shards_.all_reduce(as_integers(parts_.data(), parts_.size()));
 
-  const auto find_best = [&](const float* values) {
+  const auto exchange_values = [&](const float* values) {
     const Buffer<float> ranked = gathered(backend_, values, ranking.values, rows);
     std::vector<std::span<const float>> ranges;
     for (size_t part = 0; part < parts_.size(); part += 2) {
@@ -135,9 +135,9 @@ void SharedCurve::deal_rows(const RankedLabels& labels, const float* scores) {
     }
     return shards_.all_to_all_floats(backend_, ranges);
   };
-  scores_ = find_best(scores);
-  labels_ = find_best(labels.labels());
-  if (labels.weighted()) weights_ = find_best(labels.row_weights());
+  scores_ = exchange_values(scores);
+  labels_ = exchange_values(labels.labels());
+  if (labels.weighted()) weights_ = exchange_values(labels.row_weights());
 }
 
 QuerySum SharedCurve::sum(RankTerm term) {

@@ -19,7 +19,7 @@ class SharedCurve {
   QuerySum sum(RankTerm term);
 
  private:
-  void deal_rows(const RankedLabels& labels, const float* scores);
+  void exchange_rows(const RankedLabels& labels, const float* scores);
 
   Backend& backend_;
   Collective& shards_;

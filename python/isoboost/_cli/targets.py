@@ -179,9 +179,9 @@ def usual_metrics(objective: str) -> list[str] | None:
     facts = objective_facts(objective)
     if facts.task == "multiclass":
         return ["merror", "mlogloss"]
-    return (
-        ["error", "logloss"] if (facts.task, facts.predicts) == ("binary", "probability") else None
-    )
+    if facts.task == "binary" and facts.predicts == "probability":
+        return ["error", "logloss"]
+    return None
 
 
 def read_labels(

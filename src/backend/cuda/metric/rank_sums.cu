@@ -12,8 +12,8 @@ namespace {
 
 constexpr uint32_t kTile = 512;
 constexpr int kRankTileBlock = 128;
-constexpr uint32_t kMaxLabelRun =
-    32;  // positions for which a thread makes one search for the query
+// A thread makes one search for the query for so many positions.
+constexpr uint32_t kMaxLabelRun = 32;
 
 // The gain of the item before, so that an inclusive scan starts from 0.
 struct GainBefore {
