@@ -106,6 +106,11 @@ typedef struct IsoTable {
 #endif
 } IsoTable;
 
+/* Makes a table of sparse features, for any function that takes a table. It points to `sparse` and
+ * `schema`, which must last while it is in use. */
+ISOBOOST_API IsoStatus isoboost_sparse_table(const IsoSparse* sparse, float missing,
+                                             const char* schema, IsoTable* out);
+
 /* The cause of the calling thread's last failure. */
 ISOBOOST_API const char* isoboost_last_error(void);
 
@@ -127,6 +132,17 @@ ISOBOOST_API IsoStatus isoboost_set_default_threads(int32_t threads);
 
 /* Every parameter with its default, range and meaning, as Markdown tables. */
 ISOBOOST_API const char* isoboost_param_reference(void);
+
+/* A JSON object of facts about an objective: "task", which is "regression", "binary", "multiclass",
+ * "ranking" or "survival"; "predicts", which is "value", "probability", "log_odds", "class" or
+ * "class_probabilities"; and the flags "uses_queries" and "uses_label_bounds". Fails if the name is
+ * unknown. */
+ISOBOOST_API IsoStatus isoboost_objective_info(const char* name, const char** json);
+
+/* A JSON object of facts about a metric, by a full name such as "ndcg@10-": "task", as for an
+ * objective; "higher_is_better"; and "ranks_rows", which is true if isoboost_evaluate_scores takes
+ * it. Fails if eval_metric would refuse the name. */
+ISOBOOST_API IsoStatus isoboost_metric_info(const char* name, const char** json);
 
 /* A count that rises whenever the library queues work on a GPU's cores, from any thread. */
 ISOBOOST_API int64_t isoboost_kernel_launches(void);

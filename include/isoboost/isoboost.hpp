@@ -108,7 +108,7 @@ IsoArray host_array(const T* data, int64_t rows, int64_t columns = 1) {
 inline IsoTable sparse_table(const IsoSparse& sparse,
                              float missing = std::numeric_limits<float>::quiet_NaN(),
                              const char* schema = nullptr) {
-  return {nullptr, 0, missing, schema, &sparse};
+  return detail::fetch<IsoTable>(isoboost_sparse_table, &sparse, missing, schema);
 }
 
 // Empties the calling thread's queue of warnings.

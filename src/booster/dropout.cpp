@@ -30,7 +30,7 @@ DroppedTrees draw_dropped_trees(const Model& model, const Params& params) {
   std::vector<double> shares(count, 1);  // their mean is 1
   double total = 0;
   for (const Tree& tree : model.trees) total += tree.weight;
-  if (params.sample_type == "weighted" && total > 0) {
+  if (params.sample_type == DropoutSampling::kWeighted && total > 0) {
     std::ranges::transform(model.trees, shares.begin(), [&](const Tree& tree) {
       return static_cast<double>(count) * tree.weight / total;
     });
@@ -54,7 +54,7 @@ std::vector<WeightedTree> kept_trees(const Model& model, const DroppedTrees& dro
 
 void normalise_weights(Model& model, const Params& params, const DroppedTrees& dropped) {
   // The dropped trees count as one, or each as much as a new one.
-  const double peers = params.normalize_type == "forest"
+  const double peers = params.normalize_type == DropoutNormalisation::kForest
                            ? 1
                            : static_cast<double>(std::count(dropped.begin(), dropped.end(), true));
   for (size_t i = 0; i < model.trees.size(); ++i) {

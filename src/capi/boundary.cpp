@@ -64,6 +64,13 @@ std::optional<ArrayView> read_array(const IsoArray* array, std::string_view name
 using namespace isoboost;
 using namespace isoboost::capi;
 
+IsoStatus isoboost_sparse_table(const IsoSparse* sparse, float missing, const char* schema,
+                                IsoTable* out) {
+  return guarded([&] {
+    *required(out, "out") = {nullptr, 0, missing, schema, required(sparse, "sparse")};
+  });
+}
+
 const char* isoboost_last_error() { return last_error.data(); }
 
 const char* isoboost_next_warning() {

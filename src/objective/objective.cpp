@@ -59,10 +59,10 @@ ObjectiveRecord tweedie_record(const Params& params) {
           .params = {{"tweedie_variance_power", format_float(params.tweedie_variance_power)}}};
 }
 
-ObjectiveRecord survival_time_record(const Params& params) {
+ObjectiveRecord aft_record(const Params& params) {
   return {.group = "aft_loss_param",
           .params = {
-              {"aft_loss_distribution", params.aft_loss_distribution},
+              {"aft_loss_distribution", choice_name(params.aft_loss_distribution)},
               {"aft_loss_distribution_scale", format_float(params.aft_loss_distribution_scale)}}};
 }
 
@@ -71,51 +71,75 @@ std::string power_argument(const Params& params) {
   return concat(std::min(std::round(params.tweedie_variance_power * 1e5), 2e5 - 1) / 1e5);
 }
 
+constexpr bool kScalesPositives = true;
+
 // clang-format off
 constexpr auto kObjectives = std::to_array<Objective>({
-    {"reg:squarederror", Link::kIdentity, LabelKind::kReal, Outputs::kTargets, "rmse",
+    {"reg:squarederror", Task::kRegression, "rmse",
+     Link::kIdentity, LabelKind::kReal, Outputs::kTargets,
      mean_intercept, squared_gradients, unweighted_record},
-    {"reg:squaredlogerror", Link::kIdentity, LabelKind::kAboveMinusOne, Outputs::kTargets, "rmsle",
+    {"reg:squaredlogerror", Task::kRegression, "rmsle",
+     Link::kIdentity, LabelKind::kAboveMinusOne, Outputs::kTargets,
      squared_log_intercept, squared_log_gradients, empty_record},
-    {"reg:squaredlog1perror", Link::kExpm1, LabelKind::kAboveMinusOne, Outputs::kTargets, "rmsle",
+    {"reg:squaredlog1perror", Task::kRegression, "rmsle",
+     Link::kExpm1, LabelKind::kAboveMinusOne, Outputs::kTargets,
      squared_log_intercept, squared_log1p_gradients, empty_record},
-    {"reg:pseudohubererror", Link::kIdentity, LabelKind::kReal, Outputs::kTargets, "mphe",
+    {"reg:pseudohubererror", Task::kRegression, "mphe",
+     Link::kIdentity, LabelKind::kReal, Outputs::kTargets,
      pseudo_huber_intercept, pseudo_huber_gradients, pseudo_huber_record},
-    {"reg:absoluteerror", Link::kIdentity, LabelKind::kReal, Outputs::kTargets, "mae",
+    {"reg:absoluteerror", Task::kRegression, "mae",
+     Link::kIdentity, LabelKind::kReal, Outputs::kTargets,
      absolute_intercept, absolute_gradients, empty_record},
-    {"reg:quantileerror", Link::kSorted, LabelKind::kShared, Outputs::kQuantiles, "quantile",
+    {"reg:quantileerror", Task::kRegression, "quantile",
+     Link::kSorted, LabelKind::kShared, Outputs::kQuantiles,
      quantile_intercepts, quantile_gradients, quantile_record},
-    {"reg:expectileerror", Link::kCumulativeSoftplus, LabelKind::kShared, Outputs::kExpectiles, "expectile",
+    {"reg:expectileerror", Task::kRegression, "expectile",
+     Link::kCumulativeSoftplus, LabelKind::kShared, Outputs::kExpectiles,
      expectile_intercepts, expectile_gradients, expectile_record},
-    {"reg:normal", Link::kIdentity, LabelKind::kShared, Outputs::kMoments, "normal-nloglik",
+    {"reg:normal", Task::kRegression, "normal-nloglik",
+     Link::kIdentity, LabelKind::kShared, Outputs::kMoments,
      normal_intercepts, normal_gradients, empty_record},
-    {"reg:logistic", Link::kSigmoid, LabelKind::kProbability, Outputs::kTargets, "rmse",
-     probability_intercept, logistic_gradients, reweighted_record},
-    {"binary:logistic", Link::kSigmoid, LabelKind::kProbability, Outputs::kTargets, "logloss",
-     probability_intercept, logistic_gradients, reweighted_record},
-    {"binary:logitraw", Link::kLogit, LabelKind::kProbability, Outputs::kTargets, "logloss",
-     raw_logit_intercept, logistic_gradients, reweighted_record},
-    {"binary:hinge", Link::kStep, LabelKind::kBinary, Outputs::kTargets, "error",
+    {"reg:logistic", Task::kRegression, "rmse",
+     Link::kSigmoid, LabelKind::kProbability, Outputs::kTargets,
+     probability_intercept, logistic_gradients, reweighted_record, nullptr, kScalesPositives},
+    {"binary:logistic", Task::kBinary, "logloss",
+     Link::kSigmoid, LabelKind::kProbability, Outputs::kTargets,
+     probability_intercept, logistic_gradients, reweighted_record, nullptr, kScalesPositives},
+    {"binary:logitraw", Task::kBinary, "logloss",
+     Link::kLogit, LabelKind::kProbability, Outputs::kTargets,
+     raw_logit_intercept, logistic_gradients, reweighted_record, nullptr, kScalesPositives},
+    {"binary:hinge", Task::kBinary, "error",
+     Link::kStep, LabelKind::kBinary, Outputs::kTargets,
      hinge_intercept, hinge_gradients, empty_record},
-    {"count:poisson", Link::kExp, LabelKind::kNotNegative, Outputs::kTargets, "poisson-nloglik",
+    {"count:poisson", Task::kRegression, "poisson-nloglik",
+     Link::kExp, LabelKind::kNotNegative, Outputs::kTargets,
      mean_intercept, poisson_gradients, poisson_record},
-    {"reg:gamma", Link::kExp, LabelKind::kPositive, Outputs::kTargets, "gamma-deviance",
+    {"reg:gamma", Task::kRegression, "gamma-deviance",
+     Link::kExp, LabelKind::kPositive, Outputs::kTargets,
      mean_intercept, gamma_gradients, unweighted_record},
-    {"reg:tweedie", Link::kExp, LabelKind::kNotNegative, Outputs::kTargets, "tweedie-nloglik",
+    {"reg:tweedie", Task::kRegression, "tweedie-nloglik",
+     Link::kExp, LabelKind::kNotNegative, Outputs::kTargets,
      mean_intercept, tweedie_gradients, tweedie_record, power_argument},
-    {"survival:cox", Link::kExp, LabelKind::kReal, Outputs::kOne, "cox-nloglik",
+    {"survival:cox", Task::kSurvival, "cox-nloglik",
+     Link::kExp, LabelKind::kReal, Outputs::kOne,
      cox_intercept, cox_gradients, empty_record},
-    {"survival:aft", Link::kExp, LabelKind::kBounds, Outputs::kOne, "aft-nloglik",
-     survival_time_intercept, survival_time_gradients, survival_time_record},
-    {"multi:softprob", Link::kSoftmax, LabelKind::kClass, Outputs::kClasses, "mlogloss",
+    {"survival:aft", Task::kSurvival, "aft-nloglik",
+     Link::kExp, LabelKind::kBounds, Outputs::kOne,
+     aft_intercept, aft_gradients, aft_record},
+    {"multi:softprob", Task::kMulticlass, "mlogloss",
+     Link::kSoftmax, LabelKind::kClass, Outputs::kClasses,
      class_intercepts, softmax_gradients, multiclass_record},
-    {"multi:softmax", Link::kArgmax, LabelKind::kClass, Outputs::kClasses, "mlogloss",
+    {"multi:softmax", Task::kMulticlass, "mlogloss",
+     Link::kArgmax, LabelKind::kClass, Outputs::kClasses,
      class_intercepts, softmax_gradients, multiclass_record},
-    {"rank:ndcg", Link::kIdentity, LabelKind::kReal, Outputs::kOne, "ndcg",
+    {"rank:ndcg", Task::kRanking, "ndcg",
+     Link::kIdentity, LabelKind::kReal, Outputs::kOne,
      zero_intercept, pair_gradients<PairWeight::kNdcg>, ranking_record, ranking_cutoff},
-    {"rank:map", Link::kIdentity, LabelKind::kReal, Outputs::kOne, "map",
+    {"rank:map", Task::kRanking, "map",
+     Link::kIdentity, LabelKind::kReal, Outputs::kOne,
      zero_intercept, pair_gradients<PairWeight::kMap>, ranking_record, ranking_cutoff},
-    {"rank:pairwise", Link::kIdentity, LabelKind::kReal, Outputs::kOne, "ndcg",
+    {"rank:pairwise", Task::kRanking, "ndcg",
+     Link::kIdentity, LabelKind::kReal, Outputs::kOne,
      zero_intercept, pair_gradients<PairWeight::kEqual>, ranking_record, ranking_cutoff},
 });
 // clang-format on
@@ -184,7 +208,7 @@ std::vector<std::string> metrics_in_effect(const Params& params) {
 }
 
 bool has_vector_leaves(const Params& params) {
-  return params.multi_strategy == "multi_output_tree" || params.sketch_outputs > 0 ||
+  return params.multi_strategy == MultiStrategy::kMultiOutputTree || params.sketch_outputs > 0 ||
          params.multi_projection_ratio < 1;
 }
 
@@ -251,7 +275,7 @@ std::vector<float> estimate_base_score(const Objective& objective, const ScoredM
 void compute_gradients(const Objective& objective, const ScoredMatrix& rows, const Params& params,
                        const RoundState& state, Gradient* out) {
   check_training(objective, params, rows);
-  if (state.round == 0 && params.scale_pos_weight != 1 && objective.record != reweighted_record) {
+  if (state.round == 0 && params.scale_pos_weight != 1 && !objective.uses_scale_pos_weight) {
     warn(concat("Parameter 'scale_pos_weight' is not used by '", objective.name,
                 "'. Give the rows weights instead."));
   }

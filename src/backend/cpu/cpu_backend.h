@@ -72,15 +72,20 @@ class CpuBackend final : public Backend {
   Buffer<std::byte> index_entries(const BinPage& page, uint32_t total_bins,
                                   Memory& storage) override;
 
-  // objective/rows.cpp
-  void compute_gradients(Loss loss, const ScoredRows& scored, float positive_weight,
-                         Gradient* out) override;
-  void regression_gradients(const RegressionLoss& loss, const ScoredRows& scored,
-                            Gradient* out) override;
+  // objective/gradients.cpp
+  void compute_gradients(const LossSpec& loss, const ScoredRows& scored, Gradient* out) override;
+
+  // objective/selection.cpp
   std::vector<int64_t> count_digits(const DigitCount& count) override;
-  void run_ordered_pass(OrderedPass pass, const OrderedJob& job) override;
+
+  // objective/sorted_scan.cpp
+  void run_scan_pass(ScanPass pass, const SortedScan& job) override;
+
+  // metric/row_terms.cpp
   double largest_term(const RowTerms& terms) override;
   LongSum sum_terms(const RowTerms& terms, double scale) override;
+
+  // predict/links.cpp
   void write_predictions(Link link, const ScoredRows& scored, float* out) override;
 
   // metric/query_sort.cpp
@@ -88,7 +93,7 @@ class CpuBackend final : public Backend {
 
   // objective/lambdamart.cpp
   void run_lambdamart_pass(LambdaMartPass pass, const LambdaMartJob& job) override;
-  void add_top_pairs(const LambdaMartJob& job) override;
+  void add_top_k_pairs(const LambdaMartJob& job) override;
 
   // metric/top_k.cpp
   std::vector<uint32_t> select_top_k(const RankInput& input, uint32_t positions, uint32_t depth,
@@ -100,13 +105,13 @@ class CpuBackend final : public Backend {
 
   // metric/rank_sums.cpp
   void find_max_labels(const QueriesView& queries, const float* labels, uint32_t positions,
-                       uint32_t* tops) override;
+                       uint32_t* max_labels) override;
   void exclusive_scan(uint64_t* values, int64_t size, Scratch& scratch) override;
-  Totals scan_weights(const WeightedItems& items, uint32_t size, uint64_t* totals,
-                      Scratch& scratch) override;
+  Totals scan_gains(const GainItems& items, uint32_t size, uint64_t* totals,
+                    Scratch& scratch) override;
   void sum_rank_terms(const RankTerms& terms, QuerySum* sums) override;
   void sums_to_doubles(const QuerySum* sums, int32_t count, double* values) override;
-  void partition_by_weight(const RankedRows& rows, const uint32_t* from, uint32_t* to) override;
+  void partition_by_gain(const RankedRows& rows, const uint32_t* from, uint32_t* to) override;
   QueryMean average_queries(const QueryValues& queries, Scratch& scratch) override;
 
   // tree/sampling.cpp

@@ -1,14 +1,16 @@
-// What each rank adds to its query's metric. A term needs only the running totals at the ends of
-// its tie, so all ranks can be summed at once and in any order.
+// What each rank adds to its query's metric. A tie is a run of rows with equal scores, and a hit is
+// a relevant row. A term needs only the prefix sums of gains at the ends of its tie, so all ranks
+// can be summed at once and in any order.
 #pragma once
 
-#include "kernels/metric/rank_weights.h"
-#include "kernels/objective/losses.h"
+#include "kernels/constant.h"
+#include "kernels/metric/rank_gains.h"
+#include "math/fixed_point.h"
 
 namespace isoboost {
 
 constexpr uint32_t kWholeList = UINT32_MAX;  // in place of a cut-off
-constexpr uint32_t kDeepestTop = 128;        // the largest that Backend::sum_top_ranks takes
+constexpr uint32_t kLargestTopK = 128;       // the largest that Backend::sum_top_ranks takes
 
 enum class RankTerm : uint8_t {
   // One for each rank above the cut-off: its expected value over all orders of its tie.
@@ -19,55 +21,58 @@ enum class RankTerm : uint8_t {
   // One for each tie.
   kRocStep,
   kPrStep,
-  kUnequalPairs,  // pairs of rows with different scores
-  kOrderedPairs,  // rightly ordered pairs whose labels' codes first differ in the rule's bit
+  kUnequalPairs,     // pairs of rows with different scores
+  kConcordantPairs,  // concordant pairs whose labels' codes first differ in the rule's bit
 };
 
-// Masses along a curve: that of the positives, and that of all rows.
-struct CurveMass {
+// The fixed-point weights of some rows on a ROC or precision-recall curve: that of the positives,
+// and that of all the rows.
+struct CurveWeights {
   int64_t positive = 0;
   int64_t all = 0;
 
-  bool operator==(const CurveMass&) const = default;
+  bool operator==(const CurveWeights&) const = default;
 
-  HOST_DEVICE CurveMass operator+(CurveMass other) const {
+  HOST_DEVICE CurveWeights operator+(CurveWeights other) const {
     return {positive + other.positive, all + other.all};
   }
 };
 
-// The rows of a curve that other shards hold. None ties with a row here.
+// The weights of a curve's rows that other shards hold: those ranked above this shard's rows, and
+// all of them. None ties with a row of this shard.
 struct OtherRows {
-  CurveMass above;
-  CurveMass total;
+  CurveWeights above;
+  CurveWeights total;
 
   bool operator==(const OtherRows&) const = default;
 };
 
-// A sum for each query.
+// Specifies a sum for each query: of `term` over its first `cutoff` ranks, or over its ties.
 struct RankSum {
   RankTerm term;
-  // For kOrderedPairs, its parameter is the highest bit that any label's code has.
-  RankWeightRule rule;
+  // For kConcordantPairs, its parameter is the highest bit that any label's code has.
+  GainRule rule;
   uint32_t cutoff = kWholeList;
-  // Set for exponential gains, whose masses are exact without a unit for each query.
-  const uint32_t* top_grades = nullptr;
+  // Set for exponential gains, whose gains are exact without a unit for each query.
+  const uint32_t* max_grades = nullptr;
   OtherRows others = {};
   bool merge_ties = true;    // for the terms of ranks; those of ties always do
-  bool all_or_none = false;  // as in WeightedItems
+  bool all_or_none = false;  // as in GainItems
 
   bool operator==(const RankSum&) const = default;
 
-  // Brings the terms of a query's ranks below 1.
+  // Returns the factor that brings the terms of a query's ranks below 1.
   HOST_DEVICE double rank_scale(int32_t query) const {
-    return top_grades ? gain_unit(top_grades[query], true) / 2 : 0.5;
+    return max_grades ? gain_unit(max_grades[query], true) / 2 : 0.5;
   }
-  // The hits or gains that a mass stands for. The scale is a power of two, so its inverse is exact.
-  HOST_DEVICE double unscaled(int64_t mass) const {
-    return static_cast<double>(mass) * (1 / rule.scale);
+  // Converts a fixed-point gain back to a real number. The scale is a power of two, so this is
+  // exact.
+  HOST_DEVICE double unscaled(int64_t gain) const {
+    return static_cast<double>(gain) * (1 / rule.scale);
   }
 };
 
-// A sum, with the ranking that it runs along.
+// A RankSum, with the ranking that it runs along.
 struct RankTerms : RankSum {
   RankedRows rows;
   // The total weight before each even position, which halves their memory. Null: all rows weigh 1.
@@ -81,20 +86,24 @@ struct RankTerms : RankSum {
     return weights ? static_cast<int64_t>(weight_before(of.end) - weight_before(of.begin))
                    : of.size() * static_cast<int64_t>(rule.scale);
   }
-  HOST_DEVICE CurveMass curve_mass(Range of) const { return {rows.mass(of), weight(of)}; }
-  HOST_DEVICE CurveMass above(uint32_t first, Range tie) const {
-    return curve_mass({first, tie.begin}) + others.above;
+  HOST_DEVICE CurveWeights curve_weights(Range of) const { return {rows.gain(of), weight(of)}; }
+  // Returns the weights of the rows from position `first` up to the tie, and of other shards' rows
+  // above them.
+  HOST_DEVICE CurveWeights above(uint32_t first, Range tie) const {
+    return curve_weights({first, tie.begin}) + others.above;
   }
 };
 
+// One query's result. Its metric is the sum over the divisor, or over the sum in the ideal order.
 struct QuerySum {
   LongSum sum;
   double divisor;  // of the sum, where no ideal order is needed for that; 0: undefined
   int64_t nan_scores;
 };
 
-// How many steps up to `most` keep holds(steps) true. It must be true before and false after. The
-// cost is logarithmic in the answer, which is mostly 0.
+// Exponential search: returns the most steps, up to `most`, for which holds(steps) is true. The
+// predicate must be true up to some point and false after it. The cost is logarithmic in the
+// answer, which is mostly 0.
 template <class Predicate>
 HOST_DEVICE uint32_t gallop(uint32_t most, Predicate holds) {
   uint32_t known = 0, stride = 1;
@@ -103,7 +112,7 @@ HOST_DEVICE uint32_t gallop(uint32_t most, Predicate holds) {
                                        [&](uint32_t i) { return holds(known + 1 + i); });
 }
 
-// The positions around this one for which mark(position) is the same. They must be consecutive.
+// Returns the positions in `within` whose mark equals mark(position). They must be consecutive.
 template <class Mark>
 HOST_DEVICE Range equal_range(uint32_t position, Range within, Mark mark) {
   const auto own = mark(position);
@@ -147,9 +156,10 @@ struct TiedRank {
   uint32_t place;  // within the tie
   uint32_t size;
   double hits;   // or gains, in the whole tie
-  double above;  // those of the rows above the tie
+  double above;  // the hits or gains of the rows above the tie
 };
 
+// Returns a rank's term, averaged over all orders of its tie.
 template <RankTerm kTerm>
 HOST_DEVICE double term_of_rank(TiedRank at) {
   const double size = at.size, place = at.place, mean = at.hits / size;
@@ -167,13 +177,14 @@ HOST_DEVICE double term_of_rank(TiedRank at) {
   }
 }
 
-// The pairs that a tie's negatives make with the positives above them, and half of those within it.
-HOST_DEVICE double roc_step(CurveMass tie, CurveMass above) {
+// Returns a tie's area under the unnormalised ROC curve: the weight of the pairs that its negatives
+// make with the positives above them, plus half that of the pairs within the tie.
+HOST_DEVICE double roc_step(CurveWeights tie, CurveWeights above) {
   return static_cast<double>(tie.all - tie.positive) *
          (static_cast<double>(above.positive) + static_cast<double>(tie.positive) / 2);
 }
 
-// A tie's weights, and those of the rows above it.
+// A tie's step on the precision-recall curve: its own weights, and those of the rows above it.
 struct PrStep {
   double positive;
   double all;
@@ -190,7 +201,7 @@ struct PrStep {
   }
 };
 
-HOST_DEVICE PrStep pr_step(CurveMass tie, CurveMass above) {
+HOST_DEVICE PrStep pr_step(CurveWeights tie, CurveWeights above) {
   return {static_cast<double>(tie.positive), static_cast<double>(tie.all),
           static_cast<double>(above.positive), static_cast<double>(above.all)};
 }
@@ -199,46 +210,52 @@ HOST_DEVICE constexpr bool is_of_curve(RankTerm term) {
   return term == RankTerm::kRocStep || term == RankTerm::kPrStep;
 }
 
-// Whether a tie's step has any width.
-HOST_DEVICE bool adds_area(RankTerm term, CurveMass tie) {
+// Whether a tie's step on the curve has any width.
+HOST_DEVICE bool adds_area(RankTerm term, CurveWeights tie) {
   return term == RankTerm::kRocStep ? tie.all != tie.positive : tie.positive > 0;
 }
 
-// The area of such a step.
-HOST_DEVICE double step_area(RankTerm term, CurveMass tie, CurveMass above) {
+// Returns the area under a tie's step, for which adds_area must hold.
+HOST_DEVICE double step_area(RankTerm term, CurveWeights tie, CurveWeights above) {
   return term == RankTerm::kRocStep ? roc_step(tie, above) : pr_step(tie, above).area();
 }
 
-// The sum of a curve's steps under a perfect ranking.
-HOST_DEVICE double best_area(RankTerm term, CurveMass total) {
+// Returns the sum of a curve's steps under a perfect ranking, or 0 if the curve is undefined.
+HOST_DEVICE double best_area(RankTerm term, CurveWeights total) {
   const auto negative = static_cast<double>(total.all - total.positive);
   if (negative == 0) return 0;
   return static_cast<double>(total.positive) * (term == RankTerm::kRocStep ? negative : 1);
 }
 
+// Returns the factor that brings the terms of ties below 1, given a bound on their sum.
 HOST_DEVICE double tie_scale(double best) { return unit_scale(2 * best); }
 
-HOST_DEVICE constexpr bool is_of_ranks(RankTerm term) { return term < RankTerm::kRocStep; }
+// Whether there is a term for each rank, rather than for each tie.
+HOST_DEVICE constexpr bool is_of_ranks(RankTerm term) {
+  return term == RankTerm::kHit || term == RankTerm::kDiscountedGain ||
+         term == RankTerm::kPrecisionAtHit || term == RankTerm::kFirstHit;
+}
 
-// What divides the sum of a query's first `ranks`, unless the sum in the best order does.
+// Returns the divisor of a sum over a query's first `ranks`, for metrics that are not divided by
+// the sum in the ideal order.
 HOST_DEVICE double rank_divisor(RankTerm term, uint32_t ranks) {
   return term == RankTerm::kHit ? ranks : 1;
 }
 
-// The same for any term. For those of ties it is also a bound on their sum.
+// Returns the divisor of a query's sum, for any term. For the terms of ties it also bounds the sum.
 template <RankTerm kTerm>
 HOST_DEVICE double best_sum(const RankTerms& terms, Range query) {
   if constexpr (is_of_ranks(kTerm)) {
     return rank_divisor(kTerm, math::min(query.size(), terms.cutoff));
   } else if constexpr (is_of_curve(kTerm)) {
-    return best_area(kTerm, terms.curve_mass(query) + terms.others.total);
+    return best_area(kTerm, terms.curve_weights(query) + terms.others.total);
   } else {
     return static_cast<double>(query.size()) * query.size();
   }
 }
 
-// The factor on a query's terms, or 0 if it has none to add. Whoever has the query's first position
-// in its `part` also writes all of `out` but the sum.
+// Returns the factor on a query's terms, or 0 if it has none to add. The caller whose `part` starts
+// the query also writes the divisor and the NaN flag of `out`.
 template <RankTerm kTerm>
 HOST_DEVICE double open_query(const RankTerms& terms, int32_t number, Range query, Range part,
                               QuerySum& out) {
@@ -260,18 +277,18 @@ HOST_DEVICE LongSum sum_positions(const RankTerms& terms, Range query, Range par
   LongSum sum;
   Range tie = {};
   // The rows that may be paired with each other.
-  Range list = kTerm == RankTerm::kOrderedPairs ? Range{} : query;
+  Range list = kTerm == RankTerm::kConcordantPairs ? Range{} : query;
   for (uint32_t position = part.begin; position < part.end; position += step) {
     if constexpr (is_of_ranks(kTerm)) {
       if (position >= tie.end) {
         tie = terms.merge_ties ? equal_range(position, query, key) : Range{position, position + 1};
       }
       const TiedRank at = {position - query.begin, position - tie.begin, tie.size(),
-                           terms.unscaled(terms.rows.mass(tie)),
-                           terms.unscaled(terms.rows.mass({query.begin, tie.begin}))};
+                           terms.unscaled(terms.rows.gain(tie)),
+                           terms.unscaled(terms.rows.gain({query.begin, tie.begin}))};
       if (at.hits != 0) sum.add(term_of_rank<kTerm>(at) * scale);
     } else {
-      if (kTerm == RankTerm::kOrderedPairs && position >= list.end) {
+      if (kTerm == RankTerm::kConcordantPairs && position >= list.end) {
         list = equal_range(position, query, [&](uint32_t other) {
           const auto label = math::bit_cast<float>(terms.rows.ranking.values[other]);
           return terms.rule.code(label) >> terms.rule.parameter >> 1;
@@ -282,11 +299,11 @@ HOST_DEVICE LongSum sum_positions(const RankTerms& terms, Range query, Range par
       if constexpr (kTerm == RankTerm::kUnequalPairs) {
         sum.add(static_cast<double>(tie.size()) * (tie.begin - list.begin) * scale);
       } else if constexpr (kTerm == RankTerm::kPrStep) {
-        const CurveMass own = terms.curve_mass(tie);
+        const CurveWeights own = terms.curve_weights(tie);
         if (adds_area(kTerm, own))
           sum.add(pr_step(own, terms.above(list.begin, tie)).area() * scale);
       } else {
-        sum.add(roc_step(terms.curve_mass(tie), terms.above(list.begin, tie)) * scale);
+        sum.add(roc_step(terms.curve_weights(tie), terms.above(list.begin, tie)) * scale);
       }
     }
   }
@@ -298,7 +315,7 @@ template <class Visit>
 HOST_DEVICE void visit_counted_ranks(const RankTerms& terms, Range tile, Visit visit) {
   visit_spans(terms.rows.queries, tile.begin, tile.end,
               [&](int32_t number, uint32_t begin, uint32_t end) {
-                const Range query = terms.rows.stretch(number);
+                const Range query = terms.rows.range(number);
                 end = math::min(end, query.begin + math::min(query.size(), terms.cutoff));
                 if (begin < end) visit(number, query, Range{begin, end});
               });
@@ -315,7 +332,7 @@ void visit_rank_term(RankTerm term, Visit visit) {
     case RankTerm::kRocStep: return visit(Constant<RankTerm::kRocStep>{});
     case RankTerm::kPrStep: return visit(Constant<RankTerm::kPrStep>{});
     case RankTerm::kUnequalPairs: return visit(Constant<RankTerm::kUnequalPairs>{});
-    case RankTerm::kOrderedPairs: return visit(Constant<RankTerm::kOrderedPairs>{});
+    case RankTerm::kConcordantPairs: return visit(Constant<RankTerm::kConcordantPairs>{});
   }  // clang-format on
 }
 

@@ -7,7 +7,7 @@
 
 namespace isoboost {
 
-// The bits that each of `count` terms may have, if their sum is to fit in 63.
+// Returns how many bits each of `count` terms may have, if their sum is to fit in an int64_t.
 HOST_DEVICE int term_bits(double count) {
   return math::min(kPairTermBits, 62 - math::exponent_above(count));
 }
@@ -15,7 +15,7 @@ HOST_DEVICE int term_bits(double count) {
 // A sum of 1 / rank over a query is below 2 to this power.
 constexpr int kHarmonicBits = 5;
 
-// What depends only on the labels.
+// The facts about a query that do not change between rounds. Its positions start at `start`.
 struct LabelledQuery {
   int32_t number;
   uint32_t start;
@@ -24,6 +24,7 @@ struct LabelledQuery {
   HOST_DEVICE LabelledQuery(const LambdaMartJob& job, int32_t query)
       : number(query), start(job.queries.starts[query]), size(job.queries.size(query)) {}
 
+  // The fixed-point steps that make 1 in the query's entry of `ideals`.
   HOST_DEVICE float ideal_unit() const { return math::pow2f(term_bits(size)); }
 
   // A relevant row counts 1 in the bits from here up, and 1 / rank as a fraction below, so that one
@@ -39,10 +40,12 @@ HOST_DEVICE float row_gain(const LambdaMartJob& job, uint32_t row) {
 }
 
 // The power of two that brings a query's gains below 1.
-HOST_DEVICE float gain_scale(float top_gain) {
-  return math::pow2f(-math::exponent_above(math::max(top_gain, 0x1p-126f)));
+HOST_DEVICE float gain_scale(float max_gain) {
+  return math::pow2f(-math::exponent_above(math::max(max_gain, 0x1p-126f)));
 }
 
+// A query as this round's scores rank it. A weight of 1 is 2^unit_exponent fixed-point steps, which
+// is as many as keeps every sum over its pairs from overflowing.
 struct RankedQuery : LabelledQuery {
   float scale = 1;  // of its gains
   int unit_exponent;
@@ -53,8 +56,8 @@ struct RankedQuery : LabelledQuery {
     const bool equal = settings.weight == PairWeight::kEqual;
     const bool by_gap =
         settings.by_gap && job.scores[row(job, 0)] != job.scores[row(job, size - 1)];
-    if (!equal) scale = gain_scale(job.top_gains[query]);
-    const uint32_t partners = settings.drawn ? settings.pairs : settings.shared_ranks(size);
+    if (!equal) scale = gain_scale(job.max_gains[query]);
+    const uint32_t partners = settings.drawn ? settings.pairs : settings.atomic_ranks(size);
     unit_exponent = term_bits(static_cast<double>(size) * partners) - (by_gap ? kGapBits : 0) -
                     (settings.weight == PairWeight::kMap ? kHarmonicBits : 0) -
                     (job.bias.positions ? *job.bias.headroom : 0);
@@ -62,7 +65,8 @@ struct RankedQuery : LabelledQuery {
             by_gap ? kGapOffset : 1.0f};
   }
 
-  // What one step of a pair's weight is worth in the metric. 0 if no row is relevant.
+  // Returns what one fixed-point step of a pair's weight is worth in the metric, or 0 if no row is
+  // relevant.
   HOST_DEVICE float step_value(const LambdaMartJob& job) const {
     const float step = math::pow2f(-unit_exponent);
     if (job.settings.weight == PairWeight::kEqual) return step;
@@ -74,10 +78,11 @@ struct RankedQuery : LabelledQuery {
     return job.order[start + rank];
   }
 
-  HOST_DEVICE GradSum* shared(const LambdaMartJob& job, uint32_t rank) const {
-    return job.shared + job.first_shared[number] + rank;
+  HOST_DEVICE GradSum* atomic_sums(const LambdaMartJob& job, uint32_t rank) const {
+    return job.atomic_sums + job.first_atomic[number] + rank;
   }
 
+  // The row at a rank, with the factors by which its rank enters the metric.
   HOST_DEVICE Document document(const LambdaMartJob& job, uint32_t rank) const {
     const uint32_t at = row(job, rank);
     Document document = {job.scores[at], row_gain(job, at) * scale, 1, 0};
