@@ -30,7 +30,7 @@ auto summarise_grouped(int threads, const SparseView& view, CutWeights weights,
   for (int32_t i = 0; i < std::ssize(requests); ++i) places[requests[i].column] = i;
   const auto memory = open_cpu(threads);
   const Buffer<float> values(*memory, size);
-  const Buffer<float> masses(*memory, weights.weights ? size : 0);
+  const Buffer<float> entry_weights(*memory, weights.weights ? size : 0);
   const std::vector<uint32_t> starts = group_items(
       threads, view.rows, view.entries, std::ssize(requests),
       [&](int64_t row, auto emit) {
@@ -40,14 +40,15 @@ auto summarise_grouped(int threads, const SparseView& view, CutWeights weights,
       },
       [&](uint32_t position, int64_t row, uint32_t i) {
         values.data()[position] = view.values[i];
-        if (weights.weights) masses.data()[position] = weights.weights[row];
+        if (weights.weights) entry_weights.data()[position] = weights.weights[row];
       });
-  return summarise_each(threads, std::ssize(requests), !masses.empty(), [&](int64_t i) {
+  return summarise_each(threads, std::ssize(requests), !entry_weights.empty(), [&](int64_t i) {
     Request request = requests[i];
     request.column = 0;
-    return ToSort<Request>{row_major(values.data() + starts[i], starts[i + 1] - starts[i], 1),
-                           {masses.empty() ? nullptr : masses.data() + starts[i], weights.scale},
-                           request};
+    return ToSort<Request>{
+        row_major(values.data() + starts[i], starts[i + 1] - starts[i], 1),
+        {entry_weights.empty() ? nullptr : entry_weights.data() + starts[i], weights.scale},
+        request};
   });
 }
 

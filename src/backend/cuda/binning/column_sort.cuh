@@ -56,13 +56,15 @@ SortedColumns sort_together(const Gpu& gpu, const FloatView& values, CutWeights 
     });
     return {reinterpret_cast<uint32_t*>(keys.Current()), 2, values.rows};
   }
-  cub::DoubleBuffer<uint32_t> masses(scratch.take<uint32_t>(size), scratch.take<uint32_t>(size));
-  gather_keys(gpu, values, weights, requests, columns, keys.Current(), masses.Current());
+  cub::DoubleBuffer<uint32_t> row_weights(scratch.take<uint32_t>(size),
+                                          scratch.take<uint32_t>(size));
+  gather_keys(gpu, values, weights, requests, columns, keys.Current(), row_weights.Current());
   run_cub(gpu, scratch, [&](void* memory, size_t& bytes) {
-    return cub::DeviceRadixSort::SortPairs(memory, bytes, keys, masses, size, 0, bits, gpu.stream);
+    return cub::DeviceRadixSort::SortPairs(memory, bytes, keys, row_weights, size, 0, bits,
+                                           gpu.stream);
   });
   uint64_t* through = keys.Alternate();
-  widen(gpu, masses.Current(), size, through);
+  widen(gpu, row_weights.Current(), size, through);
   run_cub(gpu, scratch, [&](void* memory, size_t& bytes) {
     return cub::DeviceScan::InclusiveSum(memory, bytes, through, through, size, gpu.stream);
   });

@@ -22,24 +22,24 @@ struct Batch {
 
 // Appends the keys of the batch's entries, in any order, with their rows' weights.
 void gather_keys(const Gpu& gpu, SparseView view, CutWeights weights, const uint32_t* places,
-                 Batch batch, uint32_t* cursor, uint64_t* keys, uint32_t* masses) {
+                 Batch batch, uint32_t* cursor, uint64_t* keys, uint32_t* entry_weights) {
   for_each(gpu, view.entries, [=] __device__(int64_t i) {
     const uint32_t place = places[view.indices[i]] - batch.first;
     if (place >= batch.count) return;
     const uint32_t at = atomicAdd(cursor, 1U);  // which the compiler combines within a warp
     keys[at] = uint64_t{place} << 32 | batch.requests[place].key(view.values[i]);
-    masses[at] =
+    entry_weights[at] =
         weights.weights ? weights.at(line_of(view.starts, view.rows, static_cast<uint32_t>(i))) : 1;
   });
 }
 
 // For each sorted key and for their end, what it adds to the distinct values and to the weight.
-void mark_keys(const Gpu& gpu, const uint64_t* keys, const uint32_t* masses, int64_t size,
+void mark_keys(const Gpu& gpu, const uint64_t* keys, const uint32_t* entry_weights, int64_t size,
                uint64_t* distinct, uint64_t* weight) {
   for_each(gpu, size + 1, [=] __device__(int64_t i) {
     const bool present = i < size && static_cast<uint32_t>(keys[i]) != kMissingKey;
     distinct[i] = present && (i == 0 || keys[i] != keys[i - 1]);
-    weight[i] = present ? masses[i] : 0;
+    weight[i] = present ? entry_weights[i] : 0;
   });
 }
 
@@ -93,12 +93,12 @@ void summarise_batch(CudaBackend& backend, const SparseView& view, CutWeights we
 
   const int64_t size = key_starts.back();
   Buffer<uint64_t> keys(backend, size);
-  Buffer<uint32_t> masses(backend, size);
+  Buffer<uint32_t> entry_weights(backend, size);
   const auto cursor = zeroed<uint32_t>(backend, 1);
-  gather_keys(gpu, view, weights, places, batch, cursor.data(), keys.data(), masses.data());
-  sort_pairs(backend, keys, masses, 32 + static_cast<int>(std::bit_width(batch.count - 1)));
+  gather_keys(gpu, view, weights, places, batch, cursor.data(), keys.data(), entry_weights.data());
+  sort_pairs(backend, keys, entry_weights, 32 + static_cast<int>(std::bit_width(batch.count - 1)));
   const Buffer<uint64_t> distinct(backend, size + 1), weight(backend, size + 1);
-  mark_keys(gpu, keys.data(), masses.data(), size, distinct.data(), weight.data());
+  mark_keys(gpu, keys.data(), entry_weights.data(), size, distinct.data(), weight.data());
   Scratch scratch(backend);
   backend.exclusive_scan(distinct.data(), size + 1, scratch);
   backend.exclusive_scan(weight.data(), size + 1, scratch);
