@@ -13,8 +13,8 @@
 
 namespace isoboost {
 
-// What make_cuts needs to know of a column. If the column has at most `max_values` distinct values,
-// the summary is `complete` and lists them in rising order. Otherwise a numeric column has
+// What make_cuts needs to know of a column. If the column has at most max_distinct() distinct
+// values, the summary is `complete` and lists them in rising order. Otherwise a numeric column has
 // `max_values` weighted quantiles, as pick_quantile defines them, and a categorical one has
 // nothing.
 struct ColumnSummary {

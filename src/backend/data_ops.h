@@ -10,12 +10,14 @@
 
 namespace isoboost {
 
-// What a column holds besides finite values, as bits that combine by OR.
-enum ColumnFlags : uint32_t { kHasMissing = 1, kHasInfinity = 2 };
+// What a column holds, as bits that combine by OR. The back ends find only the first.
+enum ColumnFlags : uint32_t {
+  kHasMissing = 1,
+  kHasCountedMissing = 2,  // in a row whose weight is not zero
+  kHasUncountedRows = 4    // of weight zero
+};
 
-HOST_DEVICE uint32_t flags_of(float value) {
-  return math::is_nan(value) * kHasMissing | (math::abs(value) == math::infinity()) * kHasInfinity;
-}
+HOST_DEVICE uint32_t flags_of(float value) { return math::is_nan(value) * kHasMissing; }
 
 class DataOps {
  public:

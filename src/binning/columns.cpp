@@ -1,7 +1,5 @@
 #include "binning/columns.h"
 
-#include "base/error.h"
-
 namespace isoboost {
 
 Columns::Columns(Backend& backend, const RowSource& values) : backend_(backend), values_(values) {
@@ -13,22 +11,9 @@ std::vector<uint32_t> Columns::flags() const {
   std::vector<uint32_t> flags;
   flags.reserve(profiles_.size());
   for (const ColumnProfile& column : profiles_) {
-    flags.push_back((column.count < values_.sparse.rows) * kHasMissing |
-                    (column.count ? flags_of(column.lowest()) | flags_of(column.highest()) : 0));
+    flags.push_back((column.count < values_.sparse.rows) * kHasMissing);
   }
   return flags;
-}
-
-std::vector<uint32_t> Columns::checked_flags(const Schema& schema) const {
-  std::vector<uint32_t> found = flags();
-  for (size_t column = 0; column < found.size(); ++column) {
-    if (found[column] & kHasInfinity) {
-      throw InvalidArgument("data: column ", column_label(schema, column),
-                            " holds inf or a number too large for float32, but features must be "
-                            "finite or missing");
-    }
-  }
-  return found;
 }
 
 // Most sparse columns are empty or indicators, which their profiles describe without a sort.

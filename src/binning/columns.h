@@ -3,7 +3,6 @@
 
 #include "backend/backend.h"
 #include "kernels/data/sparse_entries.h"
-#include "model/schema.h"
 
 namespace isoboost {
 
@@ -12,14 +11,12 @@ class Columns {
   // `values` must be floats, not bins.
   Columns(Backend& backend, const RowSource& values);
 
-  // The ColumnFlags of each. An absent entry is missing. Refuses infinite values.
-  std::vector<uint32_t> checked_flags(const Schema& schema) const;
+  // The ColumnFlags of each. An absent entry is missing.
+  std::vector<uint32_t> flags() const;
   std::vector<ColumnSummary> summarise(CutWeights weights,
                                        std::span<const ColumnRequest> requests) const;
 
  private:
-  std::vector<uint32_t> flags() const;
-
   Backend& backend_;
   RowSource values_;
   std::vector<ColumnProfile> profiles_;  // of sparse values

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <numeric>
+#include <optional>
 #include <set>
 
 #include "base/error.h"
@@ -20,8 +21,12 @@ class EdgeSearch {
 
   // `heavy_values()` must be at `excluded`, in the back end's memory.
   ColumnRequest request(const float* excluded) const {
-    return {request_.column, request_.max_values - static_cast<uint32_t>(fixed_.size()),
-            request_.categorical, excluded, static_cast<uint32_t>(heavy_.size())};
+    return {.column = request_.column,
+            .max_values = request_.max_values - static_cast<uint32_t>(fixed_.size()),
+            .categorical = request_.categorical,
+            .excluded = excluded,
+            .excluded_count = static_cast<uint32_t>(heavy_.size()),
+            .spare_values = heavy_.empty() ? request_.spare_values : 0};
   }
   const std::set<float>& heavy_values() const { return heavy_; }
 
@@ -94,6 +99,17 @@ std::vector<bool> find_edges(Memory& memory, const Summarise& summarise, const S
   return complete;
 }
 
+// `counted` is the same object as `all` unless rows of weight zero are left out.
+std::vector<uint32_t> flags_for(const Columns& all, const Columns& counted) {
+  std::vector<uint32_t> flags = all.flags();
+  const bool same = &all == &counted;
+  const std::vector<uint32_t> own = same ? flags : counted.flags();
+  for (size_t i = 0; i < flags.size(); ++i) {
+    flags[i] |= (own[i] != 0) * kHasCountedMissing | !same * kHasUncountedRows;
+  }
+  return flags;
+}
+
 }  // namespace
 
 double weight_scale(const Magnitudes& weights) {
@@ -104,21 +120,28 @@ double weight_scale(const Magnitudes& weights) {
   return math::pow2(CutWeights::kMedianBits - class_exponent(median));
 }
 
-std::vector<uint32_t> checked_column_flags(Backend& backend, const RowSource& values,
-                                           const Schema& schema) {
-  return Columns(backend, values).checked_flags(schema);
+std::vector<uint32_t> flags_for_cuts(Backend& backend, const RowSource& values,
+                                     const CountedRows& counted) {
+  const Columns all(backend, values);
+  return counted.leaves_some_out() ? flags_for(all, Columns(backend, counted.rows()))
+                                   : flags_for(all, all);
 }
 
 Cuts make_cuts(Backend& backend, const RowSource& rows, const Schema& schema, const float* weights,
                int32_t max_bin, const CutsReference& reference) {
-  const Columns columns(backend, rows);
-  const std::vector<uint32_t> flags = columns.checked_flags(schema);
+  const CountedRows counted(backend, rows, reference.cuts ? nullptr : weights);
+  const Columns all(backend, rows);
+  std::optional<Columns> fewer;
+  const Columns& columns = counted.leaves_some_out() ? fewer.emplace(backend, counted.rows()) : all;
   const CutWeights scaled = scaled_weights(
-      weights, weights ? weight_scale(backend.count_magnitudes(weights, rows.floats.rows)) : 0);
+      counted.weights(),
+      weights ? weight_scale(backend.count_magnitudes(weights, rows.floats.rows)) : 0);
   const auto summarise = [&](std::span<const ColumnRequest> requests) {
-    return columns.summarise(scaled, requests);
+    return counted.answer(requests, [&](std::span<const ColumnRequest> some, bool of_counted) {
+      return of_counted ? columns.summarise(scaled, some) : all.summarise({}, some);
+    });
   };
-  return make_cuts(backend, summarise, flags, schema, max_bin, reference);
+  return make_cuts(backend, summarise, flags_for(all, columns), schema, max_bin, reference);
 }
 
 Cuts make_cuts(Memory& memory, const Summarise& summarise, const std::vector<uint32_t>& flags,
@@ -133,14 +156,19 @@ Cuts make_cuts(Memory& memory, const Summarise& summarise, const std::vector<uin
       const auto lent = reference.cuts->edges_of(reference.columns[column]);
       edges[column].assign(lent.begin(), lent.end());
     } else {
-      searches.emplace_back(
-          ColumnRequest{column, max_bin - (flags[column] & kHasMissing ? 1U : 0U), false});
+      // Missing values take a bin from the quantiles, but not from values that could all be kept.
+      const uint32_t missing = flags[column] & kHasCountedMissing ? 1 : 0;
+      searches.emplace_back(ColumnRequest{
+          .column = column, .max_values = max_bin - missing, .spare_values = missing});
     }
   }
 
-  Cuts cuts = {.max_bin = max_bin};
+  Cuts cuts = {.max_bin = max_bin, .start_at_least_values = !reference.cuts};
   cuts.keeps_values = find_edges(memory, summarise, schema, std::move(searches), edges);
   for (int32_t column = 0; column < columns; ++column) {
+    if (flags[column] & kHasUncountedRows && !schema.is_categorical(column)) {
+      cuts.keeps_values[column] = cuts.start_at_least_values = false;
+    }
     std::vector<float>& own = edges[column];
     if (own.empty()) own.push_back(0);  // every value is missing
     const bool has_missing = flags[column] & kHasMissing;

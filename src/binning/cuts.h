@@ -5,6 +5,7 @@
 
 #include "backend/backend.h"
 #include "base/limits.h"
+#include "binning/counted_rows.h"
 #include "model/schema.h"
 
 namespace isoboost {
@@ -14,8 +15,9 @@ constexpr int32_t kDefaultMaxBin = 256;
 struct Cuts {
   int32_t max_bin = kDefaultMaxBin;
   std::vector<FeatureBins> features;
-  std::vector<float> edges;        // see BinPage
-  std::vector<bool> keeps_values;  // for each feature, whether every value has its own bin
+  std::vector<float> edges;            // see BinPage
+  std::vector<bool> keeps_values;      // for each feature, whether every value has its own bin
+  bool start_at_least_values = false;  // no value of a feature is below its first edge
 
   std::span<const float> edges_of(size_t feature) const {
     return std::span(edges).subspan(features[feature].first, features[feature].values);
@@ -28,9 +30,9 @@ struct CutsReference {
   std::vector<int32_t> columns;
 };
 
-// The ColumnFlags of each column. Refuses infinite values.
-std::vector<uint32_t> checked_column_flags(Backend& backend, const RowSource& values,
-                                           const Schema& schema);
+// All ColumnFlags of each column. `counted` is made from `values`.
+std::vector<uint32_t> flags_for_cuts(Backend& backend, const RowSource& values,
+                                     const CountedRows& counted);
 
 // `weights` may be null. A categorical column gets a bin for each of its own codes, whatever
 // `max_bin` and `reference` say.

@@ -140,13 +140,20 @@ void StreamingQuantiles::take(size_t request, std::span<const KeyBucket> buckets
   if (4 * (found.size() - column.joined) > column.joined) join(request);
 }
 
-void StreamingQuantiles::add(Backend& backend, const RowSource& values, CutWeights weights) {
+void StreamingQuantiles::add(Backend& backend, const RowSource& values, const CountedRows& counted,
+                             double scale) {
   if (values.floats.rows == 0 || requests_.empty()) return;
-  std::vector<ColumnBuckets> counted =
-      values.is_sparse() ? backend.count_entry_buckets(values.sparse, weights, requests_)
-                         : count_dense(backend, values.floats, weights, requests_);
-  parallel_for(threads_, std::ssize(counted), [&](int64_t i, int /*thread*/) {
-    const ColumnBuckets column = std::move(counted[i]);
+  const auto count = [&](std::span<const BucketRequest> requests, bool of_counted) {
+    const RowSource rows = of_counted ? counted.rows() : values;
+    if (rows.floats.rows == 0) return std::vector<ColumnBuckets>(requests.size());
+    const CutWeights weights = scaled_weights(of_counted ? counted.weights() : nullptr, scale);
+    return rows.is_sparse()
+               ? backend.count_entry_buckets(rows.sparse, weights, requests)
+               : count_dense(backend, rows.floats, weights, {requests.begin(), requests.end()});
+  };
+  auto found = counted.answer(std::span<const BucketRequest>(requests_), count);
+  parallel_for(threads_, std::ssize(found), [&](int64_t i, int /*thread*/) {
+    const ColumnBuckets column = std::move(found[i]);
     take(i, column.buckets, column.depth);
   });
 }
@@ -217,7 +224,7 @@ ColumnSummary StreamingQuantiles::summarise(Column& column, const ColumnRequest&
     if (!bucket.is_one_value()) column.wanted.push_back({bucket.low, bucket.high});
   };
 
-  ColumnSummary summary = {.complete = least_distinct <= request.max_values};
+  ColumnSummary summary = {.complete = least_distinct <= request.max_distinct()};
   if (summary.complete) {
     for (const KeyBucket& bucket : buckets) {
       pick(bucket);
@@ -254,9 +261,12 @@ std::optional<Cuts> StreamingQuantiles::cuts(const std::vector<uint32_t>& flags,
 }
 
 void merge_flags(Collective& shards, std::vector<uint32_t>& flags) {
-  std::vector<int64_t> counts(flags.begin(), flags.end());
-  shards.all_reduce(counts);
-  for (size_t i = 0; i < flags.size(); ++i) flags[i] = counts[i] > 0 ? uint32_t{kHasMissing} : 0U;
+  std::vector<int64_t> counts(flags.size());
+  for (const uint32_t flag : {kHasMissing, kHasCountedMissing, kHasUncountedRows}) {
+    for (size_t i = 0; i < flags.size(); ++i) counts[i] = flags[i] & flag;
+    shards.all_reduce(counts);
+    for (size_t i = 0; i < flags.size(); ++i) flags[i] |= counts[i] > 0 ? flag : 0;
+  }
 }
 
 double merged_weight_scale(Collective& shards, Magnitudes weights, bool has_rows) {
@@ -272,14 +282,15 @@ double merged_weight_scale(Collective& shards, Magnitudes weights, bool has_rows
 Cuts make_cuts(Backend& backend, Collective& shards, const RowSource& values, const Schema& schema,
                const float* weights, int32_t max_bin) {
   if (shards.shards() == 1) return make_cuts(backend, values, schema, weights, max_bin);
-  std::vector<uint32_t> flags = checked_column_flags(backend, values, schema);
+  const CountedRows counted(backend, values, weights);
+  std::vector<uint32_t> flags = flags_for_cuts(backend, values, counted);
   merge_flags(shards, flags);
   const double scale = merged_weight_scale(
       shards, weights ? backend.count_magnitudes(weights, values.floats.rows) : Magnitudes{},
       values.floats.rows > 0);
   StreamingQuantiles quantiles(schema, values.floats.columns, max_bin, false, 1);
   for (;;) {
-    quantiles.add(backend, values, scaled_weights(weights, scale));
+    quantiles.add(backend, values, counted, scale);
     quantiles.end_pass(shards);
     if (auto cuts = quantiles.cuts(flags, schema, max_bin, {})) return std::move(*cuts);
   }

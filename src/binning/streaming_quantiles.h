@@ -18,8 +18,8 @@ class StreamingQuantiles {
   StreamingQuantiles(const Schema& schema, int32_t columns, int32_t max_bin, bool lent,
                      int threads);
 
-  // One batch of the pass.
-  void add(Backend& backend, const RowSource& values, CutWeights weights);
+  // One batch of the pass, with the scale of its CutWeights.
+  void add(Backend& backend, const RowSource& values, const CountedRows& counted, double scale);
   // Merges the pass across shards. Afterwards all hold the same buckets.
   void end_pass(Collective& shards);
   // Drops what is known of a column, whose codes or weights have turned out to be others.
@@ -50,7 +50,7 @@ class StreamingQuantiles {
   std::vector<BucketRequest> requests_;  // of the pass, with their ranges on the host
 };
 
-// Gives each shard the ColumnFlags of all, which must be free of infinities.
+// Gives each shard the ColumnFlags of all.
 void merge_flags(Collective& shards, std::vector<uint32_t>& flags);
 
 // weight_scale for the weights of all shards, given the magnitudes of this one's.

@@ -8,6 +8,7 @@
 #include "booster/configuration.h"
 #include "booster/local_trainer.h"
 #include "booster/multi_device_trainer.h"
+#include "booster/training_record.h"
 #include "data/alignment.h"
 #include "metric/metric.h"
 #include "model/categories.h"
@@ -72,6 +73,7 @@ void Booster::mirror_params_in_model(int32_t label_columns) {
     model_.boost_from_average = params_.boost_from_average && given.empty();
     model_.base_score.assign(model_.outputs(), kDefaultBaseScore);
   }
+  if (!given.empty()) model_.record.offset = false;
   if (given.size() == 1) model_.base_score.assign(model_.outputs(), given[0]);
   if (given.size() == model_.base_score.size()) model_.base_score = given;
 }
@@ -216,11 +218,14 @@ void Booster::adopt_categories(const Matrix& matrix) {
   const std::vector<int32_t> columns = match_columns(model_.schema, model_.features, given,
                                                      matrix.columns(), true, "the model", "dtrain");
   for (int32_t feature = 0; feature < model_.features; ++feature) {
-    const Dictionary added =
-        unknown_categories(model_.schema.categories[feature], given.categories[columns[feature]]);
+    const auto [known, own] =
+        in_common_form(model_.schema.categories[feature], given.categories[columns[feature]]);
+    const Dictionary added = unknown_categories(known, own);
     if (added.size() == 0) continue;
     reset();  // all that is kept is in the old codes
+    model_.schema.categories[feature] = known;
     add_categories(model_, feature, added);
+    record_categories(model_);
   }
 }
 
@@ -240,11 +245,15 @@ void Booster::add_first_round(const MatrixPtr& matrix, const GivenGradients* giv
     if (!given && model_.boost_from_average) {
       model_.base_score = trainer.estimate_base_score(model_, params_, matrix);
     }
+    if (params_.base_score.empty()) record_offset(model_, *matrix, collective());
     require_names(model_.schema, matrix->schema());
     model_.schema = matrix->schema();
     model_.features = matrix->columns();
     trainer.update(model_, params_, matrix, given);
     trainer.sync_model(model_);
+    record_marker(model_, *matrix, collective());
+    record_zeros(model_, *matrix, trainer.cuts_of(*matrix), collective());
+    record_categories(model_);
   } catch (...) {
     trainer_ = nullptr;
     model_ = std::move(blank);
@@ -261,6 +270,7 @@ void Booster::update(const MatrixPtr& matrix, const GivenGradients* given) {
   if (!model_.is_fitted()) return add_first_round(matrix, given);
   check_objective();
   if (is_new) adopt_categories(*matrix);
+  if (is_new && record_marker(model_, *matrix, collective())) reset();  // rows are read anew
   trainer_for(*matrix).update(model_, params_, matrix, given);
 }
 
@@ -289,8 +299,9 @@ PredictionJobs Booster::plan_prediction(const Matrix& matrix, const IsoPredictio
   return predictor_.plan({model(), params_, what}, placement_, matrix, background);
 }
 
-PredictionJobs Booster::plan_prediction(const Table& table, const IsoPrediction& what) {
-  return predictor_.plan({model(), params_, what}, placement_, table);
+PredictionJobs Booster::plan_prediction(const Table& table, const IsoPrediction& what,
+                                        bool has_base_margin) {
+  return predictor_.plan({model(), params_, what}, placement_, table, has_base_margin);
 }
 
 }  // namespace isoboost

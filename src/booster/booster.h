@@ -54,7 +54,8 @@ class Booster {
   // The jobs need nothing of the booster, which may train or load while they run.
   PredictionJobs plan_prediction(const Matrix& matrix, const IsoPrediction& what,
                                  const Matrix* background);
-  PredictionJobs plan_prediction(const Table& table, const IsoPrediction& what);
+  PredictionJobs plan_prediction(const Table& table, const IsoPrediction& what,
+                                 bool has_base_margin);
 
  private:
   void check_objective() const;

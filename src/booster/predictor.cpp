@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "booster/dropout.h"
-#include "data/alignment.h"
+#include "booster/later_rows.h"
 #include "objective/objective.h"
 
 namespace isoboost {
@@ -24,11 +24,20 @@ DroppedTrees trees_left_out(const PredictionRequest& request) {
                                             : DroppedTrees();
 }
 
-Alignment alignment_for(const PredictionRequest& request, const Schema& schema, int32_t columns) {
-  const Model& model = request.model;
-  const bool bare = schema.names.empty() && schema.types.empty() && schema.categories.empty();
-  if (!model.is_fitted() || (bare && columns == model.features)) return {};
-  return align(model.schema, model.features, schema, columns, request.what.match_names);
+Alignment alignment_for(const PredictionRequest& request, const Matrix& matrix) {
+  const auto& [model, params, what] = request;
+  Alignment alignment = align_later_rows(model, matrix, what.match_names);
+  const auto [begin, end] = request.round_range();
+  require_thresholds_between_bins(model, model.round_starts[begin], model.round_starts[end], matrix,
+                                  what.match_names);
+  return alignment;
+}
+
+// A margin without an offset is the trees' own part, to which a caller can still add one.
+void check_offset(const PredictionRequest& request, int64_t rows, bool has_base_margin) {
+  const int32_t kind = request.what.kind;
+  if (kind == ISO_PREDICT_LEAF || is_explanation(kind) || is_margin(kind)) return;
+  require_offset(request.model, rows, has_base_margin);
 }
 
 // The result is the same anywhere, so rows go to other devices only where that is likely to pay.
@@ -132,11 +141,12 @@ PredictionJobs Predictor::plan(const PredictionRequest& request, Placement& plac
                                const Matrix& matrix, const Matrix* background) {
   const Model& model = request.model;
   if (model.is_fitted() && request.what.match_names) require_names(model.schema, matrix.schema());
+  check_offset(request, matrix.rows(), matrix.field_size(Field::kBaseMargin) > 0);
   if (background) check_background(*background, request.what, model.schema);
   PredictionJobs jobs = plan_jobs(request, placement, matrix.features()->device(), matrix.rows(),
-                                  alignment_for(request, matrix.schema(), matrix.columns()));
+                                  alignment_for(request, matrix));
   if (!background) return jobs;
-  const Alignment alignment = alignment_for(request, background->schema(), background->columns());
+  const Alignment alignment = alignment_for(request, *background);
   for (PredictionJob& job : jobs) {
     job.background = background;
     job.background_alignment = alignment;
@@ -145,9 +155,11 @@ PredictionJobs Predictor::plan(const PredictionRequest& request, Placement& plac
 }
 
 PredictionJobs Predictor::plan(const PredictionRequest& request, Placement& placement,
-                               const Table& table) {
-  return plan_jobs(request, placement, table.device, table.rows,
-                   alignment_for(request, table.schema, table.columns));
+                               const Table& table, bool has_base_margin) {
+  check_offset(request, table.rows, has_base_margin);
+  return plan_jobs(
+      request, placement, table.device, table.rows,
+      align_later_rows(request.model, table, request.what.match_names, request.params.nthread));
 }
 
 }  // namespace isoboost

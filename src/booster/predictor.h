@@ -27,7 +27,8 @@ class Predictor {
   // `background` may be null. If not, it must outlive the jobs.
   PredictionJobs plan(const PredictionRequest& request, Placement& placement, const Matrix& matrix,
                       const Matrix* background);
-  PredictionJobs plan(const PredictionRequest& request, Placement& placement, const Table& table);
+  PredictionJobs plan(const PredictionRequest& request, Placement& placement, const Table& table,
+                      bool has_base_margin);
 
  private:
   // A job for each device that is to share rows of this number and location.

@@ -29,6 +29,10 @@ class Trainer {
   // Whether margins are kept for the matrix, and whether its bins are too.
   bool has_margins_of(const Matrix& matrix) { return first_dataset(matrix) != nullptr; }
   bool has_trained_on(const Matrix& matrix);
+  // Of a matrix that it has trained on.
+  const Cuts& cuts_of(const Matrix& matrix) {
+    return first_dataset(matrix)->training->bins()->cuts();
+  }
 
   std::vector<float> estimate_base_score(const Model& model, const Params& params,
                                          const MatrixPtr& matrix);

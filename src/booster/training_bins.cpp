@@ -1,8 +1,7 @@
 #include "booster/training_bins.h"
 
-#include <algorithm>
-
 #include "base/error.h"
+#include "booster/later_rows.h"
 #include "data/alignment.h"
 #include "data/sparse.h"
 
@@ -30,26 +29,6 @@ bool lacks_types(const Model& model, const Matrix& matrix, const std::vector<int
   return lacks;
 }
 
-// A binned matrix has only the least value of each bin, so a threshold inside a bin sends the whole
-// bin left.
-void warn_of_foreign_thresholds(const Model& model, const Cuts& cuts,
-                                const std::vector<int32_t>& columns) {
-  for (const Tree& tree : model.trees) {
-    for (const TreeNode& node : tree.nodes) {
-      if (node.is_leaf() || node.categorical) continue;
-      const int32_t column = columns[node.feature];
-      if (column >= std::ssize(cuts.features) || cuts.keeps_values[column]) continue;
-      const auto edges = cuts.edges_of(column);
-      if (node.value <= edges.front() || std::ranges::binary_search(edges, node.value)) continue;
-      return warn(concat(
-          "dtrain keeps only bins, and the model splits inside them, as at ", node.value,
-          " of column ", column_label(model.schema, node.feature),
-          ". Rows near such splits can get wrong margins, which spoils further rounds and their "
-          "scores. Use a DMatrix, or make dtrain with the earlier training matrix as ref."));
-    }
-  }
-}
-
 void require_same_cuts(Collective& shards, const Cuts& cuts) {
   if (shards.shards() == 1) return;
   if (const int64_t odd = odd_shard(shards, to_message(cuts.edges.data(), cuts.edges.size()))) {
@@ -75,7 +54,7 @@ std::shared_ptr<const Bins> training_bins(const ScoredMatrix& rows, Dataset& dat
   }
   if (own.only_bins()) {
     const Cuts& cuts = own.bins(rows.backend, matrix.schema(), nullptr, max_bin)->cuts();
-    warn_of_foreign_thresholds(model, cuts, columns);
+    require_thresholds_between_bins(model, 0, model.round_starts.back(), matrix, true);
     max_bin = cuts.max_bin;  // for a copy in the model's order
   }
   const Schema& schema = data.features.get() == &own ? matrix.schema() : model.schema;

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "data/alignment.h"
+#include "booster/later_rows.h"
 #include "data/sparse.h"
 
 namespace isoboost {
@@ -12,8 +12,8 @@ std::shared_ptr<Features> aligned_features(Backend& backend, const Matrix& matri
                                            const Model& model) {
   if (!model.is_fitted()) return matrix.features();
   require_names(model.schema, matrix.schema());
-  const Alignment alignment =
-      align(model.schema, model.features, matrix.schema(), matrix.columns(), true);
+  require_offset(model, matrix.rows(), matrix.field_size(Field::kBaseMargin) > 0);
+  const Alignment alignment = align_later_rows(model, matrix, true);
   if (alignment.sources.empty()) return matrix.features();
   return std::make_shared<Features>(
       aligned_rows(backend, matrix.features()->source(backend), alignment));
@@ -56,6 +56,8 @@ Dataset& Workspace::open(const std::shared_ptr<const Matrix>& matrix, const Mode
   Dataset& data = find_or_add(matrix, model);
   if (data.rounds == Dataset::kOutdated) clear_margins(data, *matrix, model);
   if (data.rounds >= model.rounds()) return data;
+  require_thresholds_between_bins(model, model.round_starts[data.rounds], model.round_starts.back(),
+                                  *matrix, true);
   const ForestView forest = newest_trees_.get(*backend_, model, model.round_starts[data.rounds],
                                               model.round_starts.back());
   backend_->add_leaves(forest, data.features->source(*backend_), data.margins.data());

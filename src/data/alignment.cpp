@@ -23,8 +23,9 @@ std::vector<int32_t> places_in(const std::vector<T>& list, const std::vector<T>&
 }
 
 // Appends the model's code for each of the table's.
-void append_codes(const Dictionary& model, const Dictionary& table, const std::string& column,
+void append_codes(const Dictionary& known, const Dictionary& given, const std::string& column,
                   std::vector<float>& codes) {
+  const auto [model, table] = in_common_form(known, given);
   const bool text = !table.strings.empty();
   if (text == model.strings.empty()) {
     throw InvalidArgument("data: the categories of column ", column, " are ",
@@ -104,6 +105,28 @@ Alignment align(const Schema& model, int32_t model_columns, const Schema& table,
     alignment.sources.push_back(source);
   }
   return changed ? alignment : Alignment{};
+}
+
+InheritedMissing::InheritedMissing(const Reading& table, float marker, bool zeros_absent)
+    : marker_(table.has_marker() || table.only_nan ? math::nan() : marker),
+      zero_(zeros_absent && table.zeros >= ZeroForm::kStored && table.missing != 0) {}
+
+void InheritedMissing::add_to(Alignment& alignment, const Schema& table, int32_t features) const {
+  if (!any()) return;
+  for (auto i = static_cast<int32_t>(alignment.sources.size()); i < features; ++i) {
+    alignment.sources.push_back({i});
+  }
+  for (ColumnSource& source : alignment.sources) {
+    if (source.column == ColumnSource::kAbsent || table.has_dictionary(source.column)) continue;
+    source.missing = marker_;
+    source.zero_is_missing = zero_;
+  }
+}
+
+Reading InheritedMissing::applied_to(Reading table) const {
+  if (!table.has_marker()) table.missing = marker_;
+  if (zero_) table.zeros = ZeroForm::kAbsent;
+  return table;
 }
 
 Buffer<float> apply_alignment(Backend& backend, const RowSource& rows, const Alignment& alignment) {

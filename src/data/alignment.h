@@ -23,6 +23,25 @@ struct Alignment {
 Alignment align(const Schema& model, int32_t model_columns, const Schema& table,
                 int32_t table_columns, bool by_name);
 
+// The values that a table has, but that were missing in the rows of a model or a reference.
+class InheritedMissing {
+ public:
+  // `marker` is those rows' own, or NaN. `zeros_absent` says that they were sparse without zeros.
+  InheritedMissing(const Reading& table, float marker, bool zeros_absent);
+  InheritedMissing(const Reading& table, const Reading& reference)
+      : InheritedMissing(table, reference.missing, reference.omits_zeros()) {}
+
+  bool any() const { return zero_ || !math::is_nan(marker_); }
+  // Has an alignment of the table to so many features make these values missing.
+  void add_to(Alignment& alignment, const Schema& table, int32_t features) const;
+  // The table's reading once they are.
+  Reading applied_to(Reading table) const;
+
+ private:
+  float marker_;
+  bool zero_;
+};
+
 // Row-major floats with the model's columns and codes.
 Buffer<float> apply_alignment(Backend& backend, const RowSource& rows, const Alignment& alignment);
 

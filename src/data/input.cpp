@@ -71,6 +71,7 @@ ArrayView view_array(const IsoArray& array, std::string_view name) {
 Table view_table(const IsoTable& source, Schema schema) {
   if (!source.blocks || source.block_count < 1) throw InvalidArgument("data has no columns");
   Table table = {.missing = source.missing, .schema = std::move(schema)};
+  table.schema.reading.missing = source.missing;
   int64_t columns = 0;
   for (int64_t i = 0; i < source.block_count; ++i) {
     const ArrayView& block = table.blocks.emplace_back(view_array(source.blocks[i], "data"));

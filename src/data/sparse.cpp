@@ -182,12 +182,43 @@ Table view_sparse_table(const IsoSparse& source, float missing, Schema schema) {
     throw InvalidArgument("data has its values and its indices on different devices");
   }
   check_schema(schema, source.columns);
+  schema.reading.missing = missing;
+  schema.reading.zeros = ZeroForm::kUnknown;
   return {.rows = source.rows,
           .columns = static_cast<int32_t>(source.columns),
           .device = device,
           .missing = missing,
           .schema = std::move(schema),
           .sparse = arrays};
+}
+
+Reading reading_of(const Table& table, int threads) {
+  Reading reading = table.schema.reading;
+  if (!table.sparse) return reading;
+  const ArrayView& stored = table.sparse->values;
+  if (stored.rows < table.rows * table.columns) reading.zeros = ZeroForm::kAbsent;
+  if (stored.rows == 0) return reading;
+  const auto backend = open_backend(table.device, threads);
+  const Floats values =
+      read_floats({.blocks = {stored}, .rows = stored.rows, .columns = 1, .device = table.device},
+                  *backend, threads);
+  const auto without = [&](float marker) {
+    FloatView view = values.view;
+    view.missing = marker;
+    return view;
+  };
+  const auto holds_nan_or = [&](float value) { return backend->column_flags(without(value))[0]; };
+  const auto count_without = [&](float value) {
+    return static_cast<int64_t>(backend->fingerprint(without(value)).count);
+  };
+  // The flag is quick to find, and most tables store neither NaN nor zero.
+  if (holds_nan_or(0)) {
+    const int64_t numbers = count_without(math::nan());
+    if (count_without(0) < numbers) reading.zeros = ZeroForm::kStored;
+    reading.stores_missing = numbers < stored.rows;
+  }
+  reading.stores_missing |= reading.has_marker() && holds_nan_or(reading.missing);
+  return reading;
 }
 
 Floats copy_rows(const Table& table, int threads) {
@@ -217,6 +248,16 @@ Floats copy_sparse(Memory& to, Memory& from, const SparseView& values) {
                    values.rows, values.columns);
 }
 
+Floats with_inherited_missing(Backend& backend, const RowSource& rows, Schema& schema,
+                              const InheritedMissing& inherited) {
+  Alignment alignment;
+  inherited.add_to(alignment, schema, rows.floats.columns);
+  schema.reading = inherited.applied_to(schema.reading);
+  Floats marked = aligned_rows(backend, rows, alignment);
+  backend.wait();
+  return marked;
+}
+
 Floats aligned_rows(Backend& backend, const RowSource& rows, const Alignment& alignment) {
   const auto count = static_cast<int32_t>(alignment.sources.size());
   if (!rows.is_sparse()) {
@@ -228,7 +269,8 @@ Floats aligned_rows(Backend& backend, const RowSource& rows, const Alignment& al
   for (int32_t feature = 0; feature < count; ++feature) {
     const ColumnSource source = alignment.sources[feature];
     if (source.column == ColumnSource::kAbsent) continue;
-    targets[source.column] = {feature, source.code_count, source.first_code};
+    targets[source.column] = source;
+    targets[source.column].column = feature;
   }
   const Buffer<uint32_t> indices(backend, rows.entries());
   const Buffer<float> values(backend, rows.entries());

@@ -10,6 +10,9 @@ namespace isoboost {
 // Checks the shapes and types. The indices are checked as they are read.
 Table view_sparse_table(const IsoSparse& source, float missing, Schema schema);
 
+// The table's reading with the form of its zeros, for which a sparse table's values are searched.
+Reading reading_of(const Table& table, int threads);
+
 // As copy_floats and read_floats, but a sparse table stays sparse unless it is nearly as well off
 // dense.
 Floats copy_rows(const Table& table, int threads);
@@ -30,5 +33,10 @@ Floats copy_sparse(Memory& to, Memory& from, const SparseView& values);
 
 // The rows with the model's columns and codes. Sparse rows stay sparse.
 Floats aligned_rows(Backend& backend, const RowSource& rows, const Alignment& alignment);
+
+// A copy, complete on return, in which those values are missing. There must be some. The schema's
+// reading becomes that of the copy.
+Floats with_inherited_missing(Backend& backend, const RowSource& rows, Schema& schema,
+                              const InheritedMissing& inherited);
 
 }  // namespace isoboost

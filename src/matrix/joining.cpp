@@ -1,6 +1,7 @@
 #include "matrix/joining.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/error.h"
 #include "base/integer_type.h"
@@ -53,9 +54,10 @@ void JoinedSchema::add(const Schema& schema, int32_t columns, const std::string&
     if (!schema.has_dictionary(place)) continue;
     schema_.categories.resize(columns);
     Dictionary& all = schema_.categories[column];
-    const Dictionary& own = schema.categories[place];
+    Dictionary own = schema.categories[place];
     if (all.size() == 0) all = own;
     if (all == own) continue;
+    std::tie(all, own) = in_common_form(std::move(all), std::move(own));
     if (all.strings.empty() != own.strings.empty()) {
       throw InvalidArgument("data: the categories of column ", column_label(schema_, column),
                             " are ", own.strings.empty() ? "integers" : "strings", " in ", part,

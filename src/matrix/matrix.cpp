@@ -20,6 +20,7 @@ std::vector<int32_t> match_reference(const Matrix& reference, Schema& schema, in
   const Schema& theirs = reference.schema();
   auto places = match_columns(schema, columns, theirs, reference.columns(), true, "data", "ref");
   if (schema.types.empty() && !theirs.types.empty()) {
+    refuse_bare_numbers(theirs, "ref");
     for (const int32_t place : places) schema.types.push_back(theirs.types[place]);
   }
   for (int32_t column = 0; column < columns; ++column) {
@@ -85,9 +86,9 @@ Buffer<float> read_field(Field field, ArrayView values, int64_t rows, int thread
 
 Matrix::Matrix(const Table& table, int threads) : threads_(threads), schema_(table.schema) {
   schema_.open_ended = table.sparse.has_value();
-  Floats floats = copy_rows(table, threads);
-  checked_column_flags(*open_backend(table.device, threads), floats.source(), schema_);
-  features_ = std::make_shared<Features>(std::move(floats));
+  features_ = std::make_shared<Features>(copy_rows(table, threads));
+  schema_.reading = reading_of(table, threads);
+  open_backend(table.device, threads)->wait();  // after which the caller's memory may change
 }
 
 Matrix::Matrix(const Table& table, Backend& backend, const ArrayView* weights, int32_t max_bin,
@@ -104,7 +105,13 @@ Matrix::Matrix(const Table& table, Backend& backend, const ArrayView* weights, i
   }
   const bool by_row = std::cmp_equal(field_size(Field::kWeight), table.rows);
   const TrimAtEnd trim(backend);
-  const Floats floats = read_rows(table, backend, threads);
+  schema_.reading = reading_of(table, threads);
+  Floats floats = read_rows(table, backend, threads);
+  // Bins cannot be read another way later, so they take the reading of the matrix that lends cuts.
+  const InheritedMissing inherited(schema_.reading,
+                                   reference ? reference->schema().reading : Reading{});
+  if (inherited.any())
+    floats = with_inherited_missing(backend, floats.source(), schema_, inherited);
   Cuts cuts = make_cuts(backend, floats.source(), schema_,
                         by_row ? field(Field::kWeight, backend) : nullptr, max_bin, lent);
   features_ = std::make_shared<Features>(
@@ -124,6 +131,7 @@ void Matrix::set_schema(Schema schema) {
     features_->forget_derived_bins();
   }
   schema.open_ended |= schema_.open_ended;  // which says where the values came from
+  schema.reading = schema_.reading;
   schema_ = std::move(schema);
   ++version_;
 }
@@ -204,10 +212,14 @@ int64_t Matrix::number_of(int64_t row) const {
 void Matrix::weigh_queries() {
   const size_t size = field_size(Field::kWeight);
   query_weights_by_row_.reset();
+  rows_of_weighted_queries_.reset();
   queries_ = queries_.with_weights({});
   if (size == 0 || !queries_.fits_weights(size)) return;
   queries_ = queries_.with_weights(download_field(Field::kWeight));
-  query_weights_by_row_.emplace(upload(*open_cpu(threads_), queries_.row_weights()));
+  std::vector<float> weights = queries_.row_weights();
+  query_weights_by_row_.emplace(upload(*open_cpu(threads_), weights));
+  for (float& weight : weights) weight = weight > 0 ? 1 : 0;
+  rows_of_weighted_queries_.emplace(upload(*open_cpu(threads_), weights));
 }
 
 void Matrix::check_weights() const {
@@ -226,7 +238,8 @@ const float* Matrix::row_weights(Memory& memory) const {
 }
 
 const float* Matrix::cut_weights(Memory& memory) const {
-  return queries_.count() > 0 ? nullptr : row_weights(memory);
+  if (queries_.count() == 0) return row_weights(memory);
+  return rows_of_weighted_queries_ ? rows_of_weighted_queries_->on(memory) : nullptr;
 }
 
 size_t Matrix::field_size(Field field) const {

@@ -49,7 +49,9 @@ class Matrix {
   uint64_t version() const { return version_; }
 
   const Schema& schema() const { return schema_; }
+  // Keeps the reading, which says where the values came from.
   void set_schema(Schema schema);
+  void restore_reading(const Reading& reading) { schema_.reading = reading; }
 
   // Null or empty clears the field.
   void set_field(Field field, const ArrayView* values);
@@ -74,7 +76,7 @@ class Matrix {
   void check_weights() const;
   // Each row's weight, or its query's, once checked; null if there are none.
   const float* row_weights(Memory& memory) const;
-  // The weights that shape the cuts, which those of queries do not; null if there are none.
+  // The weights that shape the cuts; null if there are none. A query's counts only as 0 or 1.
   const float* cut_weights(Memory& memory) const;
 
   // Throws unless there are labels and they keep the rule. `user` is an objective or a metric, and
@@ -101,6 +103,7 @@ class Matrix {
   std::optional<Mirrored<int64_t>> listed_rows_;
   Queries queries_;
   Values query_weights_by_row_;
+  Values rows_of_weighted_queries_;  // 1 for each such row, and 0 for the others
   uint64_t version_ = 0;
   mutable std::mutex mutex_;
   mutable std::vector<ValueRule> kept_label_rules_;

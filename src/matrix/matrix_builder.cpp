@@ -131,6 +131,11 @@ void MatrixBuilder::check_codes(const RowSource& rows, const Schema& own,
   throw InvalidArgument("data: ", part, " holds a code that is outside its list of categories");
 }
 
+// Lent cuts owe nothing to the weights.
+CountedRows MatrixBuilder::counted_rows(const Matrix& batch, const RowSource& rows) const {
+  return {*backend_, rows, plan_.reference ? nullptr : batch.cut_weights(*backend_)};
+}
+
 // The cuts' first pass is made here too, in the hope that the first batch is typical.
 void MatrixBuilder::survey(const Matrix& batch, const std::string& part) {
   if (row_ + batch.rows() > kMaxRows) {
@@ -142,7 +147,8 @@ void MatrixBuilder::survey(const Matrix& batch, const std::string& part) {
 
   Floats owner = {};
   const RowSource rows = conform(batch, part, owner);
-  const std::vector<uint32_t> flags = checked_column_flags(*backend_, rows, schema_);
+  const CountedRows counted = counted_rows(batch, rows);
+  const std::vector<uint32_t> flags = flags_for_cuts(*backend_, rows, counted);
   for (int32_t column = 0; column < columns_; ++column) flags_[column] |= flags[column];
   const float* weights = batch.cut_weights(*backend_);
   if (weights) {
@@ -150,28 +156,42 @@ void MatrixBuilder::survey(const Matrix& batch, const std::string& part) {
     for (int i = 0; i < kMagnitudeClasses; ++i) weights_.count[i] += own.count[i];
     if (row_ == 0) weight_scale_ = weight_scale(own);
   }
-  quantiles_->add(*backend_, rows, scaled_weights(weights, weight_scale_));
+  quantiles_->add(*backend_, rows, counted, weight_scale_);
 }
 
-void MatrixBuilder::add(const Matrix& batch, const ArrayView* ids) {
+// The batch's features with the reference's reading, or null if they have that already.
+std::unique_ptr<Matrix> MatrixBuilder::read_as_reference(const Matrix& batch) const {
+  if (!plan_.reference) return nullptr;
+  const InheritedMissing inherited(batch.schema().reading, plan_.reference->schema().reading);
+  if (!inherited.any()) return nullptr;
+  Schema schema = batch.schema();
+  auto features = std::make_shared<Features>(
+      with_inherited_missing(*backend_, batch.features()->source(*backend_), schema, inherited));
+  return std::make_unique<Matrix>(std::move(features), std::move(schema), plan_.threads);
+}
+
+void MatrixBuilder::add(const Matrix& given, const ArrayView* ids) {
   const Stage stage = begin_step(false);
   const std::string part = concat("batch ", given_++);
-  if (batch.features()->only_bins())
+  if (given.features()->only_bins())
     throw InvalidArgument(part, " holds bins, but must hold floats");
-  if (stage == Stage::kSurvey) fields_.add(batch, ids, part);
-  open_ended_ |= batch.schema().open_ended;
-  if (batch.rows() == 0) {
+  if (stage == Stage::kSurvey) fields_.add(given, ids, part);
+  open_ended_ |= given.schema().open_ended;
+  if (given.rows() == 0) {
     if (of_empty_batches_.columns() == 0)
-      of_empty_batches_.add(batch.schema(), batch.columns(), part);
+      of_empty_batches_.add(given.schema(), given.columns(), part);
     stage_ = stage;
     return;
   }
 
-  if (!backend_) open_backend_for(batch.features()->device());
+  if (!backend_) open_backend_for(given.features()->device());
+  const std::unique_ptr<Matrix> reread = read_as_reference(given);
+  const Matrix& batch = reread ? *reread : given;
   const Fingerprint print = fingerprint(*backend_, batch, ids);
   Floats owner = {};
   if (stage == Stage::kSurvey) {
     survey(batch, part);
+    reading_.join(batch.schema().reading);
     fingerprints_.push_back(print);
     present_ += static_cast<int64_t>(print.count);
     any_sparse_ |= batch.features()->source(*backend_).is_sparse();
@@ -180,8 +200,8 @@ void MatrixBuilder::add(const Matrix& batch, const ArrayView* ids) {
   } else if (print.sum != fingerprints_[filled_].sum) {
     refuse_change("gave other data as " + part, passes_ + 1);
   } else if (stage == Stage::kCuts) {
-    quantiles_->add(*backend_, conform(batch, part, owner),
-                    scaled_weights(batch.cut_weights(*backend_), weight_scale_));
+    const RowSource rows = conform(batch, part, owner);
+    quantiles_->add(*backend_, rows, counted_rows(batch, rows), weight_scale_);
   } else {
     store_->append(conform(batch, part, owner));
   }
@@ -272,6 +292,7 @@ std::shared_ptr<Matrix> MatrixBuilder::finish() {
   begin_step(true);
   const TrimAtEnd trim(*backend_);
   schema_.open_ended = open_ended_;
+  schema_.reading = reading_;
   auto matrix = std::make_shared<Matrix>(store_->finish(), std::move(schema_), plan_.threads);
   fields_.give_to(*matrix);
   return matrix;

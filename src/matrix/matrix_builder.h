@@ -29,7 +29,7 @@ class MatrixBuilder {
   void join(std::shared_ptr<Collective> shards);
 
   // The pass's next batch: a matrix of floats and, if its queries came from one, its qid.
-  void add(const Matrix& batch, const ArrayView* ids);
+  void add(const Matrix& given, const ArrayView* ids);
   // Whether another pass is needed. Every shard must call it.
   bool end_pass();
   std::shared_ptr<Matrix> finish();
@@ -46,6 +46,8 @@ class MatrixBuilder {
   void check_codes(const RowSource& rows, const Schema& own, const Alignment& alignment,
                    const std::string& part) const;
 
+  std::unique_ptr<Matrix> read_as_reference(const Matrix& batch) const;
+  CountedRows counted_rows(const Matrix& batch, const RowSource& rows) const;
   void survey(const Matrix& batch, const std::string& part);
   std::vector<int64_t> join_schemas();
   void end_survey();
@@ -66,6 +68,7 @@ class MatrixBuilder {
   int64_t present_ = 0;  // values
   bool any_sparse_ = false;
   bool open_ended_ = false;  // as in Schema, of any batch
+  Reading reading_ = {.zeros = ZeroForm::kUnknown};
 
   JoinedSchema joined_;
   JoinedSchema of_empty_batches_;  // for when there are no rows at all

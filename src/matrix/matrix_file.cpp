@@ -18,7 +18,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr std::array<char, 8> kMagic = {'I', 'S', 'O', 'B', 'M', 'A', 'T', 'X'};
-constexpr int64_t kVersion = 1;
+constexpr int64_t kVersion = 2;
 
 struct FileHead {
   std::array<char, 8> magic;
@@ -78,6 +78,11 @@ std::vector<Section> list_sections(const Matrix& matrix) {
   std::vector<Section> sections;
   add_list(sections, "schema", schema_to_json(matrix.schema()));
   add_features(sections, matrix);
+  const Reading& reading = matrix.schema().reading;
+  add_list(
+      sections, "reading",
+      std::array{reading.missing, static_cast<float>(reading.only_nan),
+                 static_cast<float>(reading.zeros), static_cast<float>(reading.stores_missing)});
   const Queries& queries = matrix.queries();
   if (queries.in_row_order()) {
     add_list(sections, "group", queries.declared_sizes());
@@ -173,6 +178,15 @@ Table read_features(Sections& sections, const FileHead& head) {
   return {.blocks = {values}, .rows = head.rows, .columns = static_cast<int32_t>(head.columns)};
 }
 
+Reading read_reading(Sections& sections) {
+  const ArrayView array = sections.array<float>("reading", ISO_FLOAT32);
+  const auto* values = static_cast<const float*>(array.data);
+  constexpr ValueRule kForms = {0, static_cast<float>(ZeroForm::kDense), true};
+  if (array.rows != 4 || !kForms.allows(values[2])) refuse("section 'reading' makes no sense");
+  return {values[0], values[1] != 0, static_cast<ZeroForm>(static_cast<int>(values[2])),
+          values[3] != 0};
+}
+
 }  // namespace
 
 int64_t save_matrix(const Matrix& matrix, std::byte* out, int64_t capacity) {
@@ -212,9 +226,9 @@ std::shared_ptr<Matrix> load_matrix(Bytes file, int threads) {
   Bytes body = file;
   const auto head = take<FileHead>(body);
   if (head.magic != kMagic) throw InvalidArgument("the bytes are not those of a matrix file");
-  if (head.version != kVersion) {
+  if (head.version < 1 || head.version > kVersion) {
     throw InvalidArgument("the matrix file has format version ", head.version,
-                          ", but this release reads version ", kVersion);
+                          ", but this release reads versions up to ", kVersion);
   }
   Bytes tail = body.last(std::min(body.size(), sizeof(uint64_t)));
   body = body.first(body.size() - tail.size());
@@ -234,6 +248,11 @@ std::shared_ptr<Matrix> load_matrix(Bytes file, int threads) {
   schema.open_ended = sections.has("open_ended");
   sections.array<char>("open_ended", ISO_UINT8);
   matrix->set_schema(std::move(schema));
+  if (sections.has("reading")) {
+    matrix->restore_reading(read_reading(sections));
+  } else if (matrix->schema().open_ended && matrix->schema().reading.zeros == ZeroForm::kDense) {
+    matrix->restore_reading({.zeros = ZeroForm::kUnknown});  // version 1 does not tell
+  }
   if (sections.has("group")) {
     matrix->set_queries(
         Queries::from_sizes(sections.array<int64_t>("group", ISO_INT64), head.rows));

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
-#include "data/sparse.h"
+#include "data/chosen_rows.h"
 #include "matrix/matrix.h"
 
 namespace isoboost {
@@ -19,35 +19,6 @@ std::vector<uint32_t> checked_rows(std::span<const int64_t> rows, int64_t limit)
                           limit, ", the number of rows");
   }
   return {rows.begin(), rows.end()};
-}
-
-// `bins` is null if the rows are floats.
-std::shared_ptr<Features> slice_sparse(Backend& backend, const RowSource& source, const Bins* bins,
-                                       const std::vector<uint32_t>& rows) {
-  const std::vector<uint32_t> old = download(backend, source.starts(), source.floats.rows + 1);
-  std::vector<uint32_t> sums = {0};
-  for (const uint32_t row : rows) {
-    sums.push_back(sums.back() + (old[row + 1] - old[row]));
-    if (sums.back() <= kMaxRows) continue;
-    throw InvalidArgument("rindex chooses more than ", kMaxRows, " entries, which is the limit");
-  }
-  const int64_t count = std::ssize(rows);
-  const Buffer<uint32_t> chosen = upload(backend, rows);
-  Buffer<uint32_t> starts = upload(backend, sums);
-  const auto take = [&, to_starts = starts.data()](const void* from, void* to) {
-    backend.gather_entries({chosen.data(), count, source.starts(), to_starts, from, to});
-    backend.wait();
-  };
-  if (bins) {
-    auto part = std::make_shared<Bins>(backend, std::move(starts), sums.back(), bins->cuts(),
-                                       bins->cache());
-    take(source.bins.data, part->page(backend).data);
-    return std::make_shared<Features>(std::move(part), count);
-  }
-  SparseArrays part = {std::move(starts), {backend, sums.back()}, {backend, sums.back()}};
-  take(source.sparse.indices, part.indices.data());
-  take(source.sparse.values, part.values.data());
-  return std::make_shared<Features>(as_floats(std::move(part), count, source.floats.columns));
 }
 
 // The queries that keep a row keep their order. But consecutive ones are renumbered as they first
@@ -83,29 +54,19 @@ void slice_queries(const Queries& queries, const RowChoice& rows, Matrix& part) 
 
 std::shared_ptr<Features> Features::slice(const RowChoice& rows, int threads) const {
   const auto backend = open_backend(device_, threads);
-  if (const RowSource all = source(*backend); all.is_sparse()) {
-    return slice_sparse(*backend, all, floats_ ? nullptr : bins_.get(), rows.spelt_out());
-  }
-  const int64_t count = std::ssize(rows);
-  if (!floats_) {
-    auto bins = std::make_shared<Bins>(*backend, count, bins_->cuts(), bins_->cache());
+  const RowSource all = source(*backend);
+  if (floats_) return std::make_shared<Features>(chosen_rows(*backend, all, rows));
+  std::shared_ptr<Bins> bins;
+  if (all.is_sparse()) {
+    const ChosenEntries entries(*backend, all, rows);
+    bins = std::make_shared<Bins>(*backend, entries.starts(), entries.size(), bins_->cuts(),
+                                  bins_->cache());
+    entries.gather(all.bins.data, bins->page(*backend).data);
+  } else {
+    bins = std::make_shared<Bins>(*backend, rows.size(), bins_->cuts(), bins_->cache());
     bins->gather(*backend, *bins_, rows);
-    return std::make_shared<Features>(std::move(bins), count);
   }
-  Buffer<float> values(*backend, count * columns());
-  FloatView view = row_major(values.data(), count, columns());
-  RowGather job = {.from = floats_->home().data(),
-                   .from_rows = shape_.rows,
-                   .layers = 1,
-                   .width = columns(),
-                   .to = values.data()};
-  if (shape_.row_stride < columns()) {  // column-major
-    std::swap(job.layers, job.width);
-    view.row_stride = 1;
-    view.column_stride = count;
-  }
-  rows.gather(*backend, job);
-  return std::make_shared<Features>(Floats{view, std::move(values)});
+  return std::make_shared<Features>(std::move(bins), rows.size());
 }
 
 std::shared_ptr<Matrix> Matrix::slice(std::span<const int64_t> chosen) const {

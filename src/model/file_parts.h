@@ -29,4 +29,10 @@ Tree read_tree(const JsonField& record, int64_t id, int32_t features);
 Json write_dictionaries(const std::vector<Dictionary>& dictionaries);
 std::vector<Dictionary> read_dictionaries(const JsonField& record, bool may_be_cut);
 
+// A TrainingRecord is saved among the attributes, which XGBoost keeps but does not use. Reading it
+// takes it out of the model's, and needs the number of features.
+void write_training_record(const TrainingRecord& record,
+                           std::map<std::string, std::string>& attributes);
+void read_training_record(Model& model);
+
 }  // namespace isoboost

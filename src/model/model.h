@@ -66,6 +66,7 @@ struct Model {
   std::vector<Tree> trees;
   std::vector<int32_t> round_starts = {0};  // indices into `trees`, with the end last
   std::map<std::string, std::string> attributes;
+  TrainingRecord record;
 
   bool is_fitted() const { return features > 0; }
   int32_t outputs() const { return num_class > 1 ? num_class : num_target; }

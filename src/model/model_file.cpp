@@ -277,6 +277,7 @@ void check_boundaries(const JsonField& field, const std::vector<int64_t>& values
 std::string save_model(const Model& model, FileFormat format) {
   auto attributes = model.attributes;
   attributes[kFormatAttribute] = std::to_string(kFormat);
+  write_training_record(model.record, attributes);
   const Schema& schema = model.schema;
   // clang-format off
   const Json document = json_object(
@@ -308,6 +309,7 @@ Model load_model(std::string_view bytes) {
   const bool dart = is_dart(booster);
   const JsonField forest = (dart ? booster.at("gbtree") : booster).at("model");
   read_shape(learner.at("learner_model_param"), model);
+  read_training_record(model);
   model.objective = read_objective(learner.at("objective"));
   model.schema = read_schema(file, forest, model.features);
   read_forest(forest, model);

@@ -28,12 +28,6 @@ void check_length(std::string_view list, int64_t length, int64_t columns) {
 }
 
 void check_names(const std::vector<std::string>& names) {
-  for (const std::string& name : names) {
-    if (name.find_first_of("[]<") != std::string::npos) {
-      throw InvalidArgument("feature_names has ", in_quotes(name),
-                            ", but a name may not contain '[', ']' or '<'.");
-    }
-  }
   if (const auto repeat = find_repeat<std::string_view>(names)) {
     throw InvalidArgument("feature_names has ", in_quotes(*repeat),
                           " twice, but names must be unique.");
@@ -77,10 +71,45 @@ void check_dictionary(const Schema& schema, size_t column) {
   }
 }
 
+// Whether the categories are numbers that are not all whole, which a dictionary holds as text.
+bool has_fractions(const Dictionary& dictionary) {
+  const auto is_number = [](const std::string& text) { return parse_float(text).has_value(); };
+  const auto is_whole = [](const std::string& text) { return parse_integer(text).has_value(); };
+  return std::ranges::all_of(dictionary.strings, is_number) &&
+         !std::ranges::all_of(dictionary.strings, is_whole);
+}
+
 }  // namespace
 
 std::string column_label(const Schema& schema, size_t column) {
   return schema.names.empty() ? concat(column) : in_quotes(schema.names[column]);
+}
+
+std::pair<Dictionary, Dictionary> in_common_form(Dictionary a, Dictionary b) {
+  Dictionary& whole = a.integers.empty() ? b : a;
+  if (!whole.integers.empty() && has_fractions(&whole == &a ? b : a)) {
+    Dictionary text;
+    for (const int64_t value : whole.integers) text.strings.push_back(concat(value));
+    whole = std::move(text);
+  }
+  return {std::move(a), std::move(b)};
+}
+
+bool has_numbers_unlike_codes(const Dictionary& dictionary) {
+  for (int64_t code = 0; code < std::ssize(dictionary.integers); ++code) {
+    if (dictionary.integers[code] != code) return true;
+  }
+  return has_fractions(dictionary);
+}
+
+void refuse_bare_numbers(const Schema& schema, std::string_view owner) {
+  const auto found = std::ranges::find_if(schema.categories, has_numbers_unlike_codes);
+  if (found == schema.categories.end()) return;
+  throw InvalidArgument("data: the categories of column ",
+                        column_label(schema, found - schema.categories.begin()), " in ", owner,
+                        " are numbers, so a plain array could hold either them or their codes. "
+                        "Pass a frame in which the column is categorical or, for codes, a DMatrix "
+                        "whose feature_types has 'c' there");
 }
 
 void check_schema(const Schema& schema, int64_t columns) {

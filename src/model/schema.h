@@ -3,9 +3,12 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "isoboost/isoboost.h"
+#include "model/reading.h"
 
 namespace isoboost {
 
@@ -30,6 +33,7 @@ struct Schema {
   // Of a matrix made from sparse input, whose width is often only that of its last entry: a wider
   // model's other columns are missing.
   bool open_ended = false;
+  Reading reading;  // of a table or a matrix
 
   bool is_categorical(size_t column) const { return !types.empty() && types[column] == "c"; }
   bool has_dictionary(size_t column) const {
@@ -40,8 +44,15 @@ struct Schema {
 // A column's name in quotes, or its number: for messages.
 std::string column_label(const Schema& schema, size_t column);
 
-// Refuses lists of the wrong length, unknown types, repeated names or categories, and names that
-// XGBoost's files cannot hold.
+// Float categories are integers in a table where all happen to be whole, and otherwise text. If one
+// of these is of each form, this gives both as text. Any others stay as they are.
+std::pair<Dictionary, Dictionary> in_common_form(Dictionary a, Dictionary b);
+// Whether the categories are numbers, and a bare one could be taken for the code of another.
+bool has_numbers_unlike_codes(const Dictionary& dictionary);
+// For a table without types: throws if a column of `owner` has such categories.
+void refuse_bare_numbers(const Schema& schema, std::string_view owner);
+
+// Refuses lists of the wrong length, unknown types, and repeated names or categories.
 void check_schema(const Schema& schema, int64_t columns);
 
 }  // namespace isoboost

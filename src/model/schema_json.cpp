@@ -61,8 +61,10 @@ Schema schema_from_json(std::string_view json, Schema base) {
       base.categories.clear();
       if (clears) continue;
       for (const JsonField& item : field.items()) base.categories.push_back(read_dictionary(item));
+    } else if (key == "only_nan") {
+      base.reading.only_nan = field.integer() != 0;
     } else {
-      field.refuse("is unknown; the keys are 'names', 'types' and 'categories'");
+      field.refuse("is unknown; the keys are 'names', 'types', 'categories' and 'only_nan'");
     }
   }
   return base;

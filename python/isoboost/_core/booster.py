@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import ctypes
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from ctypes import POINTER, c_char_p, c_double, c_int32, c_int64, c_void_p
 from types import EllipsisType
@@ -13,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.arguments import as_list, c_text, integer, keywords_by_position
+from .._base.arguments import UNSET_MARKER, as_list, c_text, integer, keywords_by_position
 from .._base.errors import XGBoostError, warn, wrong_type
 from .._base.library import (
     PREDICT_MARGIN,
@@ -212,7 +211,7 @@ class Booster(Inspectable):
         *,
         iteration_range: tuple[int, int] = (0, 0),
         predict_type: str = "value",
-        missing: float = math.nan,
+        missing: float = UNSET_MARKER,
         validate_features: bool = True,
         base_margin: Any = None,
         strict_shape: bool = False,
@@ -220,14 +219,14 @@ class Booster(Inspectable):
         """Predicts an array or frame without building a matrix.
 
         A CuPy or PyTorch array on a GPU gives one of the same library on that GPU. Anything else
-        gives a NumPy array.
+        gives a NumPy array. Unless `missing` is given, it is the marker of the training rows.
         """
         if predict_type not in ("value", "margin"):
             raise XGBoostError(f"predict_type is {predict_type!r}, but must be value or margin.")
         if isinstance(data, DMatrix):
             raise wrong_type("data", data, "an array or a frame; predict takes a DMatrix")
         kind = PREDICT_MARGIN if predict_type == "margin" else PREDICT_VALUE
-        plain = base_margin is None and type(missing) is float and missing != missing
+        plain = base_margin is None and missing is UNSET_MARKER
         if plain and type(data) is np.ndarray:
             out = predict_few(self._handle, data, kind, iteration_range, strict_shape)
             if out is not None:

@@ -36,8 +36,9 @@ class DMatrix(HasSchema):
 
     The features are copied, as float32, to the device where they live. `data` is a NumPy, CuPy or
     PyTorch array, a list of rows, a frame, or a SciPy or CuPy sparse matrix. NaN is missing, and so
-    are the value `missing` and the entries that a sparse matrix lacks. `data` may also be a
-    DataIter, or the path of a CSV, Parquet or LIBSVM file or of one from `save_binary`.
+    are the value `missing` and the entries that a sparse matrix lacks. If `missing` is None, a
+    trained model applies its own. `data` may also be a DataIter, or the path of a CSV, Parquet or
+    LIBSVM file or of one from `save_binary`.
 
     For ranking, `group` gives the sizes of consecutive queries, or `qid` each row's query in any
     order. `weight` then has one value for each query.
@@ -308,7 +309,7 @@ class QuantileDMatrix(DMatrix):
         _check_split_mode(data_split_mode)
         data, label, weight, qid = _with_file(data, label, weight, qid, group)
         _check_quantile_batches(max_quantile_batches)
-        grouped = group is not None or qid is not None  # then weights do not shape the bins
+        grouped = group is not None or qid is not None  # then the weights are those of queries
         shaping = None if grouped else weight
         reading = (missing, feature_names, feature_types, enable_categorical)
         cuts, threads = _cuts_arguments(max_bin, ref), _threads(nthread)
@@ -321,22 +322,21 @@ class QuantileDMatrix(DMatrix):
             saved = DMatrix(data, missing=missing, nthread=nthread)
             saved.set_info(weight=weight, group=group, qid=qid)
             saved.set_info(feature_names=feature_names, feature_types=feature_types)
-            ids = saved.get_uint_info("qid")
-            batch = (saved._handle, ids if ids.size else None)
-            self._handle = build_matrix(lambda: iter([batch]), KEEP_BINS, threads, *cuts, device)
-        elif is_distributed():  # the cuts are those of all workers' rows
+            self._handle = build_matrix(_one_batch(saved), KEEP_BINS, threads, *cuts, device)
+        elif is_distributed() or (grouped and ref is None and _may_hold_zero(weight)):
+            # The cuts are those of all workers' rows, less the queries of weight zero.
             own = DMatrix(
                 data,
-                weight=shaping,
+                weight=weight,
+                group=group,
+                qid=qid,
                 missing=missing,
                 feature_names=feature_names,
                 feature_types=feature_types,
                 nthread=nthread,
                 enable_categorical=enable_categorical,
             )
-            self._handle = build_matrix(
-                lambda: iter([(own._handle, None)]), KEEP_BINS, threads, *cuts, device
-            )
+            self._handle = build_matrix(_one_batch(own), KEEP_BINS, threads, *cuts, device)
         else:
             self._handle = MatrixHandle()
             call(
@@ -426,6 +426,16 @@ def _passes(
         return DMatrix(data, **{**options, **fields, **given})._handle, fields["qid"]
 
     return lambda: read_pass(iterator, make)
+
+
+def _one_batch(matrix: DMatrix) -> Callable[[], Iterator[Batch]]:
+    ids = matrix.get_uint_info("qid")
+    return lambda: iter([(matrix._handle, ids if ids.size else None)])
+
+
+def _may_hold_zero(weight: Any) -> bool:
+    values = view_field("weight", [1] if weight is None else weight).owner
+    return not isinstance(values, np.ndarray) or bool((values == 0).any())
 
 
 def _cuts_arguments(max_bin: int | None, ref: DMatrix | None) -> tuple[int, MatrixHandle | None]:

@@ -2,22 +2,31 @@
 
 import ctypes
 import functools
+import json
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from ctypes import POINTER, PYFUNCTYPE, c_char_p, c_int, c_int64, c_void_p, py_object
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 from typing import Any
 
 import numpy as np
 
 from .._base.c_memory import borrow
 from .._base.errors import XGBoostError
+from .category_names import category_names, interval_name
 from .columns import Column, Frame, recode
 
 # By Arrow's format strings.
 _INTEGERS = dict(zip("cCsSiIlL", ("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"), strict=True))
 _NUMBERS = {**_INTEGERS, "e": "f2", "f": "f4", "g": "f8", "b": "?", "n": "f4"}
 _TEXTS = ("u", "U", "vu")
+_UNITS = {"s": "s", "m": "ms", "u": "us", "n": "ns"}
+_TIMES = {
+    "tdD": "M8[D]",
+    "tdm": "M8[ms]",
+    **{f"ts{code}": f"M8[{unit}]" for code, unit in _UNITS.items()},
+    **{f"tD{code}": f"m8[{unit}]" for code, unit in _UNITS.items()},
+}
 _STRUCT = "+s"
 
 
@@ -158,8 +167,8 @@ def _column(label: str, field: Any, parts: list[_Part]) -> Column:
     form = field.format.decode()
     parts = [part for part in parts if part.rows] or parts[:1]
     if field.dictionary:
-        return _categories(label, _INTEGERS[form], field.dictionary.contents.format.decode(), parts)
-    if form not in _NUMBERS and not (form.startswith("d:") and not form.endswith(",256")):
+        return _categories(label, _INTEGERS[form], field.dictionary.contents, parts)
+    if not _is_number(form):
         raise XGBoostError(
             f"{label} holds {_describe(form)}, but must hold floats, integers, booleans or "
             "categories. Convert text with dictionary_encode() or cast(polars.Categorical), and "
@@ -171,6 +180,10 @@ def _column(label: str, field: Any, parts: list[_Part]) -> Column:
         return Column(values)
     full = [np.zeros(p.rows, bool) if m is None else m for p, m in zip(parts, masks, strict=True)]
     return Column(values, _joined(full, bool))
+
+
+def _is_number(form: str) -> bool:
+    return form in _NUMBERS or (form.startswith("d:") and not form.endswith(",256"))
 
 
 def _describe(form: str) -> str:
@@ -198,12 +211,12 @@ def _numbers(form: str, part: _Part) -> np.ndarray:
     return np.asarray(((high + (low < 0)) * 2.0**64 + low) / 10.0**scale)
 
 
-def _categories(label: str, code_type: str, form: str, parts: list[_Part]) -> Column:
-    if form not in (*_TEXTS, *_INTEGERS, "n"):
-        raise XGBoostError(
-            f"{label} has categories of {_describe(form)}, but they must be strings or integers."
-        )
-    lists = [_dictionary(label, form, part) for part in parts]
+def _categories(label: str, code_type: str, field: Any, parts: list[_Part]) -> Column:
+    form = field.format.decode()
+    lists = [_dictionary(label, field, part) for part in parts]
+    if form not in (*_TEXTS, *_INTEGERS):  # named together, so that all are of one kind
+        names = iter(category_names(chain.from_iterable(lists)))
+        lists = [list(islice(names, len(entries))) for entries in lists]
     if all(entries == lists[0] for entries in lists):  # a declared order
         merged = [entry for entry in dict.fromkeys(lists[0] if lists else ()) if entry is not None]
     else:
@@ -221,16 +234,21 @@ def _categories(label: str, code_type: str, form: str, parts: list[_Part]) -> Co
     return Column(_joined(chunks, np.int32), None, merged, np.dtype(_INTEGERS.get(form, "i8")).name)
 
 
-def _dictionary(label: str, form: str, codes: _Part) -> list[Any]:
+def _dictionary(label: str, field: Any, codes: _Part) -> list[Any]:
     array = codes.array.dictionary.contents
-    part = _Part(array, array.offset, array.length, codes.owner)
+    return _entries(label, field, _Part(array, array.offset, array.length, codes.owner))
+
+
+def _entries(label: str, field: Any, part: _Part) -> list[Any]:
+    """The values of a dictionary, with None for a null or NaN."""
+    form = field.format.decode()
     if form == "n" or part.rows == 0:
         return [None] * part.rows
     absent = part.absent()
     present = np.ones(part.rows, bool) if absent is None else ~absent
-    if form in _INTEGERS:
-        numbers = part.values(_INTEGERS[form]).tolist()
-        return [number if there else None for number, there in zip(numbers, present, strict=True)]
+    if form not in _TEXTS:
+        pairs = zip(_scalars(label, field, part), present, strict=True)
+        return [value if there and value == value else None for value, there in pairs]
     texts = _viewed_texts(part, present) if form == "vu" else _packed_texts(part, form)
     try:
         return [
@@ -238,6 +256,40 @@ def _dictionary(label: str, form: str, codes: _Part) -> list[Any]:
         ]
     except UnicodeDecodeError as error:
         raise XGBoostError(f"{label} has the category {error.object!r}, not UTF-8.") from None
+
+
+def _scalars(label: str, field: Any, part: _Part) -> Iterable[Any]:
+    form = field.format.decode()
+    if form in _INTEGERS:
+        return list(part.values(_INTEGERS[form]).tolist())
+    if _is_number(form):
+        return _numbers(form, part)
+    if form[:3] in _TIMES:
+        return part.values("i4" if form == "tdD" else "i8").astype(_TIMES[form[:3]])
+    if form == _STRUCT and (closed := _closed_side(field)):
+        arrays = (part.array.children[side].contents for side in (0, 1))
+        ends = [_Part(one, part.start + one.offset, part.rows, part.owner) for one in arrays]
+        left, right = (_scalars(label, field.children[0].contents, end) for end in ends)
+        return [interval_name(*pair, closed) for pair in zip(left, right, strict=True)]
+    raise XGBoostError(
+        f"{label} has categories of Arrow's type {form!r}, but they must be strings, numbers, "
+        "booleans, dates, durations or pandas' intervals."
+    )
+
+
+def _closed_side(field: Any) -> str | None:
+    """Of pandas' intervals. Metadata is a count, then keys and values, each after its size."""
+    if not field.metadata:
+        return None
+    at, texts = field.metadata + 4, []
+    for _ in range(2 * ctypes.c_int32.from_address(field.metadata).value):
+        size = ctypes.c_int32.from_address(at).value
+        texts.append(ctypes.string_at(at + 4, size))
+        at += 4 + size
+    metadata = dict(zip(texts[::2], texts[1::2], strict=True))
+    if metadata.get(b"ARROW:extension:name") != b"pandas.interval":
+        return None
+    return str(json.loads(metadata[b"ARROW:extension:metadata"])["closed"])
 
 
 def _packed_texts(part: _Part, form: str) -> list[bytes]:

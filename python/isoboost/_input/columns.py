@@ -27,7 +27,7 @@ class Column:
         """The numbers as they are or, if some are absent, as floats with NaN there."""
         if self.absent is None:
             return self.values
-        with np.errstate(over="ignore", invalid="ignore"):  # the core reports an infinity
+        with np.errstate(over="ignore", invalid="ignore"):  # beyond float32 is infinite
             values = self.values.astype(dtype)
         values[self.absent] = np.nan
         return values

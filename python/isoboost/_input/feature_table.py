@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.arguments import missing_marker
+from .._base.arguments import is_unset_marker, missing_marker
 from .._base.errors import XGBoostError, wrong_type
 from .._base.library import Array, Table
 from .array_views import is_instance, view, warn_if_rounded
@@ -38,6 +38,8 @@ def view_table(
         schema["names"] = string_list("feature_names", feature_names)
     if feature_types is not None:
         schema["types"] = string_list("feature_types", feature_types)
+    if marker != marker and not is_unset_marker(missing):
+        schema["only_nan"] = 1
 
     text = encode_schema(schema) if schema else None
     if not arrays and is_sparse(data):

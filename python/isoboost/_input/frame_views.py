@@ -8,6 +8,7 @@ from .._base.errors import XGBoostError
 from .._base.library import ELEMENT_TYPES, Array
 from .array_views import is_instance, may_be_rounded, view, warn_if_rounded
 from .arrow_c_data import read_arrow
+from .category_names import category_names
 from .columns import FEATURE_TYPES, Column, Frame, view_columns
 from .polars_arrow_cudf import field_values, is_other_frame, read_frame
 
@@ -82,7 +83,7 @@ def _single_block(frame: Any) -> np.ndarray | None:
 def _column(label: str, series: Any) -> Column:
     dtype = series.dtype
     if is_instance(dtype, "pandas", "CategoricalDtype"):
-        return _categorical(label, series.array.codes, dtype.categories)
+        return _categorical(series.array.codes, dtype.categories)
     if is_instance(dtype, "pandas", "ArrowDtype"):
         return read_arrow(label, series.array.__arrow_array__()).columns[0]
     if is_instance(dtype, "pandas", "SparseDtype"):
@@ -101,7 +102,7 @@ def _column(label: str, series: Any) -> Column:
     return Column(series.to_numpy(plain, na_value=plain.type(0)), absent)
 
 
-def _categorical(label: str, codes: np.ndarray, categories: Any) -> Column:
+def _categorical(codes: np.ndarray, categories: Any) -> Column:
     kind = categories.inferred_type
     if kind == "string" or len(categories) == 0:
         return Column(codes, None, categories.tolist())
@@ -109,7 +110,6 @@ def _categorical(label: str, codes: np.ndarray, categories: Any) -> Column:
         name = getattr(categories.dtype, "numpy_dtype", categories.dtype).name
         integers = [int(value) for value in categories.tolist()]
         return Column(codes, None, integers, name if name in ELEMENT_TYPES else "int64")
-    raise XGBoostError(
-        f"{label} has {kind} categories, but they must be all strings or all integers. "
-        "Convert them with .cat.rename_categories(str)."
-    )
+    # tolist() would widen float32, whose 0.1 is then no longer named 0.1.
+    values = categories.to_numpy() if kind == "floating" else categories.tolist()
+    return Column(codes, None, category_names(values))

@@ -7,6 +7,7 @@ import numpy as np
 from .._base.errors import XGBoostError
 from .array_views import is_instance
 from .arrow_c_data import is_arrow, read_arrow
+from .category_names import category_names
 from .columns import FEATURE_TYPES, Column, Frame, with_sorted_categories
 
 
@@ -68,14 +69,13 @@ def _is_cudf(data: object) -> bool:
 
 def _cudf_column(label: str, series: Any) -> Column:
     if series.dtype.name == "category":
-        categories = series.cat.categories.to_arrow().to_pylist()
-        if all(isinstance(category, (str, int)) for category in categories):
-            return Column(series.cat.codes.astype("int32").to_cupy(na_value=-1), None, categories)
-    elif getattr(series.dtype, "kind", None) in FEATURE_TYPES:
+        categories = category_names(series.cat.categories.to_arrow().to_pylist())
+        return Column(series.cat.codes.astype("int32").to_cupy(na_value=-1), None, categories)
+    if getattr(series.dtype, "kind", None) in FEATURE_TYPES:
         if series.null_count:
             return Column(series.astype("float32").to_cupy(na_value=np.nan))
         return Column(series.to_cupy())
     raise XGBoostError(
         f"{label} has dtype {series.dtype}, but must hold floats, integers, booleans, or "
-        "categories that are strings or integers."
+        "categories."
     )

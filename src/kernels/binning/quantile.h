@@ -1,6 +1,7 @@
 // How a sorted column becomes cuts. The result depends only on its multiset of (value, weight).
 #pragma once
 
+#include "kernels/data/value_rule.h"
 #include "math/basics.h"
 
 namespace isoboost {
@@ -15,10 +16,16 @@ struct ColumnRequest {
   // Values to leave out as if they were missing, in rising order.
   const float* excluded = nullptr;
   uint32_t excluded_count = 0;
+  uint32_t spare_values = 0;  // beyond `max_values`, for a column that then keeps all its values
+
+  HOST_DEVICE uint32_t max_distinct() const { return max_values + spare_values; }
 
   // The value's math::ordered_key, or kMissingKey if it is missing or excluded. A category's code
-  // is truncated. Negative codes stay as they are, to be refused later.
+  // is truncated. Negative codes stay as they are, to be refused later. An infinity counts as the
+  // nearest finite value, so that every threshold is finite.
   HOST_DEVICE uint32_t key(float value) const {
+    value = value > ValueRule::kLargest ? ValueRule::kLargest : value;
+    value = value < -ValueRule::kLargest ? -ValueRule::kLargest : value;
     const uint32_t at =
         math::partition_point(excluded_count, [&](uint32_t i) { return excluded[i] < value; });
     if (math::is_nan(value) || (at < excluded_count && excluded[at] == value)) return kMissingKey;

@@ -44,10 +44,13 @@ struct ColumnSource {
   int32_t column;
   int32_t code_count;  // 0: the values stay as they are
   int64_t first_code;
+  float missing = math::nan();  // a value that the table has, but the model takes for missing
+  bool zero_is_missing = false;
 };
 
 // Translates a table's value to the model's. A category code out of range becomes NaN.
 HOST_DEVICE float recoded(float value, ColumnSource source, const float* codes) {
+  if (value == source.missing || (source.zero_is_missing && value == 0)) return math::nan();
   if (source.code_count == 0) return value;
   const bool known = value >= 0 && value < static_cast<float>(source.code_count);
   return known ? codes[source.first_code + static_cast<int32_t>(value)] : math::nan();

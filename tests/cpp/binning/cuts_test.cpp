@@ -72,8 +72,8 @@ void expect_cuts(Backend& backend, int64_t rows, int32_t columns, int32_t max_bi
     }
     const auto edges = cuts.edges_of(column);
     EXPECT_EQ(cuts.features[column].has_missing, missing) << column;
-    ASSERT_EQ(std::vector(edges.begin(), edges.end()), naive_edges(seen, max_bin - missing))
-        << column;
+    const int32_t room = std::ssize(seen) <= max_bin ? max_bin : max_bin - missing;
+    ASSERT_EQ(std::vector(edges.begin(), edges.end()), naive_edges(seen, room)) << column;
   }
 }
 

@@ -143,6 +143,14 @@ def test_a_file_of_format_1_still_loads():
     assert (categories["x"], categories["größe"].to_pylist()) == (None, ["S", "M", "L"])
 
 
+def test_a_file_of_format_2_still_loads():
+    """It was made from sparse rows without a stored zero, in which -1 was missing."""
+    loaded = xgb.DMatrix(locations.FIXTURES / "format_2.matrix")
+    assert loaded.get_data().toarray().tolist() == [[0, 2], [1, 2], [0, 2], [1, 2]]
+    model = xgb.train({"eta": 1, "lambda": 0}, loaded, 1)
+    assert model.inplace_predict(np.array([[0, 2], [-1, 2], [1, 2]])).tolist() == [8, 8, 2]
+
+
 def test_a_matrix_without_rows_can_be_saved(tmp_path):
     xgb.DMatrix(np.empty((0, 5), order="F")).save_binary(tmp_path / "m")
     loaded = xgb.DMatrix(tmp_path / "m")

@@ -168,7 +168,7 @@ struct LongColumn {
       seen += tallies.weight(bucket);
       const int64_t first = quantile;
       while (quantile_target(total, quantile, request.max_values) < seen) ++quantile;
-      const bool open = filled.size() <= request.max_values || bucket == filled.front() ||
+      const bool open = filled.size() <= request.max_distinct() || bucket == filled.front() ||
                         bucket == filled.back() || quantile > first || quantiles_before > 1;
       quantiles_before = quantile - first;
       if (open) room += tallies.counts[bucket];

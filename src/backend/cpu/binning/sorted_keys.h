@@ -58,10 +58,10 @@ template <class KeyAt, class WeightThrough>
 ColumnSummary summarise_sorted(int64_t size, KeyAt key, WeightThrough through,
                                ColumnRequest request) {
   ColumnSummary summary;
-  for (int64_t i = 0; i < size && summary.distinct.size() <= request.max_values; ++i) {
+  for (int64_t i = 0; i < size && summary.distinct.size() <= request.max_distinct(); ++i) {
     if (i == 0 || key(i) != key(i - 1)) summary.distinct.push_back(math::from_ordered_key(key(i)));
   }
-  if (summary.distinct.size() <= request.max_values) return summary;
+  if (summary.distinct.size() <= request.max_distinct()) return summary;
   summary = {.complete = false};
   for (uint32_t i = 0; !request.categorical && i < request.max_values; ++i) {
     summary.quantiles.push_back(pick_quantile(size, key, through, i, request.max_values));

@@ -17,7 +17,7 @@ int64_t columns_at_once(const FloatView& values) {
 __global__ void find_distinct(SortedColumns sorted, const ColumnRequest* requests, int64_t capacity,
                               uint32_t* counts, float* distinct) {
   const int64_t column = blockIdx.y;
-  const uint32_t limit = requests[column].max_values;
+  const uint32_t limit = requests[column].max_distinct();
   for (int64_t first = first_item() - lane_id(); first < sorted.rows; first += item_stride()) {
     const int64_t i = first + lane_id();
     const uint32_t key = i < sorted.rows ? sorted.key(column, i) : kMissingKey;
@@ -40,7 +40,7 @@ void find_quantiles(const Gpu& gpu, SortedColumns sorted, const ColumnRequest* r
   for_each(gpu, columns * capacity, [=] __device__(int64_t item) {
     const int64_t column = item / capacity, index = item % capacity;
     const ColumnRequest request = requests[column];
-    if (counts[column] <= request.max_values || index >= request.max_values) return;
+    if (counts[column] <= request.max_distinct() || index >= request.max_values) return;
     const auto key = [&](int64_t i) { return sorted.key(column, i); };
     const int64_t size =
         math::partition_point(sorted.rows, [&](int64_t i) { return key(i) != kMissingKey; });
@@ -145,7 +145,7 @@ std::vector<ColumnSummary> CudaBackend::summarise_columns(const FloatView& value
     const ColumnRequest* asked = on_gpu.data() + first;
     const SortedColumns sorted = sort_columns(gpu_, values, weights, asked, columns, scratch);
     const int64_t capacity = std::min<int64_t>(
-        values.rows, std::ranges::max(batch, {}, &ColumnRequest::max_values).max_values);
+        values.rows, std::ranges::max(batch, {}, &ColumnRequest::max_distinct).max_distinct());
     const auto counts = zeroed<uint32_t>(*this, columns);
     const auto distinct = zeroed<float>(*this, columns * capacity);
     const auto quantiles = zeroed<Quantile>(*this, columns * capacity);
@@ -158,7 +158,7 @@ std::vector<ColumnSummary> CudaBackend::summarise_columns(const FloatView& value
     const auto host_quantiles = download(quantiles);
     for (int64_t i = 0; i < columns; ++i) {
       ColumnSummary& summary = summaries.emplace_back();
-      summary.complete = host_counts[i] <= batch[i].max_values;
+      summary.complete = host_counts[i] <= batch[i].max_distinct();
       if (summary.complete) {
         const auto from = host_distinct.begin() + i * capacity;
         summary.distinct.assign(from, from + host_counts[i]);

@@ -63,7 +63,7 @@ void answer(const Gpu& gpu, Batch batch, int64_t answer_count, const uint64_t* k
     const int64_t limit = batch.requests[place].max_values;
     if (index == 0) counts[place] = static_cast<uint32_t>(distinct);
     Quantile found = {0, 0};
-    if (distinct > limit && index < limit) {
+    if (distinct > batch.requests[place].max_distinct() && index < limit) {
       const int64_t size =
           math::partition_point(held, [&](int64_t i) { return key(i) != kMissingKey; });
       found = pick_quantile(size, key, weight_through, index, limit);
@@ -84,7 +84,7 @@ void summarise_batch(CudaBackend& backend, const SparseView& view, CutWeights we
   for (uint32_t i = 0; i < batch.count; ++i) {
     key_starts.push_back(key_starts.back() + counts[i]);
     answer_starts.push_back(answer_starts.back() +
-                            std::clamp(requests[i].max_values, 1U, counts[i]));
+                            std::clamp(requests[i].max_distinct(), 1U, counts[i]));
   }
   const auto key_starts_there = upload(backend, key_starts);
   const auto answer_starts_there = upload(backend, answer_starts);
@@ -112,7 +112,7 @@ void summarise_batch(CudaBackend& backend, const SparseView& view, CutWeights we
   for (uint32_t i = 0; i < batch.count; ++i) {
     ColumnSummary& summary = summaries.emplace_back();
     const Quantile* own = host_answers.data() + answer_starts[i];
-    summary.complete = host_found[i] <= requests[i].max_values;
+    summary.complete = host_found[i] <= requests[i].max_distinct();
     if (summary.complete) {
       for (uint32_t k = 0; k < host_found[i]; ++k) summary.distinct.push_back(own[k].value);
     } else if (!requests[i].categorical) {
