@@ -93,7 +93,8 @@ typedef struct IsoSparse {
  *                 numeric
  *   "categories": for each column null, {"strings": [...]} or {"integers": [...], "type": ISO_INT64
  *                 or another integer type}. Such a column is a block of its own that holds indices
- *                 into the list, with -1 for missing. */
+ *                 into the list, with -1 for missing.
+ *   "only_nan":   1 if a `missing` of NaN overrides a model's marker, which otherwise applies */
 typedef struct IsoTable {
   const IsoArray* blocks;
   int64_t block_count;

@@ -59,7 +59,7 @@ void predict_table(IsoBooster* handle, const Table& table, const ArrayView* base
                    const IsoPrediction& what, const ArrayView& out) {
   const auto plan = [&](Booster& self) {
     check_output(out, table.rows, self.prediction_shape(what).width());
-    return self.plan_prediction(table, what);
+    return self.plan_prediction(table, what, base_margin != nullptr);
   };
   predict_unlocked(handle, plan, [&](const PredictionJobs& jobs) {
     run_prediction(jobs, table, base_margin, out);

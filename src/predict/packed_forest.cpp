@@ -1,6 +1,7 @@
 #include "predict/packed_forest.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "base/bundle.h"
 #include "predict/compact_forest.h"
@@ -64,7 +65,9 @@ void pack_tree(const Tree& tree, float weight, Packing& out) {
     }
     node.flags_and_feature = source.feature | (source.default_left ? 0 : PackedNode::kMissingRight);
     node.left = static_cast<uint32_t>(queue.size());
-    node.threshold = source.value;
+    // The lowest float32 parts missing from present values, and minus infinity is present too.
+    const bool lowest = source.value == std::numeric_limits<float>::lowest();
+    node.threshold = lowest ? -math::infinity() : source.value;
     if (source.categorical) {
       pack_categories(
           std::span(tree.categories).subspan(source.first_category, source.category_count), node,

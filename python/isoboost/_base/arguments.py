@@ -44,6 +44,17 @@ def as_list(name: str, values: Any, expected: str) -> list[Any]:
     return list(values)
 
 
+class _UnsetMarker(float):
+    """The default of `missing`. It is NaN, but unlike a given one it keeps a model's own marker."""
+
+
+UNSET_MARKER: float = _UnsetMarker("nan")
+
+
+def is_unset_marker(missing: Any) -> bool:
+    return missing is None or isinstance(missing, _UnsetMarker)
+
+
 def missing_marker(missing: Any) -> float:
     try:
         return math.nan if missing is None else float(missing)

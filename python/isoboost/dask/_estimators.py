@@ -32,7 +32,7 @@ from ._matrix import (
     partitions_of,
 )
 from ._modules import blocking, checked_client, da, dask
-from ._prediction import blank_row, map_rows, predict
+from ._prediction import map_rows, no_rows, predict
 from ._training import train
 
 
@@ -103,7 +103,7 @@ class DaskScikitLearnBase(XGBModel):
 
         def run() -> Any:
             local = self._as_local()
-            example = predictor(local, blank_row(self.get_booster()), None)
+            example = predictor(local, no_rows(self.get_booster()), None)
             return map_rows(predictor, local, X, base_margin, example, stays_on_gpu=True)
 
         return blocking(self.client, run)
@@ -117,7 +117,7 @@ class DaskScikitLearnBase(XGBModel):
             self.client,
             self.get_booster(),
             self._features(X),
-            missing=self.missing,
+            missing=self._marker(),
             pred_leaf=True,
             iteration_range=self._rounds(iteration_range),
         )

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.arguments import keywords_by_position
+from .._base.arguments import UNSET_MARKER, keywords_by_position
 from .._base.errors import wrong_type
 from .._base.optional_imports import require
 from .._core.booster import Booster
@@ -27,7 +27,7 @@ def predict(
     data: Any,
     *,
     output_margin: bool = False,
-    missing: float = math.nan,
+    missing: float = UNSET_MARKER,
     pred_leaf: bool = False,
     pred_contribs: bool = False,
     approx_contribs: bool = False,
@@ -59,7 +59,7 @@ def predict(
 
     def run() -> Any:
         booster = _booster_of(model)
-        example = booster.predict(DMatrix(blank_row(booster)), validate_features=False, **options)
+        example = booster.predict(DMatrix(no_rows(booster)), validate_features=False, **options)
         if not isinstance(data, DaskDMatrix):
             return map_rows(predictor, booster, data, None, example)
         each = _delayed(predictor, booster, example)
@@ -78,7 +78,7 @@ def inplace_predict(
     *,
     iteration_range: tuple[int, int] = (0, 0),
     predict_type: str = "value",
-    missing: float = math.nan,
+    missing: float = UNSET_MARKER,
     validate_features: bool = True,
     base_margin: Any = None,
     strict_shape: bool = False,
@@ -97,7 +97,7 @@ def inplace_predict(
 
     def run() -> Any:
         booster = _booster_of(model)
-        example = predictor(booster, blank_row(booster), None)
+        example = predictor(booster, no_rows(booster), None)
         return map_rows(predictor, booster, data, base_margin, example, stays_on_gpu=True)
 
     return blocking(checked_client(client), run)
@@ -111,8 +111,9 @@ def _booster_of(model: Any) -> Booster:
     return model.copy()  # the caller may train on before the result is computed
 
 
-def blank_row(booster: Booster) -> np.ndarray:
-    return np.full((1, max(booster.num_features(), 1)), np.nan, np.float32)
+def no_rows(booster: Booster) -> np.ndarray:
+    """No row at all, since a model may refuse one that lacks its offset or categories."""
+    return np.empty((0, max(booster.num_features(), 1)), np.float32)
 
 
 def map_rows(
@@ -123,7 +124,7 @@ def map_rows(
     example: np.ndarray,
     stays_on_gpu: bool = False,
 ) -> Any:
-    """`example` is the prediction for one row, which gives the shape and the type."""
+    """`example` is the prediction for no rows, which gives the shape and the type."""
     data = checked_collection("data", data)
     if is_frame(data) and example.ndim <= 2 and base_margin is None:
         return _mapped_frame(predictor, model, data, example)

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.arguments import as_list, integer, keywords_by_position, missing_marker
+from .._base.arguments import UNSET_MARKER, as_list, integer, keywords_by_position, missing_marker
 from .._base.errors import WrongTypeError, XGBoostError, warn
 from .._base.library import call_for_json, gpu_count
 from .._core.booster import Booster, ModelSource
@@ -191,9 +191,14 @@ class XGBModel(Parameters):
             device = None  # the booster reports it, and once is enough
         return QuantileDMatrix(**arguments, ref=ref, max_bin=self.max_bin, device=device)
 
+    def _marker(self) -> float:
+        """`missing`, whose default of NaN leaves a model's own marker in force."""
+        marker = missing_marker(self.missing)
+        return UNSET_MARKER if math.isnan(marker) else marker
+
     def _matrix_options(self) -> dict[str, Any]:
         return {
-            "missing": self.missing,
+            "missing": self._marker(),
             "nthread": self.kwargs.get("nthread", self.n_jobs),
             "feature_types": self.feature_types,
             "enable_categorical": self.enable_categorical,
@@ -207,8 +212,6 @@ class XGBModel(Parameters):
                 "score. Give fit an eval_set, or set validation_fraction."
             )
         callbacks = as_list("callbacks", self.callbacks, "a list")
-        marker = repr(missing_marker(self.missing))
-        attributes = {**plan.attributes, MISSING_ATTRIBUTE: None if marker == "nan" else marker}
         functions = [metric for metric in self._metrics() if callable(metric)]
         return {
             "num_boost_round": integer("n_estimators", self.get_num_boosting_rounds(), 1),
@@ -216,7 +219,7 @@ class XGBModel(Parameters):
             "custom_metric": as_metric(functions, self._kind == "ranker") if functions else None,
             "early_stopping_rounds": self.early_stopping_rounds,
             "xgb_model": plan.earlier,
-            "callbacks": [_SetAttributes(attributes), *callbacks],
+            "callbacks": [_SetAttributes(plan.attributes), *callbacks],
         }
 
     def _train(
@@ -285,7 +288,7 @@ class XGBModel(Parameters):
             self._features(X),
             iteration_range=self._rounds(iteration_range),
             predict_type="margin" if margin else "value",
-            missing=self.missing,
+            missing=self._marker(),
             validate_features=validate_features,
             base_margin=base_margin,
         )
@@ -390,7 +393,8 @@ class XGBModel(Parameters):
     def save_model(self, fname: Path) -> None:
         """Saves the booster, with the kind of estimator and the `missing` marker as attributes."""
         booster = self.get_booster().copy()
-        booster.set_attr(**{MISSING_ATTRIBUTE: repr(missing_marker(self.missing))})
+        if self._marker() is not UNSET_MARKER or booster.attr(MISSING_ATTRIBUTE) is None:
+            booster.set_attr(**{MISSING_ATTRIBUTE: repr(self._marker())})
         if self._kind is not None:
             booster.set_attr(scikit_learn=json.dumps({"_estimator_type": self._kind}))
         booster.save_model(fname)
