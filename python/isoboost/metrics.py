@@ -16,7 +16,6 @@ from ._base.arguments import as_list, c_text, integer
 from ._base.errors import XGBoostError
 from ._base.library import Scores, call
 from ._core.params import param_pairs
-from ._input.array_views import warn_if_rounded
 from ._input.frame_views import view_field, view_integers
 
 __all__ = [
@@ -68,8 +67,6 @@ def evaluate(
     keys, texts = ((c_char_p * len(pairs))(*side) for side in zip(*pairs, strict=True))
 
     scores = view_field("score", score)
-    if isinstance(scores.owner, np.ndarray):
-        warn_if_rounded("score", scores.owner, remedy="Subtract an offset, or pass their ranks.")
     rows = Scores(pointer(view_field("label", label)), pointer(scores))
     if weight is not None:
         rows.weight = pointer(view_field("weight", weight))

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "kernels/data/rounding.h"
 #include "kernels/data/row_source.h"
 #include "kernels/data/sparse_entries.h"
 #include "kernels/data/value_rule.h"
@@ -27,6 +28,10 @@ class DataOps {
   // Converts each element of `source` to float32 and writes it to the same row and column of `out`.
   // Values equal to `missing` become NaN.
   virtual void to_float(const ArrayView& source, float missing, FloatSink out) = 0;
+  // Returns what to_float does to each column. The range of a wide column may be too small.
+  virtual std::vector<Rounding> find_rounding(const ArrayView& source, float missing) = 0;
+  // Writes an entry to `out` for each row of a single column, missing or not.
+  virtual void read_exact(const ArrayView& column, ExactEntry* out) = 0;
   // Sets the `size` floats at `out` to `value`.
   virtual void fill(float* out, int64_t size, float value) = 0;
   // Returns the index of the first value that `rule` does not allow, or `size` if it allows all.

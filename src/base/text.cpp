@@ -47,6 +47,8 @@ size_t character_length(std::string_view text) {
 
 std::optional<int64_t> parse_integer(std::string_view text) { return parse_number<int64_t>(text); }
 
+std::optional<double> parse_double(std::string_view text) { return parse_number<double>(text); }
+
 std::optional<float> parse_float(std::string_view text) {
   // Float32 comes first, because going through float64 would round twice.
   if (const auto value = parse_number<float>(text)) return value;
@@ -96,6 +98,11 @@ std::string format_float(float value) {
   std::string text;
   append_float(text, value);
   return text;
+}
+
+std::string format_double(double value) {
+  char buffer[32];
+  return {buffer, std::to_chars(buffer, std::end(buffer), value).ptr};
 }
 
 std::string nine_digits(float value) {

@@ -15,6 +15,8 @@ std::optional<int64_t> parse_integer(std::string_view text);
 // Rounds to nearest, so a value beyond float32 becomes zero or infinite. Takes NaN and infinity.
 std::optional<float> parse_float(std::string_view text);
 
+std::optional<double> parse_double(std::string_view text);
+
 // "[a,b]", "(a,b)", "(a,)", "[]" or a bare number.
 std::optional<std::vector<float>> parse_floats(std::string_view text);
 
@@ -23,6 +25,8 @@ std::optional<std::vector<float>> parse_floats(std::string_view text);
 void append_float(std::string& out, float value);
 
 std::string format_float(float value);
+// The fewest digits that read back exactly, as in "0.25" or "1e+20".
+std::string format_double(double value);
 // As printf's "%.9g", which also reads back exactly.
 std::string nine_digits(float value);
 

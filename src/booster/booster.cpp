@@ -8,10 +8,12 @@
 #include "booster/configuration.h"
 #include "booster/local_trainer.h"
 #include "booster/multi_device_trainer.h"
+#include "booster/training_levels.h"
 #include "booster/training_record.h"
 #include "data/alignment.h"
 #include "metric/metric.h"
 #include "model/categories.h"
+#include "model/levels.h"
 #include "model/schema_json.h"
 
 namespace isoboost {
@@ -229,6 +231,13 @@ void Booster::adopt_categories(const Matrix& matrix) {
   }
 }
 
+void Booster::adopt_levels(const Matrix& matrix) {
+  for (auto& [feature, levels] : new_levels(model(), matrix, params_.max_bin, collective())) {
+    reset();  // all that is kept is in the old ranks
+    set_levels(model_, feature, std::move(levels));
+  }
+}
+
 void Booster::configure_outputs(const Matrix& matrix) {
   if (model_.is_fitted()) return;
   trainer_ = nullptr;  // its margins have the default intercept and number of outputs
@@ -241,14 +250,15 @@ void Booster::add_first_round(const MatrixPtr& matrix, const GivenGradients* giv
   try {
     configure_outputs(*matrix);
     check_objective();
-    Trainer& trainer = trainer_for(*matrix);
     if (!given && model_.boost_from_average) {
-      model_.base_score = trainer.estimate_base_score(model_, params_, matrix);
+      model_.base_score = trainer_for(*matrix).estimate_base_score(model_, params_, matrix);
     }
     if (params_.base_score.empty()) record_offset(model_, *matrix, collective());
     require_names(model_.schema, matrix->schema());
     model_.schema = matrix->schema();
     model_.features = matrix->columns();
+    adopt_levels(*matrix);
+    Trainer& trainer = trainer_for(*matrix);
     trainer.update(model_, params_, matrix, given);
     trainer.sync_model(model_);
     record_marker(model_, *matrix, collective());
@@ -270,6 +280,7 @@ void Booster::update(const MatrixPtr& matrix, const GivenGradients* given) {
   if (!model_.is_fitted()) return add_first_round(matrix, given);
   check_objective();
   if (is_new) adopt_categories(*matrix);
+  if (is_new) adopt_levels(*matrix);
   if (is_new && record_marker(model_, *matrix, collective())) reset();  // rows are read anew
   trainer_for(*matrix).update(model_, params_, matrix, given);
 }

@@ -64,6 +64,7 @@ class Booster {
   Trainer& trainer_for(const Matrix& matrix);
   // Lets a fitted model learn the categories that only this training matrix lists.
   void adopt_categories(const Matrix& matrix);
+  void adopt_levels(const Matrix& matrix);
   void add_first_round(const MatrixPtr& matrix, const GivenGradients* given);
 
   Params params_;

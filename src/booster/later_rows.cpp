@@ -7,6 +7,7 @@
 #include "binning/columns.h"
 #include "booster/training_record.h"
 #include "data/sparse.h"
+#include "model/levels.h"
 
 namespace isoboost {
 namespace {
@@ -55,6 +56,10 @@ Alignment align_values(const Model& model, const Schema& schema, const Reading& 
                             : align(model.schema, model.features, schema, columns, by_name);
   InheritedMissing(reading, recorded_marker(model), model.record.zeros_absent)
       .add_to(alignment, schema, model.features);
+  alignment.levels = model.levels;
+  if (model.levels.empty() || !alignment.sources.empty()) return alignment;
+  for (int32_t feature = 0; feature < model.features; ++feature)
+    alignment.sources.push_back({feature});
   return alignment;
 }
 
@@ -127,11 +132,16 @@ void require_thresholds_between_bins(const Model& model, int32_t first_tree, int
                               " was binned as numbers, but the model has categories there. Make "
                               "the matrix with the model's feature_types.");
       }
+      const bool has_levels = model.levels.contains(node.feature);
+      if (has_levels && matrix.features()->exact().kept.contains(column)) continue;
+      const ExactValue threshold = threshold_of(model, node);
+      const float value = threshold.rounded;
       const auto edges = cuts.edges_of(column);
       const float least = cuts.start_at_least_values ? edges.front() : -ValueRule::kLargest;
-      if (node.value <= least || std::ranges::binary_search(edges.subspan(1), node.value)) continue;
+      const bool on_edge = value <= least || std::ranges::binary_search(edges.subspan(1), value);
+      if (on_edge && !is_inside_float(threshold)) continue;
       throw InvalidArgument("the matrix keeps only bins, and the model splits inside them, as at ",
-                            node.value, " of column ", column_label(model.schema, node.feature),
+                            value, " of column ", column_label(model.schema, node.feature),
                             ", so rows near such splits would get wrong results. Use a DMatrix, or "
                             "make it with the model's training matrix as ref and the same max_bin");
     }

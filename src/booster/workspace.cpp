@@ -3,20 +3,20 @@
 #include <numeric>
 
 #include "booster/later_rows.h"
-#include "data/sparse.h"
+#include "data/ranks.h"
 
 namespace isoboost {
 namespace {
 
 std::shared_ptr<Features> aligned_features(Backend& backend, const Matrix& matrix,
-                                           const Model& model) {
+                                           const Model& model, int threads) {
   if (!model.is_fitted()) return matrix.features();
   require_names(model.schema, matrix.schema());
   require_offset(model, matrix.rows(), matrix.field_size(Field::kBaseMargin) > 0);
   const Alignment alignment = align_later_rows(model, matrix, true);
   if (alignment.sources.empty()) return matrix.features();
-  return std::make_shared<Features>(
-      aligned_rows(backend, matrix.features()->source(backend), alignment));
+  return std::make_shared<Features>(ranked_rows(backend, matrix.features()->source(backend),
+                                                matrix.features()->exact(), alignment, threads));
 }
 
 RowNumbers number_rows(Backend& backend, Collective& shards, const Matrix& matrix) {
@@ -39,7 +39,7 @@ Workspace::~Workspace() {
 Dataset& Workspace::find_or_add(const std::shared_ptr<const Matrix>& matrix, const Model& model) {
   if (Dataset* known = find(*matrix)) return *known;
   return datasets_.add(matrix,
-                       {.features = aligned_features(*backend_, *matrix, model),
+                       {.features = aligned_features(*backend_, *matrix, model, threads_),
                         .margins = Buffer<float>(*backend_, matrix->rows() * model.outputs()),
                         .numbers = number_rows(*backend_, shards_, *matrix)});
 }

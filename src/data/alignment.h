@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/backend.h"
-#include "model/schema.h"
+#include "model/model.h"
 
 namespace isoboost {
 
@@ -18,6 +18,7 @@ void require_names(const Schema& model, const Schema& matrix);
 struct Alignment {
   std::vector<ColumnSource> sources;  // empty if the table is already as the model wants it
   std::vector<float> codes;
+  LevelsByFeature levels;  // which only ranked_rows applies
 };
 
 Alignment align(const Schema& model, int32_t model_columns, const Schema& table,

@@ -5,6 +5,7 @@
 
 #include "binning/bins.h"
 #include "collective/collective.h"
+#include "data/exact_columns.h"
 #include "data/input.h"
 #include "data/row_choice.h"
 
@@ -21,6 +22,9 @@ class Features {
   bool only_bins() const { return !floats_; }
 
   RowSource source(Memory& memory) const;
+  const ExactColumns& exact() const { return exact_; }
+  // Only before the features are shared.
+  void set_exact(ExactColumns exact) { exact_ = std::move(exact); }
   // These rows, on the same device.
   std::shared_ptr<Features> slice(const RowChoice& rows, int threads) const;
 
@@ -37,12 +41,15 @@ class Features {
   void forget_derived_bins();
 
  private:
+  std::shared_ptr<Features> slice_rounded(const RowChoice& rows, int threads) const;
+
   FloatView shape_;  // without its pointer
   Device device_;
   std::optional<Mirrored<float>> floats_;
   Mirrored<uint32_t> starts_{
       Buffer<uint32_t>()};  // these two are empty unless the floats are sparse
   Mirrored<uint32_t> indices_{Buffer<uint32_t>()};
+  ExactColumns exact_;
   mutable std::mutex mutex_;
   std::shared_ptr<const Bins> bins_;
   int cut_shards_ = 1;  // whose rows shaped the cuts of derived bins

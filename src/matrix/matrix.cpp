@@ -41,6 +41,15 @@ CutsReference lend_cuts(const Matrix& reference, Schema& schema, int32_t columns
   return {{bins, &bins->cuts()}, std::move(places)};
 }
 
+std::vector<int32_t> exact_in_reference(const Matrix* reference, const CutsReference& lent) {
+  std::vector<int32_t> columns;
+  for (int32_t column = 0; reference && column < std::ssize(lent.columns); ++column) {
+    if (reference->features()->exact().kept.contains(lent.columns[column]))
+      columns.push_back(column);
+  }
+  return columns;
+}
+
 Field parse_field(std::string_view name) {
   const auto* found = std::ranges::find(kFieldNames, name);
   if (found == kFieldNames.end()) {
@@ -87,6 +96,7 @@ Buffer<float> read_field(Field field, ArrayView values, int64_t rows, int thread
 Matrix::Matrix(const Table& table, int threads) : threads_(threads), schema_(table.schema) {
   schema_.open_ended = table.sparse.has_value();
   features_ = std::make_shared<Features>(copy_rows(table, threads));
+  features_->set_exact(survey_exact_columns(table, {}, threads));
   schema_.reading = reading_of(table, threads);
   open_backend(table.device, threads)->wait();  // after which the caller's memory may change
 }
@@ -116,6 +126,7 @@ Matrix::Matrix(const Table& table, Backend& backend, const ArrayView* weights, i
                         by_row ? field(Field::kWeight, backend) : nullptr, max_bin, lent);
   features_ = std::make_shared<Features>(
       std::make_shared<Bins>(backend, floats.source(), std::move(cuts)), table.rows);
+  features_->set_exact(survey_exact_columns(table, exact_in_reference(reference, lent), threads));
   backend.wait();
 }
 

@@ -122,4 +122,8 @@ std::vector<int32_t> match_reference(const Matrix& reference, Schema& schema, in
 CutsReference lend_cuts(const Matrix& reference, Schema& schema, int32_t columns, Backend& backend,
                         int32_t max_bin, Collective& shards);
 
+// The columns whose exact values the reference keeps. A model may split inside their bins, so a
+// matrix that borrows its cuts keeps them too. `reference` may be null.
+std::vector<int32_t> exact_in_reference(const Matrix* reference, const CutsReference& lent);
+
 }  // namespace isoboost

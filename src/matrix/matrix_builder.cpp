@@ -170,6 +170,34 @@ std::unique_ptr<Matrix> MatrixBuilder::read_as_reference(const Matrix& batch) co
   return std::make_unique<Matrix>(std::move(features), std::move(schema), plan_.threads);
 }
 
+// The batch's column for each of the matrix's. An open-ended batch can lack the last of these.
+std::vector<int32_t> MatrixBuilder::columns_of(const Matrix& batch) const {
+  return match_columns(schema_, columns_, batch.schema(), columns_, true, "data", "a batch");
+}
+
+void MatrixBuilder::survey_rounding(const Matrix& batch) {
+  const std::vector<Rounding>& own = batch.features()->exact().roundings;
+  if (own.empty()) return;
+  exact_.roundings.resize(columns_);
+  const std::vector<int32_t> places = columns_of(batch);
+  for (int32_t column = 0; column < columns_; ++column) {
+    if (places[column] < batch.columns()) exact_.roundings[column].join(own[places[column]]);
+  }
+}
+
+void MatrixBuilder::append_exact(const Matrix& batch) {
+  if (exact_.kept.empty()) return;
+  const Features& own = *batch.features();
+  const std::vector<int32_t> places = columns_of(batch);
+  for (auto& [column, entries] : exact_.kept) {
+    if (places[column] >= batch.columns()) continue;
+    for (const ExactEntry& entry :
+         own.exact().values(*backend_, own.source(*backend_), places[column])) {
+      entries.push_back(ExactEntry::of(entry.value(), row_ + entry.row));
+    }
+  }
+}
+
 void MatrixBuilder::add(const Matrix& given, const ArrayView* ids) {
   const Stage stage = begin_step(false);
   const std::string part = concat("batch ", given_++);
@@ -191,6 +219,7 @@ void MatrixBuilder::add(const Matrix& given, const ArrayView* ids) {
   Floats owner = {};
   if (stage == Stage::kSurvey) {
     survey(batch, part);
+    survey_rounding(batch);
     reading_.join(batch.schema().reading);
     fingerprints_.push_back(print);
     present_ += static_cast<int64_t>(print.count);
@@ -204,6 +233,7 @@ void MatrixBuilder::add(const Matrix& given, const ArrayView* ids) {
     quantiles_->add(*backend_, rows, counted_rows(batch, rows), weight_scale_);
   } else {
     store_->append(conform(batch, part, owner));
+    append_exact(batch);
   }
   backend_->wait();
   ++filled_;
@@ -270,6 +300,8 @@ MatrixBuilder::Stage MatrixBuilder::next_stage() {
     if (!cuts) return Stage::kCuts;
     quantiles_.reset();
   }
+  exact_.roundings = join_roundings(shards(), exact_.roundings);
+  exact_.make_room(exact_in_reference(plan_.reference.get(), lent_));
   const bool sparse = any_sparse_ && is_better_sparse(rows_, columns_, present_);
   store_.emplace(backend_, cache_, rows_, columns_, sparse ? std::optional(present_) : std::nullopt,
                  std::move(cuts), plan_.threads);
@@ -294,6 +326,7 @@ std::shared_ptr<Matrix> MatrixBuilder::finish() {
   schema_.open_ended = open_ended_;
   schema_.reading = reading_;
   auto matrix = std::make_shared<Matrix>(store_->finish(), std::move(schema_), plan_.threads);
+  matrix->features()->set_exact(std::move(exact_));
   fields_.give_to(*matrix);
   return matrix;
 }

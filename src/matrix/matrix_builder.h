@@ -49,6 +49,9 @@ class MatrixBuilder {
   std::unique_ptr<Matrix> read_as_reference(const Matrix& batch) const;
   CountedRows counted_rows(const Matrix& batch, const RowSource& rows) const;
   void survey(const Matrix& batch, const std::string& part);
+  std::vector<int32_t> columns_of(const Matrix& batch) const;
+  void survey_rounding(const Matrix& batch);
+  void append_exact(const Matrix& batch);
   std::vector<int64_t> join_schemas();
   void end_survey();
   Stage next_stage();
@@ -82,6 +85,7 @@ class MatrixBuilder {
   CutsReference lent_;
   std::optional<StreamingQuantiles> quantiles_;
 
+  ExactColumns exact_;
   std::optional<FeatureStore> store_;
 };
 

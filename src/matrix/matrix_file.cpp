@@ -74,10 +74,24 @@ void add_features(std::vector<Section>& sections, const Matrix& matrix) {
   }
 }
 
+// "exact_sizes" has a pair of column and count for each run of "exact_entries".
+void add_exact_columns(std::vector<Section>& sections, const ExactColumns& exact) {
+  std::vector<int64_t> sizes;
+  ExactColumn all;
+  for (const auto& [column, entries] : exact.kept) {
+    sizes.insert(sizes.end(), {column, std::ssize(entries)});
+    all.insert(all.end(), entries.begin(), entries.end());
+  }
+  add_list(sections, "roundings", exact.roundings);
+  add_list(sections, "exact_sizes", std::move(sizes));
+  add_list(sections, "exact_entries", std::move(all));
+}
+
 std::vector<Section> list_sections(const Matrix& matrix) {
   std::vector<Section> sections;
   add_list(sections, "schema", schema_to_json(matrix.schema()));
   add_features(sections, matrix);
+  add_exact_columns(sections, matrix.features()->exact());
   const Reading& reading = matrix.schema().reading;
   add_list(
       sections, "reading",
@@ -145,6 +159,12 @@ class Sections {
                        Device::cpu());
   }
 
+  template <class T>
+  std::span<const T> list(const std::string& name) {
+    const ArrayView all = array<T>(name, ISO_UINT8);
+    return {static_cast<const T*>(all.data), static_cast<size_t>(all.rows)};
+  }
+
   void require_all_taken() const {
     if (!left_.empty()) refuse("section ", in_quotes(left_.begin()->first), " has no place in it");
   }
@@ -176,6 +196,27 @@ Table read_features(Sections& sections, const FileHead& head) {
   values.columns = head.columns;
   if (by_column) values.column_stride = head.rows * (values.row_stride = sizeof(float));
   return {.blocks = {values}, .rows = head.rows, .columns = static_cast<int32_t>(head.columns)};
+}
+
+ExactColumns read_exact_sections(Sections& sections, const FileHead& head) {
+  const auto roundings = sections.list<Rounding>("roundings");
+  const auto sizes = sections.list<std::array<int64_t, 2>>("exact_sizes");
+  auto entries = sections.list<ExactEntry>("exact_entries");
+  ExactColumns exact = {.roundings = {roundings.begin(), roundings.end()}};
+  bool sound = roundings.empty() || std::ssize(roundings) == head.columns;
+  for (const auto& [column, size] : sizes) {
+    sound &= column >= 0 && column < head.columns && size >= 0 && size <= std::ssize(entries);
+    if (!sound) break;
+    int64_t last = -1;
+    for (const ExactEntry& entry : entries.first(size)) {
+      sound &= std::exchange(last, entry.row) < entry.row && entry.row < head.rows &&
+               !math::is_nan(entry.rounded) && std::isfinite(entry.rest);
+    }
+    exact.kept[static_cast<int32_t>(column)].assign(entries.begin(), entries.begin() + size);
+    entries = entries.subspan(size);
+  }
+  if (!sound || !entries.empty()) refuse("its exact values make no sense");
+  return exact;
 }
 
 Reading read_reading(Sections& sections) {
@@ -242,6 +283,7 @@ std::shared_ptr<Matrix> load_matrix(Bytes file, int threads) {
 
   Sections sections(body);
   auto matrix = std::make_shared<Matrix>(read_features(sections, head), threads);
+  matrix->features()->set_exact(read_exact_sections(sections, head));
   const ArrayView json = sections.array<char>("schema", ISO_UINT8);
   Schema schema =
       schema_from_json({static_cast<const char*>(json.data), static_cast<size_t>(json.rows)});

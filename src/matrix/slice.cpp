@@ -53,6 +53,12 @@ void slice_queries(const Queries& queries, const RowChoice& rows, Matrix& part) 
 }  // namespace
 
 std::shared_ptr<Features> Features::slice(const RowChoice& rows, int threads) const {
+  auto part = slice_rounded(rows, threads);
+  part->set_exact(exact_.slice(rows));
+  return part;
+}
+
+std::shared_ptr<Features> Features::slice_rounded(const RowChoice& rows, int threads) const {
   const auto backend = open_backend(device_, threads);
   const RowSource all = source(*backend);
   if (floats_) return std::make_shared<Features>(chosen_rows(*backend, all, rows));

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/json_field.h"
 #include "base/text.h"
+#include "model/levels.h"
 
 namespace isoboost {
 namespace {
@@ -110,9 +111,14 @@ struct Question {
 
 class TreePrinter {
  public:
-  TreePrinter(const Tree& tree, Format format, bool with_stats, const Schema& labels,
-              const DotStyle& style)
-      : tree_(tree), format_(format), with_stats_(with_stats), labels_(labels), style_(style) {}
+  TreePrinter(const Model& model, const Tree& tree, Format format, bool with_stats,
+              const Schema& labels, const DotStyle& style)
+      : model_(model),
+        tree_(tree),
+        format_(format),
+        with_stats_(with_stats),
+        labels_(labels),
+        style_(style) {}
 
   std::string print() {
     if (format_ == Format::kDot) out_ = "digraph {\n" + style_.graph;
@@ -177,14 +183,16 @@ class TreePrinter {
     if (node.categorical) {
       return {Question::kAmong, std::move(name), categories(node), node.right, node.left, missing};
     }
+    const ExactValue exact = threshold_of(model_, node);
+    const float value = exact.rounded;
     // The short form says that a 1 goes one way and an absent value the other, so it must be so.
-    if (const int32_t one = 1 < node.value ? node.left : node.right;
-        type == "i" && one != missing) {
+    if (const int32_t one = 1 < value ? node.left : node.right; type == "i" && one != missing) {
       return {Question::kIndicator, std::move(name), "", one, missing, missing};
     }
-    const bool whole = type == "int" && format_ != Format::kDot && std::abs(node.value) < 0x1p63F;
-    std::string threshold =
-        whole ? std::to_string(static_cast<int64_t>(std::ceil(node.value))) : number(node.value);
+    const bool whole = type == "int" && format_ != Format::kDot && std::abs(value) < 0x1p63F;
+    std::string threshold = is_inside_float(exact) ? format_exact(exact)
+                            : whole ? std::to_string(static_cast<int64_t>(std::ceil(value)))
+                                    : number(value);
     return {Question::kBelow, std::move(name), std::move(threshold),
             node.left,        node.right,      missing};
   }
@@ -268,6 +276,7 @@ class TreePrinter {
     }
   }
 
+  const Model& model_;
   const Tree& tree_;
   Format format_;
   bool with_stats_;
@@ -293,7 +302,7 @@ std::vector<std::string> dump_trees(const Model& model, std::string_view format,
   std::vector<std::string> texts;
   texts.reserve(model.trees.size());
   for (const Tree& tree : model.trees) {
-    texts.push_back(TreePrinter(tree, kind, with_stats, labels, style).print());
+    texts.push_back(TreePrinter(model, tree, kind, with_stats, labels, style).print());
   }
   return texts;
 }

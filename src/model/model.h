@@ -3,9 +3,11 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "math/exact_value.h"
 #include "model/schema.h"
 
 namespace isoboost {
@@ -16,7 +18,8 @@ struct TreeNode {
   int32_t left = -1;  // -1 at a leaf
   int32_t right = -1;
   int32_t feature = 0;
-  float value = 0;  // a leaf's output or a numeric threshold
+  float value =
+      0;  // a leaf's output or a numeric threshold, which is a rank if its feature has levels
   bool default_left = false;
   bool categorical = false;
   float base_weight = 0;  // before shrinkage at inner nodes, after it at leaves
@@ -51,6 +54,10 @@ struct ObjectiveRecord {
   std::map<std::string, std::vector<float>> arrays;  // state, such as position biases
 };
 
+// See model/levels.h. Prediction jobs share the lists.
+using Levels = std::vector<ExactValue>;
+using LevelsByFeature = std::map<int32_t, std::shared_ptr<const Levels>>;
+
 // Until data or a parameter gives another. XGBoost's file needs one even before then.
 constexpr float kDefaultBaseScore = 0.5f;
 
@@ -67,6 +74,7 @@ struct Model {
   std::vector<int32_t> round_starts = {0};  // indices into `trees`, with the end last
   std::map<std::string, std::string> attributes;
   TrainingRecord record;
+  LevelsByFeature levels;
 
   bool is_fitted() const { return features > 0; }
   int32_t outputs() const { return num_class > 1 ? num_class : num_target; }

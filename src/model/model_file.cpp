@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "model/file_parts.h"
+#include "model/levels.h"
 
 namespace isoboost {
 namespace {
@@ -15,6 +16,7 @@ constexpr int32_t kMaxCount = std::numeric_limits<int32_t>::max();
 
 // Our own version goes among the attributes, because treelite refuses unknown keys elsewhere.
 constexpr const char* kFormatAttribute = "isoboost_format";
+constexpr const char* kThresholdsAttribute = "isoboost_exact_thresholds";
 constexpr int32_t kFormat = 1;
 
 Json write_strings(const std::map<std::string, std::string>& strings) {
@@ -97,7 +99,8 @@ Json write_booster(const Model& model) {
   Json::Array weights;  // XGBoost refuses a typed array here
   bool weighted = false;
   for (const Tree& tree : model.trees) {
-    trees.push_back(write_tree(tree, std::ssize(trees), model.features));
+    trees.push_back(
+        write_tree(with_rounded_thresholds(model, tree), std::ssize(trees), model.features));
     outputs.emplace_back(int64_t{tree.output});
     weights.emplace_back(tree.weight);
     weighted |= tree.weight != 1;
@@ -278,6 +281,9 @@ std::string save_model(const Model& model, FileFormat format) {
   auto attributes = model.attributes;
   attributes[kFormatAttribute] = std::to_string(kFormat);
   write_training_record(model.record, attributes);
+  if (std::string exact = write_exact_thresholds(model); !exact.empty()) {
+    attributes[kThresholdsAttribute] = std::move(exact);
+  }
   const Schema& schema = model.schema;
   // clang-format off
   const Json document = json_object(
@@ -313,6 +319,9 @@ Model load_model(std::string_view bytes) {
   model.objective = read_objective(learner.at("objective"));
   model.schema = read_schema(file, forest, model.features);
   read_forest(forest, model);
+  if (const auto exact = model.attributes.extract(kThresholdsAttribute)) {
+    read_exact_thresholds(exact.mapped(), model);
+  }
   if (const auto field = (dart ? booster : forest).find("weight_drop")) {
     read_weights(*field, model);
   }

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "data/ranks.h"
 #include "data/sparse.h"
 #include "predict/prediction_output.h"
 
@@ -10,10 +11,11 @@ namespace {
 
 // Rows in the model's columns and codes.
 struct AlignedRows {
-  AlignedRows(const PredictionJob& job, const RowSource& given, const Alignment& alignment)
+  AlignedRows(const PredictionJob& job, const RowSource& given, const ExactColumns& exact,
+              const Alignment& alignment)
       : source(given) {
     if (alignment.sources.empty()) return;
-    owner = aligned_rows(*job.backend, given, alignment);
+    owner = ranked_rows(*job.backend, given, exact, alignment, job.threads);
     source = owner.source();
   }
 
@@ -47,9 +49,10 @@ void explain(const PredictionJob& job, const ForestView& forest, const RowSource
              const float* start, const ArrayView& out) {
   Backend& backend = *job.backend;
   const auto outputs = static_cast<int32_t>(job.intercepts.size());
-  const AlignedRows background(
-      job, job.background ? job.background->features()->source(backend) : RowSource{},
-      job.background_alignment);
+  const Features* given = job.background ? job.background->features().get() : nullptr;
+  const AlignedRows background =
+      given ? AlignedRows(job, given->source(backend), given->exact(), job.background_alignment)
+            : AlignedRows(job, {}, {}, {});
   const Buffer<float> means =
       upload(backend, job.background ? mean_margins(backend, forest, background.source, outputs)
                                      : job.shap->means(job.first_tree, job.end_tree, outputs));
@@ -72,10 +75,10 @@ void explain(const PredictionJob& job, const ForestView& forest, const RowSource
 }
 
 // The rows and their base margins are in the back end's memory.
-void predict_rows(const PredictionJob& job, const RowSource& given, BaseMargins base,
-                  const ArrayView& out) {
+void predict_rows(const PredictionJob& job, const RowSource& given, const ExactColumns& exact,
+                  BaseMargins base, const ArrayView& out) {
   Backend& backend = *job.backend;
-  const AlignedRows rows(job, given, job.alignment);
+  const AlignedRows rows(job, given, exact, job.alignment);
   const ForestView forest = job.forest->view().part(job.first_tree, job.end_tree);
   if (job.kind == ISO_PREDICT_LEAF) {
     return write_out(backend, out, part_rows(out), [&](int64_t first, int64_t count, float* data) {
@@ -119,7 +122,8 @@ void for_each_batch(const PredictionJob& job, int64_t rows, int64_t step, BaseMa
 void predict_table(const PredictionJob& job, const Table& table, BaseMargins base,
                    const ArrayView& out) {
   const Floats floats = read_rows(table, *job.backend, job.threads);
-  predict_rows(job, floats.source(), base, out);
+  predict_rows(job, floats.source(),
+               read_exact_columns(table, ranked_columns(job.alignment), job.threads), base, out);
 }
 
 }  // namespace
@@ -132,15 +136,15 @@ void run_prediction(const PredictionJob& job, const Matrix& matrix, const ArrayV
   const bool uploads = features.device().is_cpu() && backend.device().is_gpu();
   const int64_t step = uploads ? batch_rows(job, values_per_row(features)) : matrix.rows();
   if (matrix.rows() <= step) {
-    return predict_rows(job, features.source(backend),
+    return predict_rows(job, features.source(backend), features.exact(),
                         {matrix.field(Field::kBaseMargin, backend), base_size}, out);
   }
-  for_each_batch(job, matrix.rows(), step,
-                 {matrix.field(Field::kBaseMargin, *open_cpu(1)), base_size},
-                 [&](int64_t first, int64_t count, BaseMargins base) {
-                   const auto batch = features.slice(RowChoice(first, count), job.threads);
-                   predict_rows(job, batch->source(backend), base, rows_of(out, first, count));
-                 });
+  for_each_batch(
+      job, matrix.rows(), step, {matrix.field(Field::kBaseMargin, *open_cpu(1)), base_size},
+      [&](int64_t first, int64_t count, BaseMargins base) {
+        const auto batch = features.slice(RowChoice(first, count), job.threads);
+        predict_rows(job, batch->source(backend), batch->exact(), base, rows_of(out, first, count));
+      });
 }
 
 void run_prediction(const PredictionJob& job, const Table& table, const ArrayView* base_margin,

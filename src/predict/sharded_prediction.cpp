@@ -1,6 +1,7 @@
 #include "predict/sharded_prediction.h"
 
 #include "collective/thread_shards.h"
+#include "data/ranks.h"
 #include "data/sparse.h"
 #include "matrix/row_shards.h"
 
@@ -34,6 +35,8 @@ void run_prediction(const PredictionJobs& jobs, const Table& table, const ArrayV
   if (table.sparse) {
     const int threads = jobs[0].threads * static_cast<int>(jobs.size());
     Matrix matrix(std::make_shared<Features>(copy_rows(table, threads)), table.schema, threads);
+    matrix.features()->set_exact(
+        read_exact_columns(table, ranked_columns(jobs[0].alignment), threads));
     matrix.set_field(Field::kBaseMargin, base_margin);
     return run_prediction(jobs, matrix, out);
   }

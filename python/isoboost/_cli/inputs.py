@@ -97,7 +97,7 @@ def read_matrix(
     columns = [
         _categories(sheet, cells, dictionary)
         if dictionary
-        else read_values(sheet, cells, feature.kind, feature.dates).as_feature(cells.name)
+        else read_values(sheet, cells, feature.kind, feature.dates).column
         for cells, feature, dictionary in zip(found, features, dictionaries, strict=True)
     ]
     for cells, column in zip(found, columns, strict=True):

@@ -65,8 +65,10 @@ def _condition(node: dict[str, Any], names: dict[str, list[Any]]) -> str:
     if condition is None:  # an indicator
         return feature
     if not isinstance(condition, list):
-        shortest = str(np.float32(condition)) if isinstance(condition, float) else condition
-        return f"{feature}<{shortest}"
+        # A dump gives a float32 nine digits, and a threshold inside a float32 all that it needs.
+        short = np.float32(condition)
+        plain = isinstance(condition, float) and float(f"{short:.9g}") == condition
+        return f"{feature}<{str(short) if plain else condition}"
     known = names.get(feature, [])
     shown = [str(known[code] if code < len(known) else code) for code in condition]
     if len(shown) > _MOST_CATEGORIES:

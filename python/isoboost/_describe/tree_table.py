@@ -4,6 +4,8 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+
 COLUMNS = {
     "Tree": "Int64",
     "Target": "Int64",
@@ -26,10 +28,19 @@ Row = tuple[Any, ...]
 
 def node_rows(saved: bytearray, name_of: Callable[[int], str]) -> Iterator[Row]:
     """A row of COLUMNS for each node; a vector leaf has one for each target."""
-    booster = json.loads(saved)["learner"]["gradient_booster"]
+    learner = json.loads(saved)["learner"]
+    booster = learner["gradient_booster"]
     forest = booster.get("gbtree", booster)["model"]
+    _restore_digits(forest["trees"], learner["attributes"].get("isoboost_exact_thresholds"))
     for tree, target in zip(forest["trees"], forest["tree_info"], strict=True):
         yield from _rows_of(tree, target, name_of)
+
+
+def _restore_digits(trees: list[dict[str, Any]], record: str | None) -> None:
+    """Gives the thresholds that lie inside a float32 the digits that the record has for them."""
+    for entry in record.split(",") if record else []:
+        tree, node, rounded, rest = entry.split(":")
+        trees[int(tree)]["split_conditions"][int(node)] = float(np.float32(rounded)) + float(rest)
 
 
 def _rows_of(tree: dict[str, Any], target: int, name_of: Callable[[int], str]) -> Iterator[Row]:

@@ -6,13 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .._base.errors import WrongTypeError, XGBoostError, not_implemented, warn, wrong_type
+from .._base.errors import WrongTypeError, XGBoostError, not_implemented, wrong_type
 from .._base.library import CUDA_MEMORY, ELEMENT_TYPES, HOST_MEMORY, Array
 
 _NUMPY_TYPES = {np.dtype(name): code for name, code in ELEMENT_TYPES.items() if name != "bfloat16"}
 _LEGACY_DEFAULT_STREAM = 1
-EXACT_IN_FLOAT32 = 2**24
-_SAMPLED_ROWS = 1024
 
 
 def is_instance(value: object, module: str, name: str) -> bool:
@@ -52,47 +50,6 @@ def new_output(shape: tuple[int, ...], like: object = None) -> Any:
     return np.empty(shape, dtype=np.float32)
 
 
-def may_be_rounded(values: np.ndarray) -> bool:
-    """A quick test before `warn_if_rounded`. Of float64 it sees only the first rows."""
-    if values.size == 0:
-        return False
-    if values.dtype.kind in "iu" and values.itemsize >= 4:
-        return int(values.min()) < -EXACT_IN_FLOAT32 or int(values.max()) > EXACT_IN_FLOAT32
-    if values.dtype.kind == "f" and values.itemsize == 8 and len(values) > 1:
-        return bool(np.fmax.reduce(values[:_SAMPLED_ROWS], axis=None) > EXACT_IN_FLOAT32)
-    return False
-
-
-def _merging_integers(values: np.ndarray) -> np.ndarray:
-    """Timestamps with gaps come as floats: the first column of whole numbers that collide."""
-    for column in values.reshape(len(values), -1).T:
-        known = np.unique(column[np.abs(column) < 2**63])
-        if (known % 1 == 0).all() and np.unique(known.astype(np.float32)).size < known.size:
-            return known.astype(np.int64)
-    return np.empty(0, np.int64)
-
-
-def warn_if_rounded(
-    name: str,
-    values: np.ndarray,
-    missing: float = np.nan,
-    remedy: str = "Subtract an offset, or use categories.",
-) -> None:
-    """Warns of integers that float32 cannot hold: timestamps and ids would merge unnoticed."""
-    if not may_be_rounded(values):
-        return
-    if values.dtype.kind == "f":
-        values = _merging_integers(values[:_SAMPLED_ROWS])
-    rounded = values.astype(np.float32)
-    with np.errstate(invalid="ignore", over="ignore"):
-        changed = (rounded.astype(values.dtype) != values) & (rounded != np.float32(missing))
-    if changed.any():
-        warn(
-            f"{name} holds integers such as {values[changed][0]} that lose precision in float32, "
-            f"so close values become equal. {remedy}"
-        )
-
-
 def _describe(
     name: str,
     owner: object,
@@ -120,7 +77,7 @@ def _describe(
 
 def _as_numpy(name: str, data: Any) -> np.ndarray:
     if is_instance(data, "numpy.ma", "MaskedArray") and data.mask.any():
-        values = _to_float32(name, np.asarray(data.filled(0)))
+        values = _to_floats(name, np.asarray(data.filled(0)))
         values[data.mask] = np.nan
         return values
     if hasattr(data, "tocsr"):
@@ -136,15 +93,15 @@ def _as_numpy(name: str, data: Any) -> np.ndarray:
 
 def _readable_copy(name: str, values: np.ndarray) -> np.ndarray:
     native = values.dtype.newbyteorder("=") if values.dtype.kind in "biuf" else None
-    return values.astype(native) if native in _NUMPY_TYPES else _to_float32(name, values)
+    return values.astype(native) if native in _NUMPY_TYPES else _to_floats(name, values)
 
 
-def _to_float32(name: str, values: np.ndarray) -> np.ndarray:
+def _to_floats(name: str, values: np.ndarray) -> np.ndarray:
     if values.dtype.kind not in "biufO" and values.dtype.name != "bfloat16":
         raise _not_numbers(name, values.dtype)
     try:
         with np.errstate(over="ignore"):  # the core reports the infinity, with its place
-            return values.astype(np.float32)
+            return values.astype(np.float32 if values.itemsize < 4 else np.float64)
     except (TypeError, ValueError, OverflowError) as error:
         kind = WrongTypeError if isinstance(error, TypeError) else XGBoostError
         raise kind(f"{name} must hold real numbers: {error}") from error

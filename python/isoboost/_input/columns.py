@@ -8,10 +8,15 @@ import numpy as np
 
 from .._base.errors import XGBoostError
 from .._base.library import ELEMENT_TYPES, Array
-from .array_views import view, warn_if_rounded
+from .array_views import view
 
 # XGBoost's feature types, by dtype kind.
 FEATURE_TYPES = {"f": "float", "i": "int", "u": "int", "b": "i"}
+
+
+def float_type(dtype: np.dtype) -> np.dtype:
+    """The type that holds such numbers, and NaN too."""
+    return np.promote_types(dtype, np.float32)
 
 
 @dataclass
@@ -23,12 +28,11 @@ class Column:
     categories: Sequence[str] | Sequence[int] | None = None
     integer_type: str = "int64"  # of integer categories
 
-    def filled(self, dtype: Any = np.float32) -> Any:
+    def filled(self) -> Any:
         """The numbers as they are or, if some are absent, as floats with NaN there."""
         if self.absent is None:
             return self.values
-        with np.errstate(over="ignore", invalid="ignore"):  # beyond float32 is infinite
-            values = self.values.astype(dtype)
+        values = self.values.astype(float_type(self.values.dtype))
         values[self.absent] = np.nan
         return values
 
@@ -39,17 +43,13 @@ class Frame:
     names: list[str] | None = None
 
 
-def view_columns(
-    frame: Frame, missing: float, enable_categorical: bool
-) -> tuple[list[Array], dict[str, Any]]:
+def view_columns(frame: Frame, enable_categorical: bool) -> tuple[list[Array], dict[str, Any]]:
     """The blocks and the schema of an IsoTable."""
     if not frame.columns:
         raise XGBoostError("data has no columns, but must have at least one.")
     blocks, types, dictionaries = [], [], []
     for name, column in zip(frame.names or range(len(frame.columns)), frame.columns, strict=True):
-        block, kind, dictionary = view_column(
-            f"Column {name!r}", column, missing, enable_categorical
-        )
+        block, kind, dictionary = view_column(f"Column {name!r}", column, enable_categorical)
         blocks.append(block)
         types.append(kind)
         dictionaries.append(dictionary)
@@ -59,14 +59,11 @@ def view_columns(
 
 
 def view_column(
-    label: str, column: Column, missing: float, enable_categorical: bool
+    label: str, column: Column, enable_categorical: bool
 ) -> tuple[Array, str, dict[str, Any] | None]:
     """A block, its feature type and its dictionary."""
     values = column.values
     if column.categories is None:
-        if isinstance(values, np.ndarray):
-            present = values if column.absent is None else values[~column.absent]
-            warn_if_rounded(label, present, missing)
         return view(label, column.filled()), FEATURE_TYPES[values.dtype.kind], None
     if not enable_categorical:
         raise XGBoostError(f"{label} is categorical, but enable_categorical is False.")

@@ -9,7 +9,7 @@ import numpy as np
 from .._base.arguments import is_unset_marker, missing_marker
 from .._base.errors import XGBoostError, wrong_type
 from .._base.library import Array, Table
-from .array_views import is_instance, view, warn_if_rounded
+from .array_views import view
 from .categories import Categories
 from .feature_schema import encode_schema, string_list
 from .frame_views import is_frame, view_frame
@@ -27,13 +27,13 @@ def view_table(
     """The names and types given replace a frame's own. An allowed vector is one column."""
     marker = missing_marker(missing)
     if type(data) is not np.ndarray and is_frame(data):
-        arrays, schema = view_frame(data, marker, enable_categorical)
+        arrays, schema = view_frame(data, enable_categorical)
         if isinstance(feature_types, Categories):
             feature_types = None  # XGBoost's way to match a model's categories, as we always do
     elif type(data) is not np.ndarray and is_sparse(data):
         arrays, schema = [], {}
     else:
-        arrays, schema = [_view_features(data, marker, allow_vector)], {}
+        arrays, schema = [_view_features(data, allow_vector)], {}
     if feature_names is not None:
         schema["names"] = string_list("feature_names", feature_names)
     if feature_types is not None:
@@ -50,18 +50,13 @@ def view_table(
     return table
 
 
-def _view_features(data: Any, missing: float, allow_vector: bool) -> Array:
-    if type(data) is not np.ndarray:
-        if isinstance(data, (str, os.PathLike)):
-            raise wrong_type("data", data, "an array or a frame; DMatrix reads a file")
-        if is_instance(data, "numpy.ma", "MaskedArray") and data.mask.any():
-            warn_if_rounded("data", data.compressed(), missing)  # the mask makes it float32
+def _view_features(data: Any, allow_vector: bool) -> Array:
+    if isinstance(data, (str, os.PathLike)):
+        raise wrong_type("data", data, "an array or a frame; DMatrix reads a file")
     array = view("data", data)
     owner: Any = array.owner
     if not allow_vector and len(shape := getattr(owner, "shape", ())) == 1:
         raise XGBoostError(
             f"data has shape {tuple(shape)}, but must have two dimensions: rows and features."
         )
-    if isinstance(owner, np.ndarray):
-        warn_if_rounded("data", owner, missing)
     return array

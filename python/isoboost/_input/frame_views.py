@@ -6,7 +6,7 @@ import numpy as np
 
 from .._base.errors import XGBoostError
 from .._base.library import ELEMENT_TYPES, Array
-from .array_views import is_instance, may_be_rounded, view, warn_if_rounded
+from .array_views import is_instance, view
 from .arrow_c_data import read_arrow
 from .category_names import category_names
 from .columns import FEATURE_TYPES, Column, Frame, view_columns
@@ -43,12 +43,10 @@ def view_integers(name: str, data: Any) -> Array:
     return view(name, values)
 
 
-def view_frame(
-    data: Any, missing: float, enable_categorical: bool
-) -> tuple[list[Array], dict[str, Any]]:
+def view_frame(data: Any, enable_categorical: bool) -> tuple[list[Array], dict[str, Any]]:
     """The blocks and the schema of an IsoTable."""
     if not is_pandas(data):
-        return view_columns(read_frame("data", data), missing, enable_categorical)
+        return view_columns(read_frame("data", data), enable_categorical)
     frame = data.to_frame() if data.ndim == 1 else data
     if frame.shape[1] == 0:
         raise XGBoostError(f"data has shape {frame.shape}, but must have at least one column.")
@@ -56,9 +54,6 @@ def view_frame(
     names = [" ".join(map(str, key)) if nested else str(key) for key in frame.columns]
 
     if (values := _single_block(frame)) is not None:
-        if may_be_rounded(values):
-            for name, column in zip(names, values.T, strict=True):
-                warn_if_rounded(f"Column {name!r}", column, missing)
         types = [FEATURE_TYPES[values.dtype.kind]] * len(names)
         return [view("data", values)], {"names": names, "types": types}
 
@@ -66,7 +61,7 @@ def view_frame(
         _column(f"Column {name!r}", series)
         for name, (_, series) in zip(names, frame.items(), strict=True)
     ]
-    return view_columns(Frame(columns, names), missing, enable_categorical)
+    return view_columns(Frame(columns, names), enable_categorical)
 
 
 def _single_block(frame: Any) -> np.ndarray | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._base.errors import XGBoostError
 from .._base.library import SPARSE_FORMATS, Array, Sparse, Table
-from .array_views import is_instance, view, warn_if_rounded
+from .array_views import is_instance, view
 
 
 class Compressed(NamedTuple):
@@ -38,8 +38,6 @@ def view_sparse(data: Any, missing: float, schema: bytes | None) -> Table:
         data = data.tocsr()
     major, minor = ("row", "col") if data.format == "coo" else ("indptr", "indices")
     arrays = [view(f"data.{name}", getattr(data, name)) for name in ("data", major, minor)]
-    if isinstance(data.data, np.ndarray):
-        warn_if_rounded("data", data.data, missing)
     logical = getattr(data.data, "dtype", None) == np.bool_
     sparse = Sparse(*arrays, SPARSE_FORMATS[data.format], logical, *data.shape)
     table = Table(missing=missing, schema=schema, sparse=ctypes.pointer(sparse))

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from .._base.errors import XGBoostError, warn
-from .._input.array_views import EXACT_IN_FLOAT32, warn_if_rounded
 from .._input.columns import Column, with_sorted_categories
 from .sheet import CATEGORY, CELL_BREAK, DATE, NUMBER, Cells, Sheet, listed, normalise, quoted
 from .value_formats import CURRENCY, MISSING, date_readings, number_readings
@@ -30,20 +29,6 @@ class Values:
     kind: str
     column: Column  # floats with NaN for missing, or codes into sorted strings
     dates: str | None = None  # the order of day, month and year, if it mattered
-
-    def as_feature(self, name: str) -> Column:
-        if self.kind == CATEGORY:
-            return self.column
-        values = self.column.values
-        short = values.astype(np.float32)
-        if self.kind == DATE:
-            if (short != values).any() and np.unique(short).size < np.unique(values).size:
-                warn(f"Column {name!r} has times so close that float32's precision merges them.")
-            return Column(short)
-        large = values[np.abs(values) > EXACT_IN_FLOAT32]
-        if large.size and (np.nan_to_num(values) % 1 == 0).all():
-            warn_if_rounded(f"Column {name!r}", large[np.abs(large) < 2**63].astype(np.int64))
-        return Column(short)
 
 
 class Words:
@@ -93,7 +78,7 @@ def read_values(
                 f"{sheet.source}: column {cells.name!r} holds {cells.kind}s, not {kind}s."
             )
         wide = np.float32 if cells.stored.values.dtype == np.float32 else np.float64
-        values = Values(cells.kind or NUMBER, Column(cells.stored.filled(wide).astype(wide)))
+        values = Values(cells.kind or NUMBER, Column(cells.stored.filled().astype(wide)))
     elif (
         kind in (None, NUMBER)
         and (plain := _plain_numbers(sheet, cells, kind, missing)) is not None

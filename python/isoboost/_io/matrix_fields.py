@@ -34,7 +34,7 @@ def read_features(sheet: Sheet, others: Collection[Cells]) -> dict[str, Values]:
 def as_frame(sheet: Sheet, features: dict[str, Values]) -> Frame:
     if not features:
         raise XGBoostError(f"{sheet.source} has no column left to serve as a feature.")
-    columns = [values.as_feature(name) for name, values in features.items()]
+    columns = [values.column for values in features.values()]
     return Frame(columns, [feature_name(name) for name in features] if sheet.named else None)
 
 

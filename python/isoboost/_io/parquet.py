@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from .._base.errors import XGBoostError
 from .._base.optional_imports import require
 from .._input.arrow_c_data import read_arrow
@@ -43,7 +41,7 @@ def _cells(arrow: Any, name: str, values: Any) -> Cells:
     if types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind):
         return Cells(name, stored=read(values.dictionary_encode()), kind=CATEGORY)
     if types.is_date(kind) or types.is_timestamp(kind) or types.is_time(kind):
-        ticks = read(values.cast(f"int{kind.bit_width}")).filled(np.float64)
+        ticks = read(values.cast(f"int{kind.bit_width}")).filled()
         unit = "ms" if types.is_date64(kind) else getattr(kind, "unit", "")
         days = Column(ticks / _TICKS_IN_DAY.get(unit, 1))
         return Cells(name, stored=days, kind=DATE, exact_texts=texts)

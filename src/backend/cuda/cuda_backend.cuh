@@ -35,6 +35,8 @@ class CudaBackend final : public Backend {
 
   // data/input.cu
   void to_float(const ArrayView& source, float missing, FloatSink out) override;
+  std::vector<Rounding> find_rounding(const ArrayView& source, float missing) override;
+  void read_exact(const ArrayView& column, ExactEntry* out) override;
   void fill(float* out, int64_t size, float value) override;
   int64_t find_invalid(const float* values, int64_t size, ValueRule rule) override;
   std::vector<uint32_t> column_flags(const FloatView& values) override;
