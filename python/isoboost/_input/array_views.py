@@ -143,7 +143,7 @@ def _to_float32(name: str, values: np.ndarray) -> np.ndarray:
     if values.dtype.kind not in "biufO" and values.dtype.name != "bfloat16":
         raise _not_numbers(name, values.dtype)
     try:
-        with np.errstate(over="ignore"):  # the core reports the infinity, with its place
+        with np.errstate(over="ignore"):  # beyond float32 is infinite
             return values.astype(np.float32)
     except (TypeError, ValueError, OverflowError) as error:
         kind = WrongTypeError if isinstance(error, TypeError) else XGBoostError

@@ -28,8 +28,6 @@ TEST(Schema, RefusalsNameTheCause) {
       {[](Schema& s) { s.types.emplace_back("q"); }, "feature_types has 4 entries"},
       {[](Schema& s) { s.categories.pop_back(); }, "categories has 2 entries"},
       {[](Schema& s) { s.names[2] = "x"; }, "'x' twice"},
-      {[](Schema& s) { s.names[0] = "a<b"; }, "'a<b'"},
-      {[](Schema& s) { s.names[0] = "a[0]"; }, "'a[0]'"},
       {[](Schema& s) { s.types[0] = "str"; }, "feature_types[0] is 'str'"},
       {[](Schema& s) { s.types[1] = "q"; }, "Column 'town' has categories"},
       {[](Schema& s) { s.categories[1].strings.emplace_back("b"); }, "category 'b' twice"},

@@ -12,6 +12,7 @@ import isoboost as xgb
 import locations
 from isoboost.core import XGBoostError
 from packages import import_xgboost
+from samples import without_record
 from samples_in_batches import Batches, split
 
 sparse = pytest.importorskip("scipy.sparse")
@@ -30,13 +31,6 @@ def fit(matrix, device="cpu", rounds=4, earlier=None, **params):
     return xgb.train(
         {"max_depth": 3, "device": device, **params}, matrix, rounds, xgb_model=earlier
     )
-
-
-def without_record(model):
-    """The same trees, as XGBoost or release 0.1.0 would have saved them."""
-    document = json.loads(model.save_raw("json"))
-    document["learner"]["attributes"] = {}
-    return xgb.Booster(model_file=json.dumps(document).encode())
 
 
 def counts(rows=400):

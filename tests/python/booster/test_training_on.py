@@ -29,18 +29,18 @@ def params(device):
 
 
 @pytest.mark.parametrize("cuts", ["own", "coarse", "lent"])
-def test_bins_that_the_model_splits_inside_give_a_warning(params, cuts):
+def test_bins_that_the_model_splits_inside_are_refused(params, cuts):
     x, y = steps()
     start = isoboost.train(params, QuantileDMatrix(x[:2000], y[:2000]), 3)
     options = {"own": {}, "coarse": {"max_bin": 8}, "lent": {"ref": QuantileDMatrix(x[:20])}}
 
-    with pytest.warns(UserWarning, match="splits inside them.*ref"):
+    with pytest.raises(XGBoostError, match=r"splits inside them.*ref"):
         isoboost.train(
             params, QuantileDMatrix(x[2000:], y[2000:], **options[cuts]), 1, xgb_model=start
         )
 
 
-def test_without_a_warning_the_scores_are_those_of_the_real_values(params):
+def test_accepted_bins_give_the_scores_of_the_real_values(params):
     x, y = steps()
     first = QuantileDMatrix(x[:2000], y[:2000])
     start = isoboost.train(params, first, 3)
@@ -55,7 +55,7 @@ def test_without_a_warning_the_scores_are_those_of_the_real_values(params):
         assert model.eval(rest) == model.eval(DMatrix(x[own], y[own]))
 
 
-def test_bins_in_another_order_keep_their_number_and_their_warning(params):
+def test_bins_in_another_order_keep_their_number_and_their_check(params):
     x, y = steps()
 
     def binned(rows, order):
@@ -68,7 +68,7 @@ def test_bins_in_another_order_keep_their_number_and_their_warning(params):
     model = isoboost.train(params, binned(first, [1, 0]), 2, xgb_model=start)
 
     assert_same_model(model, isoboost.train(params, binned(first, [0, 1]), 4))
-    with pytest.warns(UserWarning, match="splits inside them.*column 'a'"):
+    with pytest.raises(XGBoostError, match=r"splits inside them.*column 'a'"):
         isoboost.train(params, binned(slice(2000, None), [1, 0]), 1, xgb_model=start)
 
 

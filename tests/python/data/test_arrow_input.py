@@ -172,7 +172,7 @@ def test_timestamps_warn_of_lost_precision(make, last):
         (["a"], "Column 'c' holds text.*dictionary_encode"),
         (np.array(["2020-01-01"], "datetime64[D]"), "Column 'c' holds dates"),
         ([[1]], "Column 'c' holds Arrow's type '.l'"),
-        (pa.array([0.5]).dictionary_encode(), "must be strings or integers"),
+        (pa.DictionaryArray.from_arrays([0], [[1]]), "categories of Arrow's type '.l'"),
         (pa.DictionaryArray.from_arrays([1], ["a"], safe=False), "codes beyond its 1 categories"),
     ],
 )

@@ -160,8 +160,6 @@ def test_bad_values_on_the_gpu_are_refused(gpu, kind):
     spoiled = X.copy()
     spoiled[17, 2] = np.inf
 
-    with pytest.raises(XGBoostError, match="inf"):
-        kind(gpu.put(spoiled))
     for field in ("label", "weight", "base_margin"):
         with pytest.raises(XGBoostError, match=f"{field}.*17.*inf"):
             kind(gpu.put(X), **{field: gpu.put(spoiled[:, 2])})

@@ -190,9 +190,9 @@ def test_a_damaged_file_is_refused(tmp_path):
     cases = [(good[:size], "too soon|checksum") for size in range(8, len(good), 13)]
     cases += [
         (good[:400] + b"\x01" + good[401:], "checksum"),
-        (good[:8] + b"\x02" + good[9:], "version 2"),
+        (good[:8] + b"\x03" + good[9:], "version 3"),
         (sealed(good[:-8].replace(b"label", b"lapel")), "'lapel'"),
-        (sealed(good[:-8].replace(np.float32(7).tobytes(), np.float32("inf").tobytes())), "inf"),
+        (sealed(good[:-8].replace(np.float32(0.3).tobytes(), np.float32("inf").tobytes())), "inf"),
         (b"\x01\xab\xff\xff" + bytes(60), "XGBoost's binary"),
     ]
     for content, words in cases:

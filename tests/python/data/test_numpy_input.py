@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import isoboost
-from samples import assert_same_model, integers, sample
+from samples import assert_same_model, integers, sample, without_record
 
 X = integers(1, (300, 5), 100).astype(np.float32)
 Y = (X[:, 0] + X[:, 3]) // 2
@@ -55,7 +55,10 @@ def test_every_form_gives_the_same_model(device, form):
 
     assert_same_model(plain, expected)
     assert_same_model(isoboost.train({"max_depth": 3}, binned, 2), expected)
-    assert_array_equal(plain.inplace_predict(convert(X)), expected.inplace_predict(X))
+    assert_array_equal(
+        plain.inplace_predict(convert(X), base_margin=fields["base_margin"]),
+        expected.inplace_predict(X, base_margin=X[:, 1]),
+    )
 
 
 def test_booleans_are_zero_and_one():
@@ -91,7 +94,7 @@ def test_all_ways_to_mark_missing_values_agree(device, kind):
     for x, missing in forms:
         model = fit(x, device=device, kind=kind, missing=missing)
 
-        assert_same_model(model, expected)
+        assert_same_model(without_record(model), without_record(expected))
         predictions = model.inplace_predict(x, missing=missing)
         assert_array_equal(predictions, expected.inplace_predict(gaps))
 

@@ -50,6 +50,16 @@ def test_any_name_can_be_read_back_from_dumps_and_tables():
     assert model.get_split_value_histogram("age<18", as_pandas=False)[:, 1].sum() > 0
 
 
+def test_any_name_is_drawn_as_it_is():
+    figure = pytest.importorskip("matplotlib.figure").Figure()
+    model, _ = named_model()
+    bars = xgb.plot_importance(model, ax=figure.add_subplot(121))
+    tree = xgb.plot_tree(model, ax=figure.add_subplot(122))
+    assert {label.get_text() for label in bars.get_yticklabels()} == set(NAMES)
+    root = json.loads(model.get_dump(dump_format="json")[0])["split"]
+    assert tree.texts[0].get_text().rsplit("<", 1)[0] == root
+
+
 DAYS = ["2026-01-01", "2026-01-02", "2026-03-01"]
 CATEGORIES = {
     "intervals": (pandas.interval_range(0, 3), ["(0, 1]", "(1, 2]", "(2, 3]"]),

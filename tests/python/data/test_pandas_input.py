@@ -157,8 +157,7 @@ def test_timestamps_warn_of_lost_precision(dtype, others):
         (pd.Series([1, "b"], dtype=object), "Column 'c' has dtype object"),
         (pd.to_datetime(["2020-01-01"] * 2), "Column 'c' has dtype datetime64"),
         (pd.Series([1j, 2j]), "Column 'c' has dtype complex128"),
-        (pd.Categorical([0.5, 1.5]), "Column 'c' has floating categories"),
-        (pd.Categorical([1, "b"]), "all strings or all integers"),
+        (pd.Categorical([1, "1"]), "'1' twice"),
     ],
 )
 def test_other_columns_are_refused(column, message):

@@ -9,7 +9,7 @@ from isoboost import DMatrix, QuantileDMatrix
 from isoboost._input.sparse_views import Compressed
 from isoboost.core import XGBoostError
 from packages import import_xgboost
-from samples import assert_same_cuts
+from samples import assert_same_cuts, assert_same_model, without_record
 from samples_in_batches import Batches
 
 both_kinds = pytest.mark.parametrize("kind", [DMatrix, QuantileDMatrix])
@@ -63,7 +63,9 @@ def assert_trains_as_twin(kind, device, data, twin, y=None, params=None, **optio
     expected, model = fit("cpu", dense, **params), fit(device, matrix, **params)
 
     assert_same_cuts(matrix, dense)
-    assert model.save_raw() == expected.save_raw()
+    assert_same_model(without_record(model), without_record(expected))
+    if (twin == 0).any():  # which are stored, so that the records are equal too
+        assert_same_model(model, expected)
     predictions = expected.predict(dense)
     np.testing.assert_array_equal(model.predict(matrix), predictions)
     np.testing.assert_array_equal(model.inplace_predict(data), predictions)
@@ -210,7 +212,7 @@ def test_a_stored_nan_or_marker_is_missing_and_a_stored_zero_is_not(device, kind
 
     model = fit(device, make(kind, device, data, y, missing=missing))
 
-    assert model.save_raw() == expected.save_raw()
+    assert_same_model(without_record(model), without_record(expected))
     predictions = model.inplace_predict(data, missing=missing)
     np.testing.assert_array_equal(predictions, expected.inplace_predict(twin))
 
@@ -359,8 +361,6 @@ def broken_coo(name, value):
         (GOOD._replace(indptr=[0, 2, 3]), "indptr has 3 elements, but it must have 4"),
         (GOOD._replace(format="csc"), "indptr has 4 elements, but it must have 10"),
         (GOOD._replace(format="csc", shape=(8, 3)), r"indices\[1\] is 8, .* 8 rows"),
-        (GOOD._replace(data=[1.0, np.inf, 3.0]), "column 8 holds inf"),
-        (GOOD._replace(data=[1.0, 2.0, -1e300]), "column 4 holds inf"),
         (GOOD._replace(data=[1j, 2j, 3j]), "complex"),
         (GOOD._replace(shape=(3, 2**40)), "shape"),
         (GOOD._replace(shape=(3,)), "two dimensions"),

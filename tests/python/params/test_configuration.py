@@ -86,7 +86,7 @@ def test_defaults_stay_defaults_and_the_model_stays_whole():
 
     assert saved(model) == before
     assert model.__getstate__()["params"] == [["objective", "reg:squarederror"]]
-    with pytest.warns(UserWarning, match="splits inside"):  # but no max_bin is in its way
+    with pytest.raises(XGBoostError, match="splits inside"):  # but no max_bin is in its way
         model.update(data.matrix(isoboost.QuantileDMatrix, max_bin=16), 1)
 
 

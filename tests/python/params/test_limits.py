@@ -49,9 +49,9 @@ def test_a_category_code():
 
 
 def test_a_value():
-    assert fit(np.array([[0], [3.4e38]])).num_boosted_rounds() == 1
-    with pytest.raises(XGBoostError, match="inf"):
-        fit(np.array([[0], [3.5e38]]))
+    largest = np.finfo(np.float32).max
+    bounds = isoboost.QuantileDMatrix([[0], [3.4e38], [largest], [np.inf]]).get_quantile_cut()[1]
+    assert bounds[1:-1].tolist() == [np.float32(3.4e38), largest]
 
 
 def test_a_csv_field(tmp_path):

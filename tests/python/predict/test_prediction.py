@@ -70,7 +70,9 @@ def test_extreme_values_keep_their_order(device):
     for index, node in enumerate(node for tree in forest.trees for node in tree):
         node.threshold = float(edges[index % 6])
     x = np.float32([*edges, -np.inf, np.inf, np.nan, -np.nan])[:, None]
-    assert_array_equal(margins_of(forest.booster(device), repeated(x)), repeated(forest.margins(x)))
+    # Minus infinity counts as the lowest float32, which no threshold parts from the present values.
+    expected = forest.margins(np.maximum(x, -huge))
+    assert_array_equal(margins_of(forest.booster(device), repeated(x)), repeated(expected))
 
 
 def test_large_host_input_is_predicted_in_batches(device):
@@ -132,7 +134,7 @@ def test_training_margins_lack_the_trees_that_the_next_round_drops():
     assert not np.array_equal(margins, model.predict(matrix, output_margin=True))
     # The next tree is fitted to those margins.
     model.update(matrix, 6)
-    fitted = isoboost.train({}, data.matrix(base_margin=margins), 1)
+    fitted = isoboost.train({"base_score": 0}, data.matrix(base_margin=margins), 1)
     assert trees_of(model)[6]["split_conditions"] == trees_of(fitted)[0]["split_conditions"]
     assert_array_equal(fitted.predict(matrix, training=True), fitted.predict(matrix))
 

@@ -88,6 +88,13 @@ def saved(model):
     return bytes(model.save_raw("json"))
 
 
+def without_record(model):
+    """The same trees with no word of how their rows were read, as XGBoost would save them."""
+    document = json.loads(saved(model))
+    document["learner"]["attributes"] = {}
+    return isoboost.Booster(model_file=json.dumps(document).encode())
+
+
 def learner_of(model):
     return json.loads(saved(model))["learner"]
 

@@ -365,3 +365,23 @@ def test_gpu_workers(client):
     result = remote(client, params, idask.DaskQuantileDMatrix(client, x, y))
 
     assert_same(result, local(params, data.matrix()))
+
+
+def test_partitions_get_the_reading_of_the_training_rows(client):
+    x = integers(3, (600, 2), 9).astype(float)
+    y, offset = x[:, 0] % 3, x[:, 1] / 9
+    rows, labels, margins = (spread(client, part, [0, 250], [0, 1]) for part in (x, y, offset))
+    train = idask.DaskDMatrix(client, rows, labels, base_margin=margins, missing=4)
+    model = idask.train(client, {}, train, 3)["booster"]
+    assert_same_model(
+        model, isoboost.train({}, isoboost.DMatrix(x, y, base_margin=offset, missing=4), 3)
+    )
+    expected = model.inplace_predict(np.where(x == 4, np.nan, x), base_margin=offset)
+
+    for lazy in (
+        idask.inplace_predict(client, model, rows, base_margin=margins),
+        idask.predict(client, model, idask.DaskDMatrix(client, rows, base_margin=margins)),
+    ):
+        np.testing.assert_array_equal(lazy.compute(), expected)
+    with pytest.raises(XGBoostError, match="base_margin"):
+        idask.predict(client, model, rows).compute()
