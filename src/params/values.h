@@ -38,6 +38,8 @@ struct Params {
   std::vector<std::string> eval_metric;
   bool disable_default_eval_metric = false;
   MetricTies metric_ties = MetricTies::kExpected;
+  std::optional<float> relevance_threshold;  // unset: labels are taken as they are
+  bool skip_without_positives = false;
   std::vector<float> base_score;  // empty: estimated
   bool boost_from_average = true;
   int32_t num_class = 0;

@@ -62,6 +62,7 @@ def test_a_configuration_restores_every_parameter():
         {"objective": "count:poisson", "max_delta_step": 0},
         {"objective": "reg:quantileerror", "quantile_alpha": [0.2, 0.8]},
         {"objective": "rank:ndcg", "lambdarank_pair_method": "mean"},
+        {"objective": "rank:ndcg", "relevance_threshold": 1.5, "skip_without_positives": True},
         {"monotone_constraints": [1, 0, 0, 0, -1], "interaction_constraints": [[0, 1], [2, 4]]},
         {"num_parallel_tree": 2, "subsample": 0.5, "one_drop": True, "boost_from_average": False},
     ],
