@@ -1,32 +1,38 @@
-"""Ranking metrics and areas under curves, for scores from any model.
+"""Ranking metrics, areas under curves and metrics of predictions, for scores from any model.
 
 Arrays may be NumPy, CuPy or PyTorch. The work runs where `score` lives unless `device` says
-otherwise, and gives the same bits everywhere. Scores are compared as float32.
+otherwise, and gives the same bits everywhere. Scores of any type are compared exactly.
 
 All functions take the options of `evaluate`. docs/metrics.md has the formulas.
 """
 
+import contextlib
 from collections.abc import Iterable
 from ctypes import POINTER, c_char_p, c_double, c_int64, pointer
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from ._base.arguments import as_list, c_text, integer
 from ._base.errors import XGBoostError
-from ._base.library import Scores, call
+from ._base.library import Array, Scores, call
 from ._core.params import param_pairs
-from ._input.array_views import warn_if_rounded
-from ._input.frame_views import view_field, view_integers
+from ._input.frame_views import is_pandas, view_field
+from ._input.query_ids import view_queries
 
 __all__ = [
+    "accuracy",
     "auc",
     "aucpr",
+    "brier",
     "evaluate",
+    "f1",
     "mean_average_precision",
     "mrr",
     "ndcg",
     "precision",
+    "r2",
     "recall",
 ]
 
@@ -41,16 +47,22 @@ def evaluate(
     group: Any = None,
     ties: str = "expected",
     exp_gain: bool = True,
+    relevance_threshold: float | None = None,
+    skip_without_positives: bool = False,
     per_query: bool = False,
     device: str | None = None,
     nthread: int | None = None,
 ) -> dict[str, Any]:
     """Several metrics from one sort, by their `eval_metric` names, such as "ndcg@10" or "map-".
 
-    `qid` (an id for each row, in any order) or `group` (the sizes of consecutive queries) defines
-    the queries. `weight` has a value for each query, or for each row if there are no queries.
+    `qid` (a number or text for each row, in any order) or `group` (the sizes of consecutive
+    queries) defines the queries. `weight` has a value for each query, or for each row if there are
+    no queries.
+
     `ties` is "expected" for the mean over all orders of tied scores, or "input" for their input
-    order. `exp_gain` makes NDCG's gain 2**label - 1 rather than the label.
+    order. `exp_gain` makes NDCG's gain 2**label - 1 rather than the label. With
+    `relevance_threshold`, the other ranking metrics and the areas count a row as positive if its
+    label is at least that. `skip_without_positives` leaves out the queries that have no such row.
 
     Each name maps to a float or, with `per_query`, to a NumPy array with a value for each query,
     by rising `qid`. A query that the mean leaves out has NaN there.
@@ -60,6 +72,8 @@ def evaluate(
     settings = {
         "metric_ties": ties,
         "ndcg_exp_gain": exp_gain,
+        "relevance_threshold": relevance_threshold,
+        "skip_without_positives": skip_without_positives,
         "device": device,
         "nthread": nthread,
     }
@@ -67,15 +81,12 @@ def evaluate(
     pairs += [(key.encode(), c_text(key, text)) for key, text in param_pairs(settings)]
     keys, texts = ((c_char_p * len(pairs))(*side) for side in zip(*pairs, strict=True))
 
-    scores = view_field("score", score)
-    if isinstance(scores.owner, np.ndarray):
-        warn_if_rounded("score", scores.owner, remedy="Subtract an offset, or pass their ranks.")
-    rows = Scores(pointer(view_field("label", label)), pointer(scores))
+    rows = Scores(pointer(_view_exactly("label", label)), pointer(_view_exactly("score", score)))
     if weight is not None:
         rows.weight = pointer(view_field("weight", weight))
     for field, array in (("group", group), ("qid", qid)):
         if array is not None:
-            setattr(rows, field, pointer(view_integers(field, array)))
+            setattr(rows, field, pointer(view_queries(field, array)))
 
     means, each, queries = POINTER(c_double)(), POINTER(c_double)(), c_int64()
     call(
@@ -115,19 +126,32 @@ def mean_average_precision(
     return _one(_name("map", k, no_positives), label, score, options)
 
 
-def precision(label: Any, score: Any, *, k: int | None = None, **options: Any) -> Any:
-    """The share of positives in the first `k` ranks, or in the whole of a shorter query."""
-    return _one(_name("pre", k), label, score, options)
+def precision(
+    label: Any, score: Any, *, k: int | None = None, threshold: float | None = None, **options: Any
+) -> Any:
+    """The share of positives among the rows that are predicted to be positive, as for `f1`.
+
+    With `k`, or with queries and no `threshold`, it is their share in each query's first `k` ranks,
+    or in the whole of a shorter query.
+    """
+    return _one(_name("precision", k, threshold=threshold), label, score, options)
 
 
 def recall(
-    label: Any, score: Any, *, k: int | None = None, no_positives: int = 1, **options: Any
+    label: Any,
+    score: Any,
+    *,
+    k: int | None = None,
+    threshold: float | None = None,
+    no_positives: int = 1,
+    **options: Any,
 ) -> Any:
-    """The share of a query's positives that are in its first `k` ranks.
+    """The share of the positives that are predicted to be positive, as for `f1`.
 
-    A query without positives scores `no_positives`, which is 1 or 0.
+    With `k`, or with queries and no `threshold`, it is the share of each query's positives that are
+    in its first `k` ranks. A query without positives then scores `no_positives`, which is 1 or 0.
     """
-    return _one(_name("recall", k, no_positives), label, score, options)
+    return _one(_name("recall", k, no_positives, threshold), label, score, options)
 
 
 def mrr(label: Any, score: Any, *, k: int | None = None, **options: Any) -> Any:
@@ -152,11 +176,59 @@ def aucpr(label: Any, score: Any, **options: Any) -> Any:
     return _one("aucpr", label, score, options)
 
 
-def _name(metric: str, k: int | None, no_positives: int = 1) -> str:
+def f1(label: Any, score: Any, *, threshold: float | None = None, **options: Any) -> Any:
+    """The harmonic mean of precision and recall.
+
+    A row is predicted to be positive if its score is above `threshold`, which defaults to 0.5. With
+    more than two classes, `score` is the predicted class or has a column for each. The value is
+    then the plain mean over classes, as it is over several columns of `label`.
+    """
+    return _one(_name("f1", threshold=threshold), label, score, options)
+
+
+def accuracy(label: Any, score: Any, *, threshold: float | None = None, **options: Any) -> Any:
+    """The share of rows whose labels are all predicted rightly. `score` is as for `f1`."""
+    return _one(_name("accuracy", threshold=threshold), label, score, options)
+
+
+def brier(label: Any, score: Any, **options: Any) -> Any:
+    """The mean squared error of probabilities, which is summed over more than two classes."""
+    return _one("brier", label, score, options)
+
+
+def r2(label: Any, score: Any, **options: Any) -> Any:
+    """The share of the labels' variance that is explained, as a plain mean over columns."""
+    return _one("r2", label, score, options)
+
+
+def _name(
+    metric: str, k: int | None = None, no_positives: int = 1, threshold: float | None = None
+) -> str:
     if no_positives not in (0, 1):
         raise XGBoostError(f"no_positives is {no_positives!r}, but must be 0 or 1.")
-    cutoff = "" if k is None else f"@{integer('k', k, 1)}"
-    return metric + cutoff + ("" if no_positives else "-")
+    if threshold is None:
+        cutoff = "" if k is None else f"@{integer('k', k, 1)}"
+        return metric + cutoff + ("" if no_positives else "-")
+    if k is not None:
+        raise XGBoostError("k and threshold are both given, but only one can choose the rows.")
+    if not (isinstance(threshold, Real) and 0 < threshold < 1):
+        raise XGBoostError(f"threshold is {threshold!r}, but must be above 0 and below 1.")
+    return f"{metric}@{float(threshold)!r}"
+
+
+def _view_exactly(name: str, data: Any) -> Array:
+    """As `view_field`, which would round Python objects and long doubles to float32."""
+    values = data.to_numpy() if is_pandas(data) else data
+    if isinstance(values, (list, tuple)):
+        with contextlib.suppress(TypeError, ValueError):  # `view_field` names the fault
+            values = np.asarray(values)
+    if type(values) is np.ndarray and values.dtype.char in "Og":
+        with contextlib.suppress(TypeError, ValueError, OverflowError):
+            numbers = np.array(values.tolist())  # integers keep all their bits
+            values = numbers if numbers.dtype.kind in "iu" else values.astype(np.float64)
+        if values.dtype == object:
+            values = data
+    return view_field(name, values)
 
 
 def _one(name: str, label: Any, score: Any, options: dict[str, Any]) -> Any:

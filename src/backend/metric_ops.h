@@ -10,6 +10,7 @@
 #include "kernels/metric/rank_terms.h"
 #include "kernels/metric/ranking.h"
 #include "kernels/metric/terms.h"
+#include "kernels/metric/wide_scores.h"
 
 namespace isoboost {
 
@@ -30,6 +31,13 @@ class MetricOps {
                     Scratch& scratch) {
     rank_rows({queries, scores}, {nullptr, order}, scratch);
   }
+  // `scores` holds the float32 roundings of `exact`, a vector of a wide type with at least one row.
+  // Replaces them with values that, within each query, have the order and the ties of `exact`. The
+  // values may differ between back ends.
+  virtual void untie_scores(const QueriesView& queries, const ArrayView& exact, float* scores,
+                            Scratch& scratch) = 0;
+  // Calls write_row for each row, of which there is at least one.
+  virtual void shift_values(const ShiftedValues& values) = 0;
   // Writes to `rows`, in input order, candidates for each query's top k: a superset of its `depth`
   // best rows and of all that tie with them. `rows` has room for `positions` entries. Returns where
   // each query's candidates start, followed by their total number.

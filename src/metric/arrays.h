@@ -1,4 +1,4 @@
-// Ranking metrics and areas of a caller's arrays, with no model or matrix.
+// Metrics of a caller's arrays, with no model or matrix.
 #pragma once
 
 #include "backend/backend.h"

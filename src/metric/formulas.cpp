@@ -21,6 +21,32 @@ GainRule label_gains(RankedLabels& labels) {
           .weights = labels.row_weights()};
 }
 
+// A gain of 1 for each positive row. Without a threshold, the labels must keep `rule`.
+GainRule positive_gains(RankedLabels& labels, const Request& request, ValueRule rule,
+                        std::string_view demand) {
+  GainRule gains = label_gains(labels);
+  if (const std::optional<float> threshold = request.settings.relevance_threshold) {
+    gains.kind = GainKind::kRelevant;
+    gains.threshold = *threshold;
+  } else {
+    labels.require(rule, request.name,
+                   concat(demand,
+                          ". For graded labels, set relevance_threshold to the least grade "
+                          "that is relevant"));
+  }
+  return gains;
+}
+
+GainRule hit_gains(RankedLabels& labels, const Request& request) {
+  return positive_gains(labels, request, kBinary, "labels 0 or 1");
+}
+
+// For Formula::positives.
+std::optional<RankSum> needed_positives(RankedLabels& labels, const Request& request) {
+  if (!request.settings.skip_without_positives) return {};
+  return RankSum{RankTerm::kHit, hit_gains(labels, request)};
+}
+
 void require_lists(const RankedLabels& labels, const Request& request) {
   if (request.outputs > 1) {
     throw InvalidArgument("'", request.name, "' needs one score for each row, but there are ",
@@ -30,7 +56,10 @@ void require_lists(const RankedLabels& labels, const Request& request) {
   if (!labels.grouped() && labels.shards().shards() > 1) refuse_one_order(request.name);
 }
 
-double without_positives(const Request& request) { return request.minus ? 0 : 1; }
+double without_positives(const Request& request) {
+  if (request.settings.skip_without_positives) return math::nan();
+  return request.minus ? 0 : 1;
+}
 
 RankSum sum_over_ranks(RankTerm term, const GainRule& rule, const Request& request) {
   return {.term = term,
@@ -41,17 +70,20 @@ RankSum sum_over_ranks(RankTerm term, const GainRule& rule, const Request& reque
 
 RankSum sum_over_hits(RankTerm term, RankedLabels& labels, const Request& request) {
   require_lists(labels, request);
-  labels.require(kBinary, request.name, "labels 0 or 1. Use 'ndcg' for graded labels");
-  RankSum sum = sum_over_ranks(term, label_gains(labels), request);
+  RankSum sum = sum_over_ranks(term, hit_gains(labels, request), request);
   sum.all_or_none = true;
   return sum;
 }
 
 RankSum sum_along_curve(RankTerm term, RankedLabels& labels, const Request& request) {
-  GainRule rule = label_gains(labels);
   if (!request.of_class) {
-    labels.require({0, 1}, request.name, "labels from 0 to 1");
-    return {.term = term, .rule = rule, .all_or_none = !labels.weighted() && labels.keep(kBinary)};
+    const GainRule rule = positive_gains(labels, request, {0, 1}, "labels from 0 to 1");
+    const bool whole = rule.kind == GainKind::kRelevant || labels.keep(kBinary);
+    return {.term = term, .rule = rule, .all_or_none = !labels.weighted() && whole};
+  }
+  if (request.settings.relevance_threshold) {
+    throw InvalidArgument("'", request.name,
+                          "' cannot take relevance_threshold and several classes together");
   }
   if (labels.grouped()) {
     throw InvalidArgument("'", request.name, "' cannot take queries and several classes together");
@@ -59,6 +91,7 @@ RankSum sum_along_curve(RankTerm term, RankedLabels& labels, const Request& requ
   labels.require({0, static_cast<float>(request.outputs - 1), true}, request.name,
                  concat("whole labels from 0 to ", request.outputs - 1, ", as there are ",
                         request.outputs, " classes"));
+  GainRule rule = label_gains(labels);
   rule.kind = GainKind::kIsClass;
   rule.parameter = *request.of_class;
   return {.term = term, .rule = rule, .all_or_none = !labels.weighted()};
@@ -92,7 +125,10 @@ Formula ndcg(RankedLabels& labels, const Request& request) {
     dcg.rule = label_gains(labels);
     dcg.rule.max_labels = labels.max_labels();
   }
-  return {dcg, dcg, without_positives(request)};
+  Formula formula = {dcg, dcg, without_positives(request)};
+  // The same queries then count in every metric.
+  if (request.settings.relevance_threshold) formula.positives = needed_positives(labels, request);
+  return formula;
 }
 
 // In the best order every precision is 1, so the ideal sum is the lesser of k and the positives.
@@ -102,7 +138,8 @@ Formula average_precision(RankedLabels& labels, const Request& request) {
 }
 
 Formula precision(RankedLabels& labels, const Request& request) {
-  return {sum_over_hits(RankTerm::kHit, labels, request)};
+  return {.sum = sum_over_hits(RankTerm::kHit, labels, request),
+          .positives = needed_positives(labels, request)};
 }
 
 Formula recall(RankedLabels& labels, const Request& request) {
@@ -111,11 +148,13 @@ Formula recall(RankedLabels& labels, const Request& request) {
 }
 
 Formula reciprocal_rank(RankedLabels& labels, const Request& request) {
-  return {sum_over_hits(RankTerm::kFirstHit, labels, request)};
+  return {.sum = sum_over_hits(RankTerm::kFirstHit, labels, request),
+          .positives = needed_positives(labels, request)};
 }
 
 Formula roc_area(RankedLabels& labels, const Request& request) {
-  if (labels.grouped() && !request.of_class && !labels.keep(kBinary)) {
+  if (labels.grouped() && !request.of_class && !request.settings.relevance_threshold &&
+      !labels.keep(kBinary)) {
     return share_of_concordant_pairs(labels);
   }
   return {.sum = sum_along_curve(RankTerm::kRocStep, labels, request),

@@ -9,6 +9,8 @@ namespace isoboost {
 struct RankSettings {
   bool exponential_gain = true;
   bool merge_ties = true;  // otherwise tied rows rank in their input order, except in an area
+  std::optional<float> relevance_threshold;
+  bool skip_without_positives = false;
 };
 
 // A metric's name, as the user wrote it, and what that says.
@@ -29,6 +31,7 @@ struct Formula {
   std::optional<RankSum> ideal;    // its divisor, unless that comes with the sum
   double undefined = math::nan();  // a query's value if the divisor is 0; NaN leaves the query out
   double share = 1;                // the output's weight in the mean over outputs
+  std::optional<RankSum> positives;  // a query is left out if this is 0 in the best order
 };
 
 using MakeFormula = Formula (*)(RankedLabels&, const Request&);

@@ -1,5 +1,7 @@
 #include "metric/metric.h"
 
+#include <algorithm>
+
 #include "metric/table.h"
 
 namespace isoboost {
@@ -25,21 +27,45 @@ std::vector<double> rank_matrix(const ScoredMatrix& rows, Link link,
                          rows.scratch);
 }
 
+// Whether a bare "precision" or "recall" is of ranked lists. A classifier's is of its classes.
+bool scores_lists(const ScoredMatrix& rows, Link link) {
+  const bool classifies = link == Link::kSigmoid || link == Link::kLogit || link == Link::kStep ||
+                          link == Link::kSoftmax || link == Link::kArgmax;
+  return !classifies && rows.shards.all_reduce_max(rows.matrix.queries().count() > 0) != 0;
+}
+
+double score_predictions(row_metrics::Evaluation& evaluation, const MetricCall& call) {
+  const Link link = evaluation.link;
+  const bool classes =
+      call.metric.task == Task::kBinary && (link == Link::kSoftmax || link == Link::kArgmax);
+  require_labels(evaluation.rows, classes ? LabelKind::kClass : call.metric.labels,
+                 call.ranked.name);
+  const double weight = row_metrics::weight_of(evaluation);
+  if (math::is_nan(weight)) return weight;
+  const ScoredMatrix rows = row_metrics::probabilities(evaluation);
+  return call.metric.of_predictions({rows.backend, rows.shards, rows.scratch, rows.scored,
+                                     classes ? rows.scored.outputs : 0, weight, call.argument});
+}
+
 }  // namespace
 
 RankSettings rank_settings(const Params& params) {
   return {.exponential_gain = params.ndcg_exp_gain,
-          .merge_ties = params.metric_ties != MetricTies::kInput};
+          .merge_ties = params.metric_ties != MetricTies::kInput,
+          .relevance_threshold = params.relevance_threshold,
+          .skip_without_positives = params.skip_without_positives};
 }
 
 std::vector<double> evaluate_metrics(const ScoredMatrix& rows, Link link,
                                      const std::vector<std::string>& names, const Params& params,
                                      LabelCache& labels) {
   std::vector<MetricCall> calls;
+  for (const std::string& name : names) calls.push_back(parse_metric(name));
+  const auto is_open = [](const MetricCall& call) { return call.ranks(true) != call.ranks(false); };
+  const bool lists = std::ranges::any_of(calls, is_open) && scores_lists(rows, link);
   std::vector<RankedMetric> ranked;
-  for (const std::string& name : names) {
-    const MetricCall& call = calls.emplace_back(parse_metric(name));
-    if (call.metric.formula) ranked.push_back(call.ranked);
+  for (const MetricCall& call : calls) {
+    if (call.ranks(lists)) ranked.push_back(call.ranked);
   }
   const std::vector<double> ranked_values =
       rank_matrix(rows, link, ranked, rank_settings(params), labels.columns);
@@ -49,8 +75,10 @@ std::vector<double> evaluate_metrics(const ScoredMatrix& rows, Link link,
   std::vector<double> values;
   auto next_ranked = ranked_values.begin();
   for (const MetricCall& call : calls) {
-    if (call.metric.formula) {
+    if (call.ranks(lists)) {
       values.push_back(*next_ranked++);
+    } else if (call.metric.of_predictions) {
+      values.push_back(score_predictions(evaluation, call));
     } else {
       require_labels(rows, call.metric.labels, names[values.size()]);
       values.push_back(call.metric.evaluate(evaluation, call.argument));

@@ -10,9 +10,6 @@ namespace isoboost {
 // Throws unless the name is that of a metric, with a valid argument after any '@'.
 void check_metric(std::string_view name);
 
-// Throws unless the name is that of a metric that ranks rows. The result refers to `name`.
-RankedMetric parse_ranked_metric(std::string_view name);
-
 RankSettings rank_settings(const Params& params);
 
 // A value for each name, over the rows of all shards. `link` is the objective's.

@@ -25,31 +25,37 @@ MetricCall parse_metric(std::string_view text) {
     return InvalidArgument("eval_metric is ", in_quotes(text), ", but '", metric->name, "' takes ",
                            takes..., " after '@'");
   };
-  if (metric->takes_cutoff()) {
-    const std::optional<int64_t> k = parse_integer(stem.substr(at + 1));
-    if (!k || *k < 1 || *k > INT32_MAX) throw refusal("a whole number from 1 to ", INT32_MAX);
-    call.ranked.cutoff = static_cast<uint32_t>(*k);
-  } else {
-    if (metric->argument.empty()) throw refusal("nothing");
-    call.argument = parse_float(stem.substr(at + 1));
-    if (!call.argument || !metric->argument_rule.allows(*call.argument)) {
-      throw refusal(metric->argument);
+  const std::string_view suffix = stem.substr(at + 1);
+  if (!metric->argument.empty() && !minus) {
+    const std::optional<float> argument = parse_float(suffix);
+    if (argument && metric->argument_rule.allows(*argument)) {
+      call.argument = argument;
+      return call;
     }
   }
+  if (!metric->takes_cutoff()) {
+    throw refusal(metric->argument.empty() ? "nothing" : metric->argument);
+  }
+  const std::optional<int64_t> k = parse_integer(suffix);
+  if (!k || *k < 1 || *k > INT32_MAX) {
+    throw refusal("a whole number from 1 to ", INT32_MAX, metric->argument.empty() ? "" : " or ",
+                  metric->argument);
+  }
+  call.ranked.cutoff = static_cast<uint32_t>(*k);
   return call;
 }
 
 void check_metric(std::string_view name) { parse_metric(name); }
 
-RankedMetric parse_ranked_metric(std::string_view name) {
-  const RankedMetric metric = parse_metric(name).ranked;
-  if (!metric.formula) {
-    std::vector<Metric> ranked;
-    std::ranges::copy_if(metric_table(), std::back_inserter(ranked),
-                         [](const Metric& other) { return other.formula != nullptr; });
-    throw InvalidArgument("'", name, "' needs a model; scores alone give ", list_names(ranked));
+MetricCall parse_model_free_metric(std::string_view text) {
+  const MetricCall call = parse_metric(text);
+  if (call.metric.evaluate) {
+    std::vector<Metric> others;
+    std::ranges::copy_if(metric_table(), std::back_inserter(others),
+                         [](const Metric& other) { return other.evaluate == nullptr; });
+    throw InvalidArgument("'", text, "' needs a model; scores alone give ", list_names(others));
   }
-  return metric;
+  return call;
 }
 
 }  // namespace isoboost

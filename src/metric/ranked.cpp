@@ -17,6 +17,7 @@ struct Job {
   std::string_view name;
   Formula formula;
   const double* ideal;
+  const double* positives;
 };
 
 [[noreturn]] void refuse_nan(const RankedLabels& labels, const float* scores,
@@ -34,7 +35,8 @@ double mean_over_queries(const RankedLabels& labels, const float* scores, const 
                         job.formula.undefined,
                         labels.queries().weights,
                         unit_scale(labels.largest_query_weight()) / 2,
-                        out};
+                        out,
+                        job.positives};
   const auto average = [&] {
     const QueryMean own = labels.backend().average_queries(values, scratch);
     if (own.nan_scores > 0) refuse_nan(labels, scores, job.name);
@@ -63,8 +65,11 @@ std::vector<Job> plan(RankedLabels& labels, std::span<const RankedMetric> metric
   std::vector<Job> jobs;
   for (const RankedMetric& metric : metrics) {
     const Formula formula = metric.formula(labels, {metric, settings, outputs, of_class});
-    jobs.push_back({jobs.size(), metric.name, formula,
-                    formula.ideal ? labels.ideal(*formula.ideal, scratch) : nullptr});
+    const auto in_best_order = [&](const std::optional<RankSum>& sum) {
+      return sum ? labels.ideal(*sum, scratch) : nullptr;
+    };
+    jobs.push_back({jobs.size(), metric.name, formula, in_best_order(formula.ideal),
+                    in_best_order(formula.positives)});
   }
   std::stable_partition(jobs.begin(), jobs.end(), [](const Job& job) {
     return job.formula.sum.term != RankTerm::kConcordantPairs;

@@ -29,6 +29,7 @@ class RankedLabels {
   bool grouped() const { return grouped_; }
   // Rows that are not grouped form one query.
   const QueriesView& queries() const { return view_; }
+  const Queries& grouping() const { return queries_; }
   float largest_query_weight() const { return largest_query_weight_; }
   int64_t longest_query() const { return longest_query_; }
 

@@ -7,10 +7,9 @@
 namespace isoboost::row_metrics {
 namespace {
 
-// The rows with predictions in place of margins.
-ScoredMatrix predicted(Evaluation& evaluation) {
+// The rows with the link applied to their margins. An evaluation keeps those of one link.
+ScoredMatrix linked(Evaluation& evaluation, Link link) {
   ScoredMatrix rows = evaluation.rows;
-  const Link link = evaluation.link == Link::kArgmax ? Link::kSoftmax : evaluation.link;
   const int64_t size = rows.scored.rows, outputs = rows.scored.outputs;
   if (link == Link::kIdentity || link == Link::kLogit || size == 0) return rows;
   if (!evaluation.predictions) {
@@ -28,6 +27,11 @@ ScoredMatrix predicted(Evaluation& evaluation) {
   return rows;
 }
 
+// The rows with predictions in place of margins.
+ScoredMatrix predicted(Evaluation& evaluation) {
+  return linked(evaluation, evaluation.link == Link::kArgmax ? Link::kSoftmax : evaluation.link);
+}
+
 double mean_over_alphas(Evaluation& evaluation, Term term, const std::vector<float>& alphas,
                         std::string_view name) {
   const int32_t outputs = evaluation.rows.scored.outputs;
@@ -40,13 +44,23 @@ double mean_over_alphas(Evaluation& evaluation, Term term, const std::vector<flo
 
 }  // namespace
 
-double mean_of(Evaluation& evaluation, double sum, int32_t columns) {
+double weight_of(Evaluation& evaluation) {
   if (!evaluation.weight) evaluation.weight = total_weight(evaluation.rows);
   if (*evaluation.weight == 0) {
     warn("a metric is NaN, because the matrix has no rows or all of its weights are 0");
     return math::nan();
   }
-  return sum / *evaluation.weight / columns;
+  return *evaluation.weight;
+}
+
+ScoredMatrix probabilities(Evaluation& evaluation) {
+  return evaluation.link == Link::kLogit ? linked(evaluation, Link::kSigmoid)
+                                         : predicted(evaluation);
+}
+
+double mean_of(Evaluation& evaluation, double sum, int32_t columns) {
+  const double weight = weight_of(evaluation);
+  return math::is_nan(weight) ? weight : sum / weight / columns;
 }
 
 double mean_term(Evaluation& evaluation, Term term, const std::vector<float>& parameters) {
@@ -64,7 +78,8 @@ double mean_term(Evaluation& evaluation, Term term, const std::vector<float>& pa
 }
 
 double error_rate(Evaluation& evaluation, Argument threshold) {
-  return mean_term(evaluation, Term::kError, {threshold.value_or(0.5f)});
+  const float even_odds = evaluation.link == Link::kLogit ? 0 : 0.5f;
+  return mean_term(evaluation, Term::kError, {threshold.value_or(even_odds)});
 }
 
 double pseudo_huber(Evaluation& evaluation, Argument /*argument*/) {

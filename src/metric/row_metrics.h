@@ -24,6 +24,12 @@ struct Evaluation {
 // The number after the '@' in a metric's name, if there is one.
 using Argument = std::optional<float>;
 
+// The total weight of the rows or, with a warning, NaN if that is 0.
+double weight_of(Evaluation& evaluation);
+
+// The rows with predictions in place of margins, and probabilities in place of log odds.
+ScoredMatrix probabilities(Evaluation& evaluation);
+
 // Divides a weighted sum over the rows and `columns` outputs by their total weight.
 double mean_of(Evaluation& evaluation, double sum, int32_t columns = 1);
 

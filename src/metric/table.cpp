@@ -11,6 +11,20 @@ constexpr Metric ranked_metric(std::string_view name, Task task, MakeFormula for
   return {.name = name, .task = task, .better = Better::kHigher, .formula = formula};
 }
 
+// A metric of predicted classes. With a formula, it can also be of a ranking's first rows.
+constexpr Metric decision_metric(std::string_view name,
+                                 decltype(Metric::of_predictions) of_predictions,
+                                 MakeFormula formula = nullptr) {
+  return {.name = name,
+          .task = Task::kBinary,
+          .better = Better::kHigher,
+          .labels = LabelKind::kProbability,
+          .argument = "a threshold above 0 and below 1",
+          .argument_rule = {0x1p-149f, 0x1.fffffep-1f},
+          .of_predictions = of_predictions,
+          .formula = formula};
+}
+
 // clang-format off
 constexpr auto kMetrics = std::to_array<Metric>({
     {"rmse", Task::kRegression, Better::kLower, LabelKind::kReal, root_mean<Term::kSquaredError>},
@@ -42,12 +56,19 @@ constexpr auto kMetrics = std::to_array<Metric>({
      mean_over_bounds<Term::kInInterval>},
     {"ams", Task::kBinary, Better::kHigher, LabelKind::kProbability,
      ams, "a number from 0 to 1", {0, 1}},
+    decision_metric("precision", prediction_metrics::precision, precision),
+    decision_metric("recall", prediction_metrics::recall, recall),
+    decision_metric("f1", prediction_metrics::f1),
+    decision_metric("accuracy", prediction_metrics::accuracy),
+    {.name = "brier", .task = Task::kBinary, .better = Better::kLower,
+     .labels = LabelKind::kProbability, .of_predictions = prediction_metrics::brier},
+    {.name = "r2", .task = Task::kRegression, .better = Better::kHigher,
+     .of_predictions = prediction_metrics::r2},
     ranked_metric("auc", Task::kBinary, roc_area),
     ranked_metric("aucpr", Task::kBinary, pr_area),
     ranked_metric("ndcg", Task::kRanking, ndcg),
     ranked_metric("map", Task::kRanking, average_precision),
     ranked_metric("pre", Task::kRanking, precision),
-    ranked_metric("recall", Task::kRanking, recall),
     ranked_metric("mrr", Task::kRanking, reciprocal_rank),
 });
 // clang-format on

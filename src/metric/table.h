@@ -4,6 +4,7 @@
 #include <span>
 #include <string_view>
 
+#include "metric/prediction_metrics.h"
 #include "metric/ranked.h"
 #include "metric/row_metrics.h"
 #include "objective/task.h"
@@ -13,7 +14,8 @@ namespace isoboost {
 // Which way a metric's value moves as a model improves.
 enum class Better : uint8_t { kLower, kHigher };
 
-// A metric has either `evaluate`, a function of the rows, or `formula`, a sum over their ranking.
+// A metric has `evaluate`, a function of a model's rows; `of_predictions`, which needs no model; or
+// `formula`, a sum over the rows' ranking. Precision and recall have both of the last two.
 struct Metric {
   std::string_view name;
   Task task;
@@ -24,10 +26,11 @@ struct Metric {
   std::string_view argument;  // `argument_rule` in words; empty if nothing may follow '@'
   ValueRule argument_rule;
 
+  double (*of_predictions)(const prediction_metrics::Predictions&) = nullptr;
   MakeFormula formula = nullptr;
 
   // Whether the name may be followed by "@k" and a trailing minus.
-  bool takes_cutoff() const { return task == Task::kRanking; }
+  bool takes_cutoff() const { return task == Task::kRanking || (formula && of_predictions); }
 };
 
 std::span<const Metric> metric_table();
@@ -37,9 +40,18 @@ struct MetricCall {
   const Metric& metric;
   row_metrics::Argument argument;
   RankedMetric ranked;
+
+  bool has_cutoff() const { return ranked.cutoff != kWholeList; }
+  // Whether its formula is meant. Where the name leaves that open, `lists` settles it.
+  bool ranks(bool lists) const {
+    return metric.formula && (!metric.of_predictions || has_cutoff() || (lists && !argument));
+  }
 };
 
 // Throws if the metric is unknown or its suffix is invalid. The result refers to `text`.
 MetricCall parse_metric(std::string_view text);
+
+// The same, but it also throws if the metric needs a model.
+MetricCall parse_model_free_metric(std::string_view text);
 
 }  // namespace isoboost

@@ -114,6 +114,11 @@ class CpuBackend final : public Backend {
   void partition_by_gain(const RankedRows& rows, const uint32_t* from, uint32_t* to) override;
   QueryMean average_queries(const QueryValues& queries, Scratch& scratch) override;
 
+  // metric/wide_scores.cpp
+  void untie_scores(const QueriesView& queries, const ArrayView& exact, float* scores,
+                    Scratch& scratch) override;
+  void shift_values(const ShiftedValues& values) override;
+
   // tree/sampling.cpp
   void count_mvs_scores(const GradientColumns& gradients, MvsBucket* buckets) override;
   void sample_rows(const RowSample& sample) override;

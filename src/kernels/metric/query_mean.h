@@ -15,8 +15,10 @@ struct QueryValues {
   const float* weights;  // null: all 1
   double scale;          // brings every weight that counts, and its weighted value, below 1
   double* out;           // receives the values; may be null
+  const double* positives = nullptr;  // if set, a query that has none is left out
 
   HOST_DEVICE double value(int32_t query) const {
+    if (positives && positives[query] == 0) return math::nan();
     const double divisor = ideal ? ideal[query] : sums[query].divisor;
     return divisor > 0 ? math::min(sums[query].sum.value() / divisor, 1.0) : undefined;
   }

@@ -45,8 +45,9 @@ enum class GainKind : uint8_t {
   kOne,
   kLabel,
   kExponentialGain,
-  kIsClass,  // the label equals the parameter
-  kCodeBit,  // the bit of the label's code that the parameter numbers
+  kRelevant,  // the label is at least the threshold
+  kIsClass,   // the label equals the parameter
+  kCodeBit,   // the bit of the label's code that the parameter numbers
 };
 
 // A row's gain is unweighted(row) * its weight * scale, truncated to an integer.
@@ -55,6 +56,7 @@ struct GainRule {
   double scale = 1;  // a power of two that keeps the total of any query below 2^63
   int32_t parameter = 0;
   LabelCode code;
+  float threshold = 0;
   // Set together, for a ranking of row numbers. Otherwise the ranking carries the labels.
   const float* labels = nullptr;
   const float* weights = nullptr;
@@ -85,6 +87,7 @@ struct GainRule {
     const float label = labels ? labels[value] : math::bit_cast<float>(value);
     if (kind == GainKind::kLabel) return label;
     if (kind == GainKind::kExponentialGain) return ndcg_gain<double>(label, true);
+    if (kind == GainKind::kRelevant) return label >= threshold ? 1 : 0;
     if (kind == GainKind::kIsClass) return label == static_cast<float>(parameter) ? 1 : 0;
     return code(label) >> parameter & 1;
   }

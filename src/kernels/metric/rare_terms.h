@@ -69,6 +69,17 @@ HOST_DEVICE double log_time_term(float lower, float upper) {
   return math::log(low * (is_time(upper) ? double{upper} : low)) / 2;
 }
 
+// Whether all of a row's predictions are right. Each output has its own column of labels, and a
+// fractional label is the chance that the row is positive.
+HOST_DEVICE double all_right_term(const ScoredRows& scored, int64_t row, float threshold) {
+  double chance = 1;
+  for (int32_t k = 0; k < scored.outputs; ++k) {
+    const double label = scored.labels[k * scored.rows + row];
+    chance *= scored.margin(row, k) > threshold ? label : 1 - label;
+  }
+  return chance;
+}
+
 // Calls use(term), where term(row) returns that row's term before its weight. A CPU loops inside
 // `use`, and so gets a vector loop for each term. A GPU thread calls `term` once.
 template <class Use>
@@ -138,6 +149,23 @@ HOST_DEVICE void visit_rare_term(RowTerms terms, Use use) {
       });
     case Term::kRootError:
       return each([](float p, float y) { return ::sqrtf(math::abs(p - y)); });
+    case Term::kPredictedPositive:
+      return each([&](float p, float /*y*/) { return p > parameter ? 1.0f : 0.0f; });
+    case Term::kTruePositive:
+      return each([&](float p, float y) { return p > parameter ? y : 0.0f; });
+    case Term::kAllRight:
+      return use([&](int64_t row) { return all_right_term(scored, row, parameter); });
+    case Term::kEqual:
+      return each([](float p, float y) { return p == y ? 1.0f : 0.0f; });
+    case Term::kPredictedClass:
+      return each([&](float p, float /*y*/) { return p == parameter ? 1.0f : 0.0f; });
+    case Term::kTrueClass:
+      return each([&](float p, float y) { return p == parameter && y == parameter ? 1.0f : 0.0f; });
+    case Term::kSquaredClassError:
+      return each([&](double p, float y) {
+        const double error = y == parameter ? 1 - p : p;
+        return error * error;
+      });
     // Not rare. Without a default, the compiler reports a new term that has no case.
     case Term::kOne:
     case Term::kLabel:

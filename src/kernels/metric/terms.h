@@ -34,10 +34,17 @@ enum class Term : uint8_t {
   kPoisson,
   kGammaDeviance,
   kGamma,
-  kTweedie,     // the power
-  kAft,         // the distribution's scale
-  kInInterval,  // exp(margin) lies between the bounds
-  kNormal,      // of two outputs, a mean and a log variance
+  kTweedie,            // the power
+  kAft,                // the distribution's scale
+  kInInterval,         // exp(margin) lies between the bounds
+  kNormal,             // of two outputs, a mean and a log variance
+  kPredictedPositive,  // the prediction is above the parameter
+  kTruePositive,       // the label, if so
+  kAllRight,           // every output is on its own label's side of the parameter
+  kEqual,              // the prediction equals the label
+  kPredictedClass,     // the prediction equals the parameter
+  kTrueClass,          // and so does the label
+  kSquaredClassError,  // of the probability of the class that the parameter numbers
   // Not a term: visit_term passes this for each term that has no kernel of its own.
   kRare,
 };

@@ -8,8 +8,8 @@
 
 #include "base/error.h"
 #include "devices.h"
-#include "metric/metric.h"
 #include "metric/ranked_samples.h"
+#include "metric/table.h"
 
 namespace isoboost {
 namespace {
@@ -64,7 +64,7 @@ Outcome evaluate(Backend& backend, const MetricCase& wanted, const Queries& quer
   const auto their_scores = upload(backend, scores), weights = upload(backend, row_weights);
   RankedLabels column(backend, std::ssize(scores), labels.data(), weights.data(), queries);
   std::vector<RankedMetric> metrics;
-  for (const std::string& name : wanted.metrics) metrics.push_back(parse_ranked_metric(name));
+  for (const std::string& name : wanted.metrics) metrics.push_back(parse_metric(name).ranked);
   const Buffer<double> per_query(backend, metrics.size() * column.queries().count);
   Scratch scratch(backend);
   auto means = evaluate_ranked({{&column, 1}, their_scores.data()}, metrics, wanted.settings,

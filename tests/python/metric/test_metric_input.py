@@ -137,12 +137,6 @@ def test_ids_among_python_objects_keep_all_their_bits(container, first):
     assert_array_equal(metrics.mrr(LABEL, SCORE, qid=qid, per_query=True), [1, 0.5])
 
 
-@pytest.mark.parametrize("container", [list, np.array, pd.Series])
-def test_integer_scores_that_float32_ties_are_warned_of(container):
-    with pytest.warns(UserWarning, match="score holds integers such as 1700000001"):
-        assert metrics.auc([0, 1], container([1_700_000_000, 1_700_000_001])) == 0.5
-
-
 def test_a_booster_refuses_what_the_functions_do(device):
     def evaluate(name, label, **info):
         evaluate_margins(isoboost, {"eval_metric": name, "device": device}, label, SCORE, **info)

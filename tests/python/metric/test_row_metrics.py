@@ -68,7 +68,7 @@ def test_a_mean_is_its_formula(device, name, metric):
         ("logistic", "error@0.3 rmse mae poisson-nloglik ams@0"),
         ("logistic_labels", "logloss error error@0.7 rmse auc aucpr"),
         ("hinge", "rmse error"),
-        ("logit", "error error@0 auc"),
+        ("logit", "error@0.5 error@0 auc"),
         ("aft_extreme", "interval-regression-accuracy"),
     ],
 )
