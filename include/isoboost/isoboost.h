@@ -140,8 +140,8 @@ ISOBOOST_API const char* isoboost_param_reference(void);
 ISOBOOST_API IsoStatus isoboost_objective_info(const char* name, const char** json);
 
 /* A JSON object of facts about a metric, by a full name such as "ndcg@10-": "task", as for an
- * objective; "higher_is_better"; and "ranks_rows", which is true if isoboost_evaluate_scores takes
- * it. Fails if eval_metric would refuse the name. */
+ * objective; "higher_is_better"; and "needs_model", which is false if isoboost_evaluate_scores
+ * takes it. Fails if eval_metric would refuse the name. */
 ISOBOOST_API IsoStatus isoboost_metric_info(const char* name, const char** json);
 
 /* A count that rises whenever the library queues work on a GPU's cores, from any thread. */
@@ -467,8 +467,10 @@ typedef struct IsoScores {
   const IsoArray* qid;    /* or an id for each row, in any order */
 } IsoScores;
 
-/* Ranking metrics and areas, from one sort. The parameters are given as to a booster: one or more
- * "eval_metric", and any of "metric_ties", "ndcg_exp_gain", "device" and "nthread".
+/* Ranking metrics and areas, from one sort, and the other metrics that need no model. Scores of any
+ * type are ranked exactly. The parameters are given as to a booster: one or more "eval_metric", and
+ * any of "metric_ties", "ndcg_exp_gain", "relevance_threshold", "skip_without_positives", "device"
+ * and "nthread".
  *
  * `means` gets a value for each distinct metric. `per_query`, unless NULL, gets a value for each
  * metric and query, in that order and by rising id, and `queries`, unless NULL, their number. */

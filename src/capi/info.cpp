@@ -55,10 +55,12 @@ std::string describe_objective(const Objective& objective) {
                                 objective.labels == LabelKind::kBounds));
 }
 
-std::string describe_metric(const Metric& metric) {
-  return write_json(json_object("task", std::string(task_name(metric.task)), "higher_is_better",
-                                metric.better == Better::kHigher, "ranks_rows",
-                                metric.formula != nullptr));
+std::string describe_metric(const MetricCall& call) {
+  const Metric& metric = call.metric;
+  const Task task = call.has_cutoff() ? Task::kRanking : metric.task;
+  return write_json(json_object("task", std::string(task_name(task)), "higher_is_better",
+                                metric.better == Better::kHigher, "needs_model",
+                                metric.evaluate != nullptr));
 }
 
 }  // namespace
@@ -82,8 +84,8 @@ IsoStatus isoboost_objective_info(const char* name, const char** json) {
 
 IsoStatus isoboost_metric_info(const char* name, const char** json) {
   return guarded([&] {
-    const Metric& metric = parse_metric(required(name, "name")).metric;
-    *required(json, "json") = lend(describe_metric(metric)).c_str();
+    const MetricCall call = parse_metric(required(name, "name"));
+    *required(json, "json") = lend(describe_metric(call)).c_str();
   });
 }
 

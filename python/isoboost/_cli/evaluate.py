@@ -1,7 +1,6 @@
 """`isoboost eval`."""
 
 from argparse import Namespace
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -23,6 +22,8 @@ from .targets import Labels, Roles, find_roles, read_labels, usual_metrics
 _RANKING_OPTIONS = {
     "metric_ties": "ties",
     "ndcg_exp_gain": "exp_gain",
+    "relevance_threshold": "relevance_threshold",
+    "skip_without_positives": "skip_without_positives",
     "device": "device",
     "nthread": "nthread",
 }
@@ -69,40 +70,43 @@ def _of_scores(arguments: Namespace) -> tuple[Labels, dict[str, float]]:
     qid = next(filter(sheet.find, ("qid", "query_id", "query")), None)
     roles = find_roles(data, arguments, Recipe(targets=["label"], qid=qid))
     names = arguments.score or ["score"]
-    classes = _scored_classes(sheet, roles, len(names), arguments.params.get("eval_metric", ()))
+    classes = _scored_classes(sheet, roles, len(names), arguments.params)
     labels = read_labels(sheet, roles, classes, None)
     needed = np.isin(np.arange(sheet.rows), labels.rows)
     columns = [read_numbers(sheet, sheet.require(name, "--score"), needed) for name in names]
     scores = np.stack(columns, axis=1)[labels.rows]
 
     params = dict(arguments.params)
-    wanted = params.pop("eval_metric", None) or _fitting_metrics(labels, scores)
+    wanted = params.pop("eval_metric", None) or _fitting_metrics(labels, scores, params)
     found: dict[str, float] = {}
-    if ranked := [name for name in wanted if (facts := metric_facts(name)) and facts.ranks_rows]:
+    if direct := [n for n in wanted if (facts := metric_facts(n)) and not facts.needs_model]:
         values, queries, weights = labels.select(labels.rows)
         options = {
             option: params[name] for name, option in _RANKING_OPTIONS.items() if name in params
         }
-        found |= metrics.evaluate(ranked, values, scores, weight=weights, qid=queries, **options)
-    if others := [name for name in wanted if name not in ranked]:
+        found |= metrics.evaluate(direct, values, scores, weight=weights, qid=queries, **options)
+    if others := [name for name in wanted if name not in direct]:
         found |= _row_metrics(others, labels, scores, params)
     return labels, {name: found[name] for name in wanted if name in found} | found
 
 
 def _scored_classes(
-    sheet: Sheet, roles: Roles, scores: int, wanted: Sequence[str]
+    sheet: Sheet, roles: Roles, scores: int, params: dict[str, Any]
 ) -> list[Any] | None:
     """In sorted order. None if the labels are to be taken as the numbers that they are."""
     first = read_values(sheet, roles.targets[0], missing=NEVER_A_CLASS)
     classes: list[Any]
     if first.kind == CATEGORY:
         classes = list(first.column.categories or ())
+    elif "relevance_threshold" in params:
+        return None
     else:
         numbers = first.column.values
         classes = np.unique(numbers[~np.isnan(numbers)]).tolist()
         if not all(number % 1 == 0 for number in classes) or classes == list(range(len(classes))):
             return None
         classes = list(map(int, classes))
+        wanted = params.get("eval_metric", ())
         tasks = {facts.task if (facts := metric_facts(name)) else None for name in wanted}
         if classes == [-1, 1] and tasks <= {"binary", "ranking"}:
             return classes
@@ -116,8 +120,8 @@ def _scored_classes(
     return classes
 
 
-def _fitting_metrics(labels: Labels, scores: np.ndarray) -> list[str]:
-    binary = np.isin(labels.values[labels.rows], (0, 1)).all()
+def _fitting_metrics(labels: Labels, scores: np.ndarray, params: dict[str, Any]) -> list[str]:
+    binary = "relevance_threshold" in params or np.isin(labels.values[labels.rows], (0, 1)).all()
     if labels.qid is not None:
         return ["ndcg@10", "ndcg", *(["map", "mrr"] if binary else [])]
     if binary or scores.shape[1] > labels.values.shape[1]:

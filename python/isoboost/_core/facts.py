@@ -22,7 +22,7 @@ class ObjectiveFacts:
 class MetricFacts:
     task: TaskName
     higher_is_better: bool
-    ranks_rows: bool
+    needs_model: bool
 
 
 @functools.lru_cache

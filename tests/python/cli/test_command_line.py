@@ -121,6 +121,21 @@ def test_a_validation_file_scores_as_eval_does(run):
     assert run("eval model.json valid.tsv --json").json["scores"] == trained["scores"]["valid"]
 
 
+def test_eval_scores_predictions_and_graded_labels(run):
+    rows = "yes,0.5000000001,2,a\nno,0.5,1,a\nyes,0.2,1,b\nno,0.1,1,b\n"
+    Path("a.csv").write_text(f"label,score,grade,q\n{rows}")
+    names = "--metric recall --metric f1 --metric accuracy --metric auc"
+    graded = "--label grade --qid q --metric pre@1 --relevance-threshold 2"
+
+    def scores(options):
+        return list(run(f"eval a.csv {options} --json").json["scores"].values())
+
+    assert scores(names) == pytest.approx([1 / 2, 2 / 3, 3 / 4, 3 / 4])
+    assert scores(graded) == [0.5]
+    assert scores(f"{graded} --skip-without-positives 1") == [1]
+    assert scores("--label grade --metric auc --relevance-threshold 2") == [1]
+
+
 def test_whole_queries_are_held_out_and_every_class_is_trained_on(run):
     rows = "".join(f"{n % 3},{n},q{n // 7}\n" for n in range(70))
     Path("a.csv").write_text(f"y,x,q\n{rows}")

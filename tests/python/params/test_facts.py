@@ -5,10 +5,12 @@ import pytest
 from isoboost._base.errors import XGBoostError
 from isoboost._core.facts import MetricFacts, ObjectiveFacts, metric_facts, objective_facts
 
-HIGHER_IS_BETTER = "auc aucpr ndcg map pre recall mrr ams interval-regression-accuracy"
+HIGHER_IS_BETTER = (
+    "auc aucpr ndcg map pre recall mrr ams interval-regression-accuracy precision f1 accuracy r2"
+)
 LOWER_IS_BETTER = (
     "rmse rmsle mae mape mphe quantile expectile logloss error mlogloss merror poisson-nloglik "
-    "gamma-deviance gamma-nloglik tweedie-nloglik normal-nloglik cox-nloglik aft-nloglik"
+    "gamma-deviance gamma-nloglik tweedie-nloglik normal-nloglik cox-nloglik aft-nloglik brier"
 )
 
 
@@ -20,12 +22,15 @@ def test_each_metric_has_its_direction(name):
 @pytest.mark.parametrize(
     ("name", "facts"),
     [
-        ("ndcg@10-", MetricFacts("ranking", True, True)),
-        ("map-", MetricFacts("ranking", True, True)),
-        ("auc", MetricFacts("binary", True, True)),
-        ("ams@0.15", MetricFacts("binary", True, False)),
-        ("error@0.7", MetricFacts("binary", False, False)),
-        ("tweedie-nloglik@1.5", MetricFacts("regression", False, False)),
+        ("ndcg@10-", MetricFacts("ranking", True, False)),
+        ("map-", MetricFacts("ranking", True, False)),
+        ("auc", MetricFacts("binary", True, False)),
+        ("precision@5", MetricFacts("ranking", True, False)),
+        ("precision@0.5", MetricFacts("binary", True, False)),
+        ("r2", MetricFacts("regression", True, False)),
+        ("ams@0.15", MetricFacts("binary", True, True)),
+        ("error@0.7", MetricFacts("binary", False, True)),
+        ("tweedie-nloglik@1.5", MetricFacts("regression", False, True)),
         *((name, None) for name in ("", "auc_loss", "auc-", "ndcg@0", "rmse@1", "précision")),
     ],
 )
