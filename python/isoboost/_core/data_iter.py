@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 from .._base.arguments import c_text, integer
 from .._base.errors import XGBoostError
 from .._base.library import BuilderHandle, MatrixHandle, call
-from .._input.frame_views import view_integers
 from .._io.files import Path, checked_path
+from .batch_queries import BatchQueries
 from .worker_group import group_handle
 
 KEEP_FLOATS, KEEP_BINS, KEEP_BINS_OUTSIDE, KEEP_BINS_IN_FILES = range(4)
@@ -94,18 +94,18 @@ def build_matrix(
         if b"\0" in prefix:
             raise XGBoostError(f"cache_prefix is {cache_prefix!r}, but must not hold a NUL.")
     where = None if device is None else c_text("device", str(device))
-    builder, matrix, again = BuilderHandle(), MatrixHandle(), c_int32(1)
+    builder, queries, again = BuilderHandle(), BatchQueries(), c_int32(1)
     call("builder_create", keep, max_bin, ref, where, prefix, threads, builder)
     try:
         if (shards := group_handle()) is not None:
             call("builder_set_collective", builder, shards)
         while again.value:
             for batch, qid in passes():
-                ids = None if qid is None else view_integers("qid", qid)
+                ids = None if qid is None else queries.view(qid)
                 call("builder_add", builder, batch, ids)
                 del batch, ids  # before the next one is read
             call("builder_end_pass", builder, again)
-        call("builder_finish", builder, matrix)
+        matrix = queries.finish(builder)
     finally:
         builder.close()  # a traceback would keep its memory and its files
     return matrix

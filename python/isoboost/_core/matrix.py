@@ -16,6 +16,7 @@ from .._input.categories import Categories
 from .._input.feature_schema import HasSchema
 from .._input.feature_table import view_table
 from .._input.frame_views import view_field, view_integers
+from .._input.query_ids import view_queries
 from .._io.binary_matrix import is_matrix_file, load_matrix, save_matrix
 from .._io.files import Path
 from ..collective import is_distributed
@@ -40,7 +41,7 @@ class DMatrix(HasSchema):
     DataIter, or the path of a CSV, Parquet or LIBSVM file or of one from `save_binary`.
 
     For ranking, `group` gives the sizes of consecutive queries, or `qid` each row's query in any
-    order. `weight` then has one value for each query.
+    order, as whole numbers or text. `weight` then has one value for each query, by rising id.
     """
 
     __module__ = "isoboost.core"
@@ -156,7 +157,7 @@ class DMatrix(HasSchema):
         """Sets the queries by "group" or by "qid". None or an empty array clears them."""
         if field not in ("group", "qid"):
             raise XGBoostError(f"field is {field!r}, but must be 'group' or 'qid'.")
-        values = None if data is None else view_integers(field, data)
+        values = None if data is None else view_queries(field, data)
         call("matrix_set_field", self._handle, c_text("field", field), values)
 
     def get_uint_info(self, field: str) -> NDArray[np.uint32]:
