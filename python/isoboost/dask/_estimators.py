@@ -211,9 +211,6 @@ class DaskXGBRanker(DaskScikitLearnBase, XGBRanker):
         super().__init__(**kwargs)
         self.allow_group_split = allow_group_split
 
-    def _numbered_queries(self, qid: Any) -> Any:
-        return qid  # each worker numbers its own
-
     def score(self, X: Any, y: Any, *, group: Any = None, qid: Any = None) -> Any:
         """As XGBRanker's. It brings the rows to the client; `eval_set` scores them in place."""
 

@@ -16,6 +16,7 @@ from .._core.matrix import DMatrix
 from .._core.worker_group import all_gather, own_group
 from .._input.array_operations import take, to_host
 from .._input.frame_views import view_integers
+from .._input.query_ids import text_ids
 
 Fields = dict[str, Any]  # "data", and other arguments of DMatrix with an entry for each row
 
@@ -34,7 +35,8 @@ def checked_partition(index: int, fields: Fields) -> Fields:
         if "weight" in fields and len(fields["weight"]) == len(sizes):
             fields["weight"] = np.repeat(to_host(fields["weight"]), sizes)
     if "qid" in fields:
-        fields["qid"] = to_host(fields["qid"]).ravel()
+        texts = text_ids(fields["qid"])
+        fields["qid"] = to_host(fields["qid"]).ravel() if texts is None else np.array(texts, object)
         if "weight" in fields:
             weight = to_host(fields["weight"]).ravel()
             ids, queries = np.unique(fields["qid"], return_inverse=True)

@@ -39,6 +39,8 @@ class Parameters(BaseEstimator):  # type: ignore[misc]
     # An estimator that XGBoost pickled lacks these.
     validation_fraction: float | None = None
     metric_ties: str | None = None
+    relevance_threshold: float | None = None
+    skip_without_positives: bool | None = None
     sketch_outputs: int | None = None
 
     def __init__(
@@ -86,6 +88,8 @@ class Parameters(BaseEstimator):  # type: ignore[misc]
         callbacks: Sequence[TrainingCallback] | None = None,
         validation_fraction: float | None = None,
         metric_ties: str | None = None,
+        relevance_threshold: float | None = None,
+        skip_without_positives: bool | None = None,
         sketch_outputs: int | None = None,
         **kwargs: Any,
     ) -> None:
@@ -132,6 +136,8 @@ class Parameters(BaseEstimator):  # type: ignore[misc]
         self.callbacks = callbacks
         self.validation_fraction = validation_fraction
         self.metric_ties = metric_ties
+        self.relevance_threshold = relevance_threshold
+        self.skip_without_positives = skip_without_positives
         self.sketch_outputs = sketch_outputs
         if kwargs:
             self.kwargs = kwargs

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._base.arguments import keywords_by_position
-from .._base.errors import XGBoostError, warn
+from .._base.errors import XGBoostError
 from .._core.booster import Booster, ModelSource
 from .._core.matrix import DMatrix
 from .._input.array_operations import shape_of, take, to_host
@@ -82,12 +82,7 @@ class XGBRanker(XGBModel):
         data, qid = _without_qid(rows.data)
         if qid is not None and (rows.qid is not None or rows.group is not None):
             raise XGBoostError("X has a column 'qid', so neither qid nor group may be given.")
-        return replace(
-            rows, data=data, qid=self._numbered_queries(rows.qid if qid is None else qid)
-        )
-
-    def _numbered_queries(self, qid: Any) -> Any:
-        return _numbered(qid)
+        return replace(rows, data=data, qid=rows.qid if qid is None else qid)
 
     def _hold_out(self, rows: Rows, fraction: float, seed: int) -> tuple[Rows, Rows]:
         # The core checks the queries and numbers them.
@@ -118,12 +113,15 @@ class XGBRanker(XGBModel):
         rows = self._with_queries(Rows(X, y, group=group, qid=qid))
         self._features(rows.data)
         if rows.group is None and rows.qid is None:
-            warn("score was given no group, qid or column 'qid', so all rows form one query.")
-            rows = replace(rows, group=shape_of(rows.data)[:1])
+            raise XGBoostError(
+                "score needs the queries. Give group, qid or a column 'qid', which searches pass "
+                "on. For rows of one query, give group=[len(y)]."
+            )
         booster = booster[: self._rounds(None)[1] or None]
         names = [metric for metric in self._metrics() if not callable(metric)]
         functions = [metric for metric in self._metrics() if callable(metric)]
-        booster.set_param({"eval_metric": names, "metric_ties": self.metric_ties})
+        settings = ("metric_ties", "relevance_threshold", "skip_without_positives")
+        booster.set_param({"eval_metric": names, **{key: getattr(self, key) for key in settings}})
         matrix = DMatrix(**rows.arguments(), **self._matrix_options())
         custom = as_metric(functions, by_query=True) if functions else None
         scores = booster._scores(matrix, custom, callable(self.objective))
@@ -140,13 +138,3 @@ def _without_qid(X: Any) -> tuple[Any, Any]:
     if hasattr(X, "iloc"):
         return X.drop(columns="qid"), X["qid"]
     return (X.drop_columns(["qid"]) if names else X.drop("qid")), X["qid"]
-
-
-def _numbered(qid: Any) -> Any:
-    """Ids that are text become their ranks."""
-    if qid is None or hasattr(qid, "__cuda_array_interface__") or hasattr(qid, "is_cuda"):
-        return qid
-    ids = np.asarray(qid)
-    if ids.dtype.kind in "US" or (ids.dtype == object and all(type(i) is str for i in ids.flat)):
-        return np.unique(ids, return_inverse=True)[1]
-    return qid

@@ -90,6 +90,7 @@ ABSENT = {
 }
 # Keyword-only arguments that only we have.
 ADDED = {"device", "group", "qid", "metric_ties", "sketch_outputs", "validation_fraction"}
+ADDED |= {"relevance_threshold", "skip_without_positives"}
 # Keyword-only arguments that XGBoost 3.5 dropped, and that programs written for us may pass.
 KEPT = {"feature_weights", "fobj"}
 

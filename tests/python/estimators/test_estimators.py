@@ -103,6 +103,7 @@ def test_xgboost_loads_a_model_with_labels_and_we_load_its_files(tmp_path):
 def test_the_constructor_has_xgboosts_parameters_and_defaults():
     xgboost = import_xgboost(needs_3_4=True)
     extra = dict.fromkeys(["validation_fraction", "metric_ties", "sketch_outputs"])
+    extra |= dict.fromkeys(["relevance_threshold", "skip_without_positives"])
 
     for name in ("XGBClassifier", "XGBRegressor", "XGBRanker"):
         expected = {**getattr(xgboost, name)(foo=1).get_params(), **extra}

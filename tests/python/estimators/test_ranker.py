@@ -93,7 +93,7 @@ def test_queries_must_be_given_once():
         XGBRanker().fit(X, Y, qid=QID, eval_set=[(X, Y)])
     with pytest.raises(XGBoostError, match="column 'qid'"):
         XGBRanker().fit(pd.DataFrame({"qid": QID, "a": Y}), Y, qid=QID)
-    with pytest.warns(UserWarning, match="one query"):
+    with pytest.raises(XGBoostError, match="score needs the queries"):
         XGBRanker(**SMALL).fit(X, Y, qid=QID).score(X, Y)
 
 

@@ -160,6 +160,19 @@ def test_queries_may_straddle_partitions(client, shuffled):
     assert_same(result, local(params, isoboost.DMatrix(**data)))
 
 
+@pytest.mark.parametrize("dtype", [str, object])
+def test_query_ids_may_be_text(client, dtype):
+    data = judged("rank:ndcg", rows=900, queries=12)
+    params = {"objective": "rank:ndcg", "lambdarank_pair_method": "mean", "max_depth": 3}
+    data["qid"] = np.array([f"q{number}" for number in data["qid"]], dtype)
+    by_row = {**data, "weight": data["weight"][np.unique(data["qid"], return_inverse=True)[1]]}
+    arrays = {k: spread(client, v, [0, 100, 110, 500], [0, 2, 1, 0]) for k, v in by_row.items()}
+
+    result = remote(client, params, idask.DaskDMatrix(client, **arrays))
+
+    assert_same(result, local(params, isoboost.DMatrix(**data)))
+
+
 def test_custom_functions_and_early_stopping(client):
     data = sample(rows=300, weighted=False)
     x, y = (spread(client, each, [0, 50], [0, 1]) for each in (data.x, data.y))
