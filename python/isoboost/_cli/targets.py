@@ -215,7 +215,7 @@ def read_labels(
         np.flatnonzero(known),
         values,
         None if roles.weight is None else read_weights(sheet, roles.weight, known),
-        None if roles.qid is None else read_queries(sheet, roles.qid, known),
+        None if roles.qid is None else read_queries(sheet, roles.qid, known).numbers,
     )
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,19 @@ from .sheet import NUMBER, Cells, Sheet
 from .value_formats import NEVER_A_CLASS
 
 _FEWEST_TERMS = 5  # fewer add up to the next number by chance
+
+
+class QueryColumn(NamedTuple):
+    ids: np.ndarray  # each once, in rising order
+    numbers: np.ndarray  # each row's place among them, which holds only within one file
+
+
+class _QueryId(str):
+    """Text, even if all of one file's ids look like numbers, since another file's may not."""
+
+    def __lt__(self, other: str) -> bool:
+        """Shorter ids come first, so whole numbers keep their order."""
+        return (len(self), str(self)) < (len(other), str(other))
 
 
 def read_features(sheet: Sheet, others: Collection[Cells]) -> dict[str, Values]:
@@ -71,12 +85,12 @@ def read_weights(sheet: Sheet, cells: Cells, needed: np.ndarray | bool = True) -
     return weights
 
 
-def read_queries(sheet: Sheet, cells: Cells, needed: np.ndarray | bool = True) -> np.ndarray:
-    """A number for each row's query. The ids may be any texts; whole numbers keep their order."""
+def read_queries(sheet: Sheet, cells: Cells, needed: np.ndarray | bool = True) -> QueryColumn:
     words = Words(sheet, cells, NEVER_A_CLASS)
     _require_present(sheet, cells, ~words.present[words.codes], needed)
-    order = sorted(range(len(words.texts)), key=lambda i: (len(words.texts[i]), words.texts[i]))
-    return np.asarray(np.argsort(order)[words.codes])
+    texts = np.fromiter(map(_QueryId, words.texts), object, len(words.texts))
+    ids, places = np.unique(texts, return_inverse=True)
+    return QueryColumn(ids, places[words.codes])
 
 
 def query_weights(

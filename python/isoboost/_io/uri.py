@@ -8,6 +8,7 @@ from .._base.errors import XGBoostError
 from .files import checked_path
 from .libsvm import LibsvmRows
 from .matrix_fields import (
+    QueryColumn,
     as_frame,
     as_sparse,
     query_weights,
@@ -47,11 +48,13 @@ def read_uri(uri: object, label: Any, weight: Any, qid: Any, group: Any) -> File
         raise XGBoostError(f"{path} is a table, to which num_col does not apply.")
     else:
         own = _from_sheet(content, chosen)
-    own_qid = own.qid if qid is None and group is None else None
+    own_qid = numbers = own.qid if qid is None and group is None else None
+    if isinstance(own_qid, QueryColumn):  # a query may go on in the file of the next batch
+        own_qid, numbers = own_qid.ids[own_qid.numbers], own_qid.numbers
     return FileData(
         own.data,
         own.label if label is None else label,
-        query_weights(path, own.weight, own_qid) if weight is None else weight,
+        query_weights(path, own.weight, numbers) if weight is None else weight,
         own_qid if qid is None else qid,
     )
 

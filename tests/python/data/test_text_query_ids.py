@@ -80,6 +80,25 @@ def test_a_query_spans_batches_and_keeps_its_weight(device, kind):
     assert model(matrix, device, **RANKER) == model(whole, **RANKER)
 
 
+@pytest.mark.parametrize("kind", [isoboost.DMatrix, isoboost.QuantileDMatrix])
+@pytest.mark.parametrize(
+    "rising", [["8", "9", "10", "11"], ["q8", "q9", "q10", "q11"], ["7", "8", "9", "007"]]
+)
+def test_files_as_batches_keep_their_own_queries(kind, rising, tmp_path):
+    numbers, batches = [[2, 0, 2], [3, 1, 2, 3]], []
+    for part, own in enumerate(numbers):
+        path = tmp_path / f"{part}.csv"
+        rows = [f"{row},{rising[query]},{query + 1}" for row, query in enumerate(own)]
+        path.write_text("\n".join(["x,query,weight", *rows]))
+        batches.append({"data": f"{path}?qid_column=query&weight_column=weight"})
+
+    matrix = kind(Batches(batches))
+
+    assert_array_equal(matrix.get_uint_info("qid"), np.concatenate(numbers))
+    assert_array_equal(matrix.get_weight(), [1, 2, 3, 4])
+    assert_array_equal(kind(batches[1]["data"]).get_weight(), [2, 3, 4])
+
+
 def test_cross_validation_makes_the_same_folds():
     tables = [isoboost.cv(RANKER, isoboost.DMatrix(X, Y, qid=q), 2) for q in (TEXTS, NUMBERS)]
 
