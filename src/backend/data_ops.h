@@ -10,14 +10,17 @@
 
 namespace isoboost {
 
-// What a column holds, as bits that combine by OR. The back ends find only the first.
+// What a column holds, as bits that combine by OR. The back ends find only the first two.
 enum ColumnFlags : uint32_t {
   kHasMissing = 1,
-  kHasCountedMissing = 2,  // in a row whose weight is not zero
-  kHasUncountedRows = 4    // of weight zero
+  kHasZero = 2,
+  kHasCountedMissing = 4,  // in a row whose weight is not zero
+  kHasUncountedRows = 8    // of weight zero
 };
 
-HOST_DEVICE uint32_t flags_of(float value) { return math::is_nan(value) * kHasMissing; }
+HOST_DEVICE uint32_t flags_of(float value) {
+  return math::is_nan(value) * kHasMissing | (value == 0) * kHasZero;
+}
 
 class DataOps {
  public:

@@ -11,7 +11,8 @@ std::vector<uint32_t> Columns::flags() const {
   std::vector<uint32_t> flags;
   flags.reserve(profiles_.size());
   for (const ColumnProfile& column : profiles_) {
-    flags.push_back((column.count < values_.sparse.rows) * kHasMissing);
+    flags.push_back((column.count < values_.sparse.rows) * kHasMissing |
+                    column.has_zero * kHasZero);
   }
   return flags;
 }

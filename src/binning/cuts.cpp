@@ -105,7 +105,8 @@ std::vector<uint32_t> flags_for(const Columns& all, const Columns& counted) {
   const bool same = &all == &counted;
   const std::vector<uint32_t> own = same ? flags : counted.flags();
   for (size_t i = 0; i < flags.size(); ++i) {
-    flags[i] |= (own[i] != 0) * kHasCountedMissing | !same * kHasUncountedRows;
+    flags[i] = (flags[i] & kHasMissing) | (own[i] & kHasZero) |
+               (own[i] & kHasMissing ? kHasCountedMissing : 0U) | !same * kHasUncountedRows;
   }
   return flags;
 }
@@ -169,6 +170,7 @@ Cuts make_cuts(Memory& memory, const Summarise& summarise, const std::vector<uin
     if (flags[column] & kHasUncountedRows && !schema.is_categorical(column)) {
       cuts.keeps_values[column] = cuts.start_at_least_values = false;
     }
+    cuts.has_zero.push_back(flags[column] & kHasZero);
     std::vector<float>& own = edges[column];
     if (own.empty()) own.push_back(0);  // every value is missing
     const bool has_missing = flags[column] & kHasMissing;

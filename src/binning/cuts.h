@@ -17,6 +17,7 @@ struct Cuts {
   std::vector<FeatureBins> features;
   std::vector<float> edges;            // see BinPage
   std::vector<bool> keeps_values;      // for each feature, whether every value has its own bin
+  std::vector<bool> has_zero;          // for each feature, whether a row that counts has a zero
   bool start_at_least_values = false;  // no value of a feature is below its first edge
 
   std::span<const float> edges_of(size_t feature) const {

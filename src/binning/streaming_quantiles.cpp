@@ -262,7 +262,7 @@ std::optional<Cuts> StreamingQuantiles::cuts(const std::vector<uint32_t>& flags,
 
 void merge_flags(Collective& shards, std::vector<uint32_t>& flags) {
   std::vector<int64_t> counts(flags.size());
-  for (const uint32_t flag : {kHasMissing, kHasCountedMissing, kHasUncountedRows}) {
+  for (const uint32_t flag : {kHasMissing, kHasZero, kHasCountedMissing, kHasUncountedRows}) {
     for (size_t i = 0; i < flags.size(); ++i) counts[i] = flags[i] & flag;
     shards.all_reduce(counts);
     for (size_t i = 0; i < flags.size(); ++i) flags[i] |= counts[i] > 0 ? flag : 0;

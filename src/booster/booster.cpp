@@ -271,6 +271,9 @@ void Booster::update(const MatrixPtr& matrix, const GivenGradients* given) {
   check_objective();
   if (is_new) adopt_categories(*matrix);
   if (is_new && record_marker(model_, *matrix, collective())) reset();  // rows are read anew
+  if (is_new && params_.base_score.empty() && record_later_offset(model_, *matrix, collective())) {
+    reset();  // rows without an offset are no longer scored
+  }
   trainer_for(*matrix).update(model_, params_, matrix, given);
 }
 

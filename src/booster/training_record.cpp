@@ -19,6 +19,10 @@ float neutral_score(Link link, int32_t k) {
   return link == Link::kSigmoid ? 0.5f : link == Link::kExp ? 1 : 0;
 }
 
+bool has_offset(const Matrix& matrix, Collective& shards) {
+  return shards.all_reduce_max(matrix.field_size(Field::kBaseMargin) > 0);
+}
+
 }  // namespace
 
 float recorded_marker(const Model& model) {
@@ -41,10 +45,16 @@ bool record_marker(Model& model, const Matrix& matrix, Collective& shards) {
 }
 
 void record_offset(Model& model, const Matrix& matrix, Collective& shards) {
-  model.record.offset = shards.all_reduce_max(matrix.field_size(Field::kBaseMargin) > 0);
+  model.record.offset = has_offset(matrix, shards);
   if (!model.record.offset) return;
   const Link link = find_objective(model.objective.name).link;
   for (int32_t k = 0; k < model.outputs(); ++k) model.base_score[k] = neutral_score(link, k);
+}
+
+bool record_later_offset(Model& model, const Matrix& matrix, Collective& shards) {
+  if (model.record.offset || !model.boost_from_average) return false;
+  model.record.offset = has_offset(matrix, shards);
+  return model.record.offset;
 }
 
 void record_zeros(Model& model, const Matrix& matrix, const Cuts& cuts, Collective& shards) {
@@ -54,15 +64,11 @@ void record_zeros(Model& model, const Matrix& matrix, const Cuts& cuts, Collecti
   all.missing = recorded_marker(model);
   TrainingRecord& record = model.record;
   record.zeros_absent = all.omits_zeros();
-  if (record.zeros_absent) return;  // though cuts that were lent may have a zero
+  if (record.zeros_absent) return;
   for (int32_t feature = 0; feature < model.features; ++feature) {
-    const FeatureBins bins = cuts.features[feature];
-    // A feature without values has one edge too, at zero.
-    if (bins.values == 1 && bins.has_missing) continue;
-    if (model.schema.has_dictionary(feature)) continue;
-    if (!std::ranges::binary_search(cuts.edges_of(feature), 0.0f)) continue;
+    if (!cuts.has_zero[feature] || model.schema.has_dictionary(feature)) continue;
     record.zeros_present = true;
-    if (!bins.has_missing) record.complete_with_zeros.push_back(feature);
+    if (!cuts.features[feature].has_missing) record.complete_with_zeros.push_back(feature);
   }
 }
 

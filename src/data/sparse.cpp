@@ -207,7 +207,9 @@ Reading reading_of(const Table& table, int threads) {
     view.missing = marker;
     return view;
   };
-  const auto holds_nan_or = [&](float value) { return backend->column_flags(without(value))[0]; };
+  const auto holds_nan_or = [&](float value) {
+    return (backend->column_flags(without(value))[0] & kHasMissing) != 0;
+  };
   const auto count_without = [&](float value) {
     return static_cast<int64_t>(backend->fingerprint(without(value)).count);
   };

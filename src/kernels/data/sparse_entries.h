@@ -124,6 +124,7 @@ struct ColumnProfile {
   uint32_t count;
   uint32_t highest_key;
   uint32_t inverse_of_lowest_key;
+  uint32_t has_zero;  // 0 or 1
 
   float highest() const { return math::from_ordered_key(highest_key); }
   float lowest() const { return math::from_ordered_key(~inverse_of_lowest_key); }

@@ -89,7 +89,7 @@ TEST_ON_EACH_DEVICE(Input, FillsAndFindsTheFirstInvalidValue) {
   }
 }
 
-TEST_ON_EACH_DEVICE(Input, FlagsColumnsWithMissingOrInfiniteValues) {
+TEST_ON_EACH_DEVICE(Input, FlagsColumnsWithMissingValuesOrZeros) {
   for (const int64_t rows : {1, 33, 70001}) {
     for (const bool by_column : {false, true}) {
       std::vector<float> values = normal_floats(rows * 5, 1);
@@ -97,11 +97,12 @@ TEST_ON_EACH_DEVICE(Input, FlagsColumnsWithMissingOrInfiniteValues) {
       const FloatSink cells = {values.data(), view.row_stride, view.column_stride};
       cells.at(rows - 1, 1) = math::nan();
       cells.at(rows / 2, 2) = -math::infinity();
+      cells.at(0, 3) = -0.0f;
       cells.at(0, 4) = 99;
       const auto there = upload(backend, values);
       view.data = there.data();
       EXPECT_EQ(backend.column_flags(view),
-                (std::vector<uint32_t>{0, kHasMissing, 0, 0, kHasMissing}));
+                (std::vector<uint32_t>{0, kHasMissing, 0, kHasZero, kHasMissing}));
     }
   }
 }

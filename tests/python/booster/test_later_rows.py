@@ -178,6 +178,24 @@ def test_sparse_rows_that_dropped_their_zeros_are_refused(device, trip, columns_
     assert_array_equal(model.inplace_predict(storing_zeros(x)), model.inplace_predict(x))
 
 
+@pytest.mark.parametrize("form", ["dense", "bins", "batches", "shards", "sparse"])
+def test_a_single_zero_among_signed_values_is_recorded(device, form):
+    x = np.full((3000, 8), np.nan, np.float32)
+    x[:, 0] = np.random.default_rng(4).normal(size=len(x))
+    x[-1, 0], y = 0, x[:, 0] < 1
+    if form == "batches":
+        matrix = xgb.QuantileDMatrix(Batches(split([0, 99, len(x)], data=x, label=y)))
+    elif form == "bins":
+        matrix = xgb.QuantileDMatrix(x, y)
+    else:
+        matrix = xgb.DMatrix(storing_zeros(x) if form == "sparse" else x, y)
+    model = fit(matrix, f"{device}:0,0" if form == "shards" else device)
+    rows = sparse.csr_matrix(np.nan_to_num(x))
+    assert_array_equal(model.inplace_predict(rows[:-1]), model.inplace_predict(x[:-1]))
+    with pytest.raises(XGBoostError, match="toarray"):
+        model.inplace_predict(rows)
+
+
 def test_a_matrix_that_stores_zeros_is_the_dense_one_and_its_rows_can_come_singly(device):
     x, y = counts()
     x[::3, 1] = np.nan
@@ -241,6 +259,18 @@ def test_the_intercept_beside_an_offset_is_a_margin_of_zero(params):
         model.inplace_predict(x, predict_type="margin", base_margin=0 * margins),
         atol=1e-6,
     )
+
+
+def test_an_offset_that_comes_with_later_rounds_is_needed_too(device):
+    x, y, offset = claims()
+    plain = xgb.DMatrix(x, y)
+    model = fit(plain, device, objective="count:poisson")
+    margins = model.predict(plain, output_margin=True)
+    model.update(xgb.DMatrix(x, y, base_margin=offset), 4)
+    for use in (model.predict, model.eval):
+        with pytest.raises(XGBoostError, match="base_margin is not given"):
+            use(plain)
+    assert_array_equal(model.predict(plain, output_margin=True, iteration_range=(0, 4)), margins)
 
 
 def test_a_given_base_score_stands_in_for_the_offset():

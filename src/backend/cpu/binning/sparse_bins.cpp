@@ -58,7 +58,8 @@ std::vector<ColumnProfile> CpuBackend::profile_columns(const SparseView& view) {
   using Profiles = std::vector<ColumnProfile>;
   const auto add = [](ColumnProfile& to, ColumnProfile more) {
     to = {to.count + more.count, std::max(to.highest_key, more.highest_key),
-          std::max(to.inverse_of_lowest_key, more.inverse_of_lowest_key)};
+          std::max(to.inverse_of_lowest_key, more.inverse_of_lowest_key),
+          to.has_zero | more.has_zero};
   };
   const int64_t parts = counting_parts(threads_, view.entries, view.columns);
   return parallel_reduce(
@@ -67,7 +68,7 @@ std::vector<ColumnProfile> CpuBackend::profile_columns(const SparseView& view) {
         Profiles profiles(view.columns);
         for (int64_t i = begin; i < end; ++i) {
           const uint32_t key = math::ordered_key(view.values[i]);
-          add(profiles[view.indices[i]], {1, key, ~key});
+          add(profiles[view.indices[i]], {1, key, ~key, view.values[i] == 0});
         }
         return profiles;
       },

@@ -141,6 +141,7 @@ std::vector<ColumnProfile> CudaBackend::profile_columns(const SparseView& view) 
     // Once the range is seen to hold the key, no more atomics queue up for it.
     if (key > __ldcg(&own.highest_key)) atomicMax(&own.highest_key, key);
     if (~key > __ldcg(&own.inverse_of_lowest_key)) atomicMax(&own.inverse_of_lowest_key, ~key);
+    if (view.values[i] == 0 && !__ldcg(&own.has_zero)) atomicMax(&own.has_zero, 1U);
   });
   return download(profiles);
 }
