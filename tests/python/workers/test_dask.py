@@ -160,6 +160,19 @@ def test_queries_may_straddle_partitions(client, shuffled):
     assert_same(result, local(params, isoboost.DMatrix(**data)))
 
 
+@pytest.mark.parametrize("dtype", [str, object])
+def test_query_ids_may_be_text(client, dtype):
+    data = judged("rank:ndcg", rows=900, queries=12)
+    params = {"objective": "rank:ndcg", "lambdarank_pair_method": "mean", "max_depth": 3}
+    data["qid"] = np.array([f"q{number}" for number in data["qid"]], dtype)
+    by_row = {**data, "weight": data["weight"][np.unique(data["qid"], return_inverse=True)[1]]}
+    arrays = {k: spread(client, v, [0, 100, 110, 500], [0, 2, 1, 0]) for k, v in by_row.items()}
+
+    result = remote(client, params, idask.DaskDMatrix(client, **arrays))
+
+    assert_same(result, local(params, isoboost.DMatrix(**data)))
+
+
 def test_custom_functions_and_early_stopping(client):
     data = sample(rows=300, weighted=False)
     x, y = (spread(client, each, [0, 50], [0, 1]) for each in (data.x, data.y))
@@ -365,3 +378,23 @@ def test_gpu_workers(client):
     result = remote(client, params, idask.DaskQuantileDMatrix(client, x, y))
 
     assert_same(result, local(params, data.matrix()))
+
+
+def test_partitions_get_the_reading_of_the_training_rows(client):
+    x = integers(3, (600, 2), 9).astype(float)
+    y, offset = x[:, 0] % 3, x[:, 1] / 9
+    rows, labels, margins = (spread(client, part, [0, 250], [0, 1]) for part in (x, y, offset))
+    train = idask.DaskDMatrix(client, rows, labels, base_margin=margins, missing=4)
+    model = idask.train(client, {}, train, 3)["booster"]
+    assert_same_model(
+        model, isoboost.train({}, isoboost.DMatrix(x, y, base_margin=offset, missing=4), 3)
+    )
+    expected = model.inplace_predict(np.where(x == 4, np.nan, x), base_margin=offset)
+
+    for lazy in (
+        idask.inplace_predict(client, model, rows, base_margin=margins),
+        idask.predict(client, model, idask.DaskDMatrix(client, rows, base_margin=margins)),
+    ):
+        np.testing.assert_array_equal(lazy.compute(), expected)
+    with pytest.raises(XGBoostError, match="base_margin"):
+        idask.predict(client, model, rows).compute()
