@@ -432,6 +432,10 @@ ISOBOOST_API IsoStatus isoboost_collective_create(int32_t rank, int32_t shards,
                                                   IsoExchange exchange, void* context,
                                                   IsoCollective** out);
 
+/* Says, before the first sum, that `exchange` is encrypted. NCCL is not, so it is then used only if
+ * ISOBOOST_NCCL=1 asks for it. */
+ISOBOOST_API IsoStatus isoboost_collective_set_encrypted(IsoCollective* collective);
+
 /* Makes later exchanges fail, and frees a GPU that waits for a lost shard. Any thread may call it.
  * When one shard fails, the caller must do this on all and make their `exchange` return. */
 ISOBOOST_API IsoStatus isoboost_collective_abort(IsoCollective* collective);

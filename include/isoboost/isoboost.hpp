@@ -241,6 +241,7 @@ class Collective {
                                               context)) {}
 
   IsoCollective* get() const noexcept { return handle_.get(); }
+  void set_encrypted() { check(isoboost_collective_set_encrypted(get())); }
   void abort() { check(isoboost_collective_abort(get())); }
 
  private:

@@ -3,6 +3,7 @@
 Their settings are stored under XGBoost's names, so that the callbacks in its pickles work.
 """
 
+import itertools
 import math
 import os
 import pickle
@@ -13,11 +14,12 @@ from typing import Any, TextIO, TypeAlias
 from ._base.arguments import integer, keywords_by_position, require_at_least, round_count
 from ._base.errors import XGBoostError, wrong_type
 from ._core.booster import Booster, Evals, Metric, checked_evals
-from ._core.facts import metric_facts
 from ._core.matrix import DMatrix
 from ._core.worker_group import on_any_worker
 from ._io.files import Path, checked_path, write_file
+from ._training.direction import check_direction, direction_of
 from ._training.fold_boosters import Folds
+from ._training.past_rounds import objective_loss, revises_past, rolled_back
 from ._training.progress_bar import Bar, is_interactive
 from .collective import get_rank
 
@@ -83,6 +85,7 @@ class CallbackContainer:
         self.history: _EvalsLog = {}
         self.is_cv = is_cv
         self._output_margin = output_margin
+        self._matrices: dict[str, DMatrix] = {}  # that have been scored, by name
 
     def before_training(self, model: Booster) -> Booster:
         self.history = {}
@@ -94,7 +97,15 @@ class CallbackContainer:
         return model
 
     def after_training(self, model: Booster) -> Booster:
-        for callback in self.callbacks:
+        stoppers = [c for c in self.callbacks if isinstance(c, EarlyStopping)]
+        # Of several, the one that ended training chooses the model, or else the last.
+        chooser = max(reversed(stoppers), key=lambda stopper: stopper._ran_out, default=None)
+        for stopper in stoppers:
+            stopper._overruled = stopper is not chooser
+        if chooser is not None:
+            chooser._check_direction(model, self._matrices, self._output_margin)
+        # They go first, so that a callback which saves the final model gets the best one.
+        for callback in sorted(self.callbacks, key=lambda c: not isinstance(c, EarlyStopping)):
             model = _returned_model(callback, "after_training", callback.after_training(model))
         return model
 
@@ -111,6 +122,7 @@ class CallbackContainer:
         if isinstance(model, Folds):
             scores = model._scores(self.metric, self._output_margin)
         for matrix, name in checked_evals(evals):
+            self._matrices[name] = matrix
             # One score a round for each name: a custom metric replaces its built-in namesake.
             for metric, value in model._scores(matrix, self.metric, self._output_margin):
                 scores[name, metric] = value
@@ -146,8 +158,12 @@ class LearningRateScheduler(TrainingCallback):
 class EarlyStopping(TrainingCallback):
     """Stops after `rounds` rounds in which the score beat the best by no more than `min_delta`.
 
-    By default the score is the last metric of the last evaluation set. The model gets
-    `best_iteration` and `best_score`, and with `save_best` it loses the rounds after the best.
+    By default the score is the last metric of the last evaluation set. Training returns the model
+    as it was after the best round, with `best_iteration` and `best_score`. With `save_best=False`
+    it keeps the later rounds.
+
+    Unless `maximize` is given, a built-in metric has its own direction, one named "*_score" is
+    maximised and any other is minimised. If training contradicts such a guess, that is an error.
     """
 
     @keywords_by_position
@@ -158,7 +174,7 @@ class EarlyStopping(TrainingCallback):
         metric_name: str | None = None,
         data_name: str | None = None,
         maximize: bool | None = None,
-        save_best: bool | None = False,
+        save_best: bool | None = True,
         min_delta: float = 0.0,
     ) -> None:
         require_at_least("min_delta", min_delta, 0)
@@ -174,6 +190,8 @@ class EarlyStopping(TrainingCallback):
         self._earlier_rounds = earlier_rounds
         self._best_epoch: int | None = None
         self._best_score = math.nan
+        self._snapshots: list[Booster] = []  # of the best round, for each fold, if slices would err
+        self._ran_out = self._overruled = False
         self.current_rounds = 0  # since the best
         self.stopping_history: _EvalsLog = {}  # the watched score of every round
         self.best_scores: _EvalsLog = {}  # and of each that was the best so far
@@ -181,6 +199,13 @@ class EarlyStopping(TrainingCallback):
     def before_training(self, model: Booster) -> Booster:
         self._restart(model.num_boosted_rounds())
         return model
+
+    def before_iteration(self, model: Booster, epoch: int, evals_log: _EvalsLog) -> bool:
+        if self.save_best and self._best_epoch is not None and not self._snapshots:
+            boosters, rounds = _boosters(model), self._earlier_rounds + self._best_epoch + 1
+            if any(map(revises_past, boosters)):
+                self._snapshots = [booster[:rounds] for booster in boosters]
+        return False
 
     def after_iteration(self, model: Booster, epoch: int, evals_log: _EvalsLog) -> bool:
         if not evals_log:
@@ -192,29 +217,54 @@ class EarlyStopping(TrainingCallback):
         score = _mean(entry)
         if self._best_epoch is not None and not self._improves(metric, score):
             self.current_rounds = epoch - self._best_epoch
-            return self.current_rounds >= self.rounds
+            self._ran_out = self.current_rounds >= self.rounds
+            return self._ran_out
         self.current_rounds = 0
         self.best_scores.setdefault(data, {}).setdefault(metric, []).append(entry)
-        self._best_epoch, self._best_score = epoch, score
+        self._best_epoch, self._best_score, self._snapshots = epoch, score, []
         model.set_attr(best_iteration=self._earlier_rounds + epoch, best_score=score)
         return False
 
     def after_training(self, model: Booster) -> Booster:
-        if not self.save_best or self._best_epoch is None:
+        snapshots, self._snapshots = self._snapshots, []
+        if self._best_epoch is None or self._overruled:
             return model
         best = self._earlier_rounds + self._best_epoch
-        if isinstance(model, Folds):
-            for fold in model.cvfolds:
-                fold.bst = fold.bst[: best + 1]
-        else:
-            model = model[: best + 1]
         model.set_attr(best_iteration=best, best_score=self._best_score)
+        if not self.save_best:
+            return model
+        pairs = itertools.zip_longest(_boosters(model), snapshots)
+        boosters = [rolled_back(booster, best + 1, snapshot) for booster, snapshot in pairs]
+        if not isinstance(model, Folds):
+            return boosters[0]
+        for fold, booster in zip(model.cvfolds, boosters, strict=True):
+            fold.bst = booster
         return model
+
+    def _check_direction(
+        self, model: Booster, matrices: dict[str, DMatrix], custom_objective: bool
+    ) -> None:
+        if self.maximize is not None or not self.stopping_history:
+            return
+        data, by_metric = next(iter(self.stopping_history.items()))
+        metric, scores = next(iter(by_metric.items()))
+
+        def loss_at(epoch: int) -> float:
+            if isinstance(model, Folds):
+                watched = [m for f in model.cvfolds for m, name in f.watchlist if name == data]
+            else:
+                watched = [matrices[data]] if data in matrices else []
+            # Scores that a callback has logged under a name of its own have no matrix.
+            pairs = zip(_boosters(model), watched, strict=False)
+            rounds = self._earlier_rounds + epoch + 1
+            return sum(objective_loss(booster, rounds, matrix) for booster, matrix in pairs)
+
+        check_direction(metric, list(map(_mean, scores)), None if custom_objective else loss_at)
 
     def _improves(self, metric: str, score: float) -> bool:
         if math.isnan(self._best_score):
             return not math.isnan(score)
-        if _higher_is_better(metric) if self.maximize is None else self.maximize:
+        if direction_of(metric).maximize if self.maximize is None else self.maximize:
             return score - self._min_delta > self._best_score
         return score + self._min_delta < self._best_score
 
@@ -391,14 +441,8 @@ def _line(epoch: int, evals_log: _EvalsLog, show_stdv: bool) -> str:
     return "\t".join([f"[{epoch}]", *_fields(evals_log, show_stdv)]) + "\n"
 
 
-def _higher_is_better(metric: str) -> bool:
-    if (facts := metric_facts(metric)) is not None:
-        return facts.higher_is_better
-    # The name is that of a user's function. XGBoost's names count as prefixes, as they do there.
-    # Ours must not claim a "recall_loss".
-    if metric.startswith(("auc", "map", "ndcg", "pre")):
-        return not metric.startswith("mape")
-    return metric.partition("@")[0].partition("-")[0] in ("ams", "mrr", "recall")
+def _boosters(model: Booster | Folds) -> list[Booster]:
+    return [fold.bst for fold in model.cvfolds] if isinstance(model, Folds) else [model]
 
 
 def _named_or_last(argument: str, name: str | None, choices: dict[str, Any]) -> str:

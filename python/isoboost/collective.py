@@ -71,13 +71,21 @@ _REDUCERS: dict[Op, np.ufunc] = {
 
 
 def init(
-    *, rank: int = 0, world_size: int = 1, exchange: Exchange | None = None, **others: Any
+    *,
+    rank: int = 0,
+    world_size: int = 1,
+    exchange: Exchange | None = None,
+    encrypted: bool = False,
+    **others: Any,
 ) -> None:
     """Makes this thread worker `rank` of `world_size`. Its new boosters then train together.
 
     `exchange(messages)` sends messages[r] to worker r and returns, by rank, what each sent to this
     one, as mpi4py's `comm.alltoall` does. It must raise once any worker has failed. Rows count
     through the workers in order, and each query must lie within one.
+
+    `encrypted` says that `exchange` is. NCCL is not, so it is then used only if the variable
+    ISOBOOST_NCCL=1 asks for it.
     """
     if others:
         raise XGBoostError(
@@ -91,7 +99,7 @@ def init(
         exchange = list
     if not callable(exchange):
         raise wrong_type("exchange", exchange, "a function from messages to messages")
-    current.group = Group(integer("rank", rank, 0, size - 1), size, exchange)
+    current.group = Group(integer("rank", rank, 0, size - 1), size, exchange, bool(encrypted))
 
 
 def finalize() -> None:

@@ -10,7 +10,7 @@ from ._core.matrix import DMatrix, QuantileDMatrix, checked_matrix
 from ._core.params import Params
 from ._training.cross_validation import cv
 from ._training.fold_boosters import CVPack
-from ._training.loop import run_rounds, standard_callbacks
+from ._training.loop import run_rounds, standard_callbacks, without_repeats
 from .callback import CallbackContainer, TrainingCallback
 
 __all__ = ["CVPack", "cv", "train"]
@@ -39,7 +39,7 @@ def train(
     Each (matrix, name) of `evals` is scored after every round, by the parameter `eval_metric` and
     by `custom_metric(predictions, matrix)`. The scores go to `evals_result[name][metric]`, and are
     printed every `verbose_eval` rounds; on a terminal, True gives a progress bar instead. Early
-    stopping watches the last metric of the last matrix, and the model keeps the rounds after its
+    stopping watches the last metric of the last matrix, and gives the model as it was after its
     `best_iteration`.
 
     `obj(margins, dtrain)` returns the gradients and hessians of a loss of your own. With it,
@@ -64,7 +64,10 @@ def train(
     hooks = standard_callbacks(callbacks, rounds, verbose_eval, early_stopping_rounds, maximize)
     container = CallbackContainer(hooks, custom_metric, output_margin=obj is not None)
 
-    model = Booster(params, [dtrain], xgb_model)
+    settings = (
+        None if params is None else without_repeats(params, rounds, early_stopping_rounds, maximize)
+    )
+    model = Booster(settings, [dtrain], xgb_model)
     if xgb_model is not None and rounds > 0:  # an inherited best round would hide the new ones
         model.set_attr(best_iteration=None, best_score=None)
     trained: Booster = run_rounds(

@@ -12,6 +12,8 @@
 #include "metric/metric.h"
 #include "model/categories.h"
 #include "model/schema_json.h"
+#include "objective/unused_params.h"
+#include "tree/constraints.h"
 
 namespace isoboost {
 namespace {
@@ -96,7 +98,8 @@ void Booster::set_params(const ParamList& list) {
   }
   // What is kept between rounds depends on these alone, so a schedule for eta costs nothing.
   const auto basis = [](const Params& p) {
-    return std::tie(p.device, p.nthread, p.objective, p.num_class, p.base_score, p.max_bin);
+    return std::tie(p.device, p.nthread, p.objective, p.num_class, p.base_score, p.max_bin,
+                    p.monotone_constraints);
   };
   if (!model_.is_fitted() || basis(params) != basis(params_)) reset();
   params_ = std::move(params);
@@ -258,6 +261,9 @@ void Booster::update(const MatrixPtr& matrix, const GivenGradients* given) {
     throw InvalidArgument("dtrain has 0 rows, but training needs some");
   }
   if (is_new) require_same_columns(collective(), *matrix);
+  if (!given) refuse_monotone_classes(params_);
+  if (is_new) require_monotone_trees(params_, model_);
+  if (is_new) warn_of_unused_params(params_, given != nullptr);
   if (!model_.is_fitted()) return add_first_round(matrix, given);
   check_objective();
   if (is_new) adopt_categories(*matrix);

@@ -43,6 +43,8 @@ class CallerCollective final : public Collective {
     nccl_->all_reduce({&buffer, 1});
   }
 
+  void set_encrypted() { encrypted_ = true; }
+
   void abort() {
     const std::lock_guard lock(mutex_);
     aborted_ = true;
@@ -76,7 +78,9 @@ class CallerCollective final : public Collective {
   void start_nccl(Backend& backend) {
     // Two communicators on one stream would deadlock if workers queued their sums in other orders.
     static std::atomic<bool> in_use = false;
-    const bool able = backend.device().is_gpu() && wants_nccl(shards_) && !in_use.exchange(true);
+    const bool wanted =
+        backend.device().is_gpu() && (encrypted_ ? nccl_is_forced() : wants_nccl(shards_));
+    const bool able = wanted && !in_use.exchange(true);
     if (able) {
       const std::lock_guard lock(mutex_);
       sole_use_.reset(&in_use, [](std::atomic<bool>* flag) { *flag = false; });
@@ -112,6 +116,7 @@ class CallerCollective final : public Collective {
   int shards_;
   IsoExchange carry_;
   void* context_;
+  bool encrypted_ = false;
   bool chose_transport_ = false;
   Device nccl_gpu_;
   std::mutex mutex_;  // between `abort` and the start of NCCL
@@ -132,6 +137,12 @@ IsoStatus isoboost_collective_create(int32_t rank, int32_t shards, IsoExchange e
     }
     *out = new IsoCollective{
         std::make_shared<CallerCollective>(rank, shards, required(exchange, "exchange"), context)};
+  });
+}
+
+IsoStatus isoboost_collective_set_encrypted(IsoCollective* collective) {
+  return guarded([&] {
+    dynamic_cast<CallerCollective&>(*required(collective, "collective")->shards).set_encrypted();
   });
 }
 

@@ -275,10 +275,6 @@ std::vector<float> estimate_base_score(const Objective& objective, const ScoredM
 void compute_gradients(const Objective& objective, const ScoredMatrix& rows, const Params& params,
                        const RoundState& state, Gradient* out) {
   check_training(objective, params, rows);
-  if (state.round == 0 && params.scale_pos_weight != 1 && !objective.uses_scale_pos_weight) {
-    warn(concat("Parameter 'scale_pos_weight' is not used by '", objective.name,
-                "'. Give the rows weights instead."));
-  }
   if (objective.outputs != Outputs::kTargets) return objective.gradients(rows, params, state, out);
   for (int32_t k = 0; k < rows.scored.outputs; ++k) {
     objective.gradients(rows.column(k), params, state, out + k * rows.scored.rows);

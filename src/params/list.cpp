@@ -1,11 +1,11 @@
 // Applies a list of parameters: checks, aliases, old spellings and unknown names.
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "params/table.h"
+#include "params/unknown_names.h"
 
 namespace isoboost {
 namespace {
@@ -30,36 +30,31 @@ void check_implemented(const Param& param, std::string_view text, const ParamVal
                        neutral.empty() ? "" : "; only " + in_quotes(neutral.front()) + " is", ".");
 }
 
-bool loses_to_other_name(const ParamNames& names, std::string_view name, const ParamList& list) {
-  const std::string_view winner = names.alias_wins ? names.alias : names.main;
-  return !winner.empty() && name != winner && find_value(list, winner) != nullptr;
+// The number of threads cannot change a result, so its two names may differ.
+bool yields_to_nthread(std::string_view name, const ParamList& list) {
+  return name == "n_jobs" && find_value(list, "nthread") != nullptr;
 }
 
-size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    size_t diagonal = row[0]++;
-    for (size_t j = 1; j < row.size(); ++j) {
-      const size_t best = std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter != b[j - 1])});
-      diagonal = std::exchange(row[j], best);
-    }
-  }
-  return row.back();
+void require_aliases_agree(const Param& param, const ParamList& list) {
+  const auto& [main, alias] = param.names;
+  const std::string* first = find_value(list, main);
+  const std::string* second = alias.empty() ? nullptr : find_value(list, alias);
+  if (!first || !second) return;
+  if (checked_value(param, main, *first) == checked_value(param, alias, *second)) return;
+  throw InvalidArgument("Parameter '", main, "' is ", in_quotes(*first), " and '", alias, "' is ",
+                        in_quotes(*second), ", but they are two names for ", param.meaning,
+                        ". Give only one.");
 }
 
-void warn_unknown(std::string_view name) {
-  std::string advice;
-  size_t best = std::max<size_t>(name.size() / 3, 2) + 1;  // a name further off is no typo
-  for (const Param& param : param_table()) {
-    for (const std::string_view known : {param.names.main, param.names.alias}) {
-      if (const size_t distance = edit_distance(name, known); !known.empty() && distance < best) {
-        best = distance;
-        advice = concat(" Did you mean '", known, "'?");
-      }
-    }
+// Throws for the first that is not harmless, before any of them warns.
+void check_unknown(const ParamList& unknown) {
+  for (const auto& [name, text] : unknown) {
+    if (is_harmless(name, text)) continue;
+    throw InvalidArgument("Parameter ", in_quotes(name), " is unknown. ", advice_on_unknown(name));
   }
-  warn(concat("Parameter ", in_quotes(name), " is unknown and is not used.", advice));
+  for (const auto& entry : unknown) {
+    warn(concat("Parameter ", in_quotes(entry.first), " has no effect and is not used."));
+  }
 }
 
 // Replaces the entries of that name in `given`, keeping the place of the first.
@@ -110,15 +105,16 @@ std::string_view current_objective_name(std::string_view name) {
 }
 
 Params with_params(Params params, const ParamList& list) {
-  std::vector<std::string_view> unknown;
+  ParamList unknown;
   for (const auto& [name, text] : list) {
     const Param* param = find_param(name);
     if (!param) {
-      unknown.emplace_back(name);
+      unknown.emplace_back(name, text);
       continue;
     }
     const ParamValue value = checked_value(*param, name, text);
-    if (name == "gpu_id" || loses_to_other_name(param->names, name, list)) continue;
+    if (name == "gpu_id" || yields_to_nthread(name, list)) continue;
+    if (name != "nthread") require_aliases_agree(*param, list);
     check_implemented(*param, text, value);
     if (param->effect.store) param->effect.store(params, value);
     if (name == "eval_metric") {
@@ -130,15 +126,14 @@ Params with_params(Params params, const ParamList& list) {
     }
   }
 
+  const std::string* validate = find_value(params.given, "validate_parameters");
+  if (!validate || is_true(*validate)) check_unknown(unknown);
+
   // Nothing fails from here on, so a refused list leaves no warning behind.
   apply_old_spellings(params, list);
   if (params.num_class > 1 && !find_value(params.given, "objective")) {  // as in XGBoost
     params.objective = "multi:softmax";
     record(params.given, "objective", {params.objective});
-  }
-  const std::string* validate = find_value(params.given, "validate_parameters");
-  if (!validate || is_true(*validate)) {
-    std::ranges::for_each(unknown, warn_unknown);
   }
   return params;
 }

@@ -10,8 +10,8 @@ namespace isoboost {
 // "cpu", "auto", "cuda", "cuda:N", "cuda:N,M", "cuda:all", the same with "gpu", or "cpu:0,0".
 DeviceChoice parse_device(const std::string& text);
 
-// `params` with the list applied. Bad values, and values that are not implemented, throw; unknown
-// names warn. The names of objectives and metrics are checked by their own tables.
+// `params` with the list applied. Bad values, values that are not implemented, unknown names and
+// aliases that disagree all throw. Objectives and metrics are checked by their own tables.
 Params with_params(Params params, const ParamList& list);
 
 // What a deprecated name of an objective stands for. Any other name is returned as it is.

@@ -13,7 +13,7 @@ std::string param_reference() {
   };
   std::string page;
   for (const Param& param : param_table()) {
-    const auto& [name, alias, alias_wins] = param.names;
+    const auto& [name, alias] = param.names;
     if (name.empty()) {
       page += concat("\n## ", param.meaning,
                      "\n\n| Name | Default | Values | Sets |\n|---|---|---|---|\n");

@@ -31,7 +31,6 @@ std::string describe(const ParamRule& rule);
 struct ParamNames {
   std::string_view main;
   std::string_view alias = {};
-  bool alias_wins = true;  // when one list has both
 };
 
 // What a valid value does.

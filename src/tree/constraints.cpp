@@ -1,6 +1,7 @@
 #include "tree/constraints.h"
 
 #include <algorithm>
+#include <limits>
 #include <unordered_map>
 
 #include "base/json_field.h"
@@ -104,11 +105,67 @@ class FeatureFinder {
   std::unordered_map<std::string_view, int32_t> numbers_;
 };
 
+// A split whose two sides' leaves are not ordered as its feature's sign asks, or null.
+const TreeNode* split_against(const Tree& tree, const std::vector<float>& signs) {
+  if (tree.width() > 1) return nullptr;  // constraints on vector leaves are refused anyway
+  std::vector<int32_t> parents_first = {0};
+  for (size_t i = 0; i < parents_first.size(); ++i) {
+    const TreeNode& node = tree.nodes[parents_first[i]];
+    if (!node.is_leaf()) parents_first.insert(parents_first.end(), {node.left, node.right});
+  }
+  std::vector<float> least(tree.nodes.size()), most(tree.nodes.size());
+  for (auto at = parents_first.rbegin(); at != parents_first.rend(); ++at) {
+    const TreeNode& node = tree.nodes[*at];
+    if (node.is_leaf()) {
+      least[*at] = most[*at] = node.value;
+      continue;
+    }
+    // A split of present from missing values orders nothing.
+    const bool orders = !node.categorical && node.value > std::numeric_limits<float>::lowest();
+    const float sign = orders ? signs[node.feature] : 0;
+    if (sign > 0 && most[node.left] > least[node.right]) return &node;
+    if (sign < 0 && least[node.left] < most[node.right]) return &node;
+    least[*at] = std::min(least[node.left], least[node.right]);
+    most[*at] = std::max(most[node.left], most[node.right]);
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 void check_constraints(const Params& params) {
   parse_directions(params.monotone_constraints);
   parse_groups(params.interaction_constraints);
+}
+
+// Every class's margin would rise, which binds no probability.
+void refuse_monotone_classes(const Params& params) {
+  if (params.num_class < 2) return;
+  const auto is_free = [](const Direction& direction) { return direction.sign == 0; };
+  if (std::ranges::all_of(parse_directions(params.monotone_constraints), is_free)) return;
+  throw InvalidArgument(kMonotone, " cannot hold for '", params.objective,
+                        "', since the probabilities of the classes add up to 1. Remove them, or "
+                        "train 'binary:logistic' for each class against the rest");
+}
+
+void require_monotone_trees(const Params& params, const Model& model) {
+  if (model.trees.empty()) return;
+  const FeatureFinder finder(model.schema, model.features);
+  std::vector<float> signs;
+  for (const auto& [mention, sign] : parse_directions(params.monotone_constraints)) {
+    if (sign == 0) continue;
+    signs.resize(model.features);
+    signs[finder.find(mention, kMonotone)] = sign;
+  }
+  if (signs.empty()) return;
+  for (size_t index = 0; index < model.trees.size(); ++index) {
+    if (const TreeNode* split = split_against(model.trees[index], signs)) {
+      throw InvalidArgument(kMonotone, " is ", signs[split->feature], " for column ",
+                            column_label(model.schema, split->feature), ", but tree ", index,
+                            " of the model to continue breaks that. Train from the start with the "
+                            "constraint, or remove it");
+    }
+  }
 }
 
 Constraints make_constraints(Memory& memory, const Params& params, const Schema& schema,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "matrix/matrix.h"
+#include "model/model.h"
 #include "params/params.h"
 
 namespace isoboost {
@@ -21,6 +22,12 @@ struct Constraints {
 
 // Throws unless both parameters are well formed. Which features they name is checked in training.
 void check_constraints(const Params& params);
+
+// Throws if monotone constraints are set for a multiclass objective.
+void refuse_monotone_classes(const Params& params);
+
+// Throws if a tree of the model breaks the monotone constraints, which new trees could not mend.
+void require_monotone_trees(const Params& params, const Model& model);
 
 // `schema` is the model's, whose columns the constraints count.
 Constraints make_constraints(Memory& memory, const Params& params, const Schema& schema,

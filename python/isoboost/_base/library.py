@@ -185,6 +185,7 @@ _STATUS_FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "booster_set_attribute": (_HANDLE, c_char_p, c_char_p),
     "booster_set_collective": (_HANDLE, _HANDLE),
     "collective_create": (c_int32, c_int32, EXCHANGE, c_void_p, POINTER(_HANDLE)),
+    "collective_set_encrypted": (_HANDLE,),
     "collective_abort": (_HANDLE,),
     "matrix_number_rows": (_HANDLE, c_int64, POINTER(Array)),
     "evaluate_scores": (

@@ -28,10 +28,11 @@ from .._input.frame_views import view_field
 from .._io.files import Path, checked_path, read_file, write_file
 from ..config import config_context
 from ..objective import OnDevice, _derivatives
+from .gathered_rows import score_all_rows
 from .matrix import DMatrix, checked_matrix
 from .params import Params, param_pairs
 from .prediction import describe, kind_of, predict_few, predict_matrix, predict_table, row_shape
-from .worker_group import attach_to_group, mean_over_workers
+from .worker_group import attach_to_group
 
 Evals: TypeAlias = Iterable[tuple[DMatrix, str]]
 Metric: TypeAlias = Callable[
@@ -165,8 +166,8 @@ class Booster(Inspectable):
         scores = [(names[i].decode(), values[i]) for i in range(count.value)]
         if custom is not None:
             predictions = self._predict_for(custom, matrix, output_margin)
-            scores += mean_over_workers(
-                self, matrix.num_row(), lambda: _custom_scores(custom(predictions, matrix))
+            scores += score_all_rows(
+                self, matrix, predictions, lambda *rows: _custom_scores(custom(*rows))
             )
         return scores
 

@@ -16,6 +16,7 @@ from .._input.categories import Categories
 from .._input.feature_schema import HasSchema
 from .._input.feature_table import view_table
 from .._input.frame_views import view_field, view_integers
+from .._input.row_order import ROW_FIELDS, require_column_order, require_same_order, row_index
 from .._io.binary_matrix import is_matrix_file, load_matrix, save_matrix
 from .._io.files import Path
 from ..collective import is_distributed
@@ -46,6 +47,7 @@ class DMatrix(HasSchema):
     __module__ = "isoboost.core"
     _kind = "matrix"
     _handle: MatrixHandle
+    _index: Any = None  # of the frame that the features came from
 
     @keywords_by_position
     def __init__(
@@ -70,6 +72,7 @@ class DMatrix(HasSchema):
     ) -> None:
         _check_split_mode(data_split_mode)
         data, label, weight, qid = _with_file(data, label, weight, qid, group)
+        self._index = row_index(data)
         reading = (missing, feature_names, feature_types, enable_categorical)
         self._cuts_id = object()  # shared by matrices that take their cuts from this one
         if isinstance(data, DataIter):
@@ -136,8 +139,15 @@ class DMatrix(HasSchema):
 
     def set_float_info(self, field: str, data: Any) -> None:
         """Sets a field by its name in `set_info`. None or an empty array clears the field."""
+        self._check_order(field, data)
         values = None if data is None else view_field(field, data)
         call("matrix_set_field", self._handle, c_text("field", field), values)
+
+    def _check_order(self, field: str, data: Any) -> None:
+        if field in ROW_FIELDS:
+            require_same_order(self._index, field, data)
+        elif field == "feature_weights":
+            require_column_order(self.feature_names, data)
 
     def set_float_info_npy2d(self, field: str, data: Any) -> None:
         """The same as set_float_info."""
@@ -156,6 +166,7 @@ class DMatrix(HasSchema):
         """Sets the queries by "group" or by "qid". None or an empty array clears them."""
         if field not in ("group", "qid"):
             raise XGBoostError(f"field is {field!r}, but must be 'group' or 'qid'.")
+        self._check_order(field, data)
         values = None if data is None else view_integers(field, data)
         call("matrix_set_field", self._handle, c_text("field", field), values)
 
@@ -307,9 +318,11 @@ class QuantileDMatrix(DMatrix):
     ) -> None:
         _check_split_mode(data_split_mode)
         data, label, weight, qid = _with_file(data, label, weight, qid, group)
+        self._index = row_index(data)
         _check_quantile_batches(max_quantile_batches)
         grouped = group is not None or qid is not None  # then weights do not shape the bins
         shaping = None if grouped else weight
+        require_same_order(self._index, "weight", shaping)
         reading = (missing, feature_names, feature_types, enable_categorical)
         cuts, threads = _cuts_arguments(max_bin, ref), _threads(nthread)
         if isinstance(data, DataIter):

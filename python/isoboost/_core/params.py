@@ -7,11 +7,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._base.errors import XGBoostError, wrong_type
+from .._base.library import call_for_json
 
 Params: TypeAlias = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
 
-def _items(params: Params) -> Iterator[tuple[str, Any]]:
+def param_items(params: Params) -> Iterator[tuple[str, Any]]:
     if isinstance(params, str) or not isinstance(params, Iterable):
         raise wrong_type("params", params, "a dict or a list of (name, value) pairs")
     for item in params.items() if isinstance(params, Mapping) else params:
@@ -23,7 +24,7 @@ def _items(params: Params) -> Iterator[tuple[str, Any]]:
 def param_pairs(params: Params) -> list[tuple[str, str]]:
     """(name, text) in the order given, without the Nones and with one pair for each metric."""
     pairs = []
-    for name, value in _items(params):
+    for name, value in param_items(params):
         for one in metric_list(value) if name == "eval_metric" else [value]:
             if callable(one):
                 raise XGBoostError(
@@ -38,13 +39,18 @@ def param_pairs(params: Params) -> list[tuple[str, str]]:
 def param_dict(params: Params) -> dict[str, Any]:
     """A dict that sets what `params` does: metrics gather, and otherwise the last setting holds."""
     settings: dict[str, Any] = {}
-    for name, value in _items(params):
+    for name, value in param_items(params):
         if name == "eval_metric" and name in settings:
             value = metric_list(settings[name]) + metric_list(value)
         if value is not None or name not in settings:
             settings.pop(name, None)  # so that it follows any alias given in between
             settings[name] = value
     return settings
+
+
+def given_params(booster: Any) -> dict[str, str]:
+    """What has been set on a booster or loaded with its model, by each parameter's main name."""
+    return dict(call_for_json("booster_get_params", booster._handle))
 
 
 def metric_list(value: Any) -> list[Any]:

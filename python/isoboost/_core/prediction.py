@@ -25,6 +25,7 @@ from .._base.library import (
 from .._input.array_views import new_output, view
 from .._input.feature_table import view_table
 from .._input.frame_views import view_field
+from .._input.row_order import require_same_order, row_index
 from .matrix import DMatrix
 
 # So few are copied sooner than their address is found, and stay on the CPU, which never warns.
@@ -107,6 +108,8 @@ def predict_table(
     strict: bool,
 ) -> Any:
     table = view_table(data, missing, allow_vector=True)
+    if base_margin is not None:
+        require_same_order(row_index(data), "base_margin", base_margin)
     margin = None if base_margin is None else view_field("base_margin", base_margin)
     out = new_output((table.arrays[0].rows, *row_shape(booster, what, strict)), like=data)
     call("booster_predict_table", booster, table, margin, what, view("out", out))

@@ -1,9 +1,10 @@
 """The group of workers that this thread belongs to, and what training agrees on through it."""
 
+import contextlib
 import pickle
 import threading
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from ctypes import c_char, c_char_p, c_void_p, cast
 from typing import Any, Protocol, TypeAlias, TypeVar
 
@@ -23,8 +24,8 @@ class HasHandle(Protocol):
 class Group:
     """One worker's place among the others."""
 
-    def __init__(self, rank: int, size: int, exchange: Exchange) -> None:
-        self.rank, self.size = rank, size
+    def __init__(self, rank: int, size: int, exchange: Exchange, encrypted: bool) -> None:
+        self.rank, self.size, self.encrypted = rank, size, encrypted
         self.boosters: weakref.WeakSet[HasHandle] = weakref.WeakSet()
         self._exchange = exchange
         self._failure: str | None = None
@@ -32,6 +33,8 @@ class Group:
         self._callback = EXCHANGE(self._carry)
         self.handle = CollectiveHandle()
         call("collective_create", rank, size, self._callback, None, self.handle)
+        if encrypted:
+            call("collective_set_encrypted", self.handle)
 
     def all_to_all(self, messages: list[bytes]) -> list[bytes]:
         if self._failure is not None:
@@ -100,26 +103,22 @@ def attach_to_group(booster: HasHandle) -> None:
         current.group.boosters.add(booster)
 
 
-def _group_of(booster: HasHandle) -> Group | None:
+def group_of(booster: HasHandle) -> Group | None:
     """None if it works alone."""
     group = current.group
     return group if group is not None and group.size > 1 and booster in group.boosters else None
 
 
 def on_any_worker(booster: HasHandle, stop: bool) -> bool:
-    group = _group_of(booster)
+    group = group_of(booster)
     return stop if group is None else any(group.all_gather(stop))
 
 
-def mean_over_workers(
-    booster: HasHandle, rows: int, score: Callable[[], list[tuple[str, float]]]
-) -> list[tuple[str, float]]:
-    """A custom metric's mean over the workers, weighted by rows, so that all stop together."""
-    if (group := _group_of(booster)) is None:
-        return score()
-    results = [result for result in group.all_gather((rows, score() if rows else [])) if result[0]]
-    total = sum(count for count, _ in results)
-    return [
-        (name, sum(count * scores[index][1] for count, scores in results) / total)
-        for index, (name, _) in enumerate(results[0][1] if results else [])
-    ]
+@contextlib.contextmanager
+def working_alone() -> Iterator[None]:
+    """Within it, this thread is a lone process."""
+    group, current.group = current.group, None
+    try:
+        yield
+    finally:
+        current.group = group

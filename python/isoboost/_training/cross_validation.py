@@ -16,7 +16,7 @@ from .._core.params import Params, param_dict
 from ..callback import CallbackContainer, TrainingCallback
 from .fold_boosters import CVPack, Folds
 from .fold_rows import Indices, plain_folds, stratified_folds
-from .loop import run_rounds, standard_callbacks
+from .loop import run_rounds, standard_callbacks, without_repeats
 
 Preprocess = Callable[[DMatrix, DMatrix, dict[str, Any]], tuple[DMatrix, DMatrix, Params]]
 
@@ -46,8 +46,7 @@ def cv(
     """Trains a model for each fold, a round at a time, and gives the scores of every round.
 
     The columns are "{train,test}-<metric>-{mean,std}", in a pandas frame, or in a dict of lists if
-    `as_pandas` is False or pandas is absent. When early stopping ends training, the last row is the
-    best round.
+    `as_pandas` is False or pandas is absent. Under early stopping, the last row is the best round.
 
     `folds` is a scikit-learn splitter or (training rows, test rows) pairs, and replaces `nfold`,
     `stratified`, `shuffle` and `seed`. A query is never divided. `metrics` replaces `eval_metric`.
@@ -55,7 +54,7 @@ def cv(
     """
     checked_matrix("dtrain", dtrain)
     rounds = integer("num_boost_round", num_boost_round)
-    settings = param_dict(params)
+    settings = param_dict(without_repeats(params, rounds, early_stopping_rounds, maximize))
     if metrics is not None and not isinstance(metrics, Collection):
         raise wrong_type("metrics", metrics, "a name or a list of names")
     if metrics is not None and len(metrics) > 0:
@@ -89,7 +88,9 @@ def cv(
     for pack in packs:
         pack.bst.reset()
 
-    end = model.best_iteration + 1 if stopped and model.attr("best_iteration") else None
+    end = None
+    if model.attr("best_iteration"):
+        end = model.best_iteration + 1 if stopped else model.num_boosted_rounds()
     table = {
         f"{data}-{metric}-{statistic}": [score[position] for score in scores[:end]]
         for data, by_metric in container.history.items()

@@ -1,11 +1,13 @@
 """The loop over rounds that `train` and `cv` share."""
 
 from collections.abc import Callable, Sequence
+from numbers import Real
 from typing import Any
 
 from .._base.arguments import as_list, round_count
 from .._core.booster import Evals
 from .._core.matrix import DMatrix
+from .._core.params import Params, param_items
 from ..callback import CallbackContainer, EarlyStopping, ProgressBar, TrainingCallback
 
 
@@ -24,8 +26,25 @@ def standard_callbacks(
         hooks.append(ProgressBar(rounds, period, show_stdv=show_stdv))
     if early_stopping_rounds:
         patience = round_count("early_stopping_rounds", early_stopping_rounds)
-        hooks.append(EarlyStopping(rounds=patience, maximize=maximize))
+        save_best = all(hook.save_best for hook in hooks if isinstance(hook, EarlyStopping))
+        hooks.append(EarlyStopping(rounds=patience, maximize=maximize, save_best=save_best))
     return hooks
+
+
+def without_repeats(
+    params: Params, rounds: int, early_stopping_rounds: int | None, maximize: bool | None
+) -> list[tuple[str, Any]]:
+    """`params` less the entries that repeat an argument. They are no parameters, but they hold."""
+    arguments: dict[str, Any] = {
+        **dict.fromkeys(("n_estimators", "num_boost_round", "num_round", "num_rounds"), rounds),
+        "early_stopping_rounds": early_stopping_rounds,
+        "maximize": maximize,
+    }
+    return [
+        (name, value)
+        for name, value in param_items(params)
+        if not (isinstance(value, Real) and isinstance(name, str) and value == arguments.get(name))
+    ]
 
 
 def run_rounds(

@@ -20,6 +20,7 @@ from ..sklearn import (
     XGBRFClassifier,
     XGBRFRegressor,
 )
+from ..sklearn._class_weights import class_totals, weighted_rows
 from ..sklearn._labels import class_numbers, distinct_labels
 from ..sklearn._model import Plan
 from ..sklearn._parameters import shows_all_parameters
@@ -29,6 +30,8 @@ from ._matrix import (
     DaskQuantileDMatrix,
     checked_collection,
     is_frame,
+    order_checks,
+    partitions_like,
     partitions_of,
 )
 from ._modules import blocking, checked_client, da, dask
@@ -71,6 +74,11 @@ class DaskScikitLearnBase(XGBModel):
 
     def _fit(self, *arguments: Any) -> Any:
         return blocking(self.client, lambda: XGBModel._fit(self, *arguments))
+
+    def _in_memory(self, values: Any) -> Any:
+        if not dask.is_dask_collection(values):
+            return values
+        return self._computed(partitions_of(checked_collection("X", values))[0])[0]
 
     def _hold_out(self, rows: Rows, fraction: float, seed: int) -> tuple[Rows, Rows]:
         raise XGBoostError("validation_fraction is not implemented for Dask. Give fit an eval_set.")
@@ -129,7 +137,8 @@ class DaskScikitLearnBase(XGBModel):
             predicted, labels, weights = self._computed(self.predict(X), y, sample_weight)
             local = self._as_local()
             local.predict = lambda _: predicted
-            return float(local._score_by(metric, None, labels, weights))
+            # The predictions have the index of X, with which those of the others must agree.
+            return float(local._score_by(metric, predicted, labels, weights))
 
         return blocking(self.client, run)
 
@@ -158,6 +167,11 @@ class DaskXGBClassifier(DaskScikitLearnBase, XGBClassifier):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
 
+    def _check_order(self, rows: Rows, whose: str) -> None:
+        """Now, since the numbers of the classes have no index."""
+        fields = {name + whose: values for name, values in rows.row_arguments().items()}
+        self._computed(*order_checks(rows.data, fields))
+
     def _label_columns(self, y: Any) -> int:
         return int(y.shape[1]) if checked_collection("y", y).ndim > 1 else 1
 
@@ -181,6 +195,18 @@ class DaskXGBClassifier(DaskScikitLearnBase, XGBClassifier):
             ]
         )
 
+    def _class_totals(self, rows: Rows, classes: int) -> np.ndarray:
+        total = dask.delayed(class_totals, pure=False)
+        totals = self._computed(*(total(*pair, classes) for pair in _pairs(rows)))
+        return np.asarray(sum(totals))
+
+    def _weighted_rows(self, rows: Rows, factors: np.ndarray) -> Any:
+        weigh = dask.delayed(weighted_rows, pure=False)
+        parts = zip(_pairs(rows), rows.label.chunks[0], strict=True)
+        return da.concatenate(
+            [da.from_delayed(weigh(*pair, factors), (size,), np.float32) for pair, size in parts]
+        )
+
     def predict_proba(
         self,
         X: Any,
@@ -191,6 +217,14 @@ class DaskXGBClassifier(DaskScikitLearnBase, XGBClassifier):
         """A lazy Dask collection with a column for each of `classes_`."""
         options = {"validate_features": validate_features, "iteration_range": iteration_range}
         return self._map("predict_proba", X, base_margin, **options)
+
+
+def _pairs(rows: Rows) -> list[tuple[Any, Any]]:
+    """Each partition's labels, and its weights or None."""
+    labels = partitions_of(rows.label)
+    if rows.weight is None:
+        return [(part, None) for part in labels]
+    return list(zip(labels, partitions_like(rows.label, "sample_weight", rows.weight), strict=True))
 
 
 def _labels_in(name: str, partition: Any) -> Any:

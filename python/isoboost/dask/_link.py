@@ -17,6 +17,7 @@ from ..collective import Config
 from ._modules import distributed
 
 _OPERATION = "isoboost_stream"
+_ENCRYPTED = ("tls://", "wss://")
 _LARGEST_PLAIN = 2**20  # bytes; larger messages travel as frames of their own
 
 # By training and worker, since workers may share a process.
@@ -32,6 +33,9 @@ class Link:
         self.on_stop: Callable[[str], None] | None = None
         self._session, self._addresses, self._config = session, addresses, config
         self._connection_args = worker.connection_args
+        self.encrypted = self._connection_args.get("require_encryption") or any(
+            address.startswith(_ENCRYPTED) for address in (*addresses, worker.scheduler.address)
+        )
         self._loop = asyncio.get_running_loop()
         self._steps = [1 << bit for bit in range((self.size - 1).bit_length())]
         self._inboxes: dict[int, queue.SimpleQueue[Any]] = {

@@ -13,8 +13,10 @@ from .._base.arguments import keywords_by_position
 from .._base.errors import XGBoostError, wrong_type
 from .._core.matrix import DMatrix, QuantileDMatrix
 from .._input.array_operations import to_host
+from .._input.row_order import ROW_FIELDS
 from ._modules import checked_client, da, dask
 from ._pieces import Fields, Piece, build, checked_partition
+from ._row_order import order_check
 
 
 def is_frame(collection: Any) -> bool:
@@ -53,6 +55,19 @@ def partitions_like(data: Any, name: str, collection: Any) -> list[Any]:
     sizes = [part.shape[0] for part in partitions_of(data)]
     pieces = dask.delayed(_cut_again, pure=False)(name, partitions, sizes)
     return [pieces[index] for index in range(data.npartitions)]
+
+
+def order_checks(data: Any, fields: dict[str, Any]) -> list[Any]:
+    """A task that compares the fields' indexes with that of `data`, or none if they have none."""
+    frames = {name: field for name, field in fields.items() if _has_index(field)}
+    if not frames or not _has_index(data):
+        return []
+    frames = {"data": data, **frames}
+    return [order_check({name: partitions_of(frame) for name, frame in frames.items()})]
+
+
+def _has_index(values: Any) -> bool:
+    return dask.is_dask_collection(values) and hasattr(values, "to_delayed") and is_frame(values)
 
 
 def _cut_again(name: str, parts: list[Any], sizes: list[int]) -> list[np.ndarray]:
@@ -115,12 +130,15 @@ class DaskDMatrix:
             if values is not None:
                 fields[name] = partitions_like(data, name, values)
         check = dask.delayed(checked_partition, pure=False)
-        self._partitions: list[Any] = client.compute(
-            [
-                check(index, {name: parts[index] for name, parts in fields.items()})
-                for index in range(data.npartitions)
-            ]
-        )
+        partitions = [
+            check(index, {name: parts[index] for name, parts in fields.items()})
+            for index in range(data.npartitions)
+        ]
+        # One graph, so that the checks read the partitions that are computed anyway.
+        checks = order_checks(data, {name: given[name] for name in ROW_FIELDS})
+        futures = client.compute([*checks, *partitions])
+        self._checks: list[Any] = futures[: len(checks)]
+        self._partitions: list[Any] = futures[len(checks) :]
         self._columns: int = data.shape[1]
         self._grouped = group is not None or qid is not None
         self._feature_weights = feature_weights
@@ -140,6 +158,7 @@ class DaskDMatrix:
 
     def _partition_rows(self, client: Any) -> list[int]:
         """Waits for the partitions, which a lost worker may have left to be computed again."""
+        client.gather(self._checks)
         key = f"isoboost-rows-{uuid.uuid4().hex}"
         return list(client.gather(client.map(_rows_of, self._partitions, key=key)))
 

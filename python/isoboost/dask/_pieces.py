@@ -12,6 +12,7 @@ import numpy as np
 from .._base.errors import XGBoostError
 from .._base.library import call
 from .._core.data_iter import DataIter
+from .._core.gathered_rows import spelt_out
 from .._core.matrix import DMatrix
 from .._core.worker_group import all_gather, own_group
 from .._input.array_operations import take, to_host
@@ -63,11 +64,7 @@ class Piece:
         if marks.all():
             return self
         fields = {name: take(name, values, marks) for name, values in self.fields.items()}
-        return Piece(_spelt_out(self.numbers)[marks], fields)
-
-
-def _spelt_out(numbers: range | np.ndarray) -> np.ndarray:
-    return np.arange(numbers.start, numbers.stop) if isinstance(numbers, range) else numbers
+        return Piece(spelt_out(self.numbers)[marks], fields)
 
 
 def _shared_queries(pieces: list[Piece]) -> tuple[np.ndarray, np.ndarray]:
@@ -141,9 +138,10 @@ def _number_rows(matrix: DMatrix, parts: list[range | np.ndarray]) -> None:
     first = int(parts[0][0])
     consecutive = parts[-1][-1] - first + 1 == matrix.num_row()
     listed = (
-        None if consecutive else view_integers("numbers", np.concatenate([*map(_spelt_out, parts)]))
+        None if consecutive else view_integers("numbers", np.concatenate([*map(spelt_out, parts)]))
     )
     call("matrix_number_rows", matrix._handle, first, listed)
+    vars(matrix)["_row_numbers"] = parts  # which give a custom metric the rows in their order
 
 
 def _set_queries(matrix: DMatrix, pieces: list[Piece]) -> None:

@@ -13,7 +13,14 @@ from .._base.errors import wrong_type
 from .._base.optional_imports import require
 from .._core.booster import Booster
 from .._core.matrix import DMatrix
-from ._matrix import DaskDMatrix, checked_collection, is_frame, partitions_like, partitions_of
+from ._matrix import (
+    DaskDMatrix,
+    checked_collection,
+    is_frame,
+    order_checks,
+    partitions_like,
+    partitions_of,
+)
 from ._modules import blocking, checked_client, da, dask, distributed
 
 # Takes the model, the rows and their base margins or None.
@@ -130,6 +137,7 @@ def map_rows(
     parts = partitions_of(data)
     margins = [None] * len(parts)
     if base_margin is not None:
+        dask.compute(*order_checks(data, {"base_margin": base_margin}))
         margins = partitions_like(data, "base_margin", base_margin)
     each = _delayed(predictor, model, example)
     results = [each(part, margin) for part, margin in zip(parts, margins, strict=True)]

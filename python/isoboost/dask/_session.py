@@ -142,7 +142,10 @@ def _work(session: str, job: Job, config: dict[str, Any], shards: list[list[Any]
     try:
         link.connect()
         place = {"rank": link.rank, "world_size": link.size, "exchange": link.exchange}
-        with config_context(**config), collective.CommunicatorContext(**place):
+        with (
+            config_context(**config),
+            collective.CommunicatorContext(**place, encrypted=link.encrypted),
+        ):
             link.on_stop = own_group().abort
             pieces = [[Piece.whole(first, fields) for first, fields in shard] for shard in shards]
             result = job(pieces, worker.state.nthreads)

@@ -10,6 +10,7 @@ from .._base.errors import XGBoostError, wrong_type
 from .._core.booster import Booster, Metric, ModelSource
 from .._core.matrix import DMatrix
 from .._core.params import Params, param_pairs
+from .._training.loop import without_repeats
 from ..callback import TrainingCallback
 from ._matrix import DaskDMatrix, Recipe
 from ._modules import blocking, checked_client
@@ -41,8 +42,8 @@ def train(
 ) -> Any:
     """`isoboost.train` on the workers that hold rows: {"booster": ..., "history": ...}.
 
-    Both equal those of the same rows on one machine. Callbacks, `obj` and `custom_metric` run on
-    every worker, and a custom metric's value is their mean, weighted by rows.
+    Both equal those of the same rows on one machine. Callbacks and `obj` run on every worker.
+    `custom_metric` runs on one, which gets the predictions, labels, weights and queries of all.
     """
     client = checked_client(client)
     matrices = [_checked_matrix("dtrain", dtrain)]
@@ -57,7 +58,7 @@ def train(
     if refs[0] is not None or any(ref not in (None, dtrain) for ref in refs):
         raise XGBoostError("Only the matrices of evals may have a ref, and it must be dtrain.")
     hooks = as_list("callbacks", callbacks, "a list")
-    pairs = param_pairs(params)
+    pairs = param_pairs(without_repeats(params, num_boost_round, early_stopping_rounds, maximize))
     # Here its warnings reach the caller, and a path is one on this machine.
     start = Booster(pairs, model_file=xgb_model)
     options = {

@@ -12,6 +12,7 @@ from .._core.facts import objective_facts
 from .._core.model_attributes import CLASSES_ATTRIBUTE
 from .._input.array_operations import device_of, library_of, shape_of, to_host
 from ._bases import ClassifierMixin
+from ._class_weights import balanced_factors, class_totals, given_factors, weighted_rows
 from ._labels import (
     are_numbers_below,
     class_numbers,
@@ -21,20 +22,27 @@ from ._labels import (
     saved_classes,
 )
 from ._model import Plan, XGBModel, task_of
-from ._parameters import shows_all_parameters
+from ._parameters import default_objective, shows_all_parameters
 from ._rows import Rows
 
 
 @shows_all_parameters
 class XGBClassifier(ClassifierMixin, XGBModel):  # type: ignore[misc]
-    """Boosted trees for classes with any labels, or for several columns of 0 and 1."""
+    """Boosted trees for classes with any labels, or for several columns of 0 and 1.
+
+    `class_weight` is "balanced", a dict by label or, for several columns, a list of such dicts.
+    """
 
     __module__ = "isoboost.sklearn"
     _kind = "classifier"
-    _default_objective = "binary:logistic"
+    _default_objective = default_objective("binary:logistic")
+    class_weight: Any = None  # an estimator that XGBoost pickled lacks it
 
-    def __init__(self, *, objective: Any = "binary:logistic", **kwargs: Any) -> None:
+    def __init__(
+        self, *, objective: Any = _default_objective, class_weight: Any = None, **kwargs: Any
+    ) -> None:
         super().__init__(objective=objective, **kwargs)
+        self.class_weight = class_weight
 
     # Fitting
 
@@ -46,7 +54,13 @@ class XGBClassifier(ClassifierMixin, XGBModel):  # type: ignore[misc]
             classes = np.arange(2)
         else:
             classes = _choose_classes(labels, plan)
-        if len(classes) > 2 or objective_facts(plan.params["objective"]).task == "multiclass":
+        facts = objective_facts(plan.params["objective"])
+        if facts.predicts == "value" and plan.objective is None:
+            raise XGBoostError(
+                f"xgb_model has the objective {plan.params['objective']!r}, which predicts no "
+                "classes. Give the classifier the objective to go on with."
+            )
+        if len(classes) > 2 or facts.task == "multiclass":
             plan.params["num_class"] = len(classes)
             if plan.params["objective"] != "multi:softmax":
                 plan.params["objective"] = "multi:softprob"
@@ -60,6 +74,21 @@ class XGBClassifier(ClassifierMixin, XGBModel):  # type: ignore[misc]
                 found = self._distinct_labels(name, rows.label)
                 numbers = self._class_numbers(name, rows.label, found, classes)
             plan.evals[index] = replace(rows, label=numbers)
+        if self.class_weight is not None:
+            plan.train = replace(plan.train, weight=self._class_weighted(plan.train, classes))
+
+    def _class_weighted(self, rows: Rows, classes: np.ndarray) -> Any:
+        if isinstance(self.class_weight, str) and self.class_weight == "balanced":
+            factors = balanced_factors(self._class_totals(rows, len(classes)))
+        else:
+            factors = given_factors(self.class_weight, classes, self._label_columns(rows.label))
+        return self._weighted_rows(rows, factors)
+
+    def _class_totals(self, rows: Rows, classes: int) -> np.ndarray:
+        return class_totals(rows.label, rows.weight, classes)
+
+    def _weighted_rows(self, rows: Rows, factors: np.ndarray) -> Any:
+        return weighted_rows(rows.label, rows.weight, factors)
 
     def _label_columns(self, y: Any) -> int:
         return (*shape_of(y), 1, 1)[1]
@@ -78,6 +107,7 @@ class XGBClassifier(ClassifierMixin, XGBModel):  # type: ignore[misc]
     def get_xgb_params(self) -> dict[str, Any]:
         """The parameters for `train`, with the multiclass objective that a fit has chosen."""
         params = super().get_xgb_params()
+        params.pop("class_weight", None)
         if self.__sklearn_is_fitted__():
             objective, classes = task_of(self.get_booster())
             params["objective"] = objective if classes else params["objective"]

@@ -8,15 +8,22 @@ from ._model import Plan, XGBModel
 from ._parameters import shows_all_parameters
 from ._regressor import XGBRegressor
 
+_LEARNING_RATE, _REG_LAMBDA = 1.0, 1e-5
+# A default gives way to a value that is given under the parameter's other name.
+_DEFAULTS_WITH_ALIASES = {
+    "learning_rate": ("eta", _LEARNING_RATE),
+    "reg_lambda": ("lambda", _REG_LAMBDA),
+}
+
 
 class _Forest(XGBModel):
     def __init__(
         self,
         *,
-        learning_rate: float = 1.0,
+        learning_rate: float = _LEARNING_RATE,
         subsample: float = 0.8,
         colsample_bynode: float = 0.8,
-        reg_lambda: float = 1e-5,
+        reg_lambda: float = _REG_LAMBDA,
         **kwargs: Any,
     ) -> None:
         super().__init__(
@@ -28,7 +35,11 @@ class _Forest(XGBModel):
         )
 
     def get_xgb_params(self) -> dict[str, Any]:
-        return {**super().get_xgb_params(), "num_parallel_tree": super().get_num_boosting_rounds()}
+        params = super().get_xgb_params()
+        for name, (alias, default) in _DEFAULTS_WITH_ALIASES.items():
+            if params.get(alias) is not None and params[name] == default:
+                params[name] = None
+        return {**params, "num_parallel_tree": super().get_num_boosting_rounds()}
 
     def get_num_boosting_rounds(self) -> int:
         return 1

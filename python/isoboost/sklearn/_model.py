@@ -14,26 +14,29 @@ from numpy.typing import NDArray
 
 from .._base.arguments import as_list, integer, keywords_by_position, missing_marker
 from .._base.errors import WrongTypeError, XGBoostError, warn
-from .._base.library import call_for_json, gpu_count
+from .._base.library import gpu_count
 from .._core.booster import Booster, ModelSource
 from .._core.matrix import DMatrix, QuantileDMatrix
 from .._core.model_attributes import MISSING_ATTRIBUTE, damaged_attribute
-from .._core.params import metric_list
+from .._core.params import given_params, metric_list
 from .._input.array_operations import on_gpu, shape_of, take, to_host
+from .._input.row_order import require_same_order, row_index
 from .._io.files import Path
 from .._training.fold_rows import held_out
-from ..callback import TrainingCallback
+from ..callback import EarlyStopping, TrainingCallback
 from ..config import config_context
 from ..training import train
 from ._bases import NotFittedError, require_sklearn
 from ._callables import as_metric, as_objective
-from ._parameters import Parameters
+from ._parameters import Parameters, default_objective
+from ._pipelines import Wrapper, enclosing_wrappers, is_untransformed, require_raw_order
 from ._rows import Rows, evaluation_rows
 
 _Model = TypeVar("_Model", bound="XGBModel")
 
 # These say how a fitted model runs, and cannot change what it predicts.
 _RUNTIME_PARAMETERS = ("device", "fail_on_invalid_gpu_id", "n_jobs", "nthread", "verbosity")
+_OBJECTIVE_GIVEN = "_objective_given"
 
 
 @dataclass
@@ -43,6 +46,7 @@ class Plan:
     train: Rows
     evals: list[Rows]
     params: dict[str, Any]
+    objective: Any  # the name or function that was given, here or to the estimator to continue
     earlier: Booster | None  # the model to continue
     feature_weights: Any
     attributes: dict[str, str | None] = field(default_factory=dict)  # for the model
@@ -56,8 +60,9 @@ class XGBModel(Parameters):
 
     __module__ = "isoboost.sklearn"
     _kind: str | None = None  # as saved in a model's "scikit_learn" attribute
-    _default_objective = "reg:squarederror"
+    _default_objective = default_objective("reg:squarederror")
     _earlier_rounds = 0
+    _inherited_objective: Any = None  # the function of the estimator that the last fit continued
     _Booster: Booster
     evals_result_: TrainingCallback.EvalsLog | None
 
@@ -95,11 +100,20 @@ class XGBModel(Parameters):
         self: _Model, rows: Rows, evals: list[Rows], verbose: Any, xgb_model: Any, weights: Any
     ) -> _Model:
         self._check_training_rows(rows)
+        self._check_order(rows, "")
+        for index, held in enumerate(evals):
+            self._check_order(held, f" of eval_set[{index}]")
+        for wrapper in enclosing_wrappers():
+            self._check_wrapped(wrapper, rows, evals)
+        objective = self.objective if self._has_objective() else None
         if isinstance(xgb_model, XGBModel):
+            if objective is None:
+                objective = xgb_model._function_objective()
             xgb_model = xgb_model.get_booster()
         elif xgb_model is not None and not isinstance(xgb_model, Booster):
             xgb_model = Booster(model_file=xgb_model)
-        plan = Plan(rows, evals, self._fit_params(), xgb_model, self._feature_weights(weights))
+        params = {**self.get_xgb_params(), "objective": self._objective_name(xgb_model)}
+        plan = Plan(rows, evals, params, objective, xgb_model, self._feature_weights(weights))
         self._prepare(plan)
         if self.validation_fraction is not None:
             plan.train, held = self._hold_out(plan.train, self._fraction(), _seed(plan.params))
@@ -113,6 +127,7 @@ class XGBModel(Parameters):
 
         self._Booster = booster
         self._earlier_rounds = 0 if xgb_model is None else xgb_model.num_boosted_rounds()
+        self._inherited_objective = None if self._has_objective() else objective
         self.evals_result_ = history or None
         return self
 
@@ -130,12 +145,41 @@ class XGBModel(Parameters):
                 f"X has 0 feature(s) (shape={tuple(shape)}) while a minimum of 1 is required."
             )
 
-    def _fit_params(self) -> dict[str, Any]:
-        """`get_xgb_params`, with the objective as given, whatever an earlier fit chose."""
-        params = self.get_xgb_params()
-        named = self.objective is not None and not callable(self.objective)
-        params["objective"] = self.objective if named else self._default_objective
-        return params
+    def _check_order(self, rows: Rows, whose: str) -> None:
+        """Matrices check this too, but classes, text ids and held-out rows lose their index."""
+        for name, values in rows.row_arguments().items():
+            require_same_order(row_index(rows.data), name + whose, values)
+
+    def _check_wrapped(self, wrapper: Wrapper, rows: Rows, evals: list[Rows]) -> None:
+        require_raw_order(wrapper, rows)
+        callbacks = as_list("callbacks", self.callbacks, "a list")
+        names = [callback.data for callback in callbacks if isinstance(callback, EarlyStopping)]
+        names += [None] if self.early_stopping_rounds else []
+        last = f"validation_{len(evals) - (self.validation_fraction is None)}"
+        for index, held in enumerate(evals if wrapper.has_eval_set else ()):
+            if is_untransformed(wrapper, rows, held, self._in_memory):
+                message = f"eval_set[{index}] {wrapper.advice()}"
+                if f"validation_{index}" in (name or last for name in names):
+                    raise XGBoostError(message)
+                warn(message)
+
+    def _in_memory(self, values: Any) -> Any:
+        """Rows that stand for all."""
+        return values
+
+    def _has_objective(self) -> bool:
+        return self.objective is not None and self.objective is not self._default_objective
+
+    def _function_objective(self) -> Any:
+        return self.objective if callable(self.objective) else self._inherited_objective
+
+    def _objective_name(self, earlier: Booster | None) -> Any:
+        """As given, or else that of the model to continue. A function gives only gradients."""
+        if self._has_objective() and not callable(self.objective):
+            return self.objective
+        if earlier is not None and earlier.num_features() > 0:
+            return task_of(earlier)[0]
+        return self._default_objective
 
     def _feature_weights(self, given: Any) -> Any:
         if given is None:
@@ -212,7 +256,7 @@ class XGBModel(Parameters):
         functions = [metric for metric in self._metrics() if callable(metric)]
         return {
             "num_boost_round": integer("n_estimators", self.get_num_boosting_rounds(), 1),
-            "obj": as_objective(self.objective) if callable(self.objective) else None,
+            "obj": as_objective(plan.objective) if callable(plan.objective) else None,
             "custom_metric": as_metric(functions, self._kind == "ranker") if functions else None,
             "early_stopping_rounds": self.early_stopping_rounds,
             "xgb_model": plan.earlier,
@@ -235,6 +279,8 @@ class XGBModel(Parameters):
         params = super().get_xgb_params()
         if callable(self.objective):
             params["objective"] = self._default_objective
+        elif not self._has_objective() and self.__sklearn_is_fitted__():
+            params["objective"] = task_of(self._Booster)[0]
         if any(map(callable, self._metrics())):
             params["eval_metric"] = [name for name in self._metrics() if not callable(name)] or None
         return params
@@ -245,6 +291,19 @@ class XGBModel(Parameters):
             self._Booster.set_param(_runtime(params))
         super().set_params(**params)
         return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle does not keep the identity by which `_has_objective` knows the default."""
+        state: dict[str, Any] = super().__getstate__()
+        spelt_out = self._has_objective() and self.objective == self._default_objective
+        return {**state, _OBJECTIVE_GIVEN: True} if spelt_out else state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        given = state.pop(_OBJECTIVE_GIVEN, False)
+        if not given and state.get("objective") == self._default_objective:
+            state["objective"] = self._default_objective
+        super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -298,6 +357,7 @@ class XGBModel(Parameters):
         )
 
     def _score_by(self, metric: str, X: Any, y: Any, sample_weight: Any) -> float:
+        self._check_order(Rows(X, y, sample_weight), "")
         arrays = self.predict(X), y, sample_weight
         predicted, y, weight = (to_host(array) if on_gpu(array) else array for array in arrays)
         function = getattr(require_sklearn("sklearn.metrics"), metric)
@@ -406,12 +466,13 @@ class XGBModel(Parameters):
         except ValueError:
             raise damaged_attribute(booster, MISSING_ATTRIBUTE) from None
         booster.set_attr(scikit_learn=None)
-        if not callable(self.objective):
-            self.objective = task_of(booster)[0]
+        objective = task_of(booster)[0]
+        if not callable(self.objective) and self.objective != objective:
+            self.objective = objective
         if _categorical(self.feature_types) != _categorical(booster.feature_types):
             # Types go by place, so they are left to a frame whose columns carry their own.
             self.feature_types = booster.feature_types if booster._has_bare_codes() else None
-        self._Booster, self._earlier_rounds = booster, 0
+        self._Booster, self._earlier_rounds, self._inherited_objective = booster, 0, None
         self.__dict__.pop("evals_result_", None)
 
     def _check_loaded(self, booster: Booster) -> None:
@@ -438,7 +499,7 @@ class _SetAttributes(TrainingCallback):
 
 def task_of(booster: Booster) -> tuple[str, int]:
     """The objective, and `num_class`, which is 0 unless the objective is multiclass."""
-    params = dict(call_for_json("booster_get_params", booster._handle))
+    params = given_params(booster)
     return params.get("objective", "reg:squarederror"), int(params.get("num_class", 0))
 
 

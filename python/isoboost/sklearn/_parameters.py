@@ -17,6 +17,14 @@ DEFAULT_N_ESTIMATORS = 100
 _Class = TypeVar("_Class", bound=type)
 
 
+def default_objective(name: str) -> str:
+    """A str that no caller's literal is identical to, so that `is` tells whether one was given.
+
+    scikit-learn allows no subclass of str as a default, and XGBoost's programs read the name.
+    """
+    return name.encode().decode()
+
+
 class Parameters(BaseEstimator):  # type: ignore[misc]
     # What the estimator uses itself. Every other parameter goes to the booster.
     _OWN_PARAMETERS = frozenset(

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from .._base.arguments import keywords_by_position
-from .._base.errors import XGBoostError, warn
+from .._base.errors import XGBoostError
 from .._core.booster import Booster, ModelSource
 from .._core.matrix import DMatrix
 from .._input.array_operations import shape_of, take, to_host
 from .._training.fold_rows import held_out
 from ._callables import as_metric
 from ._model import Plan, XGBModel
-from ._parameters import shows_all_parameters
+from ._parameters import default_objective, shows_all_parameters
 from ._rows import Rows, evaluation_rows
 
 
@@ -29,9 +29,9 @@ class XGBRanker(XGBModel):
 
     __module__ = "isoboost.sklearn"
     _kind = "ranker"
-    _default_objective = "rank:ndcg"
+    _default_objective = default_objective("rank:ndcg")
 
-    def __init__(self, *, objective: Any = "rank:ndcg", **kwargs: Any) -> None:
+    def __init__(self, *, objective: Any = _default_objective, **kwargs: Any) -> None:
         super().__init__(objective=objective, **kwargs)
 
     @keywords_by_position
@@ -115,18 +115,22 @@ class XGBRanker(XGBModel):
     def score(self, X: Any, y: Any, *, group: Any = None, qid: Any = None) -> float:
         """The last of `eval_metric`, or the objective's own metric, on what `predict` gives."""
         booster = self.get_booster()
-        rows = self._with_queries(Rows(X, y, group=group, qid=qid))
+        given = Rows(X, y, group=group, qid=qid)
+        self._check_order(given, "")
+        rows = self._with_queries(given)
         self._features(rows.data)
         if rows.group is None and rows.qid is None:
-            warn("score was given no group, qid or column 'qid', so all rows form one query.")
-            rows = replace(rows, group=shape_of(rows.data)[:1])
+            raise XGBoostError(
+                "X has no queries. Give score group, qid or a column 'qid'; group=[len(y)] takes "
+                "all rows for one query."
+            )
         booster = booster[: self._rounds(None)[1] or None]
         names = [metric for metric in self._metrics() if not callable(metric)]
         functions = [metric for metric in self._metrics() if callable(metric)]
         booster.set_param({"eval_metric": names, "metric_ties": self.metric_ties})
         matrix = DMatrix(**rows.arguments(), **self._matrix_options())
         custom = as_metric(functions, by_query=True) if functions else None
-        scores = booster._scores(matrix, custom, callable(self.objective))
+        scores = booster._scores(matrix, custom, self._function_objective() is not None)
         if not scores:
             raise XGBoostError("score needs an eval_metric, since the default one is disabled.")
         return scores[-1][1]

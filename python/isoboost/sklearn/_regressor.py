@@ -4,7 +4,7 @@ from typing import Any
 
 from ._bases import RegressorMixin
 from ._model import XGBModel
-from ._parameters import shows_all_parameters
+from ._parameters import default_objective, shows_all_parameters
 
 
 @shows_all_parameters
@@ -13,8 +13,9 @@ class XGBRegressor(RegressorMixin, XGBModel):  # type: ignore[misc]
 
     __module__ = "isoboost.sklearn"
     _kind = "regressor"
+    _default_objective = default_objective("reg:squarederror")
 
-    def __init__(self, *, objective: Any = "reg:squarederror", **kwargs: Any) -> None:
+    def __init__(self, *, objective: Any = _default_objective, **kwargs: Any) -> None:
         super().__init__(objective=objective, **kwargs)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

@@ -20,6 +20,15 @@ class Rows:
     def arguments(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
+    def row_arguments(self) -> dict[str, Any]:
+        """What may have an entry for each row, by the names of `fit`."""
+        return {
+            "y": self.label,
+            "sample_weight": self.weight,
+            "base_margin": self.base_margin,
+            "qid": self.qid,
+        }
+
     def same_as(self, other: "Rows") -> bool:
         return all(value is getattr(other, name) for name, value in self.arguments().items())
 

@@ -154,16 +154,23 @@ TEST_F(ParamTable, WhatIsNotImplementedIsRefused) {
   }
 }
 
-TEST_F(ParamTable, TheSameSpellingWinsInEitherOrder) {
-  const char* const pairs[][2] = {{"learning_rate", "eta"}, {"min_split_loss", "gamma"},
-                                  {"reg_lambda", "lambda"}, {"reg_alpha", "alpha"},
-                                  {"seed", "random_state"}, {"nthread", "n_jobs"}};
-  for (const auto& [winner, loser] : pairs) {
-    const Params expected = parsed({{winner, "2"}});
-    EXPECT_EQ(parsed({{winner, "2"}, {loser, "3"}}), expected);
-    EXPECT_EQ(parsed({{loser, "3"}, {winner, "2"}}), expected);
-    EXPECT_EQ(with_params(parsed({{winner, "3"}}), {{loser, "2"}}), expected);
+TEST_F(ParamTable, TwoNamesMustAgreeWithinOneList) {
+  const char* const pairs[][2] = {{"learning_rate", "eta"},
+                                  {"min_split_loss", "gamma"},
+                                  {"reg_lambda", "lambda"},
+                                  {"reg_alpha", "alpha"},
+                                  {"seed", "random_state"}};
+  for (const auto& names : pairs) {
+    const Params expected = parsed({{names[0], "2"}});
+    EXPECT_EQ(parsed({{names[0], "2"}, {names[1], "2"}}), expected);
+    EXPECT_EQ(with_params(parsed({{names[0], "3"}}), {{names[1], "2"}}), expected);
+    EXPECT_TRUE(is_refused([&] { parsed({{names[0], "2"}, {names[1], "3"}}); }, "two names"));
   }
+}
+
+TEST_F(ParamTable, NthreadWinsInEitherOrder) {
+  EXPECT_EQ(parsed({{"nthread", "2"}, {"n_jobs", "3"}}), parsed({{"nthread", "2"}}));
+  EXPECT_EQ(parsed({{"n_jobs", "3"}, {"nthread", "2"}}), parsed({{"nthread", "2"}}));
 }
 
 TEST_F(ParamTable, MetricsAddToEarlierOnes) {
@@ -194,11 +201,10 @@ TEST_F(ParamTable, OldSpellingsWarnAndChooseTheDevice) {
   }
 }
 
-TEST_F(ParamTable, UnknownNamesWarnWithTheNearest) {
-  EXPECT_EQ(parsed({{"max_dept", "3"}, {"predictor", "x"}}), Params());
-  EXPECT_EQ(drain_warnings(),
-            "Parameter 'max_dept' is unknown and is not used. Did you mean 'max_depth'?\n"
-            "Parameter 'predictor' is unknown and is not used.\n");
+TEST_F(ParamTable, UnknownNamesAreRefusedAndRetiredOnesWarn) {
+  EXPECT_TRUE(is_refused([&] { parsed({{"predictor", "x"}, {"max_dept", "3"}}); }, "'max_depth'"));
+  EXPECT_EQ(parsed({{"predictor", "x"}}), Params());
+  EXPECT_EQ(drain_warnings(), "Parameter 'predictor' has no effect and is not used.\n");
   with_params(parsed({{"x", "3"}, {"validate_parameters", "0"}}), {{"y", "3"}});
   EXPECT_EQ(drain_warnings(), "");
 }
@@ -219,9 +225,9 @@ TEST_F(ParamTable, DevicesParse) {
 
 TEST_F(ParamTable, ReplayingWhatWasGivenGivesTheSameParams) {
   const ParamList pool = {{"eta", "0.1"},
-                          {"learning_rate", "0.2"},
-                          {"seed", "1"},
-                          {"random_state", "2"},
+                          {"learning_rate", "0.10"},
+                          {"nthread", "1"},
+                          {"n_jobs", "2"},
                           {"device", "cpu"},
                           {"device", "cuda:3"},
                           {"gpu_id", "1"},
@@ -234,7 +240,7 @@ TEST_F(ParamTable, ReplayingWhatWasGivenGivesTheSameParams) {
                           {"max_bin", "9"},
                           {"base_score", "0.5"},
                           {"validate_parameters", "0"},
-                          {"unknown", "1"}};
+                          {"silent", "1"}};
   std::mt19937 random(3);
   for (int trial = 0; trial < 300; ++trial) {
     Params params;

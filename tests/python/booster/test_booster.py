@@ -227,7 +227,7 @@ def test_a_new_objective_must_suit_the_intercept():
 
 
 def test_verbosity_0_silences_warnings(recwarn):
-    isoboost.Booster({"verbosity": 0, "max_dept": 3})
+    isoboost.Booster({"verbosity": 0, "predictor": 3})
     assert not recwarn
-    with pytest.warns(UserWarning, match="max_dept"):
-        isoboost.Booster({"verbosity": 1, "max_dept": 3})
+    with pytest.warns(UserWarning, match="predictor"):
+        isoboost.Booster({"verbosity": 1, "predictor": 3})

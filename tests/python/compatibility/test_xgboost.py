@@ -89,7 +89,15 @@ ABSENT = {
     "collective.Config": {"get_comm_config", "update_worker_args"},
 }
 # Keyword-only arguments that only we have.
-ADDED = {"device", "group", "qid", "metric_ties", "sketch_outputs", "validation_fraction"}
+ADDED = {
+    "class_weight",
+    "device",
+    "group",
+    "qid",
+    "metric_ties",
+    "sketch_outputs",
+    "validation_fraction",
+}
 # Keyword-only arguments that XGBoost 3.5 dropped, and that programs written for us may pass.
 KEPT = {"feature_weights", "fobj"}
 
@@ -126,6 +134,8 @@ def assert_same_signature(name, ours, theirs):
         assert ours.pop(added)[0] is inspect.Parameter.KEYWORD_ONLY, name
     if name == "Booster.boost":  # fobj may stand in for these
         theirs |= {key: (theirs[key][0], "None") for key in ("grad", "hess")}
+    if name.endswith("EarlyStopping"):
+        theirs["save_best"] = (theirs["save_best"][0], "True")
     assert ours == theirs, name
     by_position = [
         [key for key, (kind, _) in each.items() if kind is inspect.Parameter.POSITIONAL_OR_KEYWORD]

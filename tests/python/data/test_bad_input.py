@@ -197,9 +197,9 @@ def test_a_bad_parameter_is_refused(bad, words):
         train(bad, matrix, 1, evals=[(matrix, "train")])
 
 
-def test_an_unknown_parameter_warns_once():
-    with pytest.warns(UserWarning, match="max_detph") as caught:
-        train({"max_detph": 3}, DMatrix(X, Y), 2)
+def test_a_retired_parameter_warns_once():
+    with pytest.warns(UserWarning, match="silent") as caught:
+        train({"silent": 1}, DMatrix(X, Y), 2)
 
     assert [warning.filename for warning in caught] == [__file__]
 

@@ -42,6 +42,8 @@ def test_a_combination_gives_one_model(device, seed):
     for name, values in OPTIONS.items():
         if random.random() < 0.4:
             params[name] = values[random.integers(len(values))]
+    if task == "multiclass":
+        params.pop("monotone_constraints", None)
     if "monotone_constraints" in params:
         params.update(multi_strategy="one_output_per_tree", sketch_outputs=0)
     matrix = data.matrix()

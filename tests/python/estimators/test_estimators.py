@@ -106,6 +106,7 @@ def test_the_constructor_has_xgboosts_parameters_and_defaults():
 
     for name in ("XGBClassifier", "XGBRegressor", "XGBRanker"):
         expected = {**getattr(xgboost, name)(foo=1).get_params(), **extra}
+        expected |= {"class_weight": None} if name == "XGBClassifier" else {}
         assert getattr(isoboost, name)(foo=1).get_params() == expected
 
 
@@ -220,7 +221,8 @@ def test_num_class_may_name_classes_that_y_lacks():
 
 def test_predictions_stop_at_the_best_round_until_training_goes_on(tmp_path):
     noise = np.random.default_rng(0).normal(scale=0.3, size=300)
-    model = XGBRegressor(n_estimators=50, early_stopping_rounds=3, missing=0, n_jobs=1)
+    stopper = EarlyStopping(rounds=3, save_best=False)
+    model = XGBRegressor(n_estimators=50, callbacks=[stopper], missing=0, n_jobs=1)
     model.fit(X[:200], (Y + noise)[:200], eval_set=[(X[200:], (Y + noise)[200:])], verbose=False)
     booster, best = model.get_booster(), model.best_iteration
 
@@ -342,6 +344,15 @@ def test_a_forest_is_one_round_of_sampled_trees(kind, y):
     params = {"eta": 1, "subsample": 0.8, "colsample_bynode": 0.8, "lambda": 1e-5, "seed": 3}
     params |= {"num_parallel_tree": 4, "max_depth": 3, "objective": model.objective}
     assert_same_model(model.get_booster(), isoboost.train(params, isoboost.DMatrix(X, y), 1))
+
+
+def test_a_forests_defaults_give_way_to_their_other_names():
+    model = XGBRFRegressor(eta=0.5, **{"lambda": 2}, **SMALL).fit(X, Y)
+
+    expected = XGBRFRegressor(learning_rate=0.5, reg_lambda=2, **SMALL).fit(X, Y)
+    assert_same_model(model.get_booster(), expected.get_booster())
+    with pytest.raises(XGBoostError, match="two names"):
+        XGBRFRegressor(eta=0.5, learning_rate=0.6, **SMALL).fit(X, Y)
 
 
 def test_a_callback_serves_two_fits():

@@ -43,7 +43,8 @@ def test_a_column_named_qid_gives_the_queries(library, ids):
 
 
 def test_the_score_follows_the_best_round_and_the_rule_for_ties():
-    model = XGBRanker(early_stopping_rounds=1, eval_metric="ndcg", metric_ties="input", **SMALL)
+    stopper = isoboost.callback.EarlyStopping(rounds=1, save_best=False)
+    model = XGBRanker(callbacks=[stopper], eval_metric="ndcg", metric_ties="input", **SMALL)
     model.fit(X, Y, qid=QID, eval_set=[(X, 3 - Y)], eval_qid=[QID], verbose=False)
 
     assert model.best_iteration < model.get_booster().num_boosted_rounds() - 1
@@ -93,7 +94,7 @@ def test_queries_must_be_given_once():
         XGBRanker().fit(X, Y, qid=QID, eval_set=[(X, Y)])
     with pytest.raises(XGBoostError, match="column 'qid'"):
         XGBRanker().fit(pd.DataFrame({"qid": QID, "a": Y}), Y, qid=QID)
-    with pytest.warns(UserWarning, match="one query"):
+    with pytest.raises(XGBoostError, match="Give score group, qid"):
         XGBRanker(**SMALL).fit(X, Y, qid=QID).score(X, Y)
 
 

@@ -85,7 +85,7 @@ def test_a_search_reaches_kwargs_and_stops_early_within_a_pipeline():
     assert search.cv_results_["mean_test_score"][0] == 0.5 < 0.6 < search.best_score_
     best = search.best_estimator_[-1]
     assert best.kwargs == {"eta": 0.5}
-    assert best.get_booster().num_boosted_rounds() == best.best_iteration + 3
+    assert best.get_booster().num_boosted_rounds() == best.best_iteration + 1
 
 
 def test_weights_and_queries_are_routed():

@@ -315,6 +315,7 @@ def test_unsuitable_labels_and_parameters_are_refused(params, label, message):
         isoboost.train(params, isoboost.DMatrix(X, label), 1)
 
 
+@pytest.mark.filterwarnings("ignore:Parameter 'quantile_alpha' is not used")
 def test_a_fitted_model_keeps_its_number_of_outputs():
     model, matrix = CASES["quantiles"].train(isoboost, 1)
     before = saved(model)

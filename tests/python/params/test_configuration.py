@@ -162,7 +162,7 @@ def test_xgboosts_pickled_state_loads():
 def test_global_settings_are_checked_and_restored():
     before = isoboost.get_config()
     assert before == {"nthread": 0, "use_cuda_async_pool": False, "use_rmm": False, "verbosity": 1}
-    for bad in ({"verbosity": 4}, {"colour": 1}, {"use_rmm": "maybe"}, {"nthread": 1.5}):
+    for bad in ({"verbosity": 4}, {"silent": 1}, {"use_rmm": "maybe"}, {"nthread": 1.5}):
         with pytest.raises(XGBoostError, match=next(iter(bad))):
             isoboost.set_config(use_cuda_async_pool=True, **bad)
     seen = []
@@ -184,9 +184,9 @@ def test_global_settings_are_checked_and_restored():
 
 def test_global_verbosity_0_silences_warnings(recwarn):
     with isoboost.config_context(verbosity=0):
-        isoboost.Booster({"colour": 1})
+        isoboost.Booster({"silent": 1})
     assert not recwarn
-    isoboost.Booster({"colour": 1})
+    isoboost.Booster({"silent": 1})
     assert len(recwarn) == 1
 
 

@@ -175,7 +175,7 @@ def test_a_set_of_metrics_counts_in_sorted_order():
 
 
 def test_pairs_of_parameters_mean_what_they_do_to_train():
-    pairs = [("eta", 1), ("eval_metric", "mae"), ("learning_rate", 0.5), ("eta", 0.25)]
+    pairs = [("eta", 1), ("eval_metric", "mae"), ("learning_rate", 0.25), ("eta", 0.25)]
     pairs += [("eval_metric", ["mphe"]), ("eta", None)]
     matrix, rows, log = DATA.matrix(), range(150), {}
     isoboost.train(pairs, matrix, 2, evals=[(matrix, "all")], evals_result=log, verbose_eval=False)

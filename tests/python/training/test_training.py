@@ -25,7 +25,7 @@ def run(rounds, params=None, **options):
     return isoboost.train(params or {}, train, rounds, evals_result=log, **options), log
 
 
-def scripted(scores, name="score", **options):
+def scripted(scores, name="loss", **options):
     """Trains while a custom metric gives these scores."""
     remaining = iter(scores)
     matrix = DATA.matrix()
@@ -47,30 +47,8 @@ def test_early_stopping_watches_the_last_metric_of_the_last_set(device):
 
     curve = log["held"]["mae"]
     assert (model.best_iteration, model.best_score) == (np.argmin(curve), min(curve))
-    assert model.num_boosted_rounds() == len(curve) == model.best_iteration + 4 < 100
+    assert model.num_boosted_rounds() + 3 == len(curve) == model.best_iteration + 4 < 100
     assert isoboost.Booster(model_file=saved(model)).best_score == min(curve)
-
-
-@pytest.mark.parametrize(
-    ("name", "maximize", "best"),
-    [
-        ("score", None, 2),
-        ("mape", None, 2),
-        ("auc", None, 1),
-        ("ndcg@5", None, 1),
-        ("mrr", None, 1),
-        ("recall@5", None, 1),
-        ("recall-", None, 1),
-        ("recall_loss", None, 2),
-        ("mrrx", None, 2),
-        ("score", True, 1),
-        ("auc", False, 2),
-    ],
-)
-def test_the_direction_follows_the_metrics_name(name, maximize, best):
-    model = scripted([2, 3, 1, 2, 2, 2], name, early_stopping_rounds=2, maximize=maximize)
-
-    assert (model.best_iteration, model.num_boosted_rounds()) == (best, best + 3)
 
 
 @pytest.mark.parametrize(
@@ -131,16 +109,19 @@ def test_features_are_named_before_the_first_round():
 
 @pytest.mark.parametrize(("patience", "rounds"), [(2.0, 3), (2.5, 4), (np.inf, 6), (10**400, 6)])
 def test_rounds_to_wait_need_not_be_integers(capsys, patience, rounds):
-    model = isoboost.train(
+    log = {}
+
+    isoboost.train(
         {"eta": 0},
         DATA.matrix(),
         6,
         evals=[(DATA.matrix(), "all")],
         early_stopping_rounds=patience,
         verbose_eval=10.0,
+        evals_result=log,
     )
 
-    assert model.num_boosted_rounds() == rounds
+    assert len(log["all"]["rmse"]) == rounds
     assert len(capsys.readouterr().out.splitlines()) == 2  # the first round and the last
 
 

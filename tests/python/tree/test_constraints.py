@@ -66,12 +66,16 @@ def test_a_changed_constraint_applies_to_the_next_round(device):
     matrix = data.matrix()
     model = isoboost.Booster({"device": device}, [matrix])
     model.update(matrix, 0)
-    expected = isoboost.train({"monotone_constraints": [-1]}, matrix, 1, xgb_model=model.save_raw())
+    apart = {"interaction_constraints": [[0], [1]]}
+    expected = isoboost.train(apart, matrix, 1, xgb_model=model.save_raw())
 
-    model.set_param("monotone_constraints", [-1])
+    model.set_param(apart)
     model.update(matrix, 1)
 
     assert_same_model(model, expected)
+    model.set_param("monotone_constraints", [-1])
+    with pytest.raises(XGBoostError, match="tree 0 of the model to continue breaks"):
+        model.update(matrix, 2)
 
 
 @pytest.mark.parametrize(
@@ -89,8 +93,11 @@ def test_a_changed_constraint_applies_to_the_next_round(device):
     ],
 )
 def test_a_bad_constraint_is_refused(params, message):
+    data = sample(rows=50, categories=(3,))
+    data.y = np.column_stack([data.y] * 3)
+
     with pytest.raises(XGBoostError, match=message):
-        sample("multiclass", rows=50, categories=(3,)).train(1, **params)
+        data.train(1, **params)
 
 
 @pytest.mark.parametrize(

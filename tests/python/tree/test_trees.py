@@ -70,7 +70,10 @@ def reference_run(task, case):
 
 @pytest.mark.parametrize(
     ("task", "case"),
-    [*itertools.product(TASKS, CASES), *itertools.product(["multiclass"], VECTOR_CASES)],
+    [
+        *(pair for pair in itertools.product(TASKS, CASES) if pair != ("multiclass", "monotone")),
+        *itertools.product(["multiclass"], VECTOR_CASES),
+    ],
 )
 def test_trees_equal_the_reference_growers(device, task, case):
     data, rule, start, expected_trees, expected_margins = reference_run(task, case)

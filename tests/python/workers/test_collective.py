@@ -98,3 +98,32 @@ def test_workers_must_have_the_same_columns():
         futures[1].result()
     with pytest.raises(XGBoostError):
         futures[0].result()
+
+
+def test_a_custom_metric_gets_the_rows_of_all_workers(device):
+    data, cuts = sample("multiclass", rows=300), [0, 0, 40, 300]
+
+    def median_loss(predictions, matrix):
+        own = predictions[np.arange(matrix.num_row()), matrix.get_label().astype(int)]
+        rows = collective.allreduce(np.array([len(own)]), collective.Op.SUM)[0]
+        return [("median_loss", np.median((1 - own) * matrix.get_weight())), ("rows", rows)]
+
+    def history(part):
+        log, matrix = {}, part.matrix()
+        options = {"evals": [(matrix, "all")], "custom_metric": median_loss, "verbose_eval": False}
+        isoboost.train({**data.params, "device": device}, matrix, 2, evals_result=log, **options)
+        return log
+
+    futures = on_workers(3, lambda rank: history(data.rows(slice(*cuts[rank : rank + 2]))))
+
+    assert [future.result() for future in futures] == [history(data)] * 3
+
+
+def test_a_custom_metric_over_workers_cannot_read_features():
+    def work(_):
+        matrix = sample(rows=50).matrix()
+        model = isoboost.train({}, matrix, 1)
+        return model.eval_set([(matrix, "all")], feval=lambda _, rows: ("n", rows.get_data().nnz))
+
+    with pytest.raises(XGBoostError, match="but not their features"):
+        on_workers(2, work)[0].result()

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import time
+import zlib
 
 import numpy as np
 import pytest
@@ -91,7 +92,8 @@ def assert_same(result, expected):
 def count_workers():
     class CountWorkers(isoboost.callback.TrainingCallback):
         def after_training(self, model):
-            model.set_attr(workers=isoboost.collective.get_world_size())
+            group = isoboost._core.worker_group.own_group()
+            model.set_attr(workers=f"{group.size}{' encrypted' * group.encrypted}")
             return model
 
     return CountWorkers()
@@ -168,17 +170,67 @@ def test_custom_functions_and_early_stopping(client):
         return margins - matrix.get_label(), np.ones_like(margins)
 
     def drift(margins, _):
-        return "drift", float(np.abs(margins - 0.5).mean(dtype=np.float64))
+        return "drift", float(np.median(np.abs(margins - 0.5)))
 
     options = {"obj": squared, "custom_metric": drift, "early_stopping_rounds": 2}
-    result = remote(client, {"max_depth": 2}, idask.DaskDMatrix(client, x, y), 9, **options)
+    matrix, params = idask.DaskDMatrix(client, x, y), {"max_depth": 2, "one_drop": True}
+    result = remote(client, params, matrix, 9, maximize=False, **options)
 
-    expected = local({"max_depth": 2}, data.matrix(), 9, **options)
-    assert result["booster"].get_dump() == expected["booster"].get_dump()
-    assert result["booster"].num_boosted_rounds() == 3
-    assert result["history"]["train"]["drift"] == pytest.approx(
-        expected["history"]["train"]["drift"]
-    )
+    assert_same(result, local(params, data.matrix(), 9, maximize=False, **options))
+    assert result["booster"].num_boosted_rounds() < len(result["history"]["train"]["drift"])
+    del options["obj"]
+    with pytest.raises(XGBoostError, match="maximize=True"):
+        remote(client, {"max_depth": 2}, matrix, 9, **options)
+
+
+def test_a_custom_metric_gets_scattered_rows_and_queries_in_their_order(client):
+    data = judged("rank:ndcg", rows=300, queries=7)
+    by_row = {**data, "weight": data["weight"][data["qid"]]}
+    arrays = {k: spread(client, v, [0, 100, 110, 200], [0, 2, 1, 0]) for k, v in by_row.items()}
+
+    def fingerprint(scores, matrix):
+        parts = (scores, matrix.get_label(), matrix.get_weight(), matrix.get_group())
+        return "fingerprint", zlib.crc32(b"".join(part.tobytes() for part in parts))
+
+    params, matrix = {"objective": "rank:ndcg"}, idask.DaskDMatrix(client, **arrays)
+    result = remote(client, params, matrix, 2, custom_metric=fingerprint)
+
+    assert_same(result, local(params, isoboost.DMatrix(**data), 2, custom_metric=fingerprint))
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", {"b": 3}])
+def test_class_weight_and_a_continued_objective_are_the_local_ones(client, class_weight):
+    pytest.importorskip("sklearn")
+    data = sample("multiclass", rows=300)
+    x, y = pd.DataFrame(data.x).add_prefix("f"), pd.Series(data.y).map({0: "a", 1: "b", 2: "c"})
+    dx, dy, weight = (spread(client, v, [0, 5, 130], [0, 1, 2]) for v in (x, y, data.weight))
+    start = isoboost.XGBClassifier(n_estimators=1, objective="multi:softmax").fit(x, y)
+    options = {"n_estimators": 2, "max_depth": 2, "class_weight": class_weight}
+
+    model = idask.DaskXGBClassifier(**options).fit(dx, dy, sample_weight=weight, xgb_model=start)
+
+    expected = isoboost.XGBClassifier(objective="multi:softmax", **options)
+    expected.fit(x, y, sample_weight=data.weight, xgb_model=start)
+    assert_same_model(model.get_booster(), expected.get_booster())
+
+
+def test_an_index_in_another_order_is_refused_across_partitions(client):
+    pytest.importorskip("sklearn")
+    frame = pd.DataFrame(integers(1, (80, 2), 2), columns=["a", "y"])
+    x, y = (spread(client, each, [0, 40], [0, 1]) for each in (frame[["a"]], frame["y"]))
+    swapped = spread(client, frame["y"].iloc[np.r_[40:80, 0:40]], [0, 40], [0, 1])
+    model = idask.DaskXGBClassifier(n_estimators=1).fit(x, y.repartition(npartitions=1))
+
+    for call in (
+        lambda: remote(client, {}, idask.DaskDMatrix(client, x, swapped)),
+        lambda: remote(client, {}, idask.DaskQuantileDMatrix(client, x, y, weight=swapped)),
+        lambda: model.fit(x, swapped),
+        lambda: model.fit(x, y, eval_set=[(x, swapped)]),
+        lambda: model.score(x, swapped),
+        lambda: model.predict(x, base_margin=swapped),
+    ):
+        with pytest.raises(XGBoostError, match="index of the features in another order"):
+            call()
 
 
 def test_predictions_have_the_local_values_and_shapes(client):
@@ -351,7 +403,7 @@ def test_an_asynchronous_client_with_tls(tmp_path):
     with dask.config.set(NO_STEALING):
         result = asyncio.run(train())
 
-    assert result["booster"].attr("workers") == "5"
+    assert result["booster"].attr("workers") == "5 encrypted"
     result["booster"].set_attr(workers=None)
     assert_same(result, local(params, data.matrix(), 1))
 
