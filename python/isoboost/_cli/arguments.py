@@ -100,17 +100,14 @@ def _gather_params(parser: ArgumentParser, argv: list[str]) -> list[str]:
 
 
 def _checked_params(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Finds mistakes before a large file is read. An unknown name is a mistyped option here."""
+    """Finds mistakes before a large file is read."""
     params = param_dict(pairs)
     if "eval_metric" in params:
         params["eval_metric"] = metric_list(params["eval_metric"])
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # training gives them again
         # Constraints may name features, which only the data can tell.
         Booster({name: value for name, value in params.items() if "constraints" not in name})
-    for message in (str(warning.message) for warning in caught):
-        if unknown := re.fullmatch(r"Parameter (.*) is unknown and is not used\.(.*)", message):
-            raise XGBoostError(f"{unknown[1]} is neither an option nor a parameter.{unknown[2]}")
     return params
 
 

@@ -230,8 +230,8 @@ def _fit(
     if not arguments.quiet:
         period = None if is_interactive(sys.stderr) else _ROUNDS_IN_LINE
         callbacks.append(ProgressBar(rounds, period, sys.stderr))
-    if stops:  # the file then predicts the same in any program
-        callbacks.append(EarlyStopping(rounds=arguments.early_stopping_rounds, save_best=True))
+    if stops:
+        callbacks.append(EarlyStopping(rounds=arguments.early_stopping_rounds))
     history: TrainingCallback.EvalsLog = {}
     booster = training.train(
         params,

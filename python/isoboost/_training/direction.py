@@ -28,9 +28,10 @@ class Direction:
 def direction_of(metric: str) -> Direction:
     """A built-in metric's own. Of other names, those like scikit-learn's scores are maximised."""
     name = metric.lower()
-    if (facts := metric_facts(name.removesuffix("_score"))) is not None:
-        return Direction(facts.higher_is_better)
     maximize = name.endswith("_score")
+    if (facts := metric_facts(name.removesuffix("_score"))) is not None:
+        # A brier_score is a loss, but an rmse_score may have been negated to suit its name.
+        return Direction(facts.higher_is_better, assumed=maximize and not facts.higher_is_better)
     *others, last = re.split(r"[\W_]+", name.removesuffix("_score"))
     # The last word can confirm the direction, as in roc_auc_score and mean_absolute_error.
     facts = metric_facts("error" if last in _WORDS_FOR_LOSS else last)

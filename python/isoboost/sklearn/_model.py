@@ -23,7 +23,7 @@ from .._input.array_operations import on_gpu, shape_of, take, to_host
 from .._input.row_order import require_same_order, row_index
 from .._io.files import Path
 from .._training.fold_rows import held_out
-from ..callback import EarlyStopping, TrainingCallback
+from ..callback import TrainingCallback
 from ..config import config_context
 from ..training import train
 from ._bases import NotFittedError, require_sklearn
@@ -152,16 +152,9 @@ class XGBModel(Parameters):
 
     def _check_wrapped(self, wrapper: Wrapper, rows: Rows, evals: list[Rows]) -> None:
         require_raw_order(wrapper, rows)
-        callbacks = as_list("callbacks", self.callbacks, "a list")
-        names = [callback.data for callback in callbacks if isinstance(callback, EarlyStopping)]
-        names += [None] if self.early_stopping_rounds else []
-        last = f"validation_{len(evals) - (self.validation_fraction is None)}"
         for index, held in enumerate(evals if wrapper.has_eval_set else ()):
             if is_untransformed(wrapper, rows, held, self._in_memory):
-                message = f"eval_set[{index}] {wrapper.advice()}"
-                if f"validation_{index}" in (name or last for name in names):
-                    raise XGBoostError(message)
-                warn(message)
+                raise XGBoostError(f"eval_set[{index}] {wrapper.advice()}")
 
     def _in_memory(self, values: Any) -> Any:
         """Rows that stand for all."""

@@ -1,8 +1,7 @@
-"""A pipeline does not stop early on rows that it has not transformed."""
+"""A pipeline neither scores nor stops early on rows that it has not transformed."""
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
 
 import isoboost
 from isoboost.callback import EarlyStopping
@@ -96,12 +95,9 @@ def test_a_callback_and_a_search_within_the_pipeline_are_covered():
 
 
 @pytest.mark.parametrize("params", [{"early_stopping_rounds": None}, {"validation_fraction": 0.2}])
-def test_raw_rows_that_decide_nothing_only_warn(params):
-    with pytest.warns(UserWarning, match=REFUSAL):
-        pipeline = fit(StandardScaler(), FRAME, FRAME[300:], regressor(**params))
-
-    expected = Pipeline(clone(pipeline).steps).fit(FRAME[:300], Y[:300], model__verbose=False)
-    assert_array_equal(pipeline.predict(FRAME), expected.predict(FRAME))
+def test_raw_rows_that_are_only_scored_are_refused_too(params):
+    with pytest.raises(XGBoostError, match=REFUSAL):
+        fit(StandardScaler(), FRAME, FRAME[300:], regressor(**params))
 
 
 def test_transformed_targets_are_covered():

@@ -159,7 +159,8 @@ def fit_by(name, sign, run=isoboost.train, **options):
 
 @pytest.mark.parametrize("run", [isoboost.train, isoboost.cv])
 @pytest.mark.parametrize(
-    ("name", "sign"), [("closeness", -1), ("neg_mean_error", -1), ("distance_score", 1)]
+    ("name", "sign"),
+    [("closeness", -1), ("neg_mean_error", -1), ("mae_score", -1), ("distance_score", 1)],
 )
 def test_a_guess_that_training_contradicts_is_refused(run, name, sign):
     with pytest.raises(XGBoostError, match=f"'{name}'.*maximize=True"):
