@@ -21,7 +21,8 @@ from ._rows import Rows
 
 _SAMPLE_ROWS, _SAMPLE_COLUMNS = 1000, 200
 _LEAST_RANK_CHANGE = 0.1  # rows that move less than this reach much the same leaves
-_LEAST_LEAD = 0.1  # see _lead
+_LEAST_LEAD, _CLEAR_LEAD = 0.1, 0.5  # see _lead
+_LEAST_STANDARD_ERRORS = 4
 _QUANTILES = np.linspace(0.05, 0.95, 19)
 
 
@@ -93,11 +94,51 @@ def is_untransformed(
             return set(own) == set(before)
         before = after = own  # columns are matched by name
     keys = list(zip(before, after, own, strict=True))[:: width // _SAMPLE_COLUMNS + 1]
-    found = (_lead(*map(_column, samples, triple)) for triple in keys)
-    leads = [lead for lead in found if lead is not None]
-    # Where the values leave doubt, as after a rotation, the kind of table may tell.
-    like_done = type(given) is type(done) and type(given) is not type(raw)
-    return bool(leads) and float(np.mean(leads)) < (-_LEAST_LEAD if like_done else _LEAST_LEAD)
+    columns = [tuple(map(_column, samples, triple)) for triple in keys]
+    leads = [lead for triple in columns if (lead := _lead(*triple)) is not None]
+    if not leads:
+        return False
+    lead = float(np.mean(leads))
+    # A rotation can leave each column's distribution as it was, but not its bearing on the labels.
+    if abs(lead) < _CLEAR_LEAD and wrapper.field == "data":
+        labels = [in_memory(rows.label) for rows in (train, held)]
+        if (correlates_as_raw := _correlates_as_raw(columns, labels)) is not None:
+            return correlates_as_raw
+    # Where the values leave doubt, the kind of table may tell.
+    if (type(given) is type(done)) == (type(given) is type(raw)):
+        return lead < _LEAST_LEAD
+    return lead < (-_CLEAR_LEAD if type(given) is type(done) else _CLEAR_LEAD)
+
+
+def _correlates_as_raw(columns: list[tuple[Any, ...]], labels: list[Any]) -> bool | None:
+    """Whether the evaluation rows' correlations with the labels are nearer to those of raw X.
+
+    None if the steps move them by no more than chance would.
+    """
+    firsts = [to_host(_sample(each)) for each in labels]
+    firsts = [each if each.ndim == 1 else each[:, 0] for each in firsts]
+    ranks = np.unique(np.concatenate(firsts), return_inverse=True)[1]
+    y_train, y_held = np.split(ranks, [len(firsts[0])])
+    correlations = [
+        list(map(_correlation, triple, (y_train, y_train, y_held)))
+        for triple in columns
+        if all(column is not None for column in triple)
+    ]
+    raw, done, own = np.reshape(correlations, (-1, 3)).T
+    if not np.linalg.norm(raw - done) * np.sqrt(len(y_held)) > _LEAST_STANDARD_ERRORS:
+        return None
+    return bool(np.linalg.norm(own - raw) < np.linalg.norm(own - done))
+
+
+def _correlation(column: np.ndarray, y: np.ndarray) -> float:
+    """0 for a constant column, and NaN if the rows do not pair up, as Dask's partitions may not."""
+    if len(column) != len(y):
+        return np.nan
+    present = np.isfinite(column)
+    column, y = column[present], y[present]
+    if len(y) == 0 or np.ptp(column) == 0 or np.ptp(y) == 0:
+        return 0
+    return float(np.corrcoef(column, y)[0, 1])
 
 
 def _transformed(pipeline: Any, rows: Any) -> Any:

@@ -69,6 +69,20 @@ def test_raw_rows_are_refused_and_transformed_ones_are_taken(step, x):
     assert fit(step, x, held)[-1].best_score == pytest.approx(alone.best_score, 1e-3)
 
 
+@pytest.mark.parametrize("step", [PCA(), FunctionTransformer(np.negative)], ids=["PCA", "negated"])
+@pytest.mark.parametrize("seed", range(4))
+def test_the_labels_tell_where_a_step_keeps_each_distribution(step, seed):
+    x = np.random.default_rng(seed).normal(size=(1200, 5))
+    y = np.where(x[:, 0] + x[:, 1] > 0, "yes", "no")
+    pipeline = Pipeline([("step", step), ("model", isoboost.XGBClassifier(n_estimators=1))])
+
+    with pytest.raises(XGBoostError, match=REFUSAL):
+        pipeline.fit(x[:800], y[:800], model__eval_set=[(x[800:], y[800:])])
+
+    held = clone(step).fit(x[:800]).transform(x[800:])
+    pipeline.fit(x[:800], y[:800], model__eval_set=[(held, y[800:])], model__verbose=False)
+
+
 @pytest.mark.parametrize(
     "step",
     [
