@@ -6,7 +6,6 @@ otherwise, and gives the same bits everywhere. Scores of any type are compared e
 All functions take the options of `evaluate`. docs/metrics.md has the formulas.
 """
 
-import contextlib
 from collections.abc import Iterable
 from ctypes import POINTER, c_char_p, c_double, c_int64, pointer
 from numbers import Real
@@ -16,9 +15,9 @@ import numpy as np
 
 from ._base.arguments import as_list, c_text, integer
 from ._base.errors import XGBoostError
-from ._base.library import Array, Scores, call
+from ._base.library import Scores, call
 from ._core.params import param_pairs
-from ._input.frame_views import is_pandas, view_field
+from ._input.frame_views import view_field
 from ._input.query_ids import view_queries
 
 __all__ = [
@@ -81,7 +80,7 @@ def evaluate(
     pairs += [(key.encode(), c_text(key, text)) for key, text in param_pairs(settings)]
     keys, texts = ((c_char_p * len(pairs))(*side) for side in zip(*pairs, strict=True))
 
-    rows = Scores(pointer(_view_exactly("label", label)), pointer(_view_exactly("score", score)))
+    rows = Scores(pointer(view_field("label", label)), pointer(view_field("score", score)))
     if weight is not None:
         rows.weight = pointer(view_field("weight", weight))
     for field, array in (("group", group), ("qid", qid)):
@@ -214,21 +213,6 @@ def _name(
     if not (isinstance(threshold, Real) and 0 < threshold < 1):
         raise XGBoostError(f"threshold is {threshold!r}, but must be above 0 and below 1.")
     return f"{metric}@{float(threshold)!r}"
-
-
-def _view_exactly(name: str, data: Any) -> Array:
-    """As `view_field`, which would round Python objects and long doubles to float32."""
-    values = data.to_numpy() if is_pandas(data) else data
-    if isinstance(values, (list, tuple)):
-        with contextlib.suppress(TypeError, ValueError):  # `view_field` names the fault
-            values = np.asarray(values)
-    if type(values) is np.ndarray and values.dtype.char in "Og":
-        with contextlib.suppress(TypeError, ValueError, OverflowError):
-            numbers = np.array(values.tolist())  # integers keep all their bits
-            values = numbers if numbers.dtype.kind in "iu" else values.astype(np.float64)
-        if values.dtype == object:
-            values = data
-    return view_field(name, values)
 
 
 def _one(name: str, label: Any, score: Any, options: dict[str, Any]) -> Any:

@@ -90,7 +90,7 @@ ABSENT = {
 }
 # Keyword-only arguments that only we have.
 ADDED = {"device", "group", "qid", "metric_ties", "sketch_outputs", "validation_fraction"}
-ADDED |= {"relevance_threshold", "skip_without_positives"}
+ADDED |= {"class_weight", "relevance_threshold", "skip_without_positives"}
 # Keyword-only arguments that XGBoost 3.5 dropped, and that programs written for us may pass.
 KEPT = {"feature_weights", "fobj"}
 
@@ -127,6 +127,8 @@ def assert_same_signature(name, ours, theirs):
         assert ours.pop(added)[0] is inspect.Parameter.KEYWORD_ONLY, name
     if name == "Booster.boost":  # fobj may stand in for these
         theirs |= {key: (theirs[key][0], "None") for key in ("grad", "hess")}
+    if name.endswith("EarlyStopping"):
+        theirs["save_best"] = (theirs["save_best"][0], "True")
     assert ours == theirs, name
     by_position = [
         [key for key, (kind, _) in each.items() if kind is inspect.Parameter.POSITIONAL_OR_KEYWORD]

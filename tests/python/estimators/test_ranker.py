@@ -43,7 +43,8 @@ def test_a_column_named_qid_gives_the_queries(library, ids):
 
 
 def test_the_score_follows_the_best_round_and_the_rule_for_ties():
-    model = XGBRanker(early_stopping_rounds=1, eval_metric="ndcg", metric_ties="input", **SMALL)
+    stopper = isoboost.callback.EarlyStopping(rounds=1, save_best=False)
+    model = XGBRanker(callbacks=[stopper], eval_metric="ndcg", metric_ties="input", **SMALL)
     model.fit(X, Y, qid=QID, eval_set=[(X, 3 - Y)], eval_qid=[QID], verbose=False)
 
     assert model.best_iteration < model.get_booster().num_boosted_rounds() - 1
