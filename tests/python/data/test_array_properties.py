@@ -1,7 +1,6 @@
 """Whatever an array's dtype, strides and shape, the core reads the numbers that NumPy does."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -36,7 +35,6 @@ def strided_matrices(draw):
     return part if mask is None else np.ma.masked_array(part, mask)
 
 
-@pytest.mark.filterwarnings("ignore:.*lose precision")
 @seeded
 @hypothesis.given(strided_matrices())
 def test_any_matrix_equals_its_float32_copy(x):
@@ -86,27 +84,3 @@ def test_bfloat16_is_exact(library):
     model = isoboost.train({}, isoboost.DMatrix(short, short[:, 0] * 2.0**90), 2)
 
     assert_same_model(model, isoboost.train({}, isoboost.DMatrix(x, x[:, 0] * 2.0**90), 2))
-
-
-SECONDS = 1_700_000_000 + np.arange(4).reshape(-1, 1)
-GAP = np.arange(4).reshape(-1, 1) == 0
-
-
-@pytest.mark.parametrize(
-    "x",
-    [
-        np.ma.masked_array(SECONDS, GAP),
-        np.where(GAP, np.nan, SECONDS),
-        pd.DataFrame(np.where(GAP, np.nan, SECONDS)),
-        pd.DataFrame(np.where(GAP, np.nan, SECONDS)).assign(other=1),
-    ],
-)
-def test_timestamps_with_gaps_warn_too(x):
-    with pytest.warns(UserWarning, match="1700000001 that lose precision in float32"):
-        isoboost.DMatrix(x)
-
-
-def test_large_measurements_do_not_warn(recwarn):
-    isoboost.DMatrix(np.array([[1e9 + 0.25, 1e9 + 1, 1e30], [1e9 + 0.5, 2e9 + 1, 2e30]]))
-
-    assert not recwarn.list

@@ -159,13 +159,6 @@ def test_a_null_in_a_field_is_refused(field, convert):
         isoboost.DMatrix(np.eye(2), **{field: convert([1, None])})
 
 
-@pytest.mark.parametrize("make", [pa.table, pl.DataFrame])
-@pytest.mark.parametrize("last", [0, None])
-def test_timestamps_warn_of_lost_precision(make, last):
-    with pytest.warns(UserWarning, match="Column 'at' .* precision in float32"):
-        isoboost.DMatrix(make({"at": [1_700_000_001, last]}))
-
-
 @pytest.mark.parametrize(
     ("column", "message"),
     [

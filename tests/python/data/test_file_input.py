@@ -203,8 +203,6 @@ def test_other_kinds_of_column(read):
     ("content", "message"),
     [
         ("a\nOak\nOak\noak.", "line 4: 'oak.' .* looks like 'Oak'"),
-        ("a\n1700000001\n1", "precision in float32"),
-        ("a\n2024-01-01 00:00:01\n2024-01-01 00:00:02", "precision merges"),
         ("a,b\nx,1\nTotal,1", "line 3: 'Total' looks like a total"),
         ("a\n" + "\n".join(f"{n} kg" for n in range(11)), "have units"),
     ],

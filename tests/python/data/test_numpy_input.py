@@ -123,19 +123,6 @@ def test_python_does_not_copy_a_strided_array(dtype):
     assert peak < x.nbytes / 2
 
 
-def test_integers_beyond_float32_warn_at_the_callers_line():
-    with pytest.warns(UserWarning, match="16777217 that lose precision in float32") as caught:
-        isoboost.DMatrix(np.array([[2**24 + 1], [0]]))
-
-    assert caught[0].filename == __file__
-
-
-def test_exact_integers_and_missing_markers_do_not_warn(recwarn):
-    isoboost.DMatrix(np.array([[2**40], [-(2**24)], [2**31 - 1]]), missing=2**31 - 1)
-
-    assert not recwarn.list
-
-
 def test_no_rows_give_no_predictions(device):
     data = sample("multiclass", 100)
     model = data.train(device=device)

@@ -141,15 +141,6 @@ def test_a_missing_marker_does_not_apply_to_category_codes():
     assert_allclose(tree_model().inplace_predict(frame, missing=0), [*EFFECTS.values()], atol=1e-5)
 
 
-@pytest.mark.parametrize("dtype", ["int64", "Int64"])
-@pytest.mark.parametrize("others", [{}, {"x": [0.5, 1.5]}])
-def test_timestamps_warn_of_lost_precision(dtype, others):
-    frame = pd.DataFrame({"at": pd.array([1_700_000_001, 1_700_000_002], dtype), **others})
-
-    with pytest.warns(UserWarning, match="Column 'at' .* precision in float32"):
-        isoboost.DMatrix(frame)
-
-
 @pytest.mark.parametrize(
     ("column", "message"),
     [

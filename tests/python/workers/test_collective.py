@@ -1,7 +1,4 @@
-"""Workers that are threads here, with a transport of the test's own."""
-
-from concurrent.futures import ThreadPoolExecutor
-from queue import SimpleQueue
+"""Workers exchange values, and train the model of one."""
 
 import numpy as np
 import pytest
@@ -10,31 +7,7 @@ import isoboost
 from isoboost import collective
 from isoboost.core import XGBoostError
 from samples import assert_same_model, sample
-
-
-def on_workers(size, work):
-    """The future of work(rank) for each."""
-    wires = [[SimpleQueue() for _ in range(size)] for _ in range(size)]  # [from][to]
-
-    def worker(rank):
-        def exchange(messages):
-            for wire, message in zip(wires[rank], messages, strict=True):
-                wire.put(message)
-            received = [sender[rank].get(timeout=120) for sender in wires]
-            if None in received:
-                raise ConnectionError("another worker has stopped")
-            return received
-
-        try:
-            with collective.CommunicatorContext(rank=rank, world_size=size, exchange=exchange):
-                return work(rank)
-        except XGBoostError:
-            for wire in wires[rank]:
-                wire.put(None)
-            raise
-
-    with ThreadPoolExecutor(size) as pool:
-        return [pool.submit(worker, rank) for rank in range(size)]
+from thread_workers import on_workers
 
 
 def test_a_lone_process_is_worker_zero_of_one():
