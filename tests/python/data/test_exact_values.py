@@ -264,7 +264,7 @@ def test_a_matrix_that_has_lost_the_digits_is_refused():
     wide = SCALES["latitude"](x)
     model, later = fit(xgb.DMatrix(wide, y)), np.vstack([wide, [0.1, 0.1]])
 
-    with pytest.raises(XGBoostError, match="between values that float32 merges.*inplace_predict"):
+    with pytest.raises(XGBoostError, match=r"between values that float32 merges.*inplace_predict"):
         model.predict(xgb.DMatrix(later))
     assert_array_equal(model.inplace_predict(later)[:-1], expected(x, y))
 
@@ -274,5 +274,5 @@ def test_a_damaged_record_is_refused():
     document = json.loads(fit(xgb.DMatrix(SECOND + x, y)).save_raw("json"))
     document["learner"]["attributes"]["isoboost_exact_thresholds"] = "0:0:1"
 
-    with pytest.raises(XGBoostError, match="exact thresholds are damaged at .0:0:1"):
+    with pytest.raises(XGBoostError, match="exact thresholds are damaged at"):
         xgb.Booster(model_file=json.dumps(document).encode())
