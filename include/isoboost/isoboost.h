@@ -3,7 +3,10 @@
  * Every function that can fail returns an IsoStatus, and isoboost_last_error() then gives the
  * cause. Text is UTF-8. Unless it says otherwise, no function keeps a pointer that it was given,
  * and the text and arrays that it returns belong to the library and last until the calling thread's
- * next such call. */
+ * next such call.
+ *
+ * Any threads may share a matrix, a builder or a booster. A call that changes one waits for the
+ * calls that use it, and they wait for it. Only freeing must come after all other calls. */
 #ifndef ISOBOOST_ISOBOOST_H_
 #define ISOBOOST_ISOBOOST_H_
 
@@ -28,7 +31,8 @@ typedef enum IsoStatus {
   ISO_OUT_OF_MEMORY = 3,
   ISO_DEVICE_ERROR = 4,
   ISO_INTERNAL_ERROR = 5,
-  ISO_SHARD_FAILED = 6 /* a collective could not reach another shard */
+  ISO_SHARD_FAILED = 6, /* a collective could not reach another shard */
+  ISO_INTERRUPTED = 7   /* see isoboost_set_interrupt_check */
 } IsoStatus;
 
 /* Element types, in the machine's byte order. A bool is ISO_UINT8. */
@@ -129,6 +133,14 @@ ISOBOOST_API IsoStatus isoboost_hardware_info(const char** json);
 
 /* What a thread count of 0 means in the calling thread's later calls. 0 restores all cores. */
 ISOBOOST_API IsoStatus isoboost_set_default_threads(int32_t threads);
+
+/* Returns 0 to go on, and anything else to stop. It must not call the library. */
+typedef int32_t (*IsoInterruptCheck)(void* context);
+
+/* During its later long calls, the calling thread calls `check` about ten times a second. A call
+ * that is told to stop fails with ISO_INTERRUPTED, and leaves matrices and models as they were.
+ * Keeps `check` and `context`; a NULL `check` ends that. */
+ISOBOOST_API IsoStatus isoboost_set_interrupt_check(IsoInterruptCheck check, void* context);
 
 /* Every parameter with its default, range and meaning, as Markdown tables. */
 ISOBOOST_API const char* isoboost_param_reference(void);

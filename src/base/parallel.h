@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <mutex>
 
+#include "base/interrupt.h"
 #include "base/thread_pool.h"
 #include "math/basics.h"
 

@@ -9,14 +9,15 @@
 #include <condition_variable>
 #include <cstdlib>
 #include <exception>
-#include <fstream>
 #include <memory>
 #include <mutex>
 #include <system_error>
 #include <thread>
 #include <vector>
 
+#include "base/cpu_quota.h"
 #include "base/float_mode.h"
+#include "base/interrupt.h"
 #include "base/task_queue.h"
 #include "math/basics.h"
 
@@ -28,13 +29,16 @@ struct Run {
   TaskQueue queue;
   TaskFunction function;
   void* context;
+  InterruptFlag* interrupt = current_interrupt_flag();
   std::atomic<bool> failed = false;
   std::exception_ptr failure;
 
   void take_tasks(int thread) noexcept {
+    const InterruptScope scope(interrupt);
     try {
       while (const auto task = failed ? std::nullopt : queue.next(thread)) {
         function(context, *task, thread);
+        check_interrupt();
       }
     } catch (...) {
       if (!failed.exchange(true)) failure = std::current_exception();
@@ -63,6 +67,10 @@ class Signal {
     }
     std::unique_lock lock(mutex_);
     ++sleepers_;
+    // A caller that waits for its workers' long tasks must still tell them of an interrupt.
+    while (current_interrupt_flag() && !is_interrupted() &&
+           !changed_.wait_for(lock, std::chrono::milliseconds(20), ready)) {
+    }
     changed_.wait(lock, ready);
     --sleepers_;
   }
@@ -144,14 +152,6 @@ thread_local std::unique_ptr<Pool> own_pool;
 // A forked child has none of the workers, so it can neither use nor destroy their pool.
 void abandon_pool() { [[maybe_unused]] const Pool* leaked = own_pool.release(); }
 
-// A container may see every core of its host yet be allowed the time of only a few.
-int64_t cpu_quota() {
-  std::ifstream limit("/sys/fs/cgroup/cpu.max");
-  int64_t quota = 0, period = 0;
-  const bool limited = limit >> quota >> period && quota > 0 && period > 0;
-  return limited ? math::ceil_div(quota, period) : INT32_MAX;
-}
-
 int64_t usable_cores() {
   static const int64_t kQuota = cpu_quota();
 #ifdef __linux__
@@ -186,7 +186,10 @@ int resolve_threads(int wanted) {
 void run_tasks(int threads, int64_t tasks, TaskFunction function, void* context) {
   threads = static_cast<int>(std::min<int64_t>(threads, tasks));
   if (threads <= 1 || in_task) {
-    for (int64_t task = 0; task < tasks; ++task) function(context, task, 0);
+    for (int64_t task = 0; task < tasks; ++task) {
+      function(context, task, 0);
+      check_interrupt();
+    }
     return;
   }
   [[maybe_unused]] static const int kRegistered = pthread_atfork(nullptr, nullptr, abandon_pool);
@@ -194,6 +197,7 @@ void run_tasks(int threads, int64_t tasks, TaskFunction function, void* context)
   Run run = {threads, {threads, tasks}, function, context};
   own_pool->execute(run);
   if (run.failure) std::rethrow_exception(run.failure);
+  check_interrupt();
 }
 
 }  // namespace isoboost

@@ -19,7 +19,8 @@ void set_default_threads(int threads);
 using TaskFunction = void (*)(void* context, int64_t task, int thread);
 
 // Runs each task once, with `thread` below `threads`, as a TaskQueue hands them out. After an
-// exception no more are started, and it is rethrown. A call from within a task runs serially.
+// exception or an interrupt no more are started, and this throws. A call from within a task runs
+// serially.
 void run_tasks(int threads, int64_t tasks, TaskFunction function, void* context);
 
 }  // namespace isoboost

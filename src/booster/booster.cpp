@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "booster/configuration.h"
+#include "booster/dropout.h"
 #include "booster/local_trainer.h"
 #include "booster/multi_device_trainer.h"
 #include "data/alignment.h"
@@ -259,6 +260,7 @@ void Booster::update(const MatrixPtr& matrix, const GivenGradients* given) {
   }
   if (is_new) require_same_columns(collective(), *matrix);
   if (!model_.is_fitted()) return add_first_round(matrix, given);
+  if (uses_dropout(params_)) predictor_ = {};  // the weights of its trees are about to change
   check_objective();
   if (is_new) adopt_categories(*matrix);
   trainer_for(*matrix).update(model_, params_, matrix, given);
@@ -284,7 +286,7 @@ bool Booster::predict_from_margins(const MatrixPtr& matrix, const IsoPrediction&
   return true;
 }
 
-PredictionJobs Booster::plan_prediction(const Matrix& matrix, const IsoPrediction& what,
+PredictionJobs Booster::plan_prediction(const MatrixPtr& matrix, const IsoPrediction& what,
                                         const Matrix* background) {
   return predictor_.plan({model(), params_, what}, placement_, matrix, background);
 }

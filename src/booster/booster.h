@@ -52,7 +52,7 @@ class Booster {
   bool predict_from_margins(const MatrixPtr& matrix, const IsoPrediction& what,
                             const ArrayView& out);
   // The jobs need nothing of the booster, which may train or load while they run.
-  PredictionJobs plan_prediction(const Matrix& matrix, const IsoPrediction& what,
+  PredictionJobs plan_prediction(const MatrixPtr& matrix, const IsoPrediction& what,
                                  const Matrix* background);
   PredictionJobs plan_prediction(const Table& table, const IsoPrediction& what);
 

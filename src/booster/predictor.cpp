@@ -98,8 +98,23 @@ bool PredictionRequest::needs_only_margins() const {
          round_range() == std::pair(0, model.rounds()) && trees_left_out(*this).empty();
 }
 
+std::vector<ForestPart> Predictor::forests_for(const PredictionJob& job, const Model& model,
+                                               int64_t rows) {
+  Backend& backend = *job.backend;
+  ForestPieces& pieces = forests_.pieces(backend);
+  if (job.shap) {
+    const auto whole = pieces.whole(backend, model.trees);
+    return {{whole, whole->view().part(job.first_tree, job.end_tree)}};
+  }
+  if (job.kind == ISO_PREDICT_LEAF) {
+    return {pieces.joined(backend, model.trees, job.first_tree, job.end_tree)};
+  }
+  return pieces.parts(backend, model.trees, job.first_tree, job.end_tree, rows);
+}
+
 PredictionJobs Predictor::plan_jobs(const PredictionRequest& request, Placement& placement,
-                                    Device data_device, int64_t rows, const Alignment& alignment) {
+                                    Device data_device, int64_t rows, const Alignment& alignment,
+                                    const std::shared_ptr<const Matrix>& matrix) {
   const auto& [model, params, what] = request;
   const auto [begin, end] = request.round_range();
   const int32_t first_tree = model.round_starts[begin], end_tree = model.round_starts[end];
@@ -110,6 +125,8 @@ PredictionJobs Predictor::plan_jobs(const PredictionRequest& request, Placement&
   }
 
   const Backends backends = backends_for(request, placement, data_device, rows);
+  const bool may_be_staged = matrix && backends.size() == 1 && begin == 0 && end > 0 &&
+                             what.kind != ISO_PREDICT_LEAF && !is_explanation(what.kind);
   PredictionJobs jobs;
   for (const auto& backend : backends) {
     jobs.push_back({.backend = backend,
@@ -119,22 +136,32 @@ PredictionJobs Predictor::plan_jobs(const PredictionRequest& request, Placement&
                     .features = model.features,
                     .intercepts = intercepts_of(model),
                     .alignment = alignment,
-                    .forest = dropped.empty() ? forests_.packed(*backend, model)
-                                              : std::make_shared<PackedForest>(*backend, kept),
                     .shap = is_explanation(what.kind) ? forests_.shap(*backend, model) : nullptr,
-                    .first_tree = dropped.empty() ? first_tree : 0,
-                    .end_tree = dropped.empty() ? end_tree : static_cast<int32_t>(kept.size())});
+                    .first_tree = first_tree,
+                    .end_tree = end_tree});
+    PredictionJob& job = jobs.back();
+    if (!dropped.empty()) {
+      const auto forest = std::make_shared<const PackedForest>(*backend, kept);
+      job.forests = {{forest, forest->view()}};
+      continue;
+    }
+    if (may_be_staged)
+      resume_from(stages_.note(matrix, what.match_names != 0, end_tree), *matrix, job);
+    job.forests = forests_for(job, model, rows);
   }
   return jobs;
 }
 
 PredictionJobs Predictor::plan(const PredictionRequest& request, Placement& placement,
-                               const Matrix& matrix, const Matrix* background) {
+                               const std::shared_ptr<const Matrix>& shared,
+                               const Matrix* background) {
+  const Matrix& matrix = *shared;
   const Model& model = request.model;
   if (model.is_fitted() && request.what.match_names) require_names(model.schema, matrix.schema());
   if (background) check_background(*background, request.what, model.schema);
-  PredictionJobs jobs = plan_jobs(request, placement, matrix.features()->device(), matrix.rows(),
-                                  alignment_for(request, matrix.schema(), matrix.columns()));
+  PredictionJobs jobs =
+      plan_jobs(request, placement, matrix.features()->device(), matrix.rows(),
+                alignment_for(request, matrix.schema(), matrix.columns()), shared);
   if (!background) return jobs;
   const Alignment alignment = alignment_for(request, background->schema(), background->columns());
   for (PredictionJob& job : jobs) {

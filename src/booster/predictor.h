@@ -25,16 +25,20 @@ struct PredictionRequest {
 class Predictor {
  public:
   // `background` may be null. If not, it must outlive the jobs.
-  PredictionJobs plan(const PredictionRequest& request, Placement& placement, const Matrix& matrix,
-                      const Matrix* background);
+  PredictionJobs plan(const PredictionRequest& request, Placement& placement,
+                      const std::shared_ptr<const Matrix>& shared, const Matrix* background);
   PredictionJobs plan(const PredictionRequest& request, Placement& placement, const Table& table);
 
  private:
-  // A job for each device that is to share rows of this number and location.
+  // A job for each device that is to share rows of this number and location. `matrix` holds them,
+  // unless they are a table.
   PredictionJobs plan_jobs(const PredictionRequest& request, Placement& placement,
-                           Device data_device, int64_t rows, const Alignment& alignment);
+                           Device data_device, int64_t rows, const Alignment& alignment,
+                           const std::shared_ptr<const Matrix>& matrix = nullptr);
+  std::vector<ForestPart> forests_for(const PredictionJob& job, const Model& model, int64_t rows);
 
   SharedForests forests_;
+  StagedMargins stages_;
 };
 
 }  // namespace isoboost

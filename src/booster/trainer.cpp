@@ -27,18 +27,20 @@ std::vector<GrownGroup> boost(Workspace& workspace, Dataset& data, const Matrix&
 
   const Scratch::Frame frame(rows.scratch);
   auto* gradients = rows.scratch.take<Gradient>(data.margins.size());
+  const RoundState state = {round, model.objective, data.ranking, workspace.position_biases(),
+                            data.labels.by_time};
   if (given) {
     read_gradients(*given, rows, workspace.threads(), gradients);
   } else {
-    const RoundState state = {round, model.objective, data.ranking, workspace.position_biases(),
-                              data.labels.by_time};
     compute_gradients(find_objective(params.objective), rows, params, state, gradients);
   }
+  if (!data.scale) data.scale = find_row_scale(rows, params, !given);
   if (!data.constraints || !data.constraints->follow(params)) {
     data.constraints = make_constraints(rows.backend, params, model.schema, matrix);
   }
-  const RoundSetting setting = {params,     data.training->view(), *data.constraints, round,
-                                data.sizes, data.total_weight};
+  const RoundSetting setting = {
+      params,     data.training->view(), *data.constraints, round,
+      data.sizes, data.total_weight,     *data.scale,       given ? nullptr : &state};
   std::vector<GrownGroup> trees = grow_round(rows, setting, gradients, data.margins.data());
   data.rounds = round + 1;
   return trees;

@@ -5,6 +5,7 @@
 #include "matrix/scored_matrix.h"
 #include "metric/label_cache.h"
 #include "objective/lambdamart_plan.h"
+#include "objective/row_scale.h"
 #include "predict/margins.h"
 #include "tree/constraints.h"
 #include "tree/grower.h"
@@ -22,6 +23,7 @@ struct Dataset {
   std::unique_ptr<TrainingSet> training;
   ShardSizes sizes;         // set with `training`
   double total_weight = 0;  // likewise, as in RoundSetting
+  std::optional<RowScale> scale;
   std::optional<Constraints> constraints;
   std::optional<LambdaMartPlan> ranking;
   LabelCache labels;

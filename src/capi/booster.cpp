@@ -21,14 +21,20 @@ struct IsoBooster {
 
 namespace {
 
-// Calls work(booster) under the booster's lock.
+// Calls work(booster) under the locks of the booster and of a matrix that it reads.
 template <class Work>
-IsoStatus with_booster(IsoBooster* handle, Work work) noexcept {
+IsoStatus with_booster(IsoBooster* handle, const IsoMatrix* matrix, Work work) noexcept {
   return guarded([&] {
+    const ReadLock matrix_lock = lock_for_reading(matrix);
     const std::lock_guard lock(required(handle, "booster")->mutex);
     work(handle->booster);
     if (handle->booster.params().verbosity == 0) discard_warnings();
   });
+}
+
+template <class Work>
+IsoStatus with_booster(IsoBooster* handle, Work work) noexcept {
+  return with_booster(handle, nullptr, work);
 }
 
 // Calls plan(booster) under the booster's lock, and then run(jobs) without it, so that several
@@ -49,7 +55,7 @@ void predict_matrix(IsoBooster* handle, const MatrixPtr& matrix, const Matrix* b
   const auto plan = [&](Booster& self) {
     check_output(out, matrix->rows(), self.prediction_shape(what).width());
     if (!background && self.predict_from_margins(matrix, what, out)) return PredictionJobs();
-    return self.plan_prediction(*matrix, what, background);
+    return self.plan_prediction(matrix, what, background);
   };
   predict_unlocked(handle, plan,
                    [&](const PredictionJobs& jobs) { run_prediction(jobs, *matrix, out); });
@@ -125,18 +131,19 @@ IsoStatus isoboost_booster_get_params(IsoBooster* booster, const char** json) {
 }
 
 IsoStatus isoboost_booster_update(IsoBooster* booster, IsoMatrix* train) {
-  return with_booster(booster,
+  return with_booster(booster, train,
                       [&](Booster& self) { self.update(required(train, "train")->matrix); });
 }
 
 IsoStatus isoboost_booster_expect(IsoBooster* booster, IsoMatrix* train) {
-  return with_booster(
-      booster, [&](Booster& self) { self.configure_outputs(*required(train, "train")->matrix); });
+  return with_booster(booster, train, [&](Booster& self) {
+    self.configure_outputs(*required(train, "train")->matrix);
+  });
 }
 
 IsoStatus isoboost_booster_boost(IsoBooster* booster, IsoMatrix* train, const IsoArray* grad,
                                  const IsoArray* hess) {
-  return with_booster(booster, [&](Booster& self) {
+  return with_booster(booster, train, [&](Booster& self) {
     const GivenGradients given = {view_array(*required(grad, "grad"), "grad"),
                                   view_array(*required(hess, "hess"), "hess")};
     self.update(required(train, "train")->matrix, &given);
@@ -160,7 +167,7 @@ IsoStatus isoboost_booster_wait(IsoBooster* booster) {
 IsoStatus isoboost_booster_evaluate(IsoBooster* booster, IsoMatrix* matrix,
                                     const char* const** names, const double** values,
                                     int64_t* count) {
-  return with_booster(booster, [&](Booster& self) {
+  return with_booster(booster, matrix, [&](Booster& self) {
     const MetricValues& result = lend(self.evaluate(required(matrix, "matrix")->matrix));
     *required(names, "names") = lend_pointers(result.names);
     *required(values, "values") = result.values.data();
@@ -187,6 +194,7 @@ IsoStatus isoboost_booster_predict_shape(IsoBooster* booster, const IsoPredictio
 IsoStatus isoboost_booster_predict(IsoBooster* booster, IsoMatrix* matrix,
                                    const IsoPrediction* what, const IsoArray* out) {
   return guarded([&] {
+    const ReadLock lock = lock_for_reading(matrix);
     predict_matrix(booster, required(matrix, "matrix")->matrix, nullptr, *required(what, "what"),
                    view_array(*required(out, "out"), "out"));
   });
@@ -218,6 +226,7 @@ IsoStatus isoboost_booster_predict_rows(IsoBooster* booster, const void* values,
 IsoStatus isoboost_booster_explain(IsoBooster* booster, IsoMatrix* matrix, IsoMatrix* background,
                                    const IsoPrediction* what, const IsoArray* out) {
   return guarded([&] {
+    const auto locks = lock_for_reading(matrix, background);
     predict_matrix(booster, required(matrix, "matrix")->matrix,
                    required(background, "background")->matrix.get(), *required(what, "what"),
                    view_array(*required(out, "out"), "out"));

@@ -19,6 +19,8 @@ IsoStatus record(IsoStatus status, const char* message) {
 }  // namespace
 
 IsoStatus record_failure() noexcept {
+  // Another thread's error must not hide an interrupt, which the caller's check has used up.
+  if (call_was_interrupted()) return record(ISO_INTERRUPTED, "the call was interrupted");
   try {
     throw;
   } catch (const Error& error) {
@@ -69,6 +71,10 @@ IsoStatus isoboost_sparse_table(const IsoSparse* sparse, float missing, const ch
   return guarded([&] {
     *required(out, "out") = {nullptr, 0, missing, schema, required(sparse, "sparse")};
   });
+}
+
+IsoStatus isoboost_set_interrupt_check(IsoInterruptCheck check, void* context) {
+  return guarded([&] { set_interrupt_check(check, context); });
 }
 
 const char* isoboost_last_error() { return last_error.data(); }

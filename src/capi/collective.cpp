@@ -144,10 +144,8 @@ IsoStatus isoboost_collective_abort(IsoCollective* collective) {
 void isoboost_collective_free(IsoCollective* collective) { delete collective; }
 
 IsoStatus isoboost_matrix_number_rows(IsoMatrix* matrix, int64_t first, const IsoArray* numbers) {
-  return guarded([&] {
+  return changing(matrix, [&](Matrix& self) {
     const auto listed = read_array(numbers, "numbers");
-    required(matrix, "matrix")
-        ->matrix->number_rows(first,
-                              listed ? read_integers(*listed, "numbers") : std::vector<int64_t>());
+    self.number_rows(first, listed ? read_integers(*listed, "numbers") : std::vector<int64_t>());
   });
 }

@@ -11,11 +11,23 @@ using namespace isoboost::capi;
 
 struct IsoBuilder {
   MatrixBuilder builder;
+  std::optional<IsoMatrix> reference;
+  std::mutex mutex;
 };
 
 namespace {
 
 Matrix& unwrap(const IsoMatrix* handle) { return *required(handle, "matrix")->matrix; }
+
+// Calls work(builder) under the locks of the builder, its reference and `batch`, which may be null.
+template <class Work>
+IsoStatus with_builder(IsoBuilder* handle, const IsoMatrix* batch, Work work) noexcept {
+  return guarded([&] {
+    const auto locks = lock_for_reading(pointer_to(required(handle, "builder")->reference), batch);
+    const std::lock_guard lock(handle->mutex);
+    work(handle->builder);
+  });
+}
 
 // `device` may be null.
 Params placement_params(const char* device, int32_t threads) {
@@ -66,6 +78,7 @@ IsoStatus isoboost_matrix_create_binned(const IsoTable* table, const IsoArray* w
                                         const char* device, int32_t threads, IsoMatrix** out) {
   return guarded([&] {
     required(out, "out");
+    const ReadLock lock = lock_for_reading(reference);
     const Table data = read_table(table);
     const auto weights = read_array(weight, "weight");
     const Params place = placement_params(device, threads);
@@ -88,16 +101,16 @@ IsoStatus isoboost_matrix_create_binned(const IsoTable* table, const IsoArray* w
 }
 
 IsoStatus isoboost_matrix_slice(const IsoMatrix* matrix, const IsoArray* rows, IsoMatrix** out) {
-  return guarded([&] {
+  return reading(matrix, [&](const Matrix& self) {
     required(out, "out");
     const auto chosen = read_integers(view_array(*required(rows, "rows"), "rindex"), "rindex");
-    *out = new IsoMatrix{unwrap(matrix).slice(chosen)};
+    *out = new IsoMatrix{self.slice(chosen)};
   });
 }
 
 IsoStatus isoboost_matrix_get_qid(const IsoMatrix* matrix, const int32_t** numbers, int64_t* size) {
-  return guarded([&] {
-    const auto& kept = lend(unwrap(matrix).queries().query_of_each_row());
+  return reading(matrix, [&](const Matrix& self) {
+    const auto& kept = lend(self.queries().query_of_each_row());
     *required(numbers, "numbers") = kept.data();
     *required(size, "size") = std::ssize(kept);
   });
@@ -113,27 +126,26 @@ IsoStatus isoboost_matrix_shape(const IsoMatrix* matrix, int64_t* rows, int64_t*
 }
 
 IsoStatus isoboost_matrix_set_field(IsoMatrix* matrix, const char* field, const IsoArray* values) {
-  return guarded([&] {
+  return changing(matrix, [&](Matrix& self) {
     const std::string_view name = required(field, "field");
-    Matrix& target = unwrap(matrix);
     const auto array = read_array(values, name);
     if (name == "feature_weights") {
-      target.set_feature_weights(pointer_to(array));
+      self.set_feature_weights(pointer_to(array));
     } else if (name != "group" && name != "qid") {
-      target.set_field(parse_field(name), pointer_to(array));
+      self.set_field(parse_field(name), pointer_to(array));
     } else if (!array || array->rows * array->columns == 0) {
-      target.set_queries({});
+      self.set_queries({});
     } else {
-      target.set_queries(name == "qid" ? Queries::from_ids(*array, target.rows())
-                                       : Queries::from_sizes(*array, target.rows()));
+      self.set_queries(name == "qid" ? Queries::from_ids(*array, self.rows())
+                                     : Queries::from_sizes(*array, self.rows()));
     }
   });
 }
 
 IsoStatus isoboost_matrix_get_group(const IsoMatrix* matrix, const int64_t** sizes,
                                     int64_t* count) {
-  return guarded([&] {
-    const Queries& grouping = unwrap(matrix).queries();
+  return reading(matrix, [&](const Matrix& self) {
+    const Queries& grouping = self.queries();
     if (!grouping.in_row_order()) {
       throw InvalidArgument(
           "qid is not sorted, so group sizes cannot say which rows form each query; "
@@ -149,31 +161,31 @@ IsoStatus isoboost_matrix_get_group(const IsoMatrix* matrix, const int64_t** siz
 
 IsoStatus isoboost_matrix_get_field(const IsoMatrix* matrix, const char* field,
                                     const float** values, int64_t* size) {
-  return guarded([&] {
+  return reading(matrix, [&](const Matrix& self) {
     const std::string_view name = required(field, "field");
-    const Matrix& source = unwrap(matrix);
-    const auto& kept = lend(name == "feature_weights" ? source.feature_weights()
-                                                      : source.download_field(parse_field(name)));
+    const auto& kept = lend(name == "feature_weights" ? self.feature_weights()
+                                                      : self.download_field(parse_field(name)));
     *required(values, "values") = kept.data();
     *required(size, "size") = static_cast<int64_t>(kept.size());
   });
 }
 
 IsoStatus isoboost_matrix_get_schema(const IsoMatrix* matrix, const char** json) {
-  return guarded(
-      [&] { *required(json, "json") = lend(schema_to_json(unwrap(matrix).schema())).c_str(); });
+  return reading(matrix, [&](const Matrix& self) {
+    *required(json, "json") = lend(schema_to_json(self.schema())).c_str();
+  });
 }
 
 IsoStatus isoboost_matrix_set_schema(IsoMatrix* matrix, const char* json) {
-  return guarded([&] {
-    unwrap(matrix).set_schema(schema_from_json(required(json, "json"), unwrap(matrix).schema()));
+  return changing(matrix, [&](Matrix& self) {
+    self.set_schema(schema_from_json(required(json, "json"), self.schema()));
   });
 }
 
 IsoStatus isoboost_matrix_get_cuts(const IsoMatrix* matrix, const int64_t** offsets,
                                    const float** edges) {
-  return guarded([&] {
-    const auto bins = unwrap(matrix).features()->existing_bins();
+  return reading(matrix, [&](const Matrix& self) {
+    const auto bins = self.features()->existing_bins();
     if (!bins) {
       throw InvalidArgument("the matrix has no cuts yet; train on it or use QuantileDMatrix");
     }
@@ -190,13 +202,15 @@ IsoStatus isoboost_matrix_get_cuts(const IsoMatrix* matrix, const int64_t** offs
 }
 
 IsoStatus isoboost_matrix_count_present(const IsoMatrix* matrix, int64_t* count) {
-  return guarded([&] { *required(count, "count") = present_values(unwrap(matrix)).count(); });
+  return reading(matrix, [&](const Matrix& self) {
+    *required(count, "count") = present_values(self).count();
+  });
 }
 
 IsoStatus isoboost_matrix_get_data(const IsoMatrix* matrix, int64_t capacity, int64_t* offsets,
                                    int32_t* columns, float* values) {
-  return guarded([&] {
-    const PresentValues present = present_values(unwrap(matrix));
+  return reading(matrix, [&](const Matrix& self) {
+    const PresentValues present = present_values(self);
     if (capacity < present.count()) {
       throw InvalidArgument("capacity is ", capacity, ", but there are ", present.count(),
                             " values");
@@ -209,9 +223,9 @@ IsoStatus isoboost_matrix_get_data(const IsoMatrix* matrix, int64_t capacity, in
 
 IsoStatus isoboost_matrix_save(const IsoMatrix* matrix, void* bytes, int64_t capacity,
                                int64_t* size) {
-  return guarded([&] {
+  return reading(matrix, [&](const Matrix& self) {
     required(size, "size");
-    *size = save_matrix(unwrap(matrix), static_cast<std::byte*>(bytes), capacity);
+    *size = save_matrix(self, static_cast<std::byte*>(bytes), capacity);
   });
 }
 
@@ -229,6 +243,7 @@ IsoStatus isoboost_builder_create(int32_t keep, int32_t max_bin, const IsoMatrix
                                   IsoBuilder** out) {
   return guarded([&] {
     required(out, "out");
+    const ReadLock lock = lock_for_reading(reference);
     const Params place = placement_params(device, threads);
     BuildPlan plan = {
         .keep = keep,
@@ -237,34 +252,35 @@ IsoStatus isoboost_builder_create(int32_t keep, int32_t max_bin, const IsoMatrix
         .cache_prefix = cache_prefix ? std::optional<std::string>(cache_prefix) : std::nullopt,
         .threads = threads,
         .open = [place](Device data_device) { return Placement().open(place, data_device); }};
-    *out = new IsoBuilder{MatrixBuilder(std::move(plan))};
+    *out = new IsoBuilder{MatrixBuilder(std::move(plan)),
+                          reference ? std::optional(*reference) : std::nullopt};
   });
 }
 
 IsoStatus isoboost_builder_set_collective(IsoBuilder* builder, IsoCollective* collective) {
-  return guarded([&] {
-    required(builder, "builder")->builder.join(required(collective, "collective")->shards);
+  return with_builder(builder, nullptr, [&](MatrixBuilder& self) {
+    self.join(required(collective, "collective")->shards);
   });
 }
 
 IsoStatus isoboost_builder_add(IsoBuilder* builder, const IsoMatrix* batch, const IsoArray* qid) {
-  return guarded([&] {
+  return with_builder(builder, batch, [&](MatrixBuilder& self) {
     const auto ids = read_array(qid, "qid");
-    required(builder, "builder")->builder.add(unwrap(batch), pointer_to(ids));
+    self.add(unwrap(batch), pointer_to(ids));
   });
 }
 
 IsoStatus isoboost_builder_end_pass(IsoBuilder* builder, int32_t* again) {
-  return guarded([&] {
+  return with_builder(builder, nullptr, [&](MatrixBuilder& self) {
     required(again, "again");
-    *again = required(builder, "builder")->builder.end_pass();
+    *again = self.end_pass();
   });
 }
 
 IsoStatus isoboost_builder_finish(IsoBuilder* builder, IsoMatrix** out) {
-  return guarded([&] {
+  return with_builder(builder, nullptr, [&](MatrixBuilder& self) {
     required(out, "out");
-    *out = new IsoMatrix{required(builder, "builder")->builder.finish()};
+    *out = new IsoMatrix{self.finish()};
   });
 }
 

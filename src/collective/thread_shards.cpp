@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/float_mode.h"
+#include "base/interrupt.h"
 
 namespace isoboost {
 namespace {
@@ -238,7 +239,10 @@ void ThreadShards::run(const std::function<void(int)>& work) {
     threads.reserve(size());
     try {
       for (int rank = 1; rank < size(); ++rank) {
-        threads.emplace_back([&, rank] { warnings[rank] = shards_[rank]->perform(work); });
+        threads.emplace_back([&, rank, interrupt = current_interrupt_flag()] {
+          const InterruptScope scope(interrupt);
+          warnings[rank] = shards_[rank]->perform(work);
+        });
       }
       warnings[0] = shards_[0]->perform(work);
     } catch (...) {

@@ -6,6 +6,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "data/alignment.h"
+#include "data/label_precision.h"
 #include "data/sparse.h"
 
 namespace isoboost {
@@ -80,6 +81,7 @@ Buffer<float> read_field(Field field, ArrayView values, int64_t rows, int thread
   } else {
     require_values(copy, {}, name, "it must be finite as a float32", threads);
   }
+  if (field == Field::kLabel) require_label_precision(values);
   return copy;
 }
 

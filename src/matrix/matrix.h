@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 
 #include "data/queries.h"
 #include "kernels/data/row_numbers.h"
@@ -20,7 +21,7 @@ Field parse_field(std::string_view name);
 // A checked, row-major copy of a field's values for a matrix of so many rows.
 Buffer<float> read_field(Field field, ArrayView values, int64_t rows, int threads);
 
-// Reading is safe from several threads; changing a matrix that is in use is not.
+// Reading is safe from several threads; the C API locks a matrix before it changes one.
 class Matrix {
  public:
   // Keeps the values.
@@ -101,7 +102,7 @@ class Matrix {
   std::optional<Mirrored<int64_t>> listed_rows_;
   Queries queries_;
   Values query_weights_by_row_;
-  uint64_t version_ = 0;
+  std::atomic<uint64_t> version_ = 0;  // caches read it without locking the matrix
   mutable std::mutex mutex_;
   mutable std::vector<ValueRule> kept_label_rules_;
   mutable Values label_transpose_;

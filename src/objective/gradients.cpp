@@ -10,10 +10,7 @@
 namespace isoboost {
 namespace {
 
-// Some losses' hessians shrink as the labels' unit does, until lambda and min_child_weight allow no
-// tree. Such a loss is multiplied by what keeps a typical hessian at this.
-constexpr double kLeastTypicalHessian = 1.0 / 16;
-
+// The factor on a loss that keeps a typical hessian at the least.
 double factor_for(double typical_hessian) {
   return std::max(1.0, kLeastTypicalHessian / typical_hessian);
 }
@@ -164,6 +161,42 @@ void aft_gradients(const ScoredMatrix& rows, const Params& params, const RoundSt
           .scale = aft_scale(params),
           .distribution = params.aft_loss_distribution},
          out);
+}
+
+void odds_counts(const ScoredMatrix& rows, const Params& params, const RoundState& /*state*/,
+                 Gradient* out) {
+  derive(rows, {.kind = Loss::kLogisticCounts, .positive_weight = params.scale_pos_weight}, out);
+}
+
+void softmax_counts(const ScoredMatrix& rows, const Params& /*params*/, const RoundState& /*state*/,
+                    Gradient* out) {
+  derive(rows, {Loss::kSoftmaxCounts}, out);
+}
+
+void poisson_counts(const ScoredMatrix& rows, const Params& /*params*/, const RoundState& /*state*/,
+                    Gradient* out) {
+  derive(rows, {Loss::kLogLinkCounts, 1}, out);
+}
+
+void gamma_counts(const ScoredMatrix& rows, const Params& /*params*/, const RoundState& /*state*/,
+                  Gradient* out) {
+  derive(rows, {Loss::kLogLinkCounts, 2}, out);
+}
+
+void tweedie_counts(const ScoredMatrix& rows, const Params& params, const RoundState& /*state*/,
+                    Gradient* out) {
+  derive(rows, {Loss::kLogLinkCounts, tweedie_power(params)}, out);
+}
+
+const float* gradient_part(const ScoredMatrix& rows, const Gradient* gradients,
+                           float Gradient::*part) {
+  const int64_t size = rows.scored.rows;
+  auto* values = rows.scratch.take<float>(size);
+  if (size == 0) return values;
+  const float* first = reinterpret_cast<const float*>(gradients) + (part == &Gradient::h ? 1 : 0);
+  rows.backend.to_float({first, ISO_FLOAT32, rows.backend.device(), size, 1, sizeof(Gradient)},
+                        math::nan(), {values, 1, 1});
+  return values;
 }
 
 GivenGradients shaped(const GivenGradients& given, const ScoredRows& scored) {

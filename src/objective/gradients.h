@@ -11,6 +11,16 @@ GradientFunction squared_log_gradients, squared_log1p_gradients, pseudo_huber_gr
 GradientFunction quantile_gradients, expectile_gradients, hinge_gradients;
 GradientFunction poisson_gradients, gamma_gradients, tweedie_gradients, normal_gradients;
 GradientFunction cox_gradients, aft_gradients;
+// See LeafMethod.
+GradientFunction odds_counts, softmax_counts, poisson_counts, gamma_counts, tweedie_counts;
+
+// Some losses' hessians shrink as the labels' unit does, until lambda and min_child_weight allow no
+// tree. A typical hessian below this counts as such.
+constexpr double kLeastTypicalHessian = 1.0 / 16;
+
+// Copies the g or the h of one output's gradients to the open frame of the rows' scratch.
+const float* gradient_part(const ScoredMatrix& rows, const Gradient* gradients,
+                           float Gradient::*part);
 
 // Of the labels.
 struct Moments {

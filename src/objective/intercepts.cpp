@@ -41,15 +41,11 @@ float newton_step(ScoredMatrix rows, const Params& params, GradientFunction* der
   Buffer<float> biases;
   RowOrder by_time;
   derive(rows, params, {0, {}, plan, biases, by_time}, gradients);
-  const auto total = [&](int half) {
-    if (size > 0) {
-      rows.backend.to_float({reinterpret_cast<const float*>(gradients) + half, ISO_FLOAT32,
-                             rows.backend.device(), size, 1, sizeof(Gradient)},
-                            math::nan(), {values, 1, 1});
-    }
-    return plain_sum(rows, values);
+  const auto total = [&](float Gradient::*part) {
+    const Scratch::Frame own(rows.scratch);
+    return plain_sum(rows, gradient_part(rows, gradients, part));
   };
-  const double g = total(0), h = total(1);
+  const double g = total(&Gradient::g), h = total(&Gradient::h);
   return h > 0 ? static_cast<float>(start - g / h) : start;
 }
 
@@ -169,10 +165,11 @@ std::vector<float> expectile_intercepts(const ScoredMatrix& rows, const Params& 
   return scores;
 }
 
-// The margin of the heavier class.
-std::vector<float> hinge_intercept(const ScoredMatrix& rows, const Params& /*params*/) {
+// The margin of the heavier class. That class has no gradients there, so a forest, which has only
+// the one round, starts from 0.
+std::vector<float> hinge_intercept(const ScoredMatrix& rows, const Params& params) {
   const double share = mean_label(rows);
-  return {share == 0.5 ? 0.0f : share > 0.5 ? 1.0f : -1.0f};
+  return {share == 0.5 || refits_leaves(params, 0) ? 0.0f : share > 0.5 ? 1.0f : -1.0f};
 }
 
 std::vector<float> normal_intercepts(const ScoredMatrix& rows, const Params& /*params*/) {

@@ -72,75 +72,79 @@ std::string power_argument(const Params& params) {
 }
 
 constexpr bool kScalesPositives = true;
+constexpr LeafMethod kOneStep = {false}, kManySteps = {true};
 
 // clang-format off
 constexpr auto kObjectives = std::to_array<Objective>({
     {"reg:squarederror", Task::kRegression, "rmse",
      Link::kIdentity, LabelKind::kReal, Outputs::kTargets,
-     mean_intercept, squared_gradients, unweighted_record},
+     mean_intercept, squared_gradients, kOneStep, unweighted_record},
     {"reg:squaredlogerror", Task::kRegression, "rmsle",
      Link::kIdentity, LabelKind::kAboveMinusOne, Outputs::kTargets,
-     squared_log_intercept, squared_log_gradients, empty_record},
+     squared_log_intercept, squared_log_gradients, kManySteps, empty_record},
     {"reg:squaredlog1perror", Task::kRegression, "rmsle",
      Link::kExpm1, LabelKind::kAboveMinusOne, Outputs::kTargets,
-     squared_log_intercept, squared_log1p_gradients, empty_record},
+     squared_log_intercept, squared_log1p_gradients, kOneStep, empty_record},
     {"reg:pseudohubererror", Task::kRegression, "mphe",
      Link::kIdentity, LabelKind::kReal, Outputs::kTargets,
-     pseudo_huber_intercept, pseudo_huber_gradients, pseudo_huber_record},
+     pseudo_huber_intercept, pseudo_huber_gradients, kManySteps, pseudo_huber_record},
     {"reg:absoluteerror", Task::kRegression, "mae",
      Link::kIdentity, LabelKind::kReal, Outputs::kTargets,
-     absolute_intercept, absolute_gradients, empty_record},
+     absolute_intercept, absolute_gradients, kManySteps, empty_record},
     {"reg:quantileerror", Task::kRegression, "quantile",
      Link::kSorted, LabelKind::kShared, Outputs::kQuantiles,
-     quantile_intercepts, quantile_gradients, quantile_record},
+     quantile_intercepts, quantile_gradients, kManySteps, quantile_record},
     {"reg:expectileerror", Task::kRegression, "expectile",
      Link::kCumulativeSoftplus, LabelKind::kShared, Outputs::kExpectiles,
-     expectile_intercepts, expectile_gradients, expectile_record},
+     expectile_intercepts, expectile_gradients, kManySteps, expectile_record},
     {"reg:normal", Task::kRegression, "normal-nloglik",
      Link::kIdentity, LabelKind::kShared, Outputs::kMoments,
-     normal_intercepts, normal_gradients, empty_record},
+     normal_intercepts, normal_gradients, kManySteps, empty_record},
     {"reg:logistic", Task::kRegression, "rmse",
      Link::kSigmoid, LabelKind::kProbability, Outputs::kTargets,
-     probability_intercept, logistic_gradients, reweighted_record, nullptr, kScalesPositives},
+     probability_intercept, logistic_gradients, {true, odds_counts},
+     reweighted_record, nullptr, kScalesPositives},
     {"binary:logistic", Task::kBinary, "logloss",
      Link::kSigmoid, LabelKind::kProbability, Outputs::kTargets,
-     probability_intercept, logistic_gradients, reweighted_record, nullptr, kScalesPositives},
+     probability_intercept, logistic_gradients, {true, odds_counts},
+     reweighted_record, nullptr, kScalesPositives},
     {"binary:logitraw", Task::kBinary, "logloss",
      Link::kLogit, LabelKind::kProbability, Outputs::kTargets,
-     raw_logit_intercept, logistic_gradients, reweighted_record, nullptr, kScalesPositives},
+     raw_logit_intercept, logistic_gradients, {true, odds_counts},
+     reweighted_record, nullptr, kScalesPositives},
     {"binary:hinge", Task::kBinary, "error",
      Link::kStep, LabelKind::kBinary, Outputs::kTargets,
-     hinge_intercept, hinge_gradients, empty_record},
+     hinge_intercept, hinge_gradients, kOneStep, empty_record},
     {"count:poisson", Task::kRegression, "poisson-nloglik",
      Link::kExp, LabelKind::kNotNegative, Outputs::kTargets,
-     mean_intercept, poisson_gradients, poisson_record},
+     mean_intercept, poisson_gradients, {true, poisson_counts}, poisson_record},
     {"reg:gamma", Task::kRegression, "gamma-deviance",
      Link::kExp, LabelKind::kPositive, Outputs::kTargets,
-     mean_intercept, gamma_gradients, unweighted_record},
+     mean_intercept, gamma_gradients, {true, gamma_counts}, unweighted_record},
     {"reg:tweedie", Task::kRegression, "tweedie-nloglik",
      Link::kExp, LabelKind::kNotNegative, Outputs::kTargets,
-     mean_intercept, tweedie_gradients, tweedie_record, power_argument},
+     mean_intercept, tweedie_gradients, {true, tweedie_counts}, tweedie_record, power_argument},
     {"survival:cox", Task::kSurvival, "cox-nloglik",
      Link::kExp, LabelKind::kReal, Outputs::kOne,
-     cox_intercept, cox_gradients, empty_record},
+     cox_intercept, cox_gradients, kManySteps, empty_record},
     {"survival:aft", Task::kSurvival, "aft-nloglik",
      Link::kExp, LabelKind::kBounds, Outputs::kOne,
-     aft_intercept, aft_gradients, aft_record},
+     aft_intercept, aft_gradients, kManySteps, aft_record},
     {"multi:softprob", Task::kMulticlass, "mlogloss",
      Link::kSoftmax, LabelKind::kClass, Outputs::kClasses,
-     class_intercepts, softmax_gradients, multiclass_record},
+     class_intercepts, softmax_gradients, {true, softmax_counts}, multiclass_record},
     {"multi:softmax", Task::kMulticlass, "mlogloss",
      Link::kArgmax, LabelKind::kClass, Outputs::kClasses,
-     class_intercepts, softmax_gradients, multiclass_record},
+     class_intercepts, softmax_gradients, {true, softmax_counts}, multiclass_record},
     {"rank:ndcg", Task::kRanking, "ndcg",
      Link::kIdentity, LabelKind::kReal, Outputs::kOne,
-     zero_intercept, pair_gradients<PairWeight::kNdcg>, ranking_record, ranking_cutoff},
+     zero_intercept, pair_gradients<PairWeight::kNdcg>, kOneStep, ranking_record, ranking_cutoff},
     {"rank:map", Task::kRanking, "map",
      Link::kIdentity, LabelKind::kReal, Outputs::kOne,
-     zero_intercept, pair_gradients<PairWeight::kMap>, ranking_record, ranking_cutoff},
+     zero_intercept, pair_gradients<PairWeight::kMap>, kOneStep, ranking_record, ranking_cutoff},
     {"rank:pairwise", Task::kRanking, "ndcg",
      Link::kIdentity, LabelKind::kReal, Outputs::kOne,
-     zero_intercept, pair_gradients<PairWeight::kEqual>, ranking_record, ranking_cutoff},
+     zero_intercept, pair_gradients<PairWeight::kEqual>, kOneStep, ranking_record, ranking_cutoff},
 });
 // clang-format on
 
@@ -212,6 +216,11 @@ bool has_vector_leaves(const Params& params) {
          params.multi_projection_ratio < 1;
 }
 
+bool refits_leaves(const Params& params, int32_t round) {
+  return params.refit_leaves.value_or(round == 0 && params.num_parallel_tree > 1 &&
+                                      params.eta == 1);
+}
+
 int32_t count_targets(const Objective& objective, const Params& params, int32_t label_columns) {
   if (params.num_class > 1) return 1;
   if (objective.outputs == Outputs::kMoments) return 2;
@@ -279,9 +288,14 @@ void compute_gradients(const Objective& objective, const ScoredMatrix& rows, con
     warn(concat("Parameter 'scale_pos_weight' is not used by '", objective.name,
                 "'. Give the rows weights instead."));
   }
-  if (objective.outputs != Outputs::kTargets) return objective.gradients(rows, params, state, out);
+  for_each_target(objective, objective.gradients, rows, params, state, out);
+}
+
+void for_each_target(const Objective& objective, GradientFunction* derive, const ScoredMatrix& rows,
+                     const Params& params, const RoundState& state, Gradient* out) {
+  if (objective.outputs != Outputs::kTargets) return derive(rows, params, state, out);
   for (int32_t k = 0; k < rows.scored.outputs; ++k) {
-    objective.gradients(rows.column(k), params, state, out + k * rows.scored.rows);
+    derive(rows.column(k), params, state, out + k * rows.scored.rows);
   }
 }
 

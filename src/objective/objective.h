@@ -36,6 +36,14 @@ using InterceptFunction = std::vector<float>(const ScoredMatrix& rows, const Par
 using GradientFunction = void(const ScoredMatrix& rows, const Params& params,
                               const RoundState& state, Gradient* out);
 
+// How a forest finds the leaf that minimises the loss, if one Newton step does not.
+struct LeafMethod {
+  bool refits;
+  // Writes each row's observed and expected counts, from which the leaf follows in closed form.
+  // If it is null, Newton steps are repeated.
+  GradientFunction* counts = nullptr;
+};
+
 // What a model has an output for.
 enum class Outputs : uint8_t { kOne, kTargets, kClasses, kQuantiles, kExpectiles, kMoments };
 
@@ -48,6 +56,7 @@ struct Objective {
   Outputs outputs;
   InterceptFunction* estimate_base_score;
   GradientFunction* gradients;
+  LeafMethod leaves;
   // The parameters that the model file keeps, without the name.
   ObjectiveRecord (*record)(const Params& params);
   // What follows '@' in the default metric; null if nothing does.
@@ -62,6 +71,9 @@ std::vector<std::string> metrics_in_effect(const Params& params);
 
 // Whether a model's outputs, if it has several, share their trees.
 bool has_vector_leaves(const Params& params);
+
+// Whether the round's leaves are to minimise the loss, as a random forest's must.
+bool refits_leaves(const Params& params, int32_t round);
 
 // A model's num_target: its alphas, the parameter, or else the columns of its labels.
 int32_t count_targets(const Objective& objective, const Params& params, int32_t label_columns);
@@ -80,6 +92,10 @@ std::vector<float> estimate_base_score(const Objective& objective, const ScoredM
                                        const Params& params);
 void compute_gradients(const Objective& objective, const ScoredMatrix& rows, const Params& params,
                        const RoundState& state, Gradient* out);
+
+// Calls one of the objective's functions on each column of labels, without any check.
+void for_each_target(const Objective& objective, GradientFunction* derive, const ScoredMatrix& rows,
+                     const Params& params, const RoundState& state, Gradient* out);
 
 // The margins that a saved base_score stands for.
 std::vector<float> base_margins(const Objective& objective, const std::vector<float>& base_score);

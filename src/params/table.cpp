@@ -184,6 +184,9 @@ constexpr Param kParams[] = {
      "the most bins of a feature; unset, those of a binned matrix or 256"},
     {{"num_parallel_tree"}, integer(1, 1 << 20), kSets<&Params::num_parallel_tree>,
      "the trees that a round adds for each output"},
+    {{"refit_leaves"}, kFlag, kSets<&Params::refit_leaves>,
+     "whether leaves minimise the loss rather than take one Newton step; unset, they do in a first "
+     "round of several parallel trees with an eta of 1, which is a random forest"},
     {{"max_cat_to_onehot"}, integer(1, UINT32_MAX), kSets<&Params::max_cat_to_onehot>,
      "the category count below which splits take one category, and from which they take any group; "
      "unset, they take one category or a group of well-supported ones"},

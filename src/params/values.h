@@ -61,6 +61,7 @@ struct Params {
   int32_t max_leaves = 0;               // 0: unlimited
   GrowPolicy grow_policy = GrowPolicy::kDepthwise;
   int32_t num_parallel_tree = 1;
+  std::optional<bool> refit_leaves;  // unset: only in a random forest
   MultiStrategy multi_strategy = MultiStrategy::kOneOutputPerTree;
   int32_t sketch_outputs = 0;
   float multi_projection_ratio = 1;

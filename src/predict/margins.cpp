@@ -43,23 +43,15 @@ ForestView ForestCache::get(Memory& memory, const Model& model, int32_t first_tr
   return forest_->view();
 }
 
-SharedForests::Forms& SharedForests::forms(const Memory& memory, const Model& model) {
-  if (std::exchange(trees_, model.trees.size()) != model.trees.size()) by_device_.clear();
-  return by_device_[memory.device()];
-}
-
-std::shared_ptr<const PackedForest> SharedForests::packed(Memory& memory, const Model& model) {
-  auto& form = forms(memory, model).packed;
-  if (!form) form = std::make_shared<PackedForest>(memory, model.trees);
-  return form;
-}
-
 std::shared_ptr<const ShapForest> SharedForests::shap(Memory& memory, const Model& model) {
-  auto& form = forms(memory, model).shap;
-  if (!form) {
-    form = std::make_shared<ShapForest>(memory, model.trees, packed(*open_cpu(1), model)->view());
+  Forms& forms = by_device_[memory.device()];
+  if (!forms.shap || forms.shap_trees != model.trees.size()) {
+    const auto host = open_cpu(1);
+    const auto packed = pieces(*host).whole(*host, model.trees);
+    forms.shap = std::make_shared<ShapForest>(memory, model.trees, packed->view());
+    forms.shap_trees = model.trees.size();
   }
-  return form;
+  return forms.shap;
 }
 
 }  // namespace isoboost

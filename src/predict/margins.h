@@ -4,6 +4,7 @@
 #include <map>
 
 #include "backend/backend.h"
+#include "predict/forest_pieces.h"
 #include "predict/packed_forest.h"
 #include "predict/shap_forest.h"
 
@@ -37,22 +38,21 @@ class ForestCache {
   std::pair<int32_t, int32_t> range_;
 };
 
-// A whole model's packed forms, each made on its first use on a device. They last until the model
-// gains trees, so whatever changes a tree in place must discard them.
+// A model's packed forms, each made on its first use on a device. They allow for new trees, but
+// whatever changes a tree in place must discard them.
 class SharedForests {
  public:
-  std::shared_ptr<const PackedForest> packed(Memory& memory, const Model& model);
+  ForestPieces& pieces(const Memory& memory) { return by_device_[memory.device()].pieces; }
+  // Its nodes are parallel to those of ForestPieces::whole.
   std::shared_ptr<const ShapForest> shap(Memory& memory, const Model& model);
 
  private:
   struct Forms {
-    std::shared_ptr<const PackedForest> packed;
+    ForestPieces pieces;
     std::shared_ptr<const ShapForest> shap;
+    size_t shap_trees = 0;
   };
 
-  Forms& forms(const Memory& memory, const Model& model);
-
-  size_t trees_ = 0;
   std::map<Device, Forms> by_device_;
 };
 

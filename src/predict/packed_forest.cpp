@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/bundle.h"
+#include "base/interrupt.h"
 #include "predict/compact_forest.h"
 
 namespace isoboost {
@@ -93,7 +94,10 @@ PackedForest::PackedForest(Memory& memory, std::span<const Tree> trees)
 PackedForest::PackedForest(Memory& memory, std::span<const WeightedTree> trees)
     : device_(memory.device()) {
   Packing packing;
-  for (const auto& [tree, weight] : trees) pack_tree(*tree, weight, packing);
+  for (const auto& [tree, weight] : trees) {
+    check_interrupt();
+    pack_tree(*tree, weight, packing);
+  }
   const CompactForest compact = make_compact(packing.trees, packing.nodes, packing.words);
   view_.tree_count = static_cast<int32_t>(trees.size());
   view_.has_vectors = !packing.vectors.empty();

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "base/interrupt.h"
 #include "data/sparse.h"
 #include "predict/prediction_output.h"
 
@@ -53,7 +54,7 @@ void explain(const PredictionJob& job, const ForestView& forest, const RowSource
   const Buffer<float> means =
       upload(backend, job.background ? mean_margins(backend, forest, background.source, outputs)
                                      : job.shap->means(job.first_tree, job.end_tree, outputs));
-  write_out(backend, out, part_rows(out), [&](int64_t first, int64_t count, float* data) {
+  const auto explain_part = [&](int64_t first, int64_t count, float* data) {
     backend.zero(data, count * out.columns * sizeof(float));
     backend.explain({.forest = forest,
                      .shap = job.shap->view(job.first_tree),
@@ -68,6 +69,19 @@ void explain(const PredictionJob& job, const ForestView& forest, const RowSource
                      .first = first,
                      .count = count,
                      .out = data});
+  };
+  // Neither a kernel nor the clearing of memory can be interrupted, so each gets a bounded part.
+  // A GPU's part must still fill it.
+  constexpr int64_t kGpuItems = int64_t{1} << 18;
+  const int64_t step = backend.device().is_gpu()
+                           ? math::ceil_div<int64_t>(kGpuItems, outputs)
+                           : std::max<int64_t>(part_rows(out) / 2, int64_t{16} * job.threads);
+  write_out(backend, out, part_rows(out), [&](int64_t first, int64_t count, float* data) {
+    for (int64_t done = 0; done < count; done += step) {
+      if (done > 0) backend.wait();
+      check_interrupt();
+      explain_part(first + done, std::min(step, count - done), data + done * out.columns);
+    }
   });
 }
 
@@ -76,18 +90,24 @@ void predict_rows(const PredictionJob& job, const RowSource& given, BaseMargins 
                   const ArrayView& out) {
   Backend& backend = *job.backend;
   const AlignedRows rows(job, given, job.alignment);
-  const ForestView forest = job.forest->view().part(job.first_tree, job.end_tree);
   if (job.kind == ISO_PREDICT_LEAF) {
     return write_out(backend, out, part_rows(out), [&](int64_t first, int64_t count, float* data) {
-      backend.find_leaves(forest, rows.source, first, count, data);
+      backend.find_leaves(job.forests[0].view, rows.source, first, count, data);
     });
   }
   const auto outputs = static_cast<int32_t>(job.intercepts.size());
-  const Buffer<float> margins(backend, out.rows * outputs);
-  start_margins(backend, job.intercepts, base, out.rows, margins.data());
-  if (job.shap) return explain(job, forest, rows.source, margins.data(), out);
-  backend.add_leaves(forest, rows.source, margins.data());
+  Buffer<float> margins(backend, out.rows * outputs);
+  if (job.start) {
+    backend.copy(margins.data(), job.start->margins.data(), margins.bytes());
+  } else {
+    start_margins(backend, job.intercepts, base, out.rows, margins.data());
+  }
+  if (job.shap) return explain(job, job.forests[0].view, rows.source, margins.data(), out);
+  for (const ForestPart& part : job.forests) {
+    backend.add_leaves(part.view, rows.source, margins.data());
+  }
   deliver_predictions(backend, job.link, {out.rows, outputs, margins.data()}, out);
+  if (job.latest) job.latest->set(std::make_shared<Stage>(Stage{job.end_tree, std::move(margins)}));
 }
 
 // Host rows are converted and uploaded so many at a time, which bounds the memory that they take.
@@ -102,6 +122,12 @@ int64_t values_per_row(const Features& on_host) {
                           : on_host.columns();
 }
 
+int64_t batch_rows(const PredictionJob& job, const Matrix& matrix) {
+  const Features& features = *matrix.features();
+  const bool uploads = features.device().is_cpu() && job.backend->device().is_gpu();
+  return uploads ? batch_rows(job, values_per_row(features)) : matrix.rows();
+}
+
 // Calls predict(first, count, base) for each batch. `base` is in any memory, and may be empty.
 template <class Predict>
 void for_each_batch(const PredictionJob& job, int64_t rows, int64_t step, BaseMargins base,
@@ -109,6 +135,7 @@ void for_each_batch(const PredictionJob& job, int64_t rows, int64_t step, BaseMa
   const int64_t outputs = std::ssize(job.intercepts);
   if (base.data) check_base_margins(base, rows, outputs);
   for (int64_t first = 0; first < rows; first += step) {
+    check_interrupt();
     const int64_t count = std::min(step, rows - first);
     const Buffer<float> part(*job.backend, base.data ? count * outputs : 0);
     if (base.data) job.backend->transfer(part.data(), base.data + first * outputs, part.bytes());
@@ -124,13 +151,23 @@ void predict_table(const PredictionJob& job, const Table& table, BaseMargins bas
 
 }  // namespace
 
+void resume_from(std::shared_ptr<LatestStage> latest, const Matrix& matrix, PredictionJob& job) {
+  if (!latest || matrix.rows() == 0 || matrix.rows() > batch_rows(job, matrix)) return;
+  const auto stage = latest->get();
+  if (stage && stage->trees <= job.end_tree &&
+      stage->margins.memory().device() == job.backend->device()) {
+    job.start = stage;
+    job.first_tree = stage->trees;
+  }
+  job.latest = std::move(latest);
+}
+
 void run_prediction(const PredictionJob& job, const Matrix& matrix, const ArrayView& out) {
   Backend& backend = *job.backend;
   const TrimAtEnd trim(backend);
   const Features& features = *matrix.features();
   const size_t base_size = matrix.field_size(Field::kBaseMargin);
-  const bool uploads = features.device().is_cpu() && backend.device().is_gpu();
-  const int64_t step = uploads ? batch_rows(job, values_per_row(features)) : matrix.rows();
+  const int64_t step = batch_rows(job, matrix);
   if (matrix.rows() <= step) {
     return predict_rows(job, features.source(backend),
                         {matrix.field(Field::kBaseMargin, backend), base_size}, out);

@@ -6,6 +6,7 @@
 #include "data/alignment.h"
 #include "matrix/matrix.h"
 #include "predict/margins.h"
+#include "predict/staged_margins.h"
 
 namespace isoboost {
 
@@ -51,13 +52,20 @@ struct PredictionJob {
   int32_t features;
   std::vector<float> intercepts;  // as margins
   Alignment alignment;
-  std::shared_ptr<const PackedForest> forest;
+  std::vector<ForestPart> forests;         // in tree order; just one for leaves and explanations
   std::shared_ptr<const ShapForest> shap;  // for explanations
   int32_t first_tree;
   int32_t end_tree;
   const Matrix* background = nullptr;
   Alignment background_alignment;
+  // For staged prediction: the margins before `first_tree`, and where to leave the new ones.
+  std::shared_ptr<const Stage> start;
+  std::shared_ptr<LatestStage> latest;
 };
+
+// Lets a job for a matrix's values or margins, from tree 0 on, start at the latest stage and leave
+// its own. That needs all rows in one batch.
+void resume_from(std::shared_ptr<LatestStage> latest, const Matrix& matrix, PredictionJob& job);
 
 // `out` has the right shape, and is complete on return. `base_margin` may be null.
 void run_prediction(const PredictionJob& job, const Matrix& matrix, const ArrayView& out);

@@ -103,6 +103,14 @@ ShardSizes agree_on_sizes(Collective& shards, const Backend& backend, int64_t ro
           static_cast<int64_t>(all_reduce_min(shards, backend.rows_at_once()))};
 }
 
+void sum_leaves(Backend& backend, Collective& shards, const LeafFit& fit) {
+  const int64_t outputs = fit.gradients.columns;
+  backend.run_leaf_pass(LeafPass::kCountMagnitudes, fit);
+  shards.all_reduce(backend, as_integers(fit.magnitudes, outputs));
+  backend.run_leaf_pass(LeafPass::kSumRows, fit);
+  shards.all_reduce(backend, as_integers(fit.sums, fit.nodes * outputs));
+}
+
 std::vector<GrownGroup> Grower::grow_each(const GradientColumns& gradients, float* margins,
                                           Gradient* reusable_gradients) const {
   const Needs needs = needs_of(*this);

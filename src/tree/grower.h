@@ -32,6 +32,8 @@ struct GrownGroup {
   GrownTrees grown;
   int64_t most_nodes;  // a bound that all shards agree on
   VectorLeaves vectors = {};
+  // [output][leaf_number]. If there are any, they replace the leaves that growth found.
+  std::vector<std::vector<float>> refitted = {};
 };
 
 // What all shards plan by, so that their plans agree.
@@ -42,6 +44,9 @@ struct ShardSizes {
 
 // Every shard must call it.
 ShardSizes agree_on_sizes(Collective& shards, const Backend& backend, int64_t rows);
+
+// Runs the passes that fill fit.sums, over the rows of all shards.
+void sum_leaves(Backend& backend, Collective& shards, const LeafFit& fit);
 
 // Every shard gets the same trees.
 struct Grower {

@@ -83,6 +83,20 @@ void add_vectors(Tree& tree, std::span<const int32_t> ids, const GrownGroup& gro
   }
 }
 
+void take_refitted_leaves(Tree& tree, std::span<const int32_t> ids, const GrownGroup& group) {
+  const size_t outputs = group.refitted.size();
+  for (size_t i = 0; i < tree.nodes.size(); ++i) {
+    TreeNode& node = tree.nodes[i];
+    if (!node.is_leaf()) continue;
+    const int32_t number = tree_node_number(ids[i], group.trees);
+    if (tree.vectors.empty()) {
+      node.value = node.base_weight = group.refitted[0][number];
+      continue;
+    }
+    for (size_t k = 0; k < outputs; ++k) tree.vectors[i * outputs + k] = group.refitted[k][number];
+  }
+}
+
 bool is_finite(const Tree& tree) {
   const auto finite_node = [](const TreeNode& node) {
     return std::isfinite(node.base_weight) && std::isfinite(node.hessian);
@@ -116,6 +130,7 @@ bool extract_group(const GrownGroup& group, const GroupArrays& arrays, const Nod
   for (int32_t root = 0; root < (scales.empty() ? group.trees : 1); ++root) {
     Tree& tree = trees.emplace_back(extract_tree(table, root, group.first_output + root, ids));
     if (!scales.empty()) add_vectors(tree, ids, group, arrays.sums, scales);
+    if (!group.refitted.empty()) take_refitted_leaves(tree, ids, group);
     finite = finite && is_finite(tree);
   }
   return finite;

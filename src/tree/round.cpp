@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <cfloat>
 #include <iterator>
+#include <optional>
 
 #include "base/error.h"
+#include "base/interrupt.h"
 #include "objective/objective.h"
+#include "tree/forest_leaves.h"
 
 namespace isoboost {
 namespace {
@@ -33,14 +36,14 @@ FeatureChoice choice_for(const RoundSetting& setting) {
 double least_support(const RoundSetting& setting) {
   constexpr double kLeastRows = 100;
   if (setting.params.max_cat_to_onehot || setting.total_weight == 0) return 0;
-  return kLeastRows / (setting.total_weight * setting.params.subsample);
+  return kLeastRows * setting.scale.weight_unit / (setting.total_weight * setting.params.subsample);
 }
 
 GrowthPlan plan_for(const RoundSetting& setting) {
   const Params& params = setting.params;
-  return {.rule = {.lambda = params.lambda,
+  return {.rule = {.lambda = setting.scale.lambda(params),
                    .alpha = params.alpha,
-                   .min_child_weight = params.min_child_weight,
+                   .min_child_weight = setting.scale.min_child_weight(params),
                    .gamma = params.gamma,
                    .eta = params.eta / static_cast<float>(params.num_parallel_tree),
                    .max_cat_to_onehot = static_cast<uint32_t>(params.max_cat_to_onehot.value_or(0)),
@@ -123,8 +126,9 @@ GradientColumns sketched(const ScoredMatrix& rows, const RoundSetting& setting, 
   return {sketch.to, gradients.rows, buckets};
 }
 
+// Writes each row's leaf, and adds its values to `margins` unless that is null.
 GrownGroup grow_vector_tree(const ScoredMatrix& rows, const RoundSetting& setting,
-                            const Grower& grower, const GradientColumns& gradients,
+                            const Grower& grower, const GradientColumns& gradients, int32_t* leaves,
                             float* margins) {
   if (grower.plan.rule.directions) {
     throw NotImplemented(
@@ -133,7 +137,6 @@ GrownGroup grow_vector_tree(const ScoredMatrix& rows, const RoundSetting& settin
   }
   Backend& backend = rows.backend;
   const Scratch::Frame frame(rows.scratch);
-  auto* leaves = rows.scratch.take<int32_t>(gradients.rows);
   GrownGroup group =
       grower.grow_multi_output(sketched(rows, setting, grower.plan.first_tree, gradients), leaves);
 
@@ -150,12 +153,38 @@ GrownGroup grow_vector_tree(const ScoredMatrix& rows, const RoundSetting& settin
                        .values = rows.scratch.take<float>(nodes * outputs),
                        .margins = margins};
   backend.zero(fit.scales, group.vectors.scales.bytes());  // its padding is fetched too
-  backend.run_leaf_pass(LeafPass::kCountMagnitudes, fit);
-  rows.shards.all_reduce(backend, as_integers(fit.magnitudes, outputs));
-  backend.run_leaf_pass(LeafPass::kSumRows, fit);
-  rows.shards.all_reduce(backend, as_integers(fit.sums, nodes * outputs));
-  backend.run_leaf_pass(LeafPass::kAddToMargins, fit);
+  sum_leaves(backend, rows.shards, fit);
+  if (margins) backend.run_leaf_pass(LeafPass::kAddToMargins, fit);
   return group;
+}
+
+// Grows a tree for each output, or one for all, and then fits their leaves together.
+std::vector<GrownGroup> grow_refitted(const ScoredMatrix& rows, const RoundSetting& setting,
+                                      GrowthPlan plan, ForestLeaves& forest,
+                                      const GradientColumns& gradients, float* margins) {
+  const Grower grower = {rows.backend, rows.shards, rows.scratch,
+                         setting.bins, plan,        setting.sizes};
+  const int64_t height = gradients.rows;
+  const Scratch::Frame frame(rows.scratch);
+  std::vector<GrownGroup> groups;
+  std::vector<OutputLeaves> trees;
+  if (gradients.columns > 1 && has_vector_leaves(setting.params)) {
+    auto* leaves = rows.scratch.take<int32_t>(height);
+    groups.push_back(grow_vector_tree(rows, setting, grower, gradients, leaves, nullptr));
+    trees.assign(gradients.columns, {groups.data(), leaves});
+    groups[0].refitted = forest.fit(trees, margins);
+    return groups;
+  }
+  groups.reserve(gradients.columns);  // `trees` points into it
+  for (int32_t k = 0; k < gradients.columns; ++k, ++plan.first_tree) {
+    auto* leaves = rows.scratch.take<int32_t>(height);
+    groups.push_back(grower.grow_multi_output({gradients.data + k * height, height, 1}, leaves));
+    groups[k].first_output = k;
+    trees.push_back({&groups[k], leaves});
+  }
+  std::vector<std::vector<float>> values = forest.fit(trees, margins);
+  for (int32_t k = 0; k < gradients.columns; ++k) groups[k].refitted = {std::move(values[k])};
+  return groups;
 }
 
 }  // namespace
@@ -170,21 +199,33 @@ std::vector<GrownGroup> grow_round(const ScoredMatrix& rows, const RoundSetting&
   GrowthPlan plan = plan_for(setting);
   const Grower grower = {rows.backend, rows.shards, rows.scratch,
                          setting.bins, plan,        setting.sizes};
+  if (setting.round == 0) require_room_to_split(rows, params, setting.scale, gradients);
 
   const Scratch::Frame frame(rows.scratch);
-  Gradient* sampled = plan.sampled && params.num_parallel_tree > 1
+  std::optional<ForestLeaves> forest;
+  if (setting.state && refits_leaves(params, setting.round) &&
+      find_objective(params.objective).leaves.refits) {
+    forest.emplace(rows, params, *setting.state, plan.rule, setting.scale, gradients);
+  }
+  Gradient* sampled = plan.sampled && (forest || params.num_parallel_tree > 1)
                           ? rows.scratch.take<Gradient>(height * outputs)
                           : gradients;
   std::vector<GrownGroup> groups;
   for (int32_t parallel = 0; parallel < params.num_parallel_tree; ++parallel) {
+    check_interrupt();
     plan.first_tree = static_cast<uint32_t>(parallel) * outputs;
     for (int32_t output = 0; plan.sampled && output < outputs; output += width) {
       sample_rows(rows, setting, plan.first_tree + output,
                   {gradients + output * height, height, width}, sampled + output * height);
     }
     const GradientColumns columns = {sampled, height, outputs};
-    if (vector_leaves) {
-      groups.push_back(grow_vector_tree(rows, setting, grower, columns, margins));
+    if (forest) {
+      std::ranges::move(grow_refitted(rows, setting, plan, *forest, columns, margins),
+                        std::back_inserter(groups));
+    } else if (vector_leaves) {
+      const Scratch::Frame own(rows.scratch);
+      auto* leaves = rows.scratch.take<int32_t>(height);
+      groups.push_back(grow_vector_tree(rows, setting, grower, columns, leaves, margins));
     } else {
       const bool needed = sampled == gradients && parallel + 1 < params.num_parallel_tree;
       std::ranges::move(grower.grow_each(columns, margins, needed ? nullptr : sampled),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "matrix/scored_matrix.h"
+#include "objective/row_scale.h"
 #include "tree/constraints.h"
 #include "tree/grower.h"
 
@@ -14,6 +15,8 @@ struct RoundSetting {
   int32_t round;
   ShardSizes sizes;
   double total_weight;  // of the rows of all shards; only set if a feature is categorical
+  RowScale scale = {};
+  const RoundState* state = nullptr;  // null if the gradients are the caller's
 };
 
 // Adds the new trees' leaves to the margins. Both arrays are output-major, and the gradients may be

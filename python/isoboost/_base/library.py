@@ -4,11 +4,14 @@ import ctypes
 import functools
 import json
 import os
+import threading
 from ctypes import POINTER, c_char_p, c_double, c_float, c_int32, c_int64, c_size_t, c_void_p
 from typing import Any, NoReturn
 
 from .errors import WrongTypeError, XGBoostError, thread_state, warn
+from .interrupts import CHECK, ctrl_c_check
 
+INTERRUPTED = 7
 HOST_MEMORY, CUDA_MEMORY = 0, 1
 SPARSE_FORMATS = {"csr": 0, "csc": 1, "coo": 2}
 PREDICT_VALUE, PREDICT_MARGIN, PREDICT_LEAF = 0, 1, 2
@@ -110,6 +113,7 @@ _STATUS_FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "objective_info": (c_char_p, _TEXTS),
     "metric_info": (c_char_p, _TEXTS),
     "set_default_threads": (c_int32,),
+    "set_interrupt_check": (CHECK, c_void_p),
     "gpu_count": (POINTER(c_int32), _TEXTS),
     "matrix_create": (POINTER(Table), c_int32, POINTER(_HANDLE)),
     "matrix_create_binned": (
@@ -274,12 +278,28 @@ class CollectiveHandle(_OwnedHandle):
     _free = _declare("collective_free", None, _HANDLE)
 
 
+class _CtrlCListener(threading.local):
+    """Gives the core its check on the main thread, which alone gets Python's signals."""
+
+    check = ctrl_c_check()
+
+    def __init__(self) -> None:
+        if threading.get_ident() == threading.main_thread().ident:
+            _functions["set_interrupt_check"](self.check, None)
+
+
+_listener = _CtrlCListener()
+
+
 def call(name: str, *arguments: Any) -> None:
     """Calls isoboost_<name>, passes on its warnings and raises its failure.
 
     ctypes passes an object by reference where the function takes a pointer to its type.
     """
-    error = _last_error() if _functions[name](*arguments) else None
+    vars(_listener)  # a thread's first use runs __init__, and another may have imported the package
+    if (status := _functions[name](*arguments)) == INTERRUPTED:
+        raise KeyboardInterrupt
+    error = _last_error() if status else None
     if error is not None and (interrupt := thread_state.interrupt) is not None:
         thread_state.interrupt = None
         raise interrupt

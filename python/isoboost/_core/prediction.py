@@ -11,6 +11,7 @@ from .._base.arguments import integer
 from .._base.errors import XGBoostError
 from .._base.library import (
     ELEMENT_TYPES,
+    INTERRUPTED,
     PREDICT_CONTRIBUTIONS,
     PREDICT_INTERACTIONS,
     PREDICT_LEAF,
@@ -130,6 +131,10 @@ def predict_few(booster: Any, data: Any, kind: int, rounds: Any, strict: bool) -
     rows, columns = data.shape
     out = np.empty(rows if width == 1 and not strict else (rows, width), _FLOAT32)
     address = byref(_first_byte(out))
-    if predict_rows(booster, data.tobytes(), element, rows, columns, what, address, width):
+    if status := predict_rows(
+        booster, data.tobytes(), element, rows, columns, what, address, width
+    ):
+        if status == INTERRUPTED:
+            raise KeyboardInterrupt
         return None
     return out

@@ -48,4 +48,5 @@ def save_matrix(matrix: MatrixHandle, fname: object) -> None:
     call("matrix_save", matrix, None, 0, size)
     content = bytearray(size.value)
     call("matrix_save", matrix, np.frombuffer(content, np.uint8).ctypes.data, len(content), size)
+    del content[size.value :]  # another thread may have cleared a field between the calls
     write_file(path, content)

@@ -40,6 +40,7 @@ class _Forest(XGBModel):
                     f"{name} is {getattr(self, name)!r}, but {type(self).__name__} trains one "
                     "round of n_estimators trees."
                 )
+        plan.params.setdefault("refit_leaves", True)  # also for one tree, or another learning_rate
         super()._prepare(plan)
 
 

@@ -83,9 +83,20 @@ HOST_DEVICE Gradient gamma_gradient(float margin, float label) {
   return log_link_gradient(1, label / math::exp(margin), 2);
 }
 
+// Counts are what a row observes, as g, and what its margin expects, as h. The log of the ratio of
+// their sums is the shift that minimises the loss of rows with one margin.
+HOST_DEVICE Gradient logistic_counts(float margin, float label) {
+  return {label * math::sigmoid(-margin), (1 - label) * math::sigmoid(margin)};
+}
+
+HOST_DEVICE Gradient log_link_counts(float margin, float label, float power) {
+  return {label == 0 ? 0 : label * math::exp((1 - power) * margin),
+          math::exp((2 - power) * margin)};
+}
+
 HOST_DEVICE Gradient tweedie_gradient(float margin, float label, float power) {
-  const float label_part = label == 0 ? 0 : label * math::exp((1 - power) * margin);
-  return log_link_gradient(math::exp((2 - power) * margin), label_part, power);
+  const Gradient counts = log_link_counts(margin, label, power);
+  return log_link_gradient(counts.h, counts.g, power);
 }
 
 // The margins are a mean and a log variance. The mean's derivatives are those of the negative log
@@ -158,6 +169,10 @@ HOST_DEVICE Gradient row_gradient(const LossSpec& loss, const ScoredRows& scored
     return gamma_gradient(margin, label);
   } else if constexpr (kLoss == Loss::kTweedie) {
     return tweedie_gradient(margin, label, loss.parameter);
+  } else if constexpr (kLoss == Loss::kLogisticCounts) {
+    return logistic_counts(margin, label);
+  } else if constexpr (kLoss == Loss::kLogLinkCounts) {
+    return log_link_counts(margin, label, loss.parameter);
   } else {
     static_assert(kLoss == Loss::kAft, "this loss has no formula");
     return aft_gradient(
@@ -180,6 +195,13 @@ HOST_DEVICE void write_gradients(const LossSpec& loss, const ScoredRows& scored,
       // The true curvature vanishes for a rare class, whereas this one bounds every step by 1.
       const float h = math::max(math::abs(g), kLeastHessian);
       out[k * scored.rows + row] = weighted({g, h}, weight);
+    }
+  } else if constexpr (kLoss == Loss::kSoftmaxCounts) {
+    const Softmax softmax(scored, row);
+    for (int32_t k = 0; k < scored.outputs; ++k) {
+      const float observed = static_cast<float>(k) == label ? 1.0f : 0.0f;
+      out[k * scored.rows + row] =
+          weighted({observed, softmax.probability(scored.margin(row, k))}, weight);
     }
   } else if constexpr (kLoss == Loss::kExpectile) {
     write_expectile_gradients(scored, loss.alphas, row, weight, out);

@@ -24,12 +24,17 @@ enum class Loss : uint8_t {
   kTweedie,
   kAft,
   kNormal,
+  // These give counts in place of derivatives: see logistic_counts in gradients.h.
+  kLogisticCounts,
+  kSoftmaxCounts,
+  kLogLinkCounts,
 };
 
 // A loss with its arguments. Each loss reads only the fields that name it.
 struct LossSpec {
   Loss kind;
-  // kQuantile: alpha. kTweedie: the variance power. kNormal: the least standard deviation.
+  // kQuantile: alpha. kTweedie, kLogLinkCounts: the variance power. kNormal: the least standard
+  // deviation.
   float parameter = 0;
   // kPseudoHuber: the slope. kAbsolute, kQuantile: a typical residual, over which the loss is
   // smoothed. kAft: the distribution's scale. kSquaredLog, kNormal: the root of a factor on the
@@ -63,6 +68,9 @@ void visit_loss(Loss loss, Visit visit) {
     case Loss::kTweedie: return visit(Constant<Loss::kTweedie>{});
     case Loss::kAft: return visit(Constant<Loss::kAft>{});
     case Loss::kNormal: return visit(Constant<Loss::kNormal>{});
+    case Loss::kLogisticCounts: return visit(Constant<Loss::kLogisticCounts>{});
+    case Loss::kSoftmaxCounts: return visit(Constant<Loss::kSoftmaxCounts>{});
+    case Loss::kLogLinkCounts: return visit(Constant<Loss::kLogLinkCounts>{});
   }  // clang-format on
 }
 

@@ -268,11 +268,17 @@ HOST_DEVICE void write_explanation(const ShapJob& job, StridedSpan<Lanes> totals
   }
 }
 
+struct NeverStop {
+  HOST_DEVICE bool operator()() const { return false; }
+};
+
 // Explains one output of the job's rows from `row` on, one for each lane. `workspace` needs
-// shap_row_size() elements, and `path` needs shap_path_size().
-template <class Lanes>
+// shap_row_size() elements, and `path` needs shap_path_size(). It gives up, and writes nothing, if
+// `stop` returns true, which it asks before each tree.
+template <class Lanes, class Stop = NeverStop>
 HOST_DEVICE void explain_rows(const ShapJob& job, int64_t row, int32_t output,
-                              StridedSpan<Lanes> workspace, StridedSpan<Lanes> path) {
+                              StridedSpan<Lanes> workspace, StridedSpan<Lanes> path,
+                              Stop stop = {}) {
   const auto count =
       static_cast<int>(math::min<int64_t>(kLaneCount<Lanes>, job.first + job.count - row));
   for (int64_t i = 0; i < shap_row_size(job); ++i) workspace[i] = Lanes{};
@@ -288,6 +294,7 @@ HOST_DEVICE void explain_rows(const ShapJob& job, int64_t row, int32_t output,
     for (int32_t t = 0; t < job.forest.tree_count; ++t) {
       const PackedTree tree = job.forest.trees[t];
       if (!tree.adds_to(output)) continue;
+      if (stop()) return;
       const ShapTree rule = job.shap.trees[t];
       for (int32_t pass = rule.first_pass; pass < rule.first_pass + rule.passes; ++pass) {
         ShapWalk<Lanes>{job, workspace, sums, path, other, tree.root, job.shap.points[pass]}.run(

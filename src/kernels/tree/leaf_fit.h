@@ -1,5 +1,5 @@
 // Fits the vector leaves of a grown multi-output tree to all outputs, including those that the
-// split search saw only through an OutputSketch.
+// split search saw only through an OutputSketch. A forest's leaves are fitted by the same passes.
 #pragma once
 
 #include "kernels/tree/split.h"
@@ -9,7 +9,7 @@ namespace isoboost {
 // The passes in their order. kCountMagnitudes adds this shard's gradients to LeafFit::magnitudes.
 // kSumRows chooses `scales` and adds each row's gradients to its leaf in `sums`. Both arrays must
 // start as zeros, and be all-reduced after their pass. kAddToMargins computes `values` and adds
-// them to `margins`.
+// them to `margins`. If `sums` is null, it adds the `values` that it is given.
 enum class LeafPass : uint8_t { kCountMagnitudes, kSumRows, kAddToMargins };
 
 // One output's entry in a node's vector, before shrinkage.
@@ -35,6 +35,7 @@ struct LeafFit {
 
   // Sets element `index` of `values` to its leaf weight times the learning rate.
   HOST_DEVICE void shrink(int64_t index) const {
+    if (!sums) return;
     values[index] = vector_weight(rule, scales[index / nodes], sums[index]) * rule.eta;
   }
 

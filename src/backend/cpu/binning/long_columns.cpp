@@ -272,6 +272,7 @@ class LongSummary {
       KeyBlock block;
       for (int64_t row = begin; row < std::min(begin + task_rows, table_.rows);
            row += kColumnBlockRows) {
+        check_interrupt();
         for (size_t i = 0; i < count; ++i) {
           LongColumn<Item>& column = columns_[first + i];
           read_keys(table_, column.request, column.grid, row, block);

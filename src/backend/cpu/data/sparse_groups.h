@@ -27,6 +27,7 @@ std::vector<uint32_t> group_items(int threads, int64_t lines, int64_t items, int
       uint32_t* own = cursors.data() + part * groups;
       const int64_t end = lines * (part + 1) / parts;
       for (int64_t line = lines * part / parts; line < end; ++line) {
+        if (line % 64 == 0) check_interrupt();
         visit(line, [&](uint32_t group, auto... payload) { work(own[group]++, payload...); });
       }
     });

@@ -7,7 +7,8 @@ namespace {
 using Lanes = float __attribute__((vector_size(64)));
 
 VECTORISED void explain_block(ShapJob job, int64_t row, int32_t output, Lanes* workspace) {
-  explain_rows<Lanes>(job, row, output, {workspace, 1}, {workspace + shap_row_size(job), 1});
+  explain_rows<Lanes>(job, row, output, {workspace, 1}, {workspace + shap_row_size(job), 1},
+                      [] { return is_interrupted(); });
 }
 
 }  // namespace
