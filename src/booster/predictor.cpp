@@ -145,8 +145,9 @@ PredictionJobs Predictor::plan_jobs(const PredictionRequest& request, Placement&
       job.forests = {{forest, forest->view()}};
       continue;
     }
-    if (may_be_staged)
+    if (may_be_staged) {
       resume_from(stages_.note(matrix, what.match_names != 0, end_tree), *matrix, job);
+    }
     job.forests = forests_for(job, model, rows);
   }
   return jobs;

@@ -1,5 +1,6 @@
 #include "booster/trainer.h"
 
+#include "base/interrupt.h"
 #include "booster/dropout.h"
 #include "booster/training_bins.h"
 #include "matrix/row_shards.h"
@@ -25,6 +26,8 @@ std::vector<GrownGroup> boost(Workspace& workspace, Dataset& data, const Matrix&
     if (data.training->view().categorical_count > 0) data.total_weight = total_weight(rows);
   }
 
+  // The gradients move the position biases, which an abandoned round could not put back.
+  const InterruptScope interrupts(params.lambdarank_unbiased ? nullptr : current_interrupt_flag());
   const Scratch::Frame frame(rows.scratch);
   auto* gradients = rows.scratch.take<Gradient>(data.margins.size());
   const RoundState state = {round, model.objective, data.ranking, workspace.position_biases(),

@@ -26,6 +26,17 @@ float residual_scale(const ScoredMatrix& rows) {
   return static_cast<float>(root * root);
 }
 
+// The hessians of the gaps between expectiles fall with the labels' variance.
+float gap_factor(const ScoredMatrix& rows) {
+  if (rows.scored.outputs == 1) return 1;
+  const double variance = label_moments(rows).variance, deviation = std::sqrt(variance);
+  if (variance == 0 || variance >= kLeastTypicalHessian) return 1;
+  if (deviation >= 10 * kLeastExpectileGap) return static_cast<float>(1 / variance);
+  throw InvalidArgument("label has a standard deviation of ", deviation,
+                        ", but a model's expectiles lie at least ", kLeastExpectileGap,
+                        " apart. Scale up label, or train a model for each expectile_alpha");
+}
+
 ArrayView as_rows(ArrayView values, std::string_view name, const ScoredRows& scored) {
   if (values.columns == 1 && scored.outputs > 1 && values.rows == scored.rows * scored.outputs) {
     values.column_stride = values.row_stride;
@@ -106,7 +117,8 @@ void quantile_gradients(const ScoredMatrix& rows, const Params& params, const Ro
 void expectile_gradients(const ScoredMatrix& rows, const Params& params,
                          const RoundState& /*state*/, Gradient* out) {
   const Buffer<float> alphas = upload(rows.backend, params.expectile_alpha);
-  derive(rows, {.kind = Loss::kExpectile, .alphas = alphas.data()}, out);
+  derive(rows, {.kind = Loss::kExpectile, .factor = gap_factor(rows), .alphas = alphas.data()},
+         out);
 }
 
 void hinge_gradients(const ScoredMatrix& rows, const Params& /*params*/,

@@ -40,6 +40,10 @@ double label_part(const Objective& objective, const ScoredMatrix& rows, const Pa
 }  // namespace
 
 double RowScale::lambda(const Params& params) const {
+  constexpr float kForestDefault = 1e-5f;  // which XGBRFRegressor and XGBRFClassifier pass
+  if (params.lambda == kForestDefault && refits_leaves(params, 0)) {
+    return params.lambda * hessian_unit;
+  }
   return in_unit(params, "lambda", params.lambda, hessian_unit);
 }
 
@@ -62,19 +66,23 @@ RowScale find_row_scale(const ScoredMatrix& rows, const Params& params, bool own
 
 void require_room_to_split(const ScoredMatrix& rows, const Params& params, const RowScale& scale,
                            const Gradient* gradients) {
-  const double least = scale.min_child_weight(params);
   // A search over large values of min_child_weight may well find some that allow no split.
-  if (scale.row_size >= 1 || (scale.hessian_unit == 1 && least > 1)) return;
+  if (scale.row_size >= 1 || (scale.hessian_unit == 1 && params.min_child_weight > 1)) return;
+  // A leaf with a small share of lambda for its hessian is shrunk to next to nothing.
+  const double needed = std::max(2 * scale.min_child_weight(params),
+                                 scale.hessian_unit < 1 ? scale.lambda(params) / 16 : 0);
   const Scratch::Frame frame(rows.scratch);
   double most = 0;
-  for (int32_t k = 0; k < rows.scored.outputs && most < 2 * least; ++k) {
+  for (int32_t k = 0; k < rows.scored.outputs && most < needed; ++k) {
     const Gradient* own = gradients + k * rows.scored.rows;
     most = std::max(most, plain_sum(rows, gradient_part(rows, own, &Gradient::h)));
   }
   // Rows of size 1 would not split either if they are few, or if their labels are all alike.
-  if (most >= 2 * least || most / scale.row_size < 2.0 * params.min_child_weight) return;
+  const double needed_at_size_1 = std::max(2.0 * params.min_child_weight, params.lambda / 16.0);
+  if (most >= needed || most / scale.row_size < needed_at_size_1) return;
   throw InvalidArgument("weight or label is so small that the hessians of all rows add up to ",
-                        most, ", but a split needs twice min_child_weight, which is ", least,
+                        most, ", which leaves no tree room to learn under a min_child_weight of ",
+                        scale.min_child_weight(params), " and a lambda of ", scale.lambda(params),
                         ". Scale up weight, or lower min_child_weight and lambda");
 }
 

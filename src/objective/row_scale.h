@@ -22,7 +22,7 @@ struct RowScale {
 // must have been checked, unless `own_gradients` is false, when they are not read.
 RowScale find_row_scale(const ScoredMatrix& rows, const Params& params, bool own_gradients);
 
-// Throws if the rows' size is what keeps every tree of these gradients from splitting.
+// Throws if the rows' size is what keeps every tree of these gradients from learning.
 void require_room_to_split(const ScoredMatrix& rows, const Params& params, const RowScale& scale,
                            const Gradient* gradients);
 

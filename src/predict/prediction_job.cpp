@@ -75,7 +75,7 @@ void explain(const PredictionJob& job, const ForestView& forest, const RowSource
   constexpr int64_t kGpuItems = int64_t{1} << 18;
   const int64_t step = backend.device().is_gpu()
                            ? math::ceil_div<int64_t>(kGpuItems, outputs)
-                           : std::max<int64_t>(part_rows(out) / 2, int64_t{16} * job.threads);
+                           : std::max<int64_t>(part_rows(out) / 8, int64_t{16} * job.threads);
   write_out(backend, out, part_rows(out), [&](int64_t first, int64_t count, float* data) {
     for (int64_t done = 0; done < count; done += step) {
       if (done > 0) backend.wait();

@@ -119,14 +119,15 @@ HOST_DEVICE void write_normal_gradients(const LossSpec& loss, const ScoredRows& 
 }
 
 // A margin moves its own expectile and all higher ones, so their derivatives add up. The hessian
-// leaves out the link's own curvature, which could make it negative.
-HOST_DEVICE void write_expectile_gradients(const ScoredRows& scored, const float* alphas,
+// leaves out the link's own curvature, which could make it negative. Small gaps, which have a
+// factor, are exponential in their margins, so they take its magnitude to bound their steps.
+HOST_DEVICE void write_expectile_gradients(const LossSpec& loss, const ScoredRows& scored,
                                            int64_t row, float weight, Gradient* out) {
   float prediction = 0;
   for (int32_t k = 0; k < scored.outputs; ++k) {
     prediction = next_expectile(prediction, scored.margin(row, k), k);
     const float residual = prediction - scored.labels[row];
-    const float side = expectile_side(residual, alphas[k]);
+    const float side = expectile_side(residual, loss.alphas[k]);
     out[k * scored.rows + row] = {side * residual, side};
   }
   Gradient total = {0, 0};
@@ -134,7 +135,11 @@ HOST_DEVICE void write_expectile_gradients(const ScoredRows& scored, const float
     Gradient& own = out[k * scored.rows + row];
     total = {total.g + own.g, total.h + own.h};
     const float slope = k == 0 ? 1 : math::sigmoid(scored.margin(row, k));
-    own = weighted({slope * total.g, slope * slope * total.h}, weight);
+    own = {slope * total.g, slope * slope * total.h};
+    if (k > 0 && loss.factor > 1) {
+      own = weighted({own.g, own.h + (1 - slope) * math::abs(own.g)}, loss.factor);
+    }
+    own = weighted(own, weight);
   }
 }
 
@@ -204,7 +209,7 @@ HOST_DEVICE void write_gradients(const LossSpec& loss, const ScoredRows& scored,
           weighted({observed, softmax.probability(scored.margin(row, k))}, weight);
     }
   } else if constexpr (kLoss == Loss::kExpectile) {
-    write_expectile_gradients(scored, loss.alphas, row, weight, out);
+    write_expectile_gradients(loss, scored, row, weight, out);
   } else if constexpr (kLoss == Loss::kNormal) {
     write_normal_gradients(loss, scored, row, weight, out);
   } else {

@@ -40,7 +40,9 @@ struct LossSpec {
   // smoothed. kAft: the distribution's scale. kSquaredLog, kNormal: the root of a factor on the
   // loss.
   float scale = 1;
-  float factor = 1;  // kPseudoHuber: on both derivatives. kNormal: on those of the log variance.
+  // kPseudoHuber: on both derivatives. kNormal: on those of the log variance. kExpectile: on those
+  // of the gaps.
+  float factor = 1;
   AftDistribution distribution = AftDistribution::kNormal;  // kAft
   const float* alphas = nullptr;  // kExpectile: one for each output, in the back end's memory
   float positive_weight = 1;      // every loss: multiplies the weight of rows whose label is 1

@@ -179,6 +179,27 @@ def test_ctrl_c_during_a_round_ends_training_with_that_round(device, ctrl_c, mon
     assert_same_model(models[0], DATA.train(3))
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+def test_ctrl_c_ends_a_long_call(ctrl_c, monkeypatch, threads):
+    """Left alone, the call would take minutes and end with no error."""
+    data = sample(rows=20_000)
+    model = data.train(10, max_depth=8, nthread=threads)
+    functions, statuses = isoboost._base.library._functions, []
+    explain = functions["booster_explain"]
+
+    def interrupted(*arguments):
+        steps = _thread.interrupt_main, functools.partial(explain, *arguments)
+        statuses.extend(map(operator.methodcaller("__call__"), steps))
+        return statuses[-1]
+
+    monkeypatch.setitem(functions, "booster_explain", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        isoboost.interpret.shap_values(model, data.x, X_background=data.x)
+
+    assert statuses[-1] == isoboost._base.library.INTERRUPTED
+    assert_array_equal(model.inplace_predict(data.x), cold(model).inplace_predict(data.x))
+
+
 @pytest.mark.parametrize("make", [DATA.matrix, DATA.train], ids=["matrix", "booster"])
 def test_ctrl_c_while_memory_is_freed_is_not_lost(ctrl_c, make):
     holder = [make()]
