@@ -7,6 +7,7 @@
 
 #include "base/bundle.h"
 #include "base/error.h"
+#include "base/interrupt.h"
 
 namespace isoboost {
 namespace {
@@ -134,6 +135,7 @@ ShapForest::ShapForest(Memory& memory, std::span<const Tree> trees, const Forest
   std::vector<ShapPoints> points;
   std::map<int32_t, int32_t> first_pass;  // by the number of passes
   for (size_t t = 0; t < trees.size(); ++t) {
+    check_interrupt();
     const PackedTree& tree = packed.trees[t];
     const int32_t distinct = describe_nodes(trees[t], packed, tree.root, features, turns, nodes);
     const int32_t passes = math::ceil_div(distinct, 2 * kShapPoints);

@@ -17,7 +17,7 @@ GROUP = np.digitize(integers(1, ROWS, 10), [5, 8])
 X, PROBE = GROUP[:, None], np.arange(3)[:, None]
 Y = np.array([1, 3, 9])[GROUP] * (0.5 + integers(2, ROWS, 1000) / 1000)
 FOREST = {"num_parallel_tree": 2, "eta": 1, "lambda": 1e-5}
-STYLES = {"boosted": ({}, 60), "forest": (FOREST, 1)}
+STYLES = {"boosted": ({}, 150), "forest": (FOREST, 1)}
 
 
 def root(slope, y):
