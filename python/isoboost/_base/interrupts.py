@@ -25,6 +25,6 @@ def _answers() -> Iterator[int]:
     return map(operator.methodcaller("__call__"), map((bool, take_signal).__getitem__, is_default))
 
 
-def ctrl_c_check() -> "ctypes._CFuncPtr":
+def ctrl_c_check() -> object:
     # The core passes its context, which `next` takes as a default that it never needs.
     return CHECK(functools.partial(next, _answers()))

@@ -109,7 +109,7 @@ def test_cox_follows_breslow_with_ties_and_any_spread_of_risks(device, spread):
         # The gradients sum to 0, so only a split shows them.
         late = time > 30
         matrix = isoboost.DMatrix(1.0 * late[:, None], **fields)
-        model = isoboost.train({**params, "eta": 1, "min_child_weight": 0}, matrix, 1)
+        model = isoboost.train({**params, "eta": 1, "lambda": 1, "min_child_weight": 0}, matrix, 1)
         step = trees_of(model)[0]["split_conditions"][-1]
         assert_allclose(step, -g[late].sum() / (h[late].sum() + 1), rtol=1e-4)
 
