@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "booster/configuration.h"
+#include "booster/dropout.h"
 #include "booster/local_trainer.h"
 #include "booster/multi_device_trainer.h"
 #include "booster/training_levels.h"
@@ -284,6 +285,7 @@ void Booster::update(const MatrixPtr& matrix, const GivenGradients* given) {
   if (is_new) require_monotone_trees(params_, model_);
   if (is_new) warn_of_unused_params(params_, given != nullptr);
   if (!model_.is_fitted()) return add_first_round(matrix, given);
+  if (uses_dropout(params_)) predictor_ = {};  // the weights of its trees are about to change
   check_objective();
   if (is_new) adopt_categories(*matrix);
   if (is_new) adopt_levels(*matrix);
@@ -314,7 +316,7 @@ bool Booster::predict_from_margins(const MatrixPtr& matrix, const IsoPrediction&
   return true;
 }
 
-PredictionJobs Booster::plan_prediction(const Matrix& matrix, const IsoPrediction& what,
+PredictionJobs Booster::plan_prediction(const MatrixPtr& matrix, const IsoPrediction& what,
                                         const Matrix* background) {
   return predictor_.plan({model(), params_, what}, placement_, matrix, background);
 }
