@@ -17,7 +17,7 @@ constexpr int32_t kMaxCount = std::numeric_limits<int32_t>::max();
 // Our own version goes among the attributes, because treelite refuses unknown keys elsewhere.
 constexpr const char* kFormatAttribute = "isoboost_format";
 constexpr const char* kThresholdsAttribute = "isoboost_exact_thresholds";
-constexpr int32_t kFormat = 1;
+constexpr int32_t kFormat = 2;
 
 Json write_strings(const std::map<std::string, std::string>& strings) {
   return Json::Object(strings.begin(), strings.end());

@@ -17,7 +17,7 @@ constexpr FileFormat kFormats[] = {FileFormat::kJson, FileFormat::kUbjson};
 // A model in the layout that we write. Its root splits on a number, and node 2 on
 // strings.
 constexpr std::string_view kFile =
-    R"({"learner":{"attributes":{"best_iteration":"0","isoboost_format":"1"},)"
+    R"({"learner":{"attributes":{"best_iteration":"0","isoboost_format":"2"},)"
     R"("feature_names":["x","s","n"],"feature_types":["float","c","c"],)"
     R"("gradient_booster":{"model":{"cats":{"enc":[{"offsets":[],"utf8_bytes":[],"values":[]},)"
     R"({"offsets":[0,1,3,4],"utf8_bytes":[98,195,169,97],"values":[98,-61,-87,97]},)"
@@ -198,7 +198,7 @@ TEST(ModelFile, IntegerCategoriesKeepTheirTypeAndExtremes) {
 
 TEST(ModelFile, OlderFormsLoad) {
   expect_same(load_model(edited({{R"("iteration_indptr":[0,1],)", ""},
-                                 {R"(,"isoboost_format":"1")", ""},
+                                 {R"(,"isoboost_format":"2")", ""},
                                  {R"(,"num_target":"1")", ""},
                                  {R"("size_leaf_vector":"1")", R"("size_leaf_vector":"0")"},
                                  {"[1,0,0,0,0]", "[true,false,false,false,false]"},

@@ -326,7 +326,7 @@ def test_numbers_that_equal_their_codes_are_accepted_until_training_adds_others(
 
 def test_a_saved_record_still_loads():
     """One split, trained on sparse rows with the marker -1 and an offset."""
-    model = xgb.Booster(model_file=locations.FIXTURES / "format_1_record.json")
+    model = xgb.Booster(model_file=locations.FIXTURES / "format_2_record.json")
     rows = np.array([[0, 2], [-1, 2], [np.nan, 2], [1, 2]])
     with pytest.raises(XGBoostError, match="base_margin"):
         model.inplace_predict(rows)

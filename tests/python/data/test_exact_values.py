@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import isoboost as xgb
 from isoboost.core import XGBoostError
+from locations import FIXTURES
 from packages import import_xgboost, on
 from samples import assert_same_model
 from samples_in_batches import Batches, split
@@ -276,3 +277,12 @@ def test_a_damaged_record_is_refused():
 
     with pytest.raises(XGBoostError, match="exact thresholds are damaged at"):
         xgb.Booster(model_file=json.dumps(document).encode())
+
+
+def test_files_of_format_2_still_load():
+    """Four seconds in a row, labelled 2, 2, 8 and 8, and one split of them."""
+    model = xgb.Booster(model_file=FIXTURES / "format_2_exact.json")
+    matrix = xgb.DMatrix(FIXTURES / "format_2_exact.matrix")
+
+    assert model.predict(matrix).tolist() == [2, 2, 8, 8]
+    assert model.inplace_predict(np.array([[SECOND + 2.0]])).tolist() == [8]
