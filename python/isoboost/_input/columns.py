@@ -14,11 +14,6 @@ from .array_views import view
 FEATURE_TYPES = {"f": "float", "i": "int", "u": "int", "b": "i"}
 
 
-def float_type(dtype: np.dtype) -> np.dtype:
-    """The type that holds such numbers, and NaN too."""
-    return np.promote_types(dtype, np.float32)
-
-
 @dataclass
 class Column:
     """Numbers, or places in `categories` with -1 for missing."""
@@ -32,7 +27,7 @@ class Column:
         """The numbers as they are or, if some are absent, as floats with NaN there."""
         if self.absent is None:
             return self.values
-        values = self.values.astype(float_type(self.values.dtype))
+        values = self.values.astype(np.promote_types(self.values.dtype, np.float32))
         values[self.absent] = np.nan
         return values
 

@@ -8,7 +8,7 @@ from .._base.errors import XGBoostError
 from .array_views import is_instance
 from .arrow_c_data import is_arrow, read_arrow
 from .category_names import category_names
-from .columns import FEATURE_TYPES, Column, Frame, float_type, with_sorted_categories
+from .columns import FEATURE_TYPES, Column, Frame, with_sorted_categories
 
 
 def is_other_frame(data: object) -> bool:
@@ -73,7 +73,7 @@ def _cudf_column(label: str, series: Any) -> Column:
         return Column(series.cat.codes.astype("int32").to_cupy(na_value=-1), None, categories)
     if getattr(series.dtype, "kind", None) in FEATURE_TYPES:
         if series.null_count:
-            return Column(series.astype(float_type(series.dtype)).to_cupy(na_value=np.nan))
+            return Column(series.astype("float64").to_cupy(na_value=np.nan))
         return Column(series.to_cupy())
     raise XGBoostError(
         f"{label} has dtype {series.dtype}, but must hold floats, integers, booleans, or "

@@ -93,6 +93,7 @@ TEST_ON_EACH_DEVICE(Input, FlagsColumnsWithMissingValuesOrZeros) {
   for (const int64_t rows : {1, 33, 70001}) {
     for (const bool by_column : {false, true}) {
       std::vector<float> values = normal_floats(rows * 5, 1);
+      std::ranges::replace(values, 0.0f, 1.0f);
       FloatView view = {nullptr, rows, 5, by_column ? 1 : 5, by_column ? rows : 1, 99};
       const FloatSink cells = {values.data(), view.row_stride, view.column_stride};
       cells.at(rows - 1, 1) = math::nan();

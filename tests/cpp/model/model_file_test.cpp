@@ -270,7 +270,7 @@ TEST(ModelFile, FaultsAreRefusedByName) {
       {{"60000", "70000"}, "does not fit"},
       {{R"("type":12)", R"("type":7)"}, "no integer type"},
       {{R"(["x",)", "["}, "feature_names has 2 entries"},
-      {{R"(format":"1")", R"(format":"2")"}, "A newer isoboost"},
+      {{R"(format":"2")", R"(format":"3")"}, "A newer isoboost"},
       {{"objective", "other"}, "lacks the key 'objective'"},
       {{R"(vector":"1")", R"(vector":"2")"}, "base_weights has 5 entries, but needs 10"},
       {{R"("tree_info")", R"("weight_drop":[1E0,1E0],"tree_info")"}, "there are 1 trees"},
