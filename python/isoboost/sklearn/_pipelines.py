@@ -21,8 +21,9 @@ from ._rows import Rows
 
 _SAMPLE_ROWS, _SAMPLE_COLUMNS = 1000, 200
 _LEAST_RANK_CHANGE = 0.1  # rows that move less than this reach much the same leaves
-_LEAST_LEAD, _CLEAR_LEAD = 0.1, 0.5  # see _lead
-_LEAST_STANDARD_ERRORS = 4
+_LEAST_STANDARD_ERRORS = 3
+_TIMES_NEARER, _TIMES_NEARER_DESPITE_DRIFT = 3, 15
+_RAW, _IN_DOUBT, _DONE = 1, 0, -1  # what a column looks like
 _QUANTILES = np.linspace(0.05, 0.95, 19)
 
 
@@ -39,7 +40,7 @@ class Wrapper:
         name = type(self.estimator).__name__
         how = "pipeline[:-1].fit(X, y).transform" if self.field == "data" else "its transformer"
         return (
-            f"does not look like the rows that {name} has transformed for training, and {name} "
+            f"looks like the rows before {name} has transformed them for training, and {name} "
             f"does not transform eval_set. Set validation_fraction in its place, or transform it "
             f"first with {how}. If it is transformed already, fit the estimator outside {name}."
         )
@@ -75,7 +76,7 @@ def require_raw_order(wrapper: Wrapper, rows: Rows) -> None:
 def is_untransformed(
     wrapper: Wrapper, train: Rows, held: Rows, in_memory: Callable[[Any], Any]
 ) -> bool:
-    """Also True where the transform matters, but the rows do not show which side they are on."""
+    """False in doubt, since transformed rows may have drifted from the training rows."""
     raw = in_memory(wrapper.raw)
     done, given = (in_memory(getattr(rows, wrapper.field)) for rows in (train, held))
     if raw is done or given is done:
@@ -95,26 +96,15 @@ def is_untransformed(
         before = after = own  # columns are matched by name
     keys = list(zip(before, after, own, strict=True))[:: width // _SAMPLE_COLUMNS + 1]
     columns = [tuple(map(_column, samples, triple)) for triple in keys]
-    leads = [lead for triple in columns if (lead := _lead(*triple)) is not None]
-    if not leads:
-        return False
-    lead = float(np.mean(leads))
+    votes = [vote for triple in columns if (vote := _vote(*triple)) is not None]
+    if any(votes) or not votes or wrapper.field != "data":
+        return sum(votes) > 0
     # A rotation can leave each column's distribution as it was, but not its bearing on the labels.
-    if abs(lead) < _CLEAR_LEAD and wrapper.field == "data":
-        labels = [in_memory(rows.label) for rows in (train, held)]
-        if (correlates_as_raw := _correlates_as_raw(columns, labels)) is not None:
-            return correlates_as_raw
-    # Where the values leave doubt, the kind of table may tell.
-    if (type(given) is type(done)) == (type(given) is type(raw)):
-        return lead < _LEAST_LEAD
-    return lead < (-_CLEAR_LEAD if type(given) is type(done) else _CLEAR_LEAD)
+    return _correlates_as_raw(columns, [in_memory(rows.label) for rows in (train, held)])
 
 
-def _correlates_as_raw(columns: list[tuple[Any, ...]], labels: list[Any]) -> bool | None:
-    """Whether the evaluation rows' correlations with the labels are nearer to those of raw X.
-
-    None if the steps move them by no more than chance would.
-    """
+def _correlates_as_raw(columns: list[tuple[Any, ...]], labels: list[Any]) -> bool:
+    """Whether the evaluation rows' correlations with the labels are clearly those of raw X."""
     firsts = [to_host(_sample(each)) for each in labels]
     firsts = [each if each.ndim == 1 else each[:, 0] for each in firsts]
     ranks = np.unique(np.concatenate(firsts), return_inverse=True)[1]
@@ -125,9 +115,8 @@ def _correlates_as_raw(columns: list[tuple[Any, ...]], labels: list[Any]) -> boo
         if all(column is not None for column in triple)
     ]
     raw, done, own = np.reshape(correlations, (-1, 3)).T
-    if not np.linalg.norm(raw - done) * np.sqrt(len(y_held)) > _LEAST_STANDARD_ERRORS:
-        return None
-    return bool(np.linalg.norm(own - raw) < np.linalg.norm(own - done))
+    to_raw, to_done = np.linalg.norm(own - raw), np.linalg.norm(own - done)
+    return bool(to_done > max(_TIMES_NEARER * to_raw, _LEAST_STANDARD_ERRORS / len(y_held) ** 0.5))
 
 
 def _correlation(column: np.ndarray, y: np.ndarray) -> float:
@@ -177,17 +166,14 @@ def _column(table: Any, key: Any) -> np.ndarray | None:
         return None
 
 
-def _lead(raw: np.ndarray | None, done: np.ndarray | None, own: np.ndarray | None) -> float | None:
-    """How much nearer the column `own` is to `done` than to `raw`, from -1 to 1.
-
-    Minus infinity if it has what the steps have removed, and None if they hardly change it.
-    """
+def _vote(raw: np.ndarray | None, done: np.ndarray | None, own: np.ndarray | None) -> int | None:
+    """Which of the other two the column `own` looks like, or None if the steps hardly change it."""
     if raw is None or done is None or own is None:
         if (raw is None) == (done is None):
             return None
-        return 1 if (own is None) == (done is None) else -np.inf
+        return _DONE if (own is None) == (done is None) else _RAW
     if np.isnan(own).any() and np.isnan(raw).any() and not np.isnan(done).any():
-        return -np.inf
+        return _RAW
     both = np.isfinite(raw) & np.isfinite(done)
     own = own[np.isfinite(own)]
     if not both.any() or own.size == 0:
@@ -200,10 +186,18 @@ def _lead(raw: np.ndarray | None, done: np.ndarray | None, own: np.ndarray | Non
     ]
     if np.abs(ranks[0] - ranks[1]).mean() < _LEAST_RANK_CHANGE * len(ordered):
         return None
+    raw, done = (each[np.isfinite(each)] for each in (raw, done))
     to_raw, to_done = (
-        np.abs(
-            np.quantile(own, _QUANTILES) - np.quantile(each[np.isfinite(each)], _QUANTILES)
-        ).sum()
+        np.abs(np.quantile(own, _QUANTILES) - np.quantile(each, _QUANTILES)).mean()
         for each in (raw, done)
     )
-    return float((to_raw - to_done) / (to_raw + to_done or 1))
+    if to_raw > _TIMES_NEARER * to_done:
+        return _DONE
+    chance = _LEAST_STANDARD_ERRORS / own.size**0.5  # in standard deviations
+    if to_done <= chance * done.std():
+        return _IN_DOUBT
+    # Transformed rows can drift toward the raw values, so rows that differ from those need more.
+    times = _TIMES_NEARER if to_raw <= chance * raw.std() else _TIMES_NEARER_DESPITE_DRIFT
+    # A column with a trend, such as a time, lies beside the raw values rather than among them.
+    in_spreads = to_done * raw.std() > _TIMES_NEARER_DESPITE_DRIFT * to_raw * done.std()
+    return _RAW if in_spreads or to_done > times * to_raw else _IN_DOUBT

@@ -19,6 +19,7 @@ from sklearn.pipeline import Pipeline  # noqa: E402
 from sklearn.preprocessing import (  # noqa: E402
     FunctionTransformer,
     MaxAbsScaler,
+    MinMaxScaler,
     OrdinalEncoder,
     StandardScaler,
 )
@@ -29,7 +30,7 @@ Y = (FRAME["a"] - 1000) / 5 + RNG.normal(size=400) + 100
 GAPS = FRAME.mask(RNG.random((400, 3)) < 0.1)
 WORDS = FRAME.assign(b=RNG.choice(["x", "y", "z"], 400))
 TREND = pd.DataFrame({"time": np.arange(400.0)})
-REFUSAL = r"eval_set\[0\] does not look like.*validation_fraction"
+REFUSAL = r"eval_set\[0\] looks like the rows before.*validation_fraction"
 
 
 def regressor(**params):
@@ -97,6 +98,26 @@ def test_steps_that_change_nothing_need_no_transform(step):
     alone = regressor().fit(FRAME[:300], Y[:300], eval_set=[(FRAME[300:], Y[300:])], verbose=False)
 
     assert fit(step, FRAME, FRAME[300:])[-1].best_score == pytest.approx(alone.best_score, 1e-2)
+
+
+@pytest.mark.parametrize("step", [StandardScaler(), MinMaxScaler(), PCA()], ids=repr)
+@pytest.mark.parametrize(
+    "column",
+    [
+        np.linspace(0, 1, 400),
+        np.linspace(1, 3, 400),
+        np.arange(400.0),
+        RNG.normal(size=400).cumsum(),
+    ],
+    ids=["share", "years", "days", "walk"],
+)
+def test_transformed_rows_that_have_drifted_are_taken(step, column):
+    x = column[:, None]
+    done = clone(step).fit(x[:300])
+    held = done.transform(x[300:])
+    alone = regressor().fit(done.transform(x[:300]), Y[:300], eval_set=[(held, Y[300:])], verbose=0)
+
+    assert fit(step, x, held)[-1].best_score == pytest.approx(alone.best_score, 1e-3)
 
 
 def test_a_callback_and_a_search_within_the_pipeline_are_covered():
