@@ -1,6 +1,7 @@
 #include "booster/training_levels.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <unordered_map>
 
@@ -69,6 +70,13 @@ std::vector<CountedValue> distinct_values(const ExactColumn& entries, Collective
   return merged;
 }
 
+// Whether two values of one float32 differ by more than the rounding errors of float64 arithmetic,
+// as 0.1 + 0.2 and 0.3 do not. Large values may be exact integers, whose every digit counts.
+bool differ_in_earnest(ExactValue low, ExactValue high) {
+  const double size = std::abs(high.rounded);
+  return size >= 0x1p24 || high.rest - low.rest > size * 0x1p-44;
+}
+
 // Whether cuts would part values that share a float32: all values have bins of their own, or the
 // shared float32 has more than a bin's share of the rows.
 bool is_crowded(const std::vector<CountedValue>& values, int32_t max_bin) {
@@ -77,7 +85,8 @@ bool is_crowded(const std::vector<CountedValue>& values, int32_t max_bin) {
   for (size_t i = 0; i < values.size(); ++i) {
     const bool shares = i > 0 && values[i].value.rounded == values[i - 1].value.rounded;
     in_float = (shares ? in_float : 0) + values[i].rows;
-    if (shares && (std::ssize(values) <= max_bin || in_float * max_bin > total)) return true;
+    if (!shares || !differ_in_earnest(values[i - 1].value, values[i].value)) continue;
+    if (std::ssize(values) <= max_bin || in_float * max_bin > total) return true;
   }
   return false;
 }

@@ -86,6 +86,15 @@ def test_ordinary_float64_gives_the_model_of_its_float32_copy(device, spread):
     assert_same_model(model, fit(xgb.DMatrix(x.astype(np.float32), y)))
 
 
+def test_rounding_errors_of_float64_are_not_split(device):
+    x, y = small()
+    rebate = np.array([0, 0.3, 0.1 + 0.2, 100.3 - 100])[x[:, :1] % 4]
+
+    model = fit(xgb.DMatrix(on(device, rebate), y), device)
+
+    assert_same_model(model, fit(xgb.DMatrix(rebate.astype(np.float32), y)))
+
+
 def as_csv(frame, folder):
     frame.to_csv(folder / "rows.csv", index=False)
     return folder / "rows.csv"
