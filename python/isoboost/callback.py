@@ -11,13 +11,15 @@ import sys
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, TextIO, TypeAlias
 
+import numpy as np
+
 from ._base.arguments import integer, keywords_by_position, require_at_least, round_count
 from ._base.errors import XGBoostError, wrong_type
 from ._core.booster import Booster, Evals, Metric, checked_evals
 from ._core.matrix import DMatrix
 from ._core.worker_group import on_any_worker
 from ._io.files import Path, checked_path, write_file
-from ._training.direction import check_direction, direction_of
+from ._training.direction import check_direction, direction_of, shuffled_scores
 from ._training.fold_boosters import Folds
 from ._training.past_rounds import objective_loss, revises_past, rolled_back
 from ._training.progress_bar import Bar, is_interactive
@@ -103,7 +105,7 @@ class CallbackContainer:
         for stopper in stoppers:
             stopper._overruled = stopper is not chooser
         if chooser is not None:
-            chooser._check_direction(model, self._matrices, self._output_margin)
+            chooser._check_direction(model, self._matrices, self.metric, self._output_margin)
         # They go first, so that a callback which saves the final model gets the best one.
         for callback in sorted(self.callbacks, key=lambda c: not isinstance(c, EarlyStopping)):
             model = _returned_model(callback, "after_training", callback.after_training(model))
@@ -242,24 +244,36 @@ class EarlyStopping(TrainingCallback):
         return model
 
     def _check_direction(
-        self, model: Booster, matrices: dict[str, DMatrix], custom_objective: bool
+        self,
+        model: Booster,
+        matrices: dict[str, DMatrix],
+        function: Metric | None,
+        custom_objective: bool,
     ) -> None:
         if self.maximize is not None or not self.stopping_history:
             return
         data, by_metric = next(iter(self.stopping_history.items()))
         metric, scores = next(iter(by_metric.items()))
+        if isinstance(model, Folds):
+            watched = [m for f in model.cvfolds for m, name in f.watchlist if name == data]
+        else:  # scores that a callback has logged under a name of its own have no matrix
+            watched = [matrices[data]] if data in matrices else []
+        pairs = list(zip(_boosters(model), watched, strict=False))
 
         def loss_at(epoch: int) -> float:
-            if isinstance(model, Folds):
-                watched = [m for f in model.cvfolds for m, name in f.watchlist if name == data]
-            else:
-                watched = [matrices[data]] if data in matrices else []
-            # Scores that a callback has logged under a name of its own have no matrix.
-            pairs = zip(_boosters(model), watched, strict=False)
             rounds = self._earlier_rounds + epoch + 1
             return sum(objective_loss(booster, rounds, matrix) for booster, matrix in pairs)
 
-        check_direction(metric, list(map(_mean, scores)), None if custom_objective else loss_at)
+        def rescore(rng: np.random.Generator | None) -> float:
+            if function is None or not pairs:
+                return math.nan
+            return sum(
+                shuffled_scores(*pair, function, custom_objective, rng).get(metric, math.nan)
+                for pair in pairs
+            ) / len(pairs)
+
+        means = list(map(_mean, scores))
+        check_direction(metric, means, None if custom_objective else loss_at, rescore)
 
     def _improves(self, metric: str, score: float) -> bool:
         if math.isnan(self._best_score):

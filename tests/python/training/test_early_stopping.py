@@ -181,6 +181,24 @@ def test_a_guess_is_checked_under_a_custom_objective():
         fit_by("closeness", -1, obj=squared)
 
 
+@pytest.mark.parametrize("run", [isoboost.train, isoboost.cv])
+@pytest.mark.parametrize("custom_objective", [False, True])
+def test_a_right_guess_stands_where_only_the_objectives_loss_falls(run, custom_objective):
+    """Squared error moves the predictions from the groups' medians to their means."""
+    group = np.arange(800) % 2
+    y = 10.0 * group + 5 * (np.arange(800) % 10 < 2)
+    matrix = isoboost.DMatrix(group[:, None], y, base_margin=10.0 * group)
+    options = {
+        "obj": (lambda m, rows: (m - rows.get_label(), m * 0 + 1)) if custom_objective else None,
+        "custom_metric": lambda p, rows: ("miss", np.mean(np.abs(p - rows.get_label()))),
+        **({"evals": [(matrix, "all")]} if run is isoboost.train else {"as_pandas": False}),
+    }
+
+    result = run({"eta": 0.05}, matrix, 9, early_stopping_rounds=4, verbose_eval=False, **options)
+
+    assert len(result["test-miss-mean"] if run is isoboost.cv else result.get_dump()) == 1
+
+
 def test_a_dip_in_the_second_round_does_not_hide_a_wrong_guess():
     with pytest.raises(XGBoostError, match="maximize"):
         scripted([1, 0.9, 2, 3, 4, 5, 6, 7], params={"eta": 0.1}, early_stopping_rounds=9)
