@@ -26,6 +26,21 @@ float residual_scale(const ScoredMatrix& rows) {
   return static_cast<float>(root * root);
 }
 
+// Hessians fall with the square of the prediction, so rows far above the rest stall on their way
+// up. While most high rows are predicted too low, the factor is theirs. To keep it always would
+// leave the low rows without regularisation.
+double squared_log_factor(const ScoredMatrix& rows) {
+  const double typical = math::exp(weighted_mean(rows, Term::kLog1pLabel));
+  const double usual = factor_for(1 / (typical * typical));
+  const auto sum_over_high = [&](Term term) {
+    return weighted_sum(rows, term, Link::kIdentity, static_cast<float>(1.25 * typical - 1));
+  };
+  const double high = sum_over_high(Term::kPredictedPositive);
+  if (high == 0 || sum_over_high(Term::kHighButTooLow) <= 0.75 * high) return usual;
+  const double level = 1 + sum_over_high(Term::kHighPrediction) / high;
+  return usual < kLeastTypicalHessian * level * level ? level * level / 4 : usual;
+}
+
 // The hessians of the gaps between expectiles fall with the labels' variance.
 float gap_factor(const ScoredMatrix& rows) {
   if (rows.scored.outputs == 1) return 1;
@@ -84,7 +99,7 @@ void softmax_gradients(const ScoredMatrix& rows, const Params& /*params*/,
 
 void squared_log_gradients(const ScoredMatrix& rows, const Params& /*params*/,
                            const RoundState& /*state*/, Gradient* out) {
-  const double factor = factor_for(math::exp(-2 * weighted_mean(rows, Term::kLog1pLabel)));
+  const double factor = squared_log_factor(rows);
   derive(rows, {.kind = Loss::kSquaredLog, .scale = static_cast<float>(std::sqrt(factor))}, out);
 }
 

@@ -131,6 +131,10 @@ HOST_DEVICE void visit_rare_term(RowTerms terms, Use use) {
       });
     case Term::kLog1pLabel:
       return use([&](int64_t row) { return math::log1p<double>(scored.labels[row]); });
+    case Term::kHighPrediction:
+      return each([&](float p, float /*y*/) { return p > parameter ? p : 0.0f; });
+    case Term::kHighButTooLow:
+      return each([&](float p, float y) { return p > parameter && p < y ? 1.0f : 0.0f; });
     case Term::kSquaredDeviation:
       return use([&](int64_t row) {
         const double deviation = double{scored.labels[row]} - parameter;

@@ -23,6 +23,8 @@ enum class Term : uint8_t {
   kIsPositive,
   kInverseLabel,  // or 0 for a label of 0
   kLog1pLabel,
+  kHighPrediction,    // the prediction, if it is above the parameter
+  kHighButTooLow,     // the prediction is above the parameter, but below the label
   kSquaredDeviation,  // of the label from the parameter
   kHasTime,           // some bound is neither 0 nor infinite
   kLogTime,           // the mean logarithm of such bounds

@@ -86,6 +86,18 @@ def test_weights_in_any_unit(device, objective, style, weight):
     assert_learnt(objective, style, Y, np.full(ROWS, weight), device, MINIMA[objective])
 
 
+@pytest.mark.parametrize(("unit", "times"), [(1, 100), (100, 10), (1e5, 1000)])
+def test_squared_log_error_reaches_a_small_group_far_above_the_rest(device, unit, times):
+    high = np.arange(ROWS) % 100 == 0
+    y = unit * np.where(high, times, 1) * (0.9 + integers(3, ROWS, 1000) / 5000)
+    params = {"objective": "reg:squaredlogerror", "device": device}
+
+    model = isoboost.train(params, isoboost.DMatrix(high[:, None], y), 100)
+
+    found = model.inplace_predict(np.array([[0], [1]]))
+    assert_allclose(found, [log_mean(y[~high]), log_mean(y[high])], rtol=0.06)
+
+
 def test_expectiles_closer_than_a_model_can_hold_are_refused():
     params = {"objective": "reg:expectileerror", "expectile_alpha": [0.2, 0.8]}
 
