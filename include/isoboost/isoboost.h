@@ -288,7 +288,9 @@ ISOBOOST_API IsoStatus isoboost_booster_set_params(IsoBooster* booster, const ch
 /* The parameters that were set, as a JSON list of [name, value] pairs of strings. */
 ISOBOOST_API IsoStatus isoboost_booster_get_params(IsoBooster* booster, const char** json);
 
-/* Adds one round of trees. On a GPU this returns once the work is queued. */
+/* Adds one round of trees. On a GPU this returns once the work is queued.
+ * A loaded or copied model whose last round came from isoboost_booster_boost needs "objective" to
+ * be set first. */
 ISOBOOST_API IsoStatus isoboost_booster_update(IsoBooster* booster, IsoMatrix* train);
 
 /* Before the first round, gives the model an output for each column of the labels of `train`, so

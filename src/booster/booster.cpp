@@ -108,6 +108,7 @@ void Booster::set_params(const ParamList& list) {
   };
   if (!model_.is_fitted() || basis(params) != basis(params_)) reset();
   params_ = std::move(params);
+  if (find_value(list, "objective")) objective_in_doubt_ = false;
   mirror_params_in_model();
 }
 
@@ -166,6 +167,7 @@ void Booster::set_model(Model model) {
   reset();
   params_ = std::move(params);
   model_ = std::move(model);
+  objective_in_doubt_ = model_.record.custom_objective;
 }
 
 Booster Booster::slice(int32_t begin, int32_t end, int32_t step) {
@@ -178,6 +180,7 @@ Booster Booster::slice(int32_t begin, int32_t end, int32_t step) {
   part.params_ = params_;
   part.placement_ = placement_;
   part.model_ = model_;
+  part.objective_in_doubt_ = model_.record.custom_objective && begin < end;
   std::vector<Tree> all = std::exchange(part.model_.trees, {});
   part.model_.round_starts = {0};
   for (int64_t round = begin; round < end; round += step) {
@@ -276,6 +279,19 @@ void Booster::add_first_round(const MatrixPtr& matrix, const GivenGradients* giv
 }
 
 void Booster::update(const MatrixPtr& matrix, const GivenGradients* given) {
+  if (objective_in_doubt_ && !given) {
+    throw InvalidArgument(
+        "the model was trained with a custom objective, which it does not hold. Pass that function "
+        "again, as obj or as an estimator's objective; or, to go on with a built-in one, name it, "
+        "as in objective='",
+        params_.objective, "'");
+  }
+  add_round(matrix, given);
+  model_.record.custom_objective = given != nullptr;
+  objective_in_doubt_ = false;
+}
+
+void Booster::add_round(const MatrixPtr& matrix, const GivenGradients* given) {
   const bool is_new = !trainer_ || !trainer_->has_trained_on(*matrix);
   if (is_new && sum_of(collective(), matrix->rows()) == 0) {
     throw InvalidArgument("dtrain has 0 rows, but training needs some");

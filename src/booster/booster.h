@@ -65,10 +65,14 @@ class Booster {
   // Lets a fitted model learn the categories that only this training matrix lists.
   void adopt_categories(const Matrix& matrix);
   void adopt_levels(const Matrix& matrix);
+  void add_round(const MatrixPtr& matrix, const GivenGradients* given);
   void add_first_round(const MatrixPtr& matrix, const GivenGradients* given);
 
   Params params_;
   Model model_;
+  // A loaded or copied model was trained from the caller's gradients, and no objective has been
+  // named since. Its saved objective then gives only the link, and may be another loss.
+  bool objective_in_doubt_ = false;
   Placement placement_;
   std::shared_ptr<Collective> collective_;
   std::unique_ptr<Trainer> trainer_;  // null until a matrix is trained on or evaluated

@@ -45,6 +45,7 @@ struct TrainingRecord {
   std::vector<int32_t> complete_with_zeros;  // the features with zeros and no missing value
   bool offset = false;                       // base_margin stood in place of the intercept
   bool number_categories = false;            // some categories are numbers other than their codes
+  bool custom_objective = false;             // the caller gave the last round's gradients
 };
 
 }  // namespace isoboost

@@ -12,7 +12,8 @@ constexpr std::pair<const char*, bool TrainingRecord::*> kRecordFlags[] = {
     {"isoboost_zeros_absent", &TrainingRecord::zeros_absent},
     {"isoboost_zeros_present", &TrainingRecord::zeros_present},
     {"isoboost_offset", &TrainingRecord::offset},
-    {"isoboost_number_categories", &TrainingRecord::number_categories}};
+    {"isoboost_number_categories", &TrainingRecord::number_categories},
+    {"isoboost_custom_objective", &TrainingRecord::custom_objective}};
 
 constexpr const char* kCompleteAttribute = "isoboost_complete_with_zeros";
 

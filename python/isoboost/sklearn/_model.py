@@ -115,6 +115,9 @@ class XGBModel(Parameters):
         params = {**self.get_xgb_params(), "objective": self._objective_name(xgb_model)}
         plan = Plan(rows, evals, params, objective, xgb_model, self._feature_weights(weights))
         self._prepare(plan)
+        kept = None if objective is not None or xgb_model is None else task_of(xgb_model)[0]
+        if plan.params["objective"] == kept:
+            del plan.params["objective"]  # naming it would let it replace a custom objective
         if self.validation_fraction is not None:
             plan.train, held = self._hold_out(plan.train, self._fraction(), _seed(plan.params))
             plan.evals = [*plan.evals, held]

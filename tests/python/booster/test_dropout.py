@@ -104,7 +104,8 @@ def test_a_custom_objective_sees_the_margins_without_the_dropped_trees(device):
 
     custom = isoboost.train(params, data.matrix(), 6, obj=squared_error)
 
-    assert_same_model(custom, isoboost.train(params, data.matrix(), 6))
+    built_in = isoboost.train(params, data.matrix(), 6)
+    assert learner_of(custom)["gradient_booster"] == learner_of(built_in)["gradient_booster"]
     assert (weights_of(custom) != 1).any()
 
 

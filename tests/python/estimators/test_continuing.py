@@ -74,6 +74,37 @@ def test_an_estimators_function_is_kept():
     assert_same_model(model.get_booster(), expected.get_booster())
 
 
+@pytest.mark.parametrize(
+    "stored",
+    [lambda b: b, lambda b: b[:1], lambda b: b.save_raw(), lambda b: pickle.loads(pickle.dumps(b))],
+    ids=["booster", "slice", "file", "pickle"],
+)
+def test_a_custom_objective_must_be_given_again_or_replaced_by_name(stored):
+    start = stored(XGBRegressor(n_estimators=1, objective=squared).fit(X, COUNTS).get_booster())
+    matrix = isoboost.DMatrix(X, COUNTS)
+
+    with pytest.raises(XGBoostError, match=r"custom objective.*obj.*objective='reg:squarederror'"):
+        isoboost.train({}, matrix, 1, xgb_model=start)
+    with pytest.raises(XGBoostError, match="custom objective"):
+        XGBRegressor(n_estimators=1).fit(X, COUNTS, xgb_model=start)
+
+    again = XGBRegressor(n_estimators=1, objective=squared).fit(X, COUNTS, xgb_model=start)
+    unbroken = XGBRegressor(n_estimators=2, objective=squared).fit(X, COUNTS)
+    assert_same_model(again.get_booster(), unbroken.get_booster())
+    named = isoboost.train({"objective": "reg:squarederror"}, matrix, 1, xgb_model=start)
+    assert isoboost.train({}, matrix, 1, xgb_model=named.save_raw()).num_boosted_rounds() == 3
+
+
+def test_one_booster_may_mix_given_gradients_with_its_objective():
+    matrix = isoboost.DMatrix(X, COUNTS)
+    booster = isoboost.Booster()
+
+    booster.boost(matrix, 0, grad=-COUNTS, hess=np.ones_like(COUNTS))
+    booster.update(matrix, 1)
+
+    assert booster.num_boosted_rounds() == 2
+
+
 def test_a_classifier_asks_for_the_objective_to_continue_a_regression():
     start = isoboost.train({}, isoboost.DMatrix(X, TWO), 1)
 

@@ -10,7 +10,15 @@ from isoboost.core import XGBoostError
 from isoboost.objective import Objective, OnDevice, TreeObjective
 from objective_cases import CASES
 from packages import import_xgboost
-from samples import MANY_ROWS, assert_same_model, integers, intercept_of, saved, trees_of
+from samples import (
+    MANY_ROWS,
+    assert_same_model,
+    integers,
+    intercept_of,
+    learner_of,
+    saved,
+    trees_of,
+)
 
 
 def squared(margins, matrix):
@@ -38,7 +46,9 @@ def test_margins_leave_out_the_dropped_trees(device, objective):
     params = {"max_depth": 2, "rate_drop": 0.5, "one_drop": 1, "base_score": 0, "device": device}
     expected, matrix = CASES["squared"].train(isoboost, 4, False, **params)
 
-    assert_same_model(isoboost.train(params, matrix, 4, obj=objective), expected)
+    model = isoboost.train(params, matrix, 4, obj=objective)
+
+    assert learner_of(model)["gradient_booster"] == learner_of(expected)["gradient_booster"]
 
 
 def test_num_class_alone_gives_a_custom_objective_its_outputs(device):
