@@ -68,7 +68,7 @@ if(ISOBOOST_WERROR)
 endif()
 
 # Objects, so that the test program is one file that can be copied to another machine.
-glob_group(capi_sources capi src/capi/*.cpp)
+glob_group(capi_sources capi src/capi/*.cpp src/xgboost_api/*.cpp)
 add_library(isoboost_capi OBJECT ${capi_sources})
 target_link_libraries(isoboost_capi PUBLIC isoboost_core)
 # GCC 13 takes what lend() returns for a reference to its argument.
@@ -84,6 +84,14 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   target_link_options(isoboost PRIVATE
     "LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/capi/exports.map" LINKER:--no-undefined)
 endif()
+
+# For programs that include <xgboost/c_api.h>. The functions are in the one library.
+add_library(isoboost_xgboost INTERFACE)
+add_library(isoboost::xgboost ALIAS isoboost_xgboost)
+set_target_properties(isoboost_xgboost PROPERTIES EXPORT_NAME xgboost)
+target_include_directories(isoboost_xgboost INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/isoboost>)
+target_link_libraries(isoboost_xgboost INTERFACE isoboost)
 
 include(cmake/install.cmake)
 

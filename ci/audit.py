@@ -36,7 +36,7 @@ def package_faults(wheel):
 def library_faults(library):
     exported = output_of("nm", "--dynamic", "--defined-only", "--portability", library)
     names = [line.split()[0] for line in exported.splitlines()]
-    if foreign := [name for name in names if not name.startswith("isoboost_")]:
+    if foreign := [name for name in names if not name.startswith(("isoboost_", "XG"))]:
         yield f"its library exports {foreign}"
     for line in output_of("readelf", "--dynamic", library).splitlines():
         if re.search(r"RPATH|RUNPATH|libcuda|libstdc\+\+", line):

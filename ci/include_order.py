@@ -8,6 +8,7 @@ from pathlib import Path
 ORDER = [
     *("isoboost", "math", "base", "kernels", "params", "model", "backend", "collective", "data"),
     *("binning", "matrix", "objective", "metric", "tree", "predict", "booster", "capi"),
+    "xgboost_api",
 ]
 BACK_ENDS = ("backend/cpu/", "backend/cuda/")
 

@@ -6,5 +6,5 @@ __all__ = ["find_lib_path"]
 
 
 def find_lib_path() -> list[str]:
-    """The path of libisoboost, which exports isoboost's C functions and none of XGBoost's."""
+    """The path of libisoboost, which exports isoboost's C functions and XGBoost's."""
     return [_PATH]

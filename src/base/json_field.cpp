@@ -41,6 +41,12 @@ const std::string& JsonField::string() const { return as<std::string>("a string"
 
 int64_t JsonField::integer() const { return as<int64_t>("an integer"); }
 
+float JsonField::real() const {
+  if (const auto* whole = json_->get_if<int64_t>()) return static_cast<float>(*whole);
+  if (const auto* large = json_->get_if<uint64_t>()) return static_cast<float>(*large);
+  return as<float>("a number");
+}
+
 std::vector<std::string> JsonField::strings() const {
   std::vector<std::string> values;
   for (const Json& item : as<Json::Array>("a list of strings")) {

@@ -35,6 +35,9 @@ class JsonField {
 
   const std::string& string() const;
   int64_t integer() const;
+  bool boolean() const { return as<bool>("true or false"); }
+  // Any number, as the nearest float32.
+  float real() const;
 
   std::vector<std::string> strings() const;
   std::vector<float> floats() const;

@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "base/text.h"
-#include "capi/boundary.h"
+#include "capi/booster_handle.h"
 #include "model/dump.h"
 #include "model/importance.h"
 #include "model/model_file.h"
@@ -14,28 +14,7 @@
 using namespace isoboost;
 using namespace isoboost::capi;
 
-struct IsoBooster {
-  Booster booster;
-  std::mutex mutex;
-};
-
 namespace {
-
-// Calls work(booster) under the locks of the booster and of a matrix that it reads.
-template <class Work>
-IsoStatus with_booster(IsoBooster* handle, const IsoMatrix* matrix, Work work) noexcept {
-  return guarded([&] {
-    const ReadLock matrix_lock = lock_for_reading(matrix);
-    const std::lock_guard lock(required(handle, "booster")->mutex);
-    work(handle->booster);
-    if (handle->booster.params().verbosity == 0) discard_warnings();
-  });
-}
-
-template <class Work>
-IsoStatus with_booster(IsoBooster* handle, Work work) noexcept {
-  return with_booster(handle, nullptr, work);
-}
 
 // Calls plan(booster) under the booster's lock, and then run(jobs) without it, so that several
 // threads can predict at once.

@@ -334,6 +334,7 @@ def build_info() -> dict[str, Any]:
         "USE_CUDA": bool(_BUILD["cuda"]),
         "USE_NCCL": bool(_BUILD["nccl"]),
         "libisoboost": _PATH,
+        "libxgboost": _PATH,  # the one library has both C APIs
         "architectures": _BUILD["architectures"],
         **hardware,
         "gpus": count,
