@@ -44,8 +44,12 @@ void lend_bytes(Lent& result, std::string bytes, bst_ulong* size, const char** o
 }
 
 std::string write_snapshot(Booster& booster) {
+  Json config = read_json(booster.save_config());
+  for (auto& [key, value] : std::get<Json::Object>(config.value)) {
+    if (key == "version") value = write_version();  // XGBoost refuses it as a packed list
+  }
   std::string bytes =
-      write_ubjson(Json::Object{{"Config", read_json(booster.save_config())},
+      write_ubjson(Json::Object{{"Config", std::move(config)},
                                 {kGivenParams, read_json(to_json(booster.params().given))},
                                 {"Model", nullptr}});
   // The model's own bytes take the place of the null, which is the byte before the closing brace.
