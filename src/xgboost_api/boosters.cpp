@@ -2,6 +2,7 @@
 #include <charconv>
 
 #include "base/text.h"
+#include "booster/booster.h"
 #include "xgboost_api/handles.h"
 
 using namespace isoboost;

@@ -1,5 +1,6 @@
 // Trees as text, and the features' importances, under the names that the caller chooses.
 #include "base/text.h"
+#include "booster/booster.h"
 #include "model/schema_json.h"
 #include "xgboost_api/files.h"
 #include "xgboost_api/handles.h"

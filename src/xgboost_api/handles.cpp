@@ -1,5 +1,7 @@
 #include "xgboost_api/handles.h"
 
+#include "capi/booster_handle.h"
+
 namespace isoboost::xgb {
 
 GpuResult::GpuResult(std::shared_ptr<Backend> gpu, size_t size)

@@ -1,11 +1,15 @@
 // What XGBoost's untyped handles point to, and the results that they lend.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <thread>
 
-#include "capi/booster_handle.h"
 #include "xgboost_api/tables.h"
+
+namespace isoboost {
+class Booster;
+}
 
 namespace isoboost::xgb {
 

@@ -1,6 +1,7 @@
 // Models, configurations, and snapshots of both, in files and buffers.
 #include <algorithm>
 
+#include "booster/booster.h"
 #include "model/file_parts.h"
 #include "model/model_file.h"
 #include "model/schema_json.h"

@@ -5,6 +5,7 @@
 #include <list>
 
 #include "base/text.h"
+#include "booster/booster.h"
 #include "xgboost_api/handles.h"
 
 using namespace isoboost;

@@ -429,7 +429,7 @@ def test_early_stopping_finds_the_same_round(agree):
 
 
 def test_cross_validation(agree):
-    folds = [(np.flatnonzero(QID % 3 != k), np.flatnonzero(QID % 3 == k)) for k in range(3)]
+    folds = [(np.flatnonzero(k != QID % 3), np.flatnonzero(k == QID % 3)) for k in range(3)]
 
     def program(lib):
         table = lib.cv({}, matrix(lib, FRAME), 3, folds=folds, metrics=["mae"])
