@@ -6,8 +6,9 @@ namespace isoboost {
 
 void check_output(const ArrayView& out, int64_t rows, int64_t width) {
   constexpr int64_t kBytes = sizeof(float);
-  const bool contiguous = rows == 0 || ((rows == 1 || out.row_stride == width * kBytes) &&
-                                        (width == 1 || out.column_stride == kBytes));
+  const bool contiguous = rows == 0 || width == 0 ||
+                          ((rows == 1 || out.row_stride == width * kBytes) &&
+                           (width == 1 || out.column_stride == kBytes));
   if (out.type != ISO_FLOAT32 || out.rows != rows || out.columns != width || !contiguous) {
     throw InvalidArgument("out has shape (", out.rows, ", ", out.columns,
                           "), but it must be contiguous row-major float32 of shape (", rows, ", ",

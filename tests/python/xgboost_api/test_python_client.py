@@ -260,6 +260,13 @@ def test_each_kind_of_prediction(agree, device, params, strict_shape):
     agree(program)
 
 
+def test_a_model_without_rounds_has_no_leaves(xgb):
+    need_3_5(xgb, "drops the shape of an empty result")
+    for lib in (xgb, isoboost):
+        train = matrix(lib, X)
+        assert lib.train({}, train, 0).predict(train, pred_leaf=True).shape == (ROWS, 0)
+
+
 def test_categories_are_matched_by_value_and_exported(xgb, agree):
     pytest.importorskip("pyarrow")
     later = FRAME.assign(grape=FRAME.grape.cat.reorder_categories(["b", "c", "a"]))
