@@ -148,8 +148,9 @@ ISOBOOST_API const char* isoboost_param_reference(void);
 
 /* A JSON object of facts about an objective: "task", which is "regression", "binary", "multiclass",
  * "ranking" or "survival"; "predicts", which is "value", "probability", "log_odds", "class" or
- * "class_probabilities"; and the flags "uses_queries" and "uses_label_bounds". Fails if the name is
- * unknown. */
+ * "class_probabilities"; "link", the function from margins to predictions, which is "identity",
+ * "sigmoid", "exp", "expm1", "step", "softmax", "argmax", "sorted" or "cumulative_softplus"; and
+ * the flags "uses_queries" and "uses_label_bounds". Fails if the name is unknown. */
 ISOBOOST_API IsoStatus isoboost_objective_info(const char* name, const char** json);
 
 /* A JSON object of facts about a metric, by a full name such as "ndcg@10-": "task", as for an

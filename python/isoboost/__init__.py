@@ -15,6 +15,7 @@ from . import (
     training,
 )
 from ._alias import install_as_xgboost
+from ._alias import install_if_inherited as _install_if_inherited
 from ._base.library import VERSION as _VERSION
 from ._old_pickles import register_moved_modules as _register_moved_modules
 from .config import config_context, get_config, set_config
@@ -96,3 +97,5 @@ __all__ = [
     "train",
     "training",
 ]
+
+_install_if_inherited()

@@ -42,6 +42,8 @@ class TrainingCallback:
     `epoch` counts the rounds of this call to `train` from 0, and `evals_log[data][metric]` lists
     the scores so far. Under `cv`, a score is a (mean, standard deviation) pair, and the model has
     the folds in `cvfolds`.
+
+    A callback need not derive from this class: any object with some of its methods will do.
     """
 
     EvalsLog: TypeAlias = _EvalsLog
@@ -63,6 +65,14 @@ class TrainingCallback:
         return False
 
 
+_HOOKS = ("before_training", "after_training", "before_iteration", "after_iteration")
+
+
+def _run_hook(callback: object, hook: str, *arguments: Any) -> Any:
+    """A method that the callback lacks does what the base class's does."""
+    return getattr(callback if hasattr(callback, hook) else TrainingCallback(), hook)(*arguments)
+
+
 class CallbackContainer:
     """Evaluates after each round, keeps the scores in `history`, and runs callbacks in order."""
 
@@ -75,8 +85,9 @@ class CallbackContainer:
     ) -> None:
         once: dict[int, TrainingCallback] = {}  # one that is listed twice runs once
         for index, callback in enumerate(callbacks):
-            if not isinstance(callback, TrainingCallback):
-                raise wrong_type(f"callbacks[{index}]", callback, "an isoboost TrainingCallback")
+            if isinstance(callback, type) or not any(hasattr(callback, hook) for hook in _HOOKS):
+                expected = f"a TrainingCallback, or an object with some of {', '.join(_HOOKS)}"
+                raise wrong_type(f"callbacks[{index}]", callback, expected)
             once[id(callback)] = callback
         self.callbacks = list(once.values())
         if metric is not None and not callable(metric):
@@ -93,7 +104,7 @@ class CallbackContainer:
         for callback in self.callbacks:
             if isinstance(callback, ProgressBar):
                 callback._may_stop_early = may_stop_early
-            model = _returned_model(callback, "before_training", callback.before_training(model))
+            model = _returned_model(callback, "before_training", model)
         return model
 
     def after_training(self, model: Booster) -> Booster:
@@ -106,13 +117,13 @@ class CallbackContainer:
             chooser._check_direction(model, self._matrices, self._output_margin)
         # They go first, so that a callback which saves the final model gets the best one.
         for callback in sorted(self.callbacks, key=lambda c: not isinstance(c, EarlyStopping)):
-            model = _returned_model(callback, "after_training", callback.after_training(model))
+            model = _returned_model(callback, "after_training", model)
         return model
 
     def before_iteration(
         self, model: Booster, epoch: int, dtrain: DMatrix | None, evals: Evals | None
     ) -> bool:
-        stop = any(c.before_iteration(model, epoch, self.history) for c in self.callbacks)
+        stop = any(_run_hook(c, "before_iteration", model, epoch, self.history) for c in self.callbacks)
         return on_any_worker(model, stop)
 
     def after_iteration(
@@ -129,7 +140,7 @@ class CallbackContainer:
         for (name, metric), score in scores.items():
             self.history.setdefault(name, {}).setdefault(metric, []).append(score)
         # Every callback sees the last round, whichever of them ends training.
-        stops = [c.after_iteration(model, epoch, self.history) for c in self.callbacks]
+        stops = [_run_hook(c, "after_iteration", model, epoch, self.history) for c in self.callbacks]
         return on_any_worker(model, any(stops))
 
 
@@ -453,7 +464,8 @@ def _named_or_last(argument: str, name: str | None, choices: dict[str, Any]) -> 
     return name
 
 
-def _returned_model(callback: TrainingCallback, hook: str, model: object) -> Any:
+def _returned_model(callback: TrainingCallback, hook: str, given: object) -> Any:
+    model = _run_hook(callback, hook, given)
     if not isinstance(model, (Booster, Folds)):
         raise wrong_type(f"The result of {type(callback).__name__}.{hook}", model, "the model")
     return model

@@ -7,11 +7,13 @@ from numpy.typing import NDArray
 
 from ._base.errors import XGBoostError
 from ._base.library import PREDICT_CONTRIBUTIONS
+from ._base.optional_imports import require
 from ._core.booster import booster_of
 from ._core.matrix import DMatrix
 from ._core.prediction import describe, predict_matrix
+from ._describe.explanation import shown_rows
 
-__all__ = ["shap_values"]
+__all__ = ["explanation", "shap_values"]
 
 
 def shap_values(
@@ -32,6 +34,51 @@ def shap_values(
     A feature that is left out follows the training data's share of each split or, given
     `X_background`, takes its value from each of those rows in turn.
     """
+    _, result = _explain(model, X, X_background, iteration_range, missing, validate_features)
+    return result[..., :-1], result[..., -1]
+
+
+def explanation(
+    model: object,
+    X: Any,
+    *,
+    X_background: Any = None,
+    iteration_range: tuple[int, int] | None = None,
+    missing: float | None = None,
+    validate_features: bool = True,
+) -> Any:
+    """The result of `shap_values` as a `shap.Explanation`, which shap's plots take.
+
+    Its values have shape (rows, features), or (rows, features, outputs). It also holds the rows,
+    and the names of the features, of their categories and of a classifier's classes.
+    """
+    shap = require("shap", "explanation")
+    matrix, result = _explain(model, X, X_background, iteration_range, missing, validate_features)
+    booster = booster_of("model", model)
+    data, display = shown_rows(booster, matrix, validate_features, own_marker=missing is None)
+    values, names = result[..., :-1], None
+    if values.ndim == 3:
+        values = values.swapaxes(1, 2)
+        names = [str(name) for name in getattr(model, "classes_", range(values.shape[2]))]
+    return shap.Explanation(
+        values,
+        base_values=result[..., -1],
+        data=data,
+        display_data=display,
+        feature_names=booster.feature_names or matrix.feature_names or booster._score_keys(),
+        output_names=names,
+    )
+
+
+def _explain(
+    model: object,
+    X: Any,
+    X_background: Any,
+    iteration_range: tuple[int, int] | None,
+    missing: float | None,
+    validate_features: bool,
+) -> tuple[DMatrix, NDArray[np.float32]]:
+    """X as a matrix, and its contributions with the bias last."""
     booster = booster_of("model", model)
     if missing is not None and isinstance(X, DMatrix):
         raise XGBoostError(f"missing is {missing!r}, but must be None when X is a DMatrix.")
@@ -48,5 +95,5 @@ def shap_values(
 
     background = None if X_background is None else as_matrix(X_background)
     what = describe(PREDICT_CONTRIBUTIONS, (0, 0) if rounds is None else rounds, validate_features)
-    result = predict_matrix(booster._handle, as_matrix(X), what, False, background)
-    return result[..., :-1], result[..., -1]
+    matrix = as_matrix(X)
+    return matrix, predict_matrix(booster._handle, matrix, what, False, background)

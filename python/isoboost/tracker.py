@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ._base.errors import XGBoostError
+from ._base.errors import UnsupportedError
 
 __all__ = ["RabitTracker"]
 
@@ -11,6 +11,6 @@ class RabitTracker:
     """Exists so that imports succeed. Making one is an error."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        raise XGBoostError(
+        raise UnsupportedError(
             "RabitTracker is not implemented. Use isoboost.dask to train on several machines."
         )

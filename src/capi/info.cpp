@@ -48,11 +48,38 @@ std::string prediction_kind(Link link) {
   return link == Link::kArgmax || link == Link::kStep ? "class" : "value";
 }
 
+std::string link_name(Link link) {
+  switch (link) {
+    case Link::kIdentity:
+    case Link::kLogit:
+      return "identity";
+    case Link::kSigmoid:
+      return "sigmoid";
+    case Link::kExp:
+      return "exp";
+    case Link::kExpm1:
+      return "expm1";
+    case Link::kStep:
+      return "step";
+    case Link::kSoftmax:
+      return "softmax";
+    case Link::kArgmax:
+      return "argmax";
+    case Link::kClassLogOdds:
+      return "class_log_odds";
+    case Link::kSorted:
+      return "sorted";
+    case Link::kCumulativeSoftplus:
+      return "cumulative_softplus";
+  }
+  return {};
+}
+
 std::string describe_objective(const Objective& objective) {
   return write_json(json_object("task", std::string(task_name(objective.task)), "predicts",
-                                prediction_kind(objective.link), "uses_queries",
-                                objective.task == Task::kRanking, "uses_label_bounds",
-                                objective.labels == LabelKind::kBounds));
+                                prediction_kind(objective.link), "link", link_name(objective.link),
+                                "uses_queries", objective.task == Task::kRanking,
+                                "uses_label_bounds", objective.labels == LabelKind::kBounds));
 }
 
 std::string describe_metric(const MetricCall& call) {

@@ -29,12 +29,18 @@ class WrongTypeError(XGBoostError, TypeError):
     __module__ = "isoboost.core"
 
 
+class UnsupportedError(XGBoostError, NotImplementedError):
+    """Also a NotImplementedError, which is what XGBoost raises for what it lacks."""
+
+    __module__ = "isoboost.core"
+
+
 def wrong_type(name: str, value: object, expected: str) -> WrongTypeError:
     return WrongTypeError(f"{name} is of type {type(value).__name__}, but must be {expected}.")
 
 
-def not_implemented(what: str) -> XGBoostError:
-    return XGBoostError(f"{what} is not implemented yet.")
+def not_implemented(what: str) -> UnsupportedError:
+    return UnsupportedError(f"{what} is not implemented yet.")
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:

@@ -8,9 +8,10 @@ import threading
 from ctypes import POINTER, c_char_p, c_double, c_float, c_int32, c_int64, c_size_t, c_void_p
 from typing import Any, NoReturn
 
-from .errors import WrongTypeError, XGBoostError, thread_state, warn
+from .errors import UnsupportedError, WrongTypeError, XGBoostError, thread_state, warn
 from .interrupts import CHECK, ctrl_c_check
 
+_NOT_IMPLEMENTED = 2
 INTERRUPTED = 7
 HOST_MEMORY, CUDA_MEMORY = 0, 1
 SPARSE_FORMATS = {"csr": 0, "csc": 1, "coo": 2}
@@ -309,7 +310,8 @@ def call(name: str, *arguments: Any) -> None:
         for message in [first, *iter(_next_warning, None)]:
             warn(message.decode(errors="replace"))
     if error is not None:
-        raise XGBoostError(error.decode(errors="replace"))
+        kind = UnsupportedError if status == _NOT_IMPLEMENTED else XGBoostError
+        raise kind(error.decode(errors="replace"))
 
 
 def call_for_json(name: str, *arguments: Any) -> Any:

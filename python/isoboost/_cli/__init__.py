@@ -9,6 +9,7 @@ from .._base.errors import XGBoostError
 from .arguments import UsageError, parse_arguments
 from .evaluate import evaluate
 from .explain import explain
+from .export import export
 from .output import printable, tell
 from .predict import predict
 from .system import devices, run
@@ -19,6 +20,7 @@ _COMMANDS = {
     "predict": predict,
     "eval": evaluate,
     "explain": explain,
+    "export": export,
     "devices": devices,
 }
 _FAILED, _MISUSED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141

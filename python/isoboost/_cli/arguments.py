@@ -14,6 +14,7 @@ from .._base.library import VERSION
 from .._core.booster import Booster
 from .._core.params import metric_list, param_dict
 from .._io.read_options import DATE_ORDERS, DECIMAL_MARKS, FORMATS, Reading
+from .._onnx.export import DTYPES, INPUT_FORMS
 
 CLASSIFICATION, REGRESSION, RANKING = "classification", "regression", "ranking"
 
@@ -38,6 +39,7 @@ _EXAMPLES = {
         "explain model.json new.csv --keep id --output contributions.csv",
         "explain model.json new.csv --summary --plot importance.png",
     ),
+    "export": ("export model.json", "export model.json --inputs columns --output served.onnx"),
     "devices": ("devices --json",),
     "run": ("run script.py --its-own-option", "run -m pytest tests"),
 }
@@ -67,7 +69,7 @@ def parse_arguments(argv: list[str]) -> Namespace:
         if not arguments.module and not os.path.exists(arguments.program):
             raise XGBoostError(f"Cannot run {arguments.program!r}: No such file or directory.")
         return arguments
-    if name == "devices":
+    if name in ("devices", "export"):
         return commands[name].parse_args(rest, arguments)
     commands[name].parse_intermixed_args(_gather_params(commands[name], rest), arguments)
     try:
@@ -163,6 +165,7 @@ def _make_parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
         ("predict", "predict each row of a file", _predict_options),
         ("eval", "score a model on a file, or a file of labels and scores", _eval_options),
         ("explain", "show what a model, or each prediction, depends on", _explain_options),
+        ("export", "convert a model to ONNX", _export_options),
         ("devices", "describe this build, the CPU and the GPUs", _json_option),
         ("run", "run an unchanged XGBoost program on isoboost", _run_options),
     ):
@@ -230,6 +233,16 @@ def _explain_options(parser: ArgumentParser) -> None:
     )
     _plot_option(parser, "the most important features")
     _table_options(parser)
+
+
+def _export_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", help="a model file, from isoboost or XGBoost")
+    add("-o", "--output", metavar="FILE", help="default: the model's name with .onnx")
+    add("--inputs", choices=INPUT_FORMS, help="one matrix, or a named input for each feature")
+    add("--dtype", choices=DTYPES, help="of the numbers; default: float32, if that is enough")
+    add("--margin", action="store_true", help="give untransformed margins")
+    _json_option(parser)
 
 
 def _run_options(parser: ArgumentParser) -> None:

@@ -7,6 +7,7 @@ import sys
 from argparse import Namespace
 
 from .. import build_info, install_as_xgboost
+from .._alias import pass_to_children
 from .output import print_fields, tell, to_json
 
 
@@ -32,7 +33,9 @@ def run(arguments: Namespace) -> int:
     install_as_xgboost()
     sys.argv = [program, *arguments.arguments]
     home = os.getcwd() if arguments.module else os.path.dirname(os.path.realpath(program))
-    sys.path[: 0 if getattr(sys.flags, "safe_path", False) else 1] = [home]
+    del sys.path[: 0 if getattr(sys.flags, "safe_path", False) else 1]
+    pass_to_children()
+    sys.path.insert(0, home)
     if not arguments.module:
         runpy.run_path(program, run_name="__main__")
     elif importlib.util.find_spec(program.partition(".")[0] or "-") is None:

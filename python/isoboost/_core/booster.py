@@ -25,6 +25,7 @@ from .._describe.booster_methods import Inspectable
 from .._input.array_views import new_output, view
 from .._input.frame_views import view_field
 from .._io.files import Path, checked_path, read_file, write_file
+from .._onnx.export import to_onnx
 from ..config import config_context
 from ..objective import OnDevice, _derivatives
 from .gathered_rows import score_all_rows
@@ -255,6 +256,25 @@ class Booster(Inspectable):
         else:
             content = read_file(checked_path("The model file", fname))
         call("booster_load", self._handle, content, len(content))
+
+    def to_onnx(
+        self,
+        *,
+        inputs: str | None = None,
+        dtype: Any = None,
+        output_margin: bool = False,
+        iteration_range: tuple[int, int] = (0, 0),
+    ) -> Any:
+        """An `onnx.ModelProto` that predicts as `inplace_predict` does, with shape (rows, outputs).
+
+        `inputs` is "matrix" for one input of numbers and category codes, or "columns" for an input
+        for each feature, with categories by value. The default is "matrix", unless some categories
+        are numbers other than their codes. `dtype` is the type of the numbers: by default float32,
+        or float64 if the model splits between values that float32 would merge.
+
+        A model that was trained with a base margin has a further input, "base_margin".
+        """
+        return to_onnx(self, inputs, dtype, output_margin, iteration_range)
 
     def save_config(self) -> str:
         """Every parameter's value in effect, as JSON in XGBoost's nested layout."""

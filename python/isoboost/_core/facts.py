@@ -14,6 +14,7 @@ TaskName: TypeAlias = Literal["regression", "binary", "multiclass", "ranking", "
 class ObjectiveFacts:
     task: TaskName
     predicts: Literal["value", "probability", "log_odds", "class", "class_probabilities"]
+    link: str  # the function from margins to predictions
     uses_queries: bool
     uses_label_bounds: bool
 

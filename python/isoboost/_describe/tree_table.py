@@ -31,25 +31,42 @@ def node_rows(saved: bytearray, name_of: Callable[[int], str]) -> Iterator[Row]:
     learner = json.loads(saved)["learner"]
     booster = learner["gradient_booster"]
     forest = booster.get("gbtree", booster)["model"]
-    _restore_digits(forest["trees"], learner["attributes"].get("isoboost_exact_thresholds"))
+    for number, thresholds in exact_thresholds(learner["attributes"]).items():
+        for node, threshold in thresholds.items():
+            forest["trees"][number]["split_conditions"][node] = threshold
     for tree, target in zip(forest["trees"], forest["tree_info"], strict=True):
         yield from _rows_of(tree, target, name_of)
 
 
-def _restore_digits(trees: list[dict[str, Any]], record: str | None) -> None:
-    """Gives the thresholds that lie inside a float32 the digits that the record has for them."""
-    for entry in record.split(",") if record else []:
+def exact_thresholds(attributes: dict[str, str]) -> dict[int, dict[int, float]]:
+    """By tree and node, the thresholds that lie inside a float32, with all their digits."""
+    thresholds: dict[int, dict[int, float]] = {}
+    for entry in filter(None, attributes.get("isoboost_exact_thresholds", "").split(",")):
         tree, node, rounded, rest = entry.split(":")
-        trees[int(tree)]["split_conditions"][int(node)] = float(np.float32(rounded)) + float(rest)
+        thresholds.setdefault(int(tree), {})[int(node)] = float(np.float32(rounded)) + float(rest)
+    return thresholds
+
+
+def category_sets(tree: dict[str, Any]) -> dict[int, list[int]]:
+    """For each categorical split, the codes that go right."""
+    segments = zip(tree["categories_segments"], tree["categories_sizes"], strict=True)
+    return {
+        node: tree["categories"][start : start + size]
+        for node, (start, size) in zip(tree["categories_nodes"], segments, strict=True)
+    }
+
+
+def leaf_values(tree: dict[str, Any], node: int) -> list[float]:
+    """A vector leaf has its place in "leaf_weights" as its right child."""
+    width, place = int(tree["tree_param"]["size_leaf_vector"]), tree["right_children"][node]
+    if width > 1:
+        return list(tree["leaf_weights"][place * width : (place + 1) * width])
+    return [tree["split_conditions"][node]]
 
 
 def _rows_of(tree: dict[str, Any], target: int, name_of: Callable[[int], str]) -> Iterator[Row]:
     number, width = tree["id"], int(tree["tree_param"]["size_leaf_vector"])
-    segments = zip(tree["categories_segments"], tree["categories_sizes"], strict=True)
-    codes = {
-        node: tree["categories"][start : start + size]
-        for node, (start, size) in zip(tree["categories_nodes"], segments, strict=True)
-    }
+    codes = category_sets(tree)
     for node, feature in enumerate(tree["split_indices"]):
         if feature == _DELETED:
             continue
@@ -57,12 +74,7 @@ def _rows_of(tree: dict[str, Any], target: int, name_of: Callable[[int], str]) -
         label, cover = f"{number}-{node}", tree["sum_hessian"][node]
         condition = tree["split_conditions"][node]
         if left < 0:
-            values = (
-                tree["leaf_weights"][right * width : (right + 1) * width]
-                if width > 1
-                else [condition]
-            )
-            for output, value in enumerate(values, target):
+            for output, value in enumerate(leaf_values(tree, node), target):
                 yield number, output, node, label, "Leaf", *[None] * 4, value, cover, None
             continue
         yes, no = (right, left) if node in codes else (left, right)

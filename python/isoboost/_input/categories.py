@@ -39,6 +39,13 @@ class Categories:
         ]
 
 
+def category_lists(owner: Any) -> list[list[Any] | None]:
+    """For each column of a booster or matrix, its categories in the order of their codes."""
+    categories = owner.get_categories()
+    entries = categories._dictionaries or [None] * categories._columns
+    return [(entry.get("strings") or entry.get("integers")) if entry else None for entry in entries]
+
+
 def _values(dictionary: dict[str, Any]) -> Any:
     if "strings" in dictionary:
         return dictionary["strings"]

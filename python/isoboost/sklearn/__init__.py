@@ -1,6 +1,7 @@
 """Estimators with scikit-learn's interface."""
 
 from ..compat import SKLEARN_INSTALLED
+from ..training import train as train  # `fit` calls this name, so that tools can patch it
 from ._bases import NotFittedError as NotFittedError  # pickles look for it here
 from ._classifier import XGBClassifier
 from ._forests import XGBRFClassifier, XGBRFRegressor

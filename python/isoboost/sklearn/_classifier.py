@@ -38,6 +38,7 @@ class XGBClassifier(ClassifierMixin, XGBModel):  # type: ignore[misc]
     _default_objective = default_objective("binary:logistic")
     class_weight: Any = None  # an estimator that XGBoost pickled lacks it
 
+    @keywords_by_position
     def __init__(
         self, *, objective: Any = _default_objective, class_weight: Any = None, **kwargs: Any
     ) -> None:

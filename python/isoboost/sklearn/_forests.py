@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from .._base.errors import XGBoostError
+from .._base.arguments import keywords_by_position
+from .._base.errors import UnsupportedError
 from ._classifier import XGBClassifier
 from ._model import Plan, XGBModel
 from ._parameters import shows_all_parameters
@@ -47,7 +48,7 @@ class _Forest(XGBModel):
     def _prepare(self, plan: Plan) -> None:
         for name in ("early_stopping_rounds", "callbacks", "num_parallel_tree"):
             if getattr(self, name):
-                raise XGBoostError(
+                raise UnsupportedError(
                     f"{name} is {getattr(self, name)!r}, but {type(self).__name__} trains one "
                     "round of n_estimators trees."
                 )
@@ -61,8 +62,7 @@ class XGBRFClassifier(_Forest, XGBClassifier):
 
     __module__ = "isoboost.sklearn"
 
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+    __init__ = keywords_by_position(_Forest.__init__)
 
 
 @shows_all_parameters
@@ -71,5 +71,4 @@ class XGBRFRegressor(_Forest, XGBRegressor):
 
     __module__ = "isoboost.sklearn"
 
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+    __init__ = keywords_by_position(_Forest.__init__)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import numbers
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -22,10 +23,10 @@ from .._core.params import given_params, metric_list
 from .._input.array_operations import on_gpu, shape_of, take, to_host
 from .._input.row_order import require_same_order, row_index
 from .._io.files import Path
+from .._onnx.export import to_onnx
 from .._training.fold_rows import held_out
 from ..callback import TrainingCallback
 from ..config import config_context
-from ..training import train
 from ._bases import NotFittedError, require_sklearn
 from ._callables import as_metric, as_objective
 from ._parameters import Parameters, default_objective
@@ -263,6 +264,7 @@ class XGBModel(Parameters):
         self, params: dict[str, Any], dtrain: Any, **options: Any
     ) -> tuple[Booster, TrainingCallback.EvalsLog]:
         history: TrainingCallback.EvalsLog = {}
+        train = sys.modules["isoboost.sklearn"].train  # MLflow, for one, patches it there
         return train(params, dtrain, evals_result=history, **options), history
 
     def _metrics(self) -> list[Any]:
@@ -451,6 +453,28 @@ class XGBModel(Parameters):
         if self._kind is not None:
             booster.set_attr(scikit_learn=json.dumps({"_estimator_type": self._kind}))
         booster.save_model(fname)
+
+    def to_onnx(
+        self,
+        *,
+        inputs: str | None = None,
+        dtype: Any = None,
+        output_margin: bool = False,
+        iteration_range: tuple[int, int] | None = None,
+    ) -> Any:
+        """As `Booster.to_onnx`, with the rounds and the `missing` marker that `predict` uses.
+
+        A classifier's outputs are "label" and "probabilities".
+        """
+        return to_onnx(
+            self.get_booster(),
+            inputs,
+            dtype,
+            output_margin,
+            self._rounds(iteration_range),
+            missing=self._marker(),
+            classes=getattr(self, "classes_", None),
+        )
 
     def load_model(self, fname: ModelSource) -> None:
         """Takes the model and what a fit on the same data needs. On failure nothing changes."""

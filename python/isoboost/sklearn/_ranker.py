@@ -31,6 +31,7 @@ class XGBRanker(XGBModel):
     _kind = "ranker"
     _default_objective = default_objective("rank:ndcg")
 
+    @keywords_by_position
     def __init__(self, *, objective: Any = _default_objective, **kwargs: Any) -> None:
         super().__init__(objective=objective, **kwargs)
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from .._base.arguments import keywords_by_position
 from ._bases import RegressorMixin
 from ._model import XGBModel
 from ._parameters import default_objective, shows_all_parameters
@@ -15,6 +16,7 @@ class XGBRegressor(RegressorMixin, XGBModel):  # type: ignore[misc]
     _kind = "regressor"
     _default_objective = default_objective("reg:squarederror")
 
+    @keywords_by_position
     def __init__(self, *, objective: Any = _default_objective, **kwargs: Any) -> None:
         super().__init__(objective=objective, **kwargs)
 

@@ -41,17 +41,17 @@ def test_a_metric_is_known_by_its_whole_name(name, facts):
 @pytest.mark.parametrize(
     ("name", "facts"),
     [
-        ("reg:linear", ("regression", "value", False, False)),
-        ("reg:logistic", ("regression", "probability", False, False)),
-        ("count:poisson", ("regression", "value", False, False)),
-        ("binary:logistic", ("binary", "probability", False, False)),
-        ("binary:logitraw", ("binary", "log_odds", False, False)),
-        ("binary:hinge", ("binary", "class", False, False)),
-        ("multi:softprob", ("multiclass", "class_probabilities", False, False)),
-        ("multi:softmax", ("multiclass", "class", False, False)),
-        ("rank:map", ("ranking", "value", True, False)),
-        ("survival:cox", ("survival", "value", False, False)),
-        ("survival:aft", ("survival", "value", False, True)),
+        ("reg:linear", ("regression", "value", "identity", False, False)),
+        ("reg:logistic", ("regression", "probability", "sigmoid", False, False)),
+        ("count:poisson", ("regression", "value", "exp", False, False)),
+        ("binary:logistic", ("binary", "probability", "sigmoid", False, False)),
+        ("binary:logitraw", ("binary", "log_odds", "identity", False, False)),
+        ("binary:hinge", ("binary", "class", "step", False, False)),
+        ("multi:softprob", ("multiclass", "class_probabilities", "softmax", False, False)),
+        ("multi:softmax", ("multiclass", "class", "argmax", False, False)),
+        ("rank:map", ("ranking", "value", "identity", True, False)),
+        ("survival:cox", ("survival", "value", "exp", False, False)),
+        ("survival:aft", ("survival", "value", "exp", False, True)),
     ],
 )
 def test_an_objective_has_its_task(name, facts):

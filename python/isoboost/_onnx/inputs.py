@@ -1,0 +1,75 @@
+"""The graph's inputs, and their reading as the model's training rows were read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import XGBoostError
+from .graph import ML, Graph
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    categories: list[Any] | None  # strings or integers, in the order of their codes
+
+    def has_numbers_unlike_codes(self) -> bool:
+        values = self.categories or []
+        return any(isinstance(value, int) and value != code for code, value in enumerate(values))
+
+
+def matrix_input(graph: Graph, features: list[Feature], dtype: Any, markers: list[float]) -> str:
+    """One input of numbers and codes. A code that names no category is missing, as -1 in pandas."""
+    rows = graph.input(graph.unused_name("input"), dtype, len(features))
+    counts = np.array([len(f.categories) if f.categories else np.nan for f in features])
+    named = ~np.isnan(counts)
+    # A frame's categories are never taken for a marker, so neither are their codes.
+    by_column = [np.where(named, np.nan, marker) for marker in markers]
+    tests = _marker_tests(graph, rows, by_column)
+    if named.any():
+        tests.append(graph.add("Less", rows, graph.constant(np.where(named, 0, np.nan), dtype)))
+        tests.append(graph.add("GreaterOrEqual", rows, graph.constant(counts, dtype)))
+    return _missing_where(graph, tests, rows, dtype)
+
+
+def column_inputs(graph: Graph, features: list[Feature], dtype: Any, markers: list[float]) -> str:
+    """An input for each feature. Categories come by value, and an unknown one is missing."""
+    columns = []
+    for index, feature in enumerate(features):
+        if not feature.name:
+            raise XGBoostError(f"Feature {index} has an empty name, which no ONNX input can have.")
+        if feature.categories:
+            columns.append(graph.cast(_codes(graph, feature.name, feature.categories), dtype))
+        else:
+            values = graph.input(feature.name, dtype, 1)
+            tests = _marker_tests(graph, values, markers)
+            columns.append(_missing_where(graph, tests, values, dtype))
+    return graph.add("Concat", *columns, axis=1)
+
+
+def _codes(graph: Graph, name: str, categories: list[Any]) -> str:
+    is_text = isinstance(categories[0], str)
+    return graph.add(
+        "LabelEncoder",
+        graph.input(name, object if is_text else np.int64, 1),
+        domain=ML,
+        values_floats=[float(code) for code in range(len(categories))],
+        default_float=np.nan,
+        **{"keys_strings" if is_text else "keys_int64s": categories},  # type: ignore[arg-type]
+    )
+
+
+def _marker_tests(graph: Graph, values: str, markers: Sequence[Any]) -> list[str]:
+    """The core compares a value with a marker in float32."""
+    return [
+        graph.add("Equal", graph.cast(values, np.float32), graph.constant(marker, np.float32))
+        for marker in markers
+    ]
+
+
+def _missing_where(graph: Graph, tests: list[str], values: str, dtype: Any) -> str:
+    for test in tests:
+        values = graph.add("Where", test, graph.constant(np.nan, dtype), values)
+    return values
