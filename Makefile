@@ -21,8 +21,8 @@ CXX_FILES = $(shell find examples include src tests -name '*.h' -o -name '*.hpp'
 	-o -name '*.cpp' -o -name '*.cuh' -o -name '*.cu')
 
 .PHONY: build build-tests demo test test-cpp test-python test-examples test-source-installs \
-	test-separate-build test-aarch64 test-fuzz wheel artefacts sdist bench docs lint lint-cpp \
-	lint-includes lint-python format clean
+	test-separate-build test-aarch64 test-fuzz test-neighbours wheel artefacts sdist bench docs \
+	lint lint-cpp lint-includes lint-python format clean
 .NOTPARALLEL:  # the targets share one environment and one build folder
 
 build: $(VENV)/has-build
@@ -63,6 +63,11 @@ test-aarch64: build $(VENV)/has-test
 
 test-fuzz:
 	$(MAKE) -C tests/fuzz $(FUZZ_FLAGS)
+
+# These packages hold pandas and others back, so they get an environment of their own.
+test-neighbours: build
+	$(MAKE) VENV=build/neighbours build/neighbours/has-neighbours
+	build/neighbours/bin/python -m pytest -q tests/neighbours $(PYTEST_FLAGS)
 
 wheel: $(VENV)/has-build $(VENV)/has-wheel
 	ci/build-wheel '$(WHEEL_ARCHITECTURES)'

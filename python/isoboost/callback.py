@@ -123,7 +123,9 @@ class CallbackContainer:
     def before_iteration(
         self, model: Booster, epoch: int, dtrain: DMatrix | None, evals: Evals | None
     ) -> bool:
-        stop = any(_run_hook(c, "before_iteration", model, epoch, self.history) for c in self.callbacks)
+        stop = any(
+            _run_hook(c, "before_iteration", model, epoch, self.history) for c in self.callbacks
+        )
         return on_any_worker(model, stop)
 
     def after_iteration(
@@ -140,7 +142,9 @@ class CallbackContainer:
         for (name, metric), score in scores.items():
             self.history.setdefault(name, {}).setdefault(metric, []).append(score)
         # Every callback sees the last round, whichever of them ends training.
-        stops = [_run_hook(c, "after_iteration", model, epoch, self.history) for c in self.callbacks]
+        stops = [
+            _run_hook(c, "after_iteration", model, epoch, self.history) for c in self.callbacks
+        ]
         return on_any_worker(model, any(stops))
 
 

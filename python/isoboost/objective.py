@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
-from ._base.errors import XGBoostError, not_implemented, wrong_type
+from ._base.errors import WrongTypeError, XGBoostError, not_implemented, wrong_type
 from ._core.matrix import DMatrix
 
 __all__ = ["Objective", "OnDevice", "TreeObjective"]
@@ -54,7 +54,7 @@ def _derivatives(function: Any, iteration: int, margins: Any, dtrain: DMatrix) -
     try:
         grad, hess = result
     except (TypeError, ValueError):
-        raise XGBoostError(
+        raise WrongTypeError(
             f"The custom objective returned a {type(result).__name__} that is no (grad, hess) pair."
         ) from None
     if isinstance(function, TreeObjective) and function.split_grad(iteration, grad, hess):

@@ -38,7 +38,11 @@ def _reduce(instance: object, protocol: int) -> Any:
     if protocol >= 4 or not isinstance(kind.__module__, _AliasName):
         return object.__reduce_ex__(instance, protocol)
     own_class = _ClassByName(f"{kind.__module__.own}:{kind.__qualname__}")
-    return vars(copyreg)["_reconstructor"], (own_class, object, None), object.__reduce_ex__(instance, 2)[2]
+    return (
+        vars(copyreg)["_reconstructor"],
+        (own_class, object, None),
+        object.__reduce_ex__(instance, 2)[2],
+    )
 
 
 class _ClassByName:

@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast
 
-from .errors import XGBoostError, warn, wrong_type
+from .errors import WrongTypeError, XGBoostError, warn, wrong_type
 
 INT32_MAX = 2**31 - 1
 
@@ -18,15 +18,17 @@ def integer(name: str, value: Any, low: int = 0, high: int = INT32_MAX) -> int:
     try:
         number = operator.index(value)
     except TypeError:
-        raise XGBoostError(f"{name} is {value!r}, but must be an integer.") from None
+        raise WrongTypeError(f"{name} is {value!r}, but must be an integer.") from None
     if not low <= number <= high:
         raise XGBoostError(f"{name} is {number}, but must be from {low} to {high}.")
     return number
 
 
 def require_at_least(name: str, value: Any, low: int) -> None:
-    if not (hasattr(value, "__float__") and value >= low):
-        raise XGBoostError(f"{name} is {value!r}, but must be a number of {low} or more.")
+    is_number = hasattr(value, "__float__")
+    if not (is_number and value >= low):
+        kind = XGBoostError if is_number else WrongTypeError
+        raise kind(f"{name} is {value!r}, but must be a number of {low} or more.")
 
 
 def round_count(name: str, value: Any, low: int = 0) -> int:
@@ -58,8 +60,9 @@ def is_unset_marker(missing: Any) -> bool:
 def missing_marker(missing: Any) -> float:
     try:
         return math.nan if missing is None else float(missing)
-    except (TypeError, ValueError, OverflowError):
-        raise XGBoostError(f"missing is {missing!r}, but must be a number or None.") from None
+    except (TypeError, ValueError, OverflowError) as error:
+        kind = WrongTypeError if isinstance(error, TypeError) else XGBoostError
+        raise kind(f"missing is {missing!r}, but must be a number or None.") from None
 
 
 def c_text(name: str, value: object) -> bytes:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.arguments import UNSET_MARKER, as_list, c_text, integer, keywords_by_position
-from .._base.errors import XGBoostError, warn, wrong_type
+from .._base.errors import WrongTypeError, XGBoostError, warn, wrong_type
 from .._base.library import (
     PREDICT_MARGIN,
     PREDICT_VALUE,
@@ -25,7 +25,6 @@ from .._describe.booster_methods import Inspectable
 from .._input.array_views import new_output, view
 from .._input.frame_views import view_field
 from .._io.files import Path, checked_path, read_file, write_file
-from .._onnx.export import to_onnx
 from ..config import config_context
 from ..objective import OnDevice, _derivatives
 from .gathered_rows import score_all_rows
@@ -274,6 +273,8 @@ class Booster(Inspectable):
 
         A model that was trained with a base margin has a further input, "base_margin".
         """
+        from .._onnx.export import to_onnx  # which imports this module
+
         return to_onnx(self, inputs, dtype, output_margin, iteration_range)
 
     def save_config(self) -> str:
@@ -433,7 +434,7 @@ def _custom_scores(result: Any) -> list[tuple[str, float]]:
         pairs = result if isinstance(result, list) else [result]
         return [(str(name), float(value)) for name, value in pairs]
     except (TypeError, ValueError):
-        raise XGBoostError(
+        raise WrongTypeError(
             f"The custom metric returned {result!r}, but must return (name, number) or a list of "
             "such pairs."
         ) from None

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.arguments import integer
-from .._base.errors import XGBoostError
+from .._base.errors import WrongTypeError, XGBoostError
 from .._base.library import (
     ELEMENT_TYPES,
     INTERRUPTED,
@@ -60,7 +60,7 @@ def describe(kind: int, iteration_range: tuple[int, int], match_names: bool) -> 
     try:
         begin, end = iteration_range
     except (TypeError, ValueError):
-        raise XGBoostError(
+        raise WrongTypeError(
             f"iteration_range is {iteration_range!r}, but must be a (begin, end) pair."
         ) from None
     return Prediction(

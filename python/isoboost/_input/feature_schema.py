@@ -6,7 +6,7 @@ from ctypes import c_void_p
 from typing import Any
 
 from .._base.arguments import as_list
-from .._base.errors import XGBoostError
+from .._base.errors import WrongTypeError, XGBoostError
 from .._base.library import call, call_for_json
 
 
@@ -14,7 +14,7 @@ def string_list(name: str, values: Any) -> list[str]:
     strings = as_list(name, values, "a list with a str for each feature")
     for index, value in enumerate(strings):
         if not isinstance(value, str):
-            raise XGBoostError(f"{name}[{index}] is {value!r}, but must be a str.")
+            raise WrongTypeError(f"{name}[{index}] is {value!r}, but must be a str.")
     return strings
 
 

@@ -1,16 +1,15 @@
 """A booster as an ONNX model: its inputs, its trees, its intercept and its link."""
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._base.errors import XGBoostError
+from .._core.booster import Booster
 from .._core.facts import objective_facts
 from .._core.model_attributes import MISSING_ATTRIBUTE
 from .._core.prediction import describe
@@ -20,9 +19,6 @@ from .graph import Graph
 from .inputs import Feature, column_inputs, matrix_input
 from .outputs import add_classes, add_predictions
 from .trees import Ensemble
-
-if TYPE_CHECKING:
-    from .._core.booster import Booster
 
 INPUT_FORMS = {"matrix": matrix_input, "columns": column_inputs}
 DTYPES = ("float32", "float64")
@@ -70,7 +66,7 @@ def to_onnx(
     weights = kind.get("weight_drop") or [1.0] * len(forest["trees"])
     for number, entry in enumerate(zip(forest["trees"], forest["tree_info"], weights, strict=True)):
         ensemble.add_tree(*entry, exact.get(number, {}))
-    intercepts = _intercepts(booster.copy(), document, forest, len(features))
+    intercepts = _intercepts(document, forest, len(features))
     outputs = len(intercepts)
     if "isoboost_offset" in record:
         start = graph.input(graph.unused_name("base_margin"), np.float32, outputs)
@@ -136,14 +132,14 @@ def _input_type(
 
 
 def _intercepts(
-    bare: Booster, document: dict[str, Any], forest: dict[str, Any], features: int
+    document: dict[str, Any], forest: dict[str, Any], features: int
 ) -> NDArray[np.float32]:
-    """The margins of the model without its trees, which this takes out of `document` and `bare`."""
+    """The margins of the model without its trees, which this takes out of `document`."""
     learner = document["learner"]
     forest.update(trees=[], tree_info=[], iteration_indptr=[0])
     forest["gbtree_model_param"]["num_trees"] = "0"
     learner.update(attributes={}, gradient_booster={"name": "gbtree", "model": forest})
-    bare.load_model(json.dumps(document).encode())
+    bare = Booster(model_file=json.dumps(document).encode())
     row = np.full((1, features), np.nan, np.float32)
     margins: NDArray[np.float32] = bare.inplace_predict(row, predict_type="margin")
     return margins.ravel()

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.arguments import UNSET_MARKER, as_list, integer, keywords_by_position, missing_marker
-from .._base.errors import WrongTypeError, XGBoostError, warn
+from .._base.errors import WrongTypeError, XGBoostError, warn, wrong_type
 from .._base.library import gpu_count
 from .._core.booster import Booster, ModelSource
 from .._core.matrix import DMatrix, QuantileDMatrix
@@ -268,7 +268,11 @@ class XGBModel(Parameters):
         return train(params, dtrain, evals_result=history, **options), history
 
     def _metrics(self) -> list[Any]:
-        return metric_list(self.eval_metric)
+        metrics = metric_list(self.eval_metric)
+        for metric in metrics:
+            if not (isinstance(metric, str) or callable(metric)):
+                raise wrong_type("eval_metric", metric, "a name, a function or a list of those")
+        return metrics
 
     # Parameters
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .._base.arguments import keywords_by_position
 from ..callback import TrainingCallback
 from ._bases import BaseEstimator, require_sklearn
 
@@ -51,6 +52,7 @@ class Parameters(BaseEstimator):  # type: ignore[misc]
     skip_without_positives: bool | None = None
     sketch_outputs: int | None = None
 
+    @keywords_by_position
     def __init__(
         self,
         *,

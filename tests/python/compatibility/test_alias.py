@@ -15,6 +15,7 @@ from samples import sample
 
 NAMES = """
 import importlib, importlib.util, inspect, sys
+sys.modules["sklearn"] = None
 import isoboost
 
 isoboost.install_as_xgboost()
@@ -25,18 +26,16 @@ from xgboost.callback import EarlyStopping
 from xgboost.core import Booster, XGBoostError
 
 inspect.getmodule(inspect.currentframe())  # asks every module for its file
-assert not {"sklearn", "scipy", "pandas", "matplotlib", "dask"} & set(sys.modules)
+assert not {"scipy", "pandas", "matplotlib", "dask"} & set(sys.modules)
 assert (Booster, EarlyStopping) == (isoboost.Booster, isoboost.callback.EarlyStopping)
 assert [int(part) for part in xgboost.__version__.split(".")][:2] == [3, 5]
 assert isoboost.__version__ == isoboost._base.library.VERSION
 assert importlib.util.find_spec("xgboost") and not importlib.util.find_spec("xgboost._c_api")
 
-sys.modules["sklearn"] = None
 for name in "callback collective compat config core data interpret libpath objective plotting \\
              sklearn tracker training".split():
     alias, ours = sys.modules["xgboost." + name], importlib.import_module("isoboost." + name)
-    assert getattr(xgboost, name) is alias
-    assert all(getattr(alias, one) is getattr(ours, one) for one in ours.__all__), name
+    assert getattr(xgboost, name) is alias is ours
 from xgboost import *
 try:
     XGBClassifier()
@@ -111,6 +110,77 @@ except ValueError as error:
 print(*model.fit(frame, [3, 2, 1, 0]).predict(frame))
 """
 
+SAVING = """
+import pickle, sys
+from unittest import mock
+import cloudpickle, numpy as np
+import isoboost
+
+isoboost.install_as_xgboost()
+import xgboost as xgb
+
+x = np.arange(40.0).reshape(20, 2)
+with mock.patch("xgboost.sklearn.train", wraps=xgb.train) as train:
+    model = xgb.XGBRegressor(n_estimators=2, n_jobs=1).fit(x, x[:, 0])
+assert train.call_count == 1
+assert {"train", "XGBClassifier", "DMatrix"} <= set(vars(xgb))
+assert pickle.loads(pickle.dumps(xgb)) is xgb
+assert str(type(model)) == "<class 'xgboost.sklearn.XGBRegressor'>"
+assert xgb.Booster.__module__ == xgb.DMatrix.__module__ == "xgboost.core"
+
+class Subclass(xgb.XGBRegressor):
+    pass
+
+def uses_modules():
+    return xgb.Booster, xgb.callback.EarlyStopping
+
+model.callbacks = [xgb.callback.EarlyStopping(rounds=1)]
+models = [pickle.dumps(model, protocol) for protocol in range(6)]
+with open(sys.argv[1], "wb") as file:
+    cloudpickle.dump((x, model.predict(x), models, xgb.Booster, Subclass, uses_modules), file)
+"""
+
+LOADING = """
+import pickle, sys
+
+with open(sys.argv[1], "rb") as file:
+    x, expected, models, booster, subclass, uses_modules = pickle.load(file)
+import isoboost
+
+assert all((pickle.loads(model).predict(x) == expected).all() for model in models)
+assert booster is isoboost.Booster and issubclass(subclass, isoboost.XGBRegressor)
+assert uses_modules() == (isoboost.Booster, isoboost.callback.EarlyStopping)
+assert "xgboost" not in sys.modules and booster.__module__ == "isoboost.core"
+"""
+
+CHILDREN = """
+import multiprocessing, subprocess, sys
+import joblib, numpy as np
+
+def fit():
+    import xgboost
+    x = np.arange(40.0).reshape(20, 2)
+    return bytes(xgboost.train({"nthread": 1}, xgboost.DMatrix(x, x[:, 0]), 2).save_raw())
+
+THREADS = '''
+from concurrent.futures import ThreadPoolExecutor
+def version(_):
+    import xgboost
+    return xgboost.install_as_xgboost and xgboost.__version__
+assert set(ThreadPoolExecutor(4).map(version, range(4))) == {"3.5.0"}
+'''
+OWN_NAME = "import isoboost; assert isoboost.Booster.__module__ == 'xgboost.core'"
+SUBMODULE = "from xgboost.callback import ProgressBar"
+
+if __name__ == "__main__":
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.apply(fit) == fit() and b"isoboost" in fit()
+    assert joblib.Parallel(2)([joblib.delayed(fit)()]) == [fit()]
+    quickly = "import sys; sys.modules['sklearn'] = None\\n"
+    for code in THREADS, OWN_NAME, SUBMODULE:
+        subprocess.run([sys.executable, "-c", quickly + code], check=True)
+"""
+
 
 def run(environment, code, *arguments):
     command = [sys.executable, "-c", code, *arguments]
@@ -119,11 +189,27 @@ def run(environment, code, *arguments):
     return done.stdout
 
 
-def test_xgboosts_modules_give_our_objects_and_load_nothing_early(child_environment):
+def test_xgboosts_modules_give_our_objects_and_need_no_other_package(child_environment):
     without_sklearn, spark = run(child_environment, NAMES).splitlines()
 
     assert "pip install scikit-learn" in without_sklearn
     assert "not implemented" in spark
+
+
+def test_what_is_pickled_under_the_alias_loads_without_it(child_environment, tmp_path):
+    for package in ("cloudpickle", "sklearn"):
+        pytest.importorskip(package)
+
+    run(child_environment, SAVING, tmp_path / "saved")
+    run(child_environment, LOADING, tmp_path / "saved")
+
+
+def test_the_children_of_isoboost_run_have_the_alias(child_environment, tmp_path):
+    pytest.importorskip("joblib")
+    (tmp_path / "program.py").write_text(CHILDREN)
+    command = [sys.executable, "-m", "isoboost", "run", tmp_path / "program.py"]
+
+    subprocess.run(command, env=child_environment, check=True, timeout=300)
 
 
 def test_treelite_onnx_and_xgboosts_pickles_work_through_the_alias(child_environment, tmp_path):
