@@ -19,6 +19,7 @@ from ._core.worker_group import on_any_worker
 from ._io.files import Path, checked_path, write_file
 from ._training.direction import check_direction, direction_of
 from ._training.fold_boosters import Folds
+from ._training.hooks import asks_to_stop, check_callback, returned_model
 from ._training.past_rounds import objective_loss, revises_past, rolled_back
 from ._training.progress_bar import Bar, is_interactive
 from .collective import get_rank
@@ -65,14 +66,6 @@ class TrainingCallback:
         return False
 
 
-_HOOKS = ("before_training", "after_training", "before_iteration", "after_iteration")
-
-
-def _run_hook(callback: object, hook: str, *arguments: Any) -> Any:
-    """A method that the callback lacks does what the base class's does."""
-    return getattr(callback if hasattr(callback, hook) else TrainingCallback(), hook)(*arguments)
-
-
 class CallbackContainer:
     """Evaluates after each round, keeps the scores in `history`, and runs callbacks in order."""
 
@@ -85,9 +78,7 @@ class CallbackContainer:
     ) -> None:
         once: dict[int, TrainingCallback] = {}  # one that is listed twice runs once
         for index, callback in enumerate(callbacks):
-            if isinstance(callback, type) or not any(hasattr(callback, hook) for hook in _HOOKS):
-                expected = f"a TrainingCallback, or an object with some of {', '.join(_HOOKS)}"
-                raise wrong_type(f"callbacks[{index}]", callback, expected)
+            check_callback(f"callbacks[{index}]", callback)
             once[id(callback)] = callback
         self.callbacks = list(once.values())
         if metric is not None and not callable(metric):
@@ -104,7 +95,7 @@ class CallbackContainer:
         for callback in self.callbacks:
             if isinstance(callback, ProgressBar):
                 callback._may_stop_early = may_stop_early
-            model = _returned_model(callback, "before_training", model)
+            model = returned_model(callback, "before_training", model)
         return model
 
     def after_training(self, model: Booster) -> Booster:
@@ -117,14 +108,14 @@ class CallbackContainer:
             chooser._check_direction(model, self._matrices, self._output_margin)
         # They go first, so that a callback which saves the final model gets the best one.
         for callback in sorted(self.callbacks, key=lambda c: not isinstance(c, EarlyStopping)):
-            model = _returned_model(callback, "after_training", model)
+            model = returned_model(callback, "after_training", model)
         return model
 
     def before_iteration(
         self, model: Booster, epoch: int, dtrain: DMatrix | None, evals: Evals | None
     ) -> bool:
         stop = any(
-            _run_hook(c, "before_iteration", model, epoch, self.history) for c in self.callbacks
+            asks_to_stop(c, "before_iteration", model, epoch, self.history) for c in self.callbacks
         )
         return on_any_worker(model, stop)
 
@@ -143,7 +134,7 @@ class CallbackContainer:
             self.history.setdefault(name, {}).setdefault(metric, []).append(score)
         # Every callback sees the last round, whichever of them ends training.
         stops = [
-            _run_hook(c, "after_iteration", model, epoch, self.history) for c in self.callbacks
+            asks_to_stop(c, "after_iteration", model, epoch, self.history) for c in self.callbacks
         ]
         return on_any_worker(model, any(stops))
 
@@ -466,10 +457,3 @@ def _named_or_last(argument: str, name: str | None, choices: dict[str, Any]) -> 
     if name not in choices:
         raise XGBoostError(f"{argument} is {name!r}, but must be one of {list(choices)}.")
     return name
-
-
-def _returned_model(callback: TrainingCallback, hook: str, given: object) -> Any:
-    model = _run_hook(callback, hook, given)
-    if not isinstance(model, (Booster, Folds)):
-        raise wrong_type(f"The result of {type(callback).__name__}.{hook}", model, "the model")
-    return model

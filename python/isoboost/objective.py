@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
-from ._base.errors import WrongTypeError, XGBoostError, not_implemented, wrong_type
+from ._base.errors import WrongTypeError, not_implemented, wrong_type
 from ._core.matrix import DMatrix
 
 __all__ = ["Objective", "OnDevice", "TreeObjective"]

@@ -9,7 +9,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import optuna
 import pytest
 from optuna_integration import XGBoostPruningCallback
@@ -43,22 +42,27 @@ def test_an_unchanged_program_runs_on_isoboost(package, tmp_path):
     python(tmp_path, *RUN, PROGRAMS / f"with_{package}.py")
 
 
-def test_what_mlflow_logs_is_served_by_either_library(tmp_path):
+def test_what_mlflow_logs_is_served_in_a_fresh_process(tmp_path):
     logging = python(tmp_path, *RUN, PROGRAMS / "with_mlflow.py")
 
     assert "autologging" not in logging.stderr.partition("WARNING")[2]
     served = PROGRAMS / "serve_mlflow.py"
-    assert python(tmp_path, served).stdout.split()[-1] == "xgboost"
-    assert python(tmp_path, *RUN, served).stdout.split()[-1] == "isoboost"
+    assert python(tmp_path, served).stdout.split() == ["xgboost", "isoboost"]
+    assert python(tmp_path, *RUN, served).stdout.split() == ["isoboost", "isoboost"]
 
 
-def test_optunas_callback_prunes_with_a_plain_import():
+@pytest.mark.parametrize("in_folds", [False, True])
+def test_optunas_callback_prunes_with_a_plain_import(in_folds):
     matrix = isoboost.DMatrix(*datasets.load_diabetes(return_X_y=True))
 
     def attempt(trial):
         pruning = XGBoostPruningCallback(trial, "test-rmse")
-        scores = isoboost.cv({"eta": [0.3, 0.001][trial.number]}, matrix, 5, callbacks=[pruning])
-        return np.min(scores["test-rmse-mean"])
+        params = {"eta": [0.3, 0.001][trial.number]}
+        if in_folds:
+            isoboost.cv(params, matrix, 5, callbacks=[pruning])
+        else:
+            isoboost.train(params, matrix, 5, evals=[(matrix, "test")], callbacks=[pruning])
+        return 0
 
     study = optuna.create_study(pruner=optuna.pruners.MedianPruner(n_startup_trials=1))
     study.optimize(attempt, n_trials=2)

@@ -22,8 +22,20 @@ class _AliasName(str):
         return str, (self.own,)
 
 
+class _EstimatorsName(_AliasName):
+    """Also gives our name to `cls.__module__ + "." + cls.__name__`.
+
+    That is how MLflow records the class that is to load a model's file. XGBoost's class would
+    ignore the saved labels and marker of missing values. A booster cannot do likewise, since MLflow
+    gives a matrix only to XGBoost's own.
+    """
+
+    def __add__(self, other: str) -> str:
+        return self.own + other if other == "." else super().__add__(other)
+
+
 def rename_classes(module: ModuleType, alias: str) -> None:
-    name = _AliasName(alias)
+    name = (_EstimatorsName if alias == "xgboost.sklearn" else _AliasName)(alias)
     name.own = module.__name__
     for value in list(vars(module).values()):
         if isinstance(value, type) and value.__module__ == module.__name__:
@@ -33,7 +45,7 @@ def rename_classes(module: ModuleType, alias: str) -> None:
 
 
 def _reduce(instance: object, protocol: int) -> Any:
-    """Below protocol 4, a pickle has a module's name as bare text, which `_AliasName` cannot change."""
+    """Below protocol 4, a pickle has a module's name as bare text, which is XGBoost's."""
     kind = type(instance)
     if protocol >= 4 or not isinstance(kind.__module__, _AliasName):
         return object.__reduce_ex__(instance, protocol)

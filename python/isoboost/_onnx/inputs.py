@@ -51,6 +51,11 @@ def column_inputs(graph: Graph, features: list[Feature], dtype: Any, markers: li
 
 def _codes(graph: Graph, name: str, categories: list[Any]) -> str:
     is_text = isinstance(categories[0], str)
+    if not is_text and max(categories) >= 2**63:
+        raise XGBoostError(
+            f"{name!r} has the category {max(categories)}, which ONNX's int64 cannot hold. Export "
+            "with a matrix for input, and give it codes."
+        )
     return graph.add(
         "LabelEncoder",
         graph.input(name, object if is_text else np.int64, 1),

@@ -1,4 +1,4 @@
-"""Predicts with what with_mlflow.py logged, and prints the library that did so."""
+"""Predicts with what with_mlflow.py logged, and prints the libraries that did so."""
 
 import json
 from pathlib import Path
@@ -11,4 +11,4 @@ x, _ = load_wine(return_X_y=True, as_frame=True)
 for uri, expected in json.loads(Path("expected.json").read_text()).items():
     model = mlflow.pyfunc.load_model(uri)
     assert_allclose(model.predict(x), expected, atol=1e-6)
-print(model.get_raw_model().predict.__module__.partition(".")[0])
+    print(model.get_raw_model().predict.__module__.partition(".")[0])

@@ -19,8 +19,9 @@ def booster():
 
 
 def classifier():
-    model = xgb.XGBClassifier(n_estimators=3, max_depth=2)
-    return model.fit(x, y, eval_set=[(x, y)]).predict(x)
+    """XGBoost's own class would predict 0, 1 and 2 from this model's file."""
+    model, labels = xgb.XGBClassifier(n_estimators=3, max_depth=2), y * 10 + 5
+    return model.fit(x, labels, eval_set=[(x, labels)]).predict(x)
 
 
 expected = {}

@@ -126,6 +126,7 @@ assert train.call_count == 1
 assert {"train", "XGBClassifier", "DMatrix"} <= set(vars(xgb))
 assert pickle.loads(pickle.dumps(xgb)) is xgb
 assert str(type(model)) == "<class 'xgboost.sklearn.XGBRegressor'>"
+assert type(model).__module__ + "." + "XGBRegressor" == "isoboost.sklearn.XGBRegressor"  # in MLflow
 assert xgb.Booster.__module__ == xgb.DMatrix.__module__ == "xgboost.core"
 
 class Subclass(xgb.XGBRegressor):

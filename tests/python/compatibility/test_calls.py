@@ -32,6 +32,16 @@ def test_xgboosts_own_callback_stops_where_ours_does():
     assert best(import_xgboost()) == best(isoboost) < (50, 50)
 
 
+def test_xgboosts_own_callback_saves_our_booster(tmp_path):
+    saver = import_xgboost().callback.TrainingCheckPoint(tmp_path, as_pickle=True, interval=1)
+
+    model = isoboost.train({}, DATA.matrix(), 2, callbacks=[saver])
+
+    saved = pickle.loads((tmp_path / "model_1.pkl").read_bytes())
+    assert saved.__class__ is model.__class__ is isoboost.Booster
+    assert saved.save_raw() == model.save_raw()
+
+
 @pytest.mark.parametrize(
     ("kind", "name", "value"),
     [

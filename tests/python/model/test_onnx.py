@@ -134,6 +134,15 @@ def test_categories_come_by_value_and_unknown_ones_are_missing():
     assert_allclose(run(exported, columns)[0][:, 0], booster.inplace_predict(later), atol=1e-5)
 
 
+def test_a_split_of_thousands_of_scattered_categories():
+    codes = np.arange(40_000).repeat(3)[:, None]
+    params = {"max_cat_threshold": 40_000, "max_cat_to_onehot": 2, "max_depth": 1}
+    booster = train(codes, codes % 2, params, 1, feature_types=["c"])
+
+    assert booster.get_dump()[0].count(",") > 10_000
+    assert_predicts_alike(booster, np.append(codes[::21], [np.nan, 40_001])[:, None])
+
+
 @pytest.mark.parametrize("missing", [np.nan, 0])
 def test_a_matrix_takes_codes_with_minus_one_for_missing(missing):
     booster = train(FRAME, SALES, missing=missing)
@@ -221,7 +230,7 @@ def test_a_classifier_gives_its_labels_and_probabilities(labels, objective):
 
 def test_an_estimator_keeps_its_best_round_and_its_marker():
     x = np.nan_to_num(SIZE, nan=-5)[:, None]
-    model = isoboost.XGBRegressor(n_estimators=6, booster="dart", rate_drop=0.5, n_jobs=1)
+    model = isoboost.XGBRegressor(n_estimators=6, rate_drop=0.5, n_jobs=1)
     model.fit(SIZE[:, None], SALES).set_params(missing=-5).get_booster().best_iteration = 2
 
     assert_allclose(run(model.to_onnx(), x)[0][:, 0], model.predict(x), atol=1e-5)

@@ -28,8 +28,10 @@ PACKAGES = {
     "cupy": r"cupy",
     "distributed": r"dask",
     "matplotlib": r"plot_",
+    "onnxruntime": r"onnx",
     "pandas": r"\bpd\.|\bframe,|frame\.items|as_frame",
     "pyarrow": r"parquet",
+    "shap": r"import shap",
     "sklearn": r"sklearn|XGB[A-Z]",
 }
 
