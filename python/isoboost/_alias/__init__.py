@@ -118,6 +118,8 @@ class _Finder:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
+        if name == "xgboost":  # it is being reloaded, or was taken out of sys.modules
+            return importlib.util.spec_from_file_location(name, f"{_INHERITED}/xgboost.py")
         if not name.startswith("xgboost.") or not _exists(_our_name(name)):
             return None  # the parent's __path__ is empty or ours, so no other finder has it either
         loader: Any = self

@@ -36,6 +36,7 @@ for name in "callback collective compat config core data interpret libpath objec
              sklearn tracker training".split():
     alias, ours = sys.modules["xgboost." + name], importlib.import_module("isoboost." + name)
     assert getattr(xgboost, name) is alias is ours
+assert importlib.reload(xgboost).Booster is isoboost.Booster
 from xgboost import *
 try:
     XGBClassifier()
