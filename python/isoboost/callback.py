@@ -21,6 +21,7 @@ from ._core.worker_group import on_any_worker
 from ._io.files import Path, checked_path, write_file
 from ._training.direction import check_direction, direction_of, shuffled_scores
 from ._training.fold_boosters import Folds
+from ._training.hooks import asks_to_stop, check_callback, returned_model
 from ._training.past_rounds import objective_loss, revises_past, rolled_back
 from ._training.progress_bar import Bar, is_interactive
 from .collective import get_rank
@@ -44,6 +45,8 @@ class TrainingCallback:
     `epoch` counts the rounds of this call to `train` from 0, and `evals_log[data][metric]` lists
     the scores so far. Under `cv`, a score is a (mean, standard deviation) pair, and the model has
     the folds in `cvfolds`.
+
+    A callback need not derive from this class: any object with some of its methods will do.
     """
 
     EvalsLog: TypeAlias = _EvalsLog
@@ -77,8 +80,7 @@ class CallbackContainer:
     ) -> None:
         once: dict[int, TrainingCallback] = {}  # one that is listed twice runs once
         for index, callback in enumerate(callbacks):
-            if not isinstance(callback, TrainingCallback):
-                raise wrong_type(f"callbacks[{index}]", callback, "an isoboost TrainingCallback")
+            check_callback(f"callbacks[{index}]", callback)
             once[id(callback)] = callback
         self.callbacks = list(once.values())
         if metric is not None and not callable(metric):
@@ -95,7 +97,7 @@ class CallbackContainer:
         for callback in self.callbacks:
             if isinstance(callback, ProgressBar):
                 callback._may_stop_early = may_stop_early
-            model = _returned_model(callback, "before_training", callback.before_training(model))
+            model = returned_model(callback, "before_training", model)
         return model
 
     def after_training(self, model: Booster) -> Booster:
@@ -108,13 +110,15 @@ class CallbackContainer:
             chooser._check_direction(model, self._matrices, self.metric, self._output_margin)
         # They go first, so that a callback which saves the final model gets the best one.
         for callback in sorted(self.callbacks, key=lambda c: not isinstance(c, EarlyStopping)):
-            model = _returned_model(callback, "after_training", callback.after_training(model))
+            model = returned_model(callback, "after_training", model)
         return model
 
     def before_iteration(
         self, model: Booster, epoch: int, dtrain: DMatrix | None, evals: Evals | None
     ) -> bool:
-        stop = any(c.before_iteration(model, epoch, self.history) for c in self.callbacks)
+        stop = any(
+            asks_to_stop(c, "before_iteration", model, epoch, self.history) for c in self.callbacks
+        )
         return on_any_worker(model, stop)
 
     def after_iteration(
@@ -131,7 +135,9 @@ class CallbackContainer:
         for (name, metric), score in scores.items():
             self.history.setdefault(name, {}).setdefault(metric, []).append(score)
         # Every callback sees the last round, whichever of them ends training.
-        stops = [c.after_iteration(model, epoch, self.history) for c in self.callbacks]
+        stops = [
+            asks_to_stop(c, "after_iteration", model, epoch, self.history) for c in self.callbacks
+        ]
         return on_any_worker(model, any(stops))
 
 
@@ -465,9 +471,3 @@ def _named_or_last(argument: str, name: str | None, choices: dict[str, Any]) -> 
     if name not in choices:
         raise XGBoostError(f"{argument} is {name!r}, but must be one of {list(choices)}.")
     return name
-
-
-def _returned_model(callback: TrainingCallback, hook: str, model: object) -> Any:
-    if not isinstance(model, (Booster, Folds)):
-        raise wrong_type(f"The result of {type(callback).__name__}.{hook}", model, "the model")
-    return model

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.arguments import UNSET_MARKER, as_list, c_text, integer, keywords_by_position
-from .._base.errors import XGBoostError, warn, wrong_type
+from .._base.errors import WrongTypeError, XGBoostError, warn, wrong_type
 from .._base.library import (
     PREDICT_MARGIN,
     PREDICT_VALUE,
@@ -256,6 +256,27 @@ class Booster(Inspectable):
             content = read_file(checked_path("The model file", fname))
         call("booster_load", self._handle, content, len(content))
 
+    def to_onnx(
+        self,
+        *,
+        inputs: str | None = None,
+        dtype: Any = None,
+        output_margin: bool = False,
+        iteration_range: tuple[int, int] = (0, 0),
+    ) -> Any:
+        """An `onnx.ModelProto` that predicts as `inplace_predict` does, with shape (rows, outputs).
+
+        `inputs` is "matrix" for one input of numbers and category codes, or "columns" for an input
+        for each feature, with categories by value. The default is "matrix", unless some categories
+        are numbers other than their codes. `dtype` is the type of the numbers: by default float32,
+        or float64 if the model splits between values that float32 would merge.
+
+        A model that was trained with a base margin has a further input, "base_margin".
+        """
+        from .._onnx.export import to_onnx  # which imports this module
+
+        return to_onnx(self, inputs, dtype, output_margin, iteration_range)
+
     def save_config(self) -> str:
         """Every parameter's value in effect, as JSON in XGBoost's nested layout."""
         text = c_char_p()
@@ -413,7 +434,7 @@ def _custom_scores(result: Any) -> list[tuple[str, float]]:
         pairs = result if isinstance(result, list) else [result]
         return [(str(name), float(value)) for name, value in pairs]
     except (TypeError, ValueError):
-        raise XGBoostError(
+        raise WrongTypeError(
             f"The custom metric returned {result!r}, but must return (name, number) or a list of "
             "such pairs."
         ) from None
