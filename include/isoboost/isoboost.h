@@ -227,6 +227,11 @@ ISOBOOST_API IsoStatus isoboost_matrix_count_present(const IsoMatrix* matrix, in
 ISOBOOST_API IsoStatus isoboost_matrix_get_data(const IsoMatrix* matrix, int64_t capacity,
                                                 int64_t* offsets, int32_t* columns, float* values);
 
+/* If the matrix keeps the digits that float32 would lose of a column, writes its present values to
+ * their places in `values`, which has one for each row. All other places stay as they are. */
+ISOBOOST_API IsoStatus isoboost_matrix_get_exact_column(const IsoMatrix* matrix, int32_t column,
+                                                        double* values);
+
 /* A matrix of floats with its schema, fields and queries, in isoboost's own format. `size` gets the
  * number of bytes. They are written unless `bytes` is NULL, and must fit in `capacity`. */
 ISOBOOST_API IsoStatus isoboost_matrix_save(const IsoMatrix* matrix, void* bytes, int64_t capacity,

@@ -39,6 +39,7 @@ _ESTIMATORS = (
 _LATE_MODULES = ("compat", "data", "libpath", "sklearn")
 
 if TYPE_CHECKING:
+    from ._report.api import report
     from .sklearn import (
         XGBClassifier,
         XGBModel,
@@ -50,7 +51,9 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> Any:
-        """Loads the estimators on first use, since they import scikit-learn."""
+        """Loads the estimators and the report on first use, since they import scikit-learn."""
+        if name == "report":
+            return importlib.import_module("._report.api", __name__).report
         if name in _ESTIMATORS:
             return getattr(importlib.import_module(".sklearn", __name__), name)
         if name in _LATE_MODULES:
@@ -59,7 +62,7 @@ else:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_ESTIMATORS, *_LATE_MODULES})
+    return sorted({*globals(), *_ESTIMATORS, *_LATE_MODULES, "report"})
 
 
 __all__ = [
@@ -91,6 +94,7 @@ __all__ = [
     "plot_learning_curve",
     "plot_tree",
     "plotting",
+    "report",
     "set_config",
     "to_graphviz",
     "train",

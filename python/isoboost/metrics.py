@@ -19,12 +19,15 @@ from ._base.library import Scores, call
 from ._core.params import param_pairs
 from ._input.frame_views import view_field
 from ._input.query_ids import view_queries
+from ._scoring.bootstrap import Comparison
 
 __all__ = [
+    "Comparison",
     "accuracy",
     "auc",
     "aucpr",
     "brier",
+    "compare",
     "evaluate",
     "f1",
     "mean_average_precision",
@@ -103,6 +106,43 @@ def evaluate(
     shape = (len(names), queries.value)
     table = np.ctypeslib.as_array(each, shape).copy() if queries.value else np.empty(shape)
     return {name.decode(): values for name, values in zip(names, table, strict=True)}
+
+
+def compare(
+    metric: str,
+    label: Any,
+    first: Any,
+    second: Any,
+    *,
+    weight: Any = None,
+    qid: Any = None,
+    group: Any = None,
+    confidence: float = 0.95,
+    resamples: int = 1000,
+    seed: int = 0,
+    **options: Any,
+) -> Comparison:
+    """A metric of the scores `first` less that of `second`, with a paired bootstrap interval.
+
+    `metric` is any `eval_metric` name that needs only labels and predictions, such as "auc",
+    "rmse" or "ndcg@10". Rows are resampled or, with `qid` or `group`, whole queries. `options` are
+    those of `evaluate`, or a metric's parameters, such as `quantile_alpha`.
+    """
+    from ._scoring.columns import compare_columns  # here, since it imports this module
+
+    c_text("metric", metric)
+    if not (isinstance(confidence, Real) and 0 < confidence < 1):
+        raise XGBoostError(f"confidence is {confidence!r}, but must be above 0 and below 1.")
+    resampling = {
+        "confidence": float(confidence),
+        "resamples": integer("resamples", resamples, 20, 10**6),
+        "seed": integer("seed", seed, -(2**63), 2**64 - 1),
+    }
+    sides, fields = (
+        {"first": first, "second": second},
+        {"weight": weight, "qid": qid, "group": group},
+    )
+    return compare_columns(metric, label, sides, fields, options, resampling)
 
 
 def ndcg(

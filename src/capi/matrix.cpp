@@ -221,6 +221,16 @@ IsoStatus isoboost_matrix_get_data(const IsoMatrix* matrix, int64_t capacity, in
   });
 }
 
+IsoStatus isoboost_matrix_get_exact_column(const IsoMatrix* matrix, int32_t column,
+                                           double* values) {
+  return reading(matrix, [&](const Matrix& self) {
+    required(values, "values");
+    const auto& kept = self.features()->exact().kept;
+    if (const auto found = kept.find(column); found != kept.end())
+      for (const ExactEntry& entry : found->second) values[entry.row] = entry.rounded + entry.rest;
+  });
+}
+
 IsoStatus isoboost_matrix_save(const IsoMatrix* matrix, void* bytes, int64_t capacity,
                                int64_t* size) {
   return reading(matrix, [&](const Matrix& self) {

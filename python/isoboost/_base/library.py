@@ -136,6 +136,7 @@ _STATUS_FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "matrix_get_cuts": (_HANDLE, POINTER(POINTER(c_int64)), POINTER(POINTER(c_float))),
     "matrix_count_present": (_HANDLE, POINTER(c_int64)),
     "matrix_get_data": (_HANDLE, c_int64, c_void_p, c_void_p, c_void_p),
+    "matrix_get_exact_column": (_HANDLE, c_int32, c_void_p),
     "matrix_save": (_HANDLE, c_void_p, c_int64, POINTER(c_int64)),
     "matrix_load": (c_void_p, c_int64, c_int32, POINTER(_HANDLE)),
     "builder_create": (c_int32, c_int32, _HANDLE, c_char_p, c_char_p, c_int32, POINTER(_HANDLE)),

@@ -7,10 +7,12 @@ from collections.abc import Sequence
 
 from .._base.errors import XGBoostError
 from .arguments import UsageError, parse_arguments
+from .compare import compare
 from .evaluate import evaluate
 from .explain import explain
 from .output import printable, tell
 from .predict import predict
+from .report import report
 from .system import devices, run
 from .train import train
 
@@ -18,6 +20,8 @@ _COMMANDS = {
     "train": train,
     "predict": predict,
     "eval": evaluate,
+    "report": report,
+    "compare": compare,
     "explain": explain,
     "devices": devices,
 }

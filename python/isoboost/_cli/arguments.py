@@ -21,6 +21,7 @@ _DATA = "a CSV, TSV, Parquet or LIBSVM file, which may be compressed; - for the 
 _EXAMPLES = {
     "train": (
         "train data.csv --target price",
+        "train data.csv --target status --positive late --report report.html",
         "train data.csv --target late --max_depth 8 --eta 0.05 --plot curves.png",
         "train clicks.parquet --target grade --qid query --output ranker.json",
         "train train.libsvm --valid valid.libsvm --json",
@@ -33,10 +34,19 @@ _EXAMPLES = {
         "eval model.json test.csv --metric auc --metric logloss",
         "eval scores.csv --label grade --score bm25 --qid query --metric ndcg@10",
     ),
+    "report": (
+        "report model.json test.csv",
+        "report model.json test.csv --positive late --output late.html",
+    ),
+    "compare": (
+        "compare new.json old.json test.csv",
+        "compare run.csv --label grade --score ranker --score bm25 --qid query --metric ndcg@10",
+    ),
     "explain": (
         "explain model.json",
         "explain model.json new.csv --keep id --output contributions.csv",
         "explain model.json new.csv --summary --plot importance.png",
+        "explain model.json new.csv --row 7 --plot waterfall.png",
     ),
     "devices": ("devices --json",),
     "run": ("run script.py --its-own-option", "run -m pytest tests"),
@@ -162,6 +172,8 @@ def _make_parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
         ("train", "train a model on a file, and save it", _train_options),
         ("predict", "predict each row of a file", _predict_options),
         ("eval", "score a model on a file, or a file of labels and scores", _eval_options),
+        ("report", "write a page that says whether a model is good, and why", _report_options),
+        ("compare", "say which of two models, or columns of scores, is better", _compare_options),
         ("explain", "show what a model, or each prediction, depends on", _explain_options),
         ("devices", "describe this build, the CPU and the GPUs", _json_option),
         ("run", "run an unchanged XGBoost program on isoboost", _run_options),
@@ -201,6 +213,13 @@ def _train_options(parser: ArgumentParser) -> None:
         help="stop after this many without a better score, or never if 0; default: 20",
     )
     _plot_option(parser, "the learning curves and importances")
+    add(
+        "--report",
+        metavar="FILE",
+        nargs="?",
+        const="report.html",
+        help="write a page that says whether the model is good; default: report.html",
+    )
     add("-q", "--quiet", action="store_true", help="show neither notes nor progress")
     _shared_options(parser)
 
@@ -215,9 +234,31 @@ def _predict_options(parser: ArgumentParser) -> None:
 def _eval_options(parser: ArgumentParser) -> None:
     parser.add_argument("model", nargs="?", help="a model file; without one, the data has scores")
     parser.add_argument("data", help=_DATA)
+    _many(parser, "--score", help="without a model, the scores; default: 'score'")
+    _scoring_options(parser)
+
+
+def _report_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", help="a model file, from isoboost or XGBoost")
+    add("data", help=f"rows that the model was not trained on: {_DATA}")
+    add("-o", "--output", metavar="FILE", default="report.html", help="default: report.html")
+    _scoring_options(parser)
+
+
+def _compare_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("models", nargs="*", metavar="model", help="two model files; without, the data has scores")
+    add("data", help=_DATA)
+    _many(parser, "--score", help="without models, one of the two columns of scores")
+    add("--confidence", metavar="SHARE", type=_share, default=0.95, help="default: 0.95")
+    add("--resamples", metavar="N", type=_count, default=1000, help="default: 1000")
+    _scoring_options(parser)
+
+
+def _scoring_options(parser: ArgumentParser) -> None:
     true = "the true values; default: the model's target, or else 'label'"
     _many(parser, "-t", "--target", "--label", help=true)
-    _many(parser, "--score", help="without a model, the scores; default: 'score'")
     _role_options(parser)
     _shared_options(parser)
 
@@ -228,7 +269,8 @@ def _explain_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--summary", action="store_true", help="give each feature's mean absolute contribution"
     )
-    _plot_option(parser, "the most important features")
+    parser.add_argument("--row", metavar="N", type=_count, help="only this data row, from 1")
+    _plot_option(parser, "the most important features, or one row's waterfall,")
     _table_options(parser)
 
 
@@ -242,6 +284,7 @@ def _role_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--weight", metavar="COLUMN", type=_text, help="each row's weight")
     add("--qid", metavar="COLUMN", type=_text, help="each row's query, for ranking")
+    add("--positive", metavar="CLASS", type=_text, help="of two classes, the one to look for")
     _many(
         parser,
         "--metric",

@@ -9,6 +9,7 @@ from .inputs import Model, open_model
 from .output import Columns, check_outputs, check_table_name, write_table
 from .plots import draw, plot_path
 from .predict import output_names, read_rows
+from .waterfall import draw_waterfall
 
 _IMPORTANCES = ("total_gain", "gain", "weight", "cover", "total_cover")
 
@@ -18,6 +19,8 @@ def explain(arguments: Namespace) -> None:
         raise UsageError("--summary needs a data file.")
     if arguments.keep and (arguments.data is None or arguments.summary):
         raise UsageError("--keep needs a data file, and does not go with --summary.")
+    if arguments.row is not None and arguments.data is None:
+        raise UsageError("--row needs a data file.")
     plot = plot_path(arguments.plot, arguments.model)
     check_table_name(arguments.output)
     check_outputs([arguments.output, plot], [arguments.model, arguments.data])
@@ -27,6 +30,10 @@ def explain(arguments: Namespace) -> None:
         overall, measure, columns = scores["total_gain"], "Total gain", _ranked(scores)
     else:
         matrix, kept = read_rows(arguments, model)
+        numbers = _row_numbers(arguments.row, matrix.num_row())
+        if arguments.row is not None:
+            matrix = matrix.slice(numbers - 1)
+            kept = [(name, texts[numbers - 1]) for name, texts in kept]
         values = model.booster.predict(matrix, pred_contribs=True, strict_shape=True)
         sizes = np.abs(values[:, :, :-1]).sum(axis=1).mean(axis=0, dtype=np.float64)
         overall = dict(zip(model.feature_names(), sizes.tolist(), strict=True))
@@ -34,10 +41,22 @@ def explain(arguments: Namespace) -> None:
         if arguments.summary:
             columns = _ranked({"mean_absolute_contribution": overall})
         else:
-            columns = _contributions(model, values, kept)
+            columns = _contributions(model, values, kept, numbers)
     if plot is not None:
-        draw(plot, overall, measure)
+        if arguments.data is not None and len(values) == 1 and not arguments.summary:
+            draw_waterfall(plot, model, matrix, values[0])
+        else:
+            draw(plot, overall, measure)
     write_table(arguments.output, columns, arguments.json)
+
+
+def _row_numbers(chosen: int | None, rows: int) -> np.ndarray:
+    """Those to explain, from 1."""
+    if chosen is None:
+        return np.arange(1, rows + 1)
+    if not 1 <= chosen <= rows:
+        raise UsageError(f"--row is {chosen}, but must be from 1 to {rows}.")
+    return np.array([chosen])
 
 
 def importances(model: Model) -> dict[str, dict[str, float]]:
@@ -62,13 +81,13 @@ def _ranked(measures: dict[str, dict[str, float]]) -> Columns:
     ]
 
 
-def _contributions(model: Model, values: np.ndarray, kept: Columns) -> Columns:
+def _contributions(model: Model, values: np.ndarray, kept: Columns, numbers: np.ndarray) -> Columns:
     """A line for each row and output, whose numbers add up to that margin."""
     rows, outputs, width = values.shape
     columns = [(name, np.repeat(texts, outputs)) for name, texts in kept]
     if outputs > 1:
         names = np.array(output_names(model, outputs), object)
-        columns.append(("row", np.repeat(np.arange(1, rows + 1), outputs)))
+        columns.append(("row", np.repeat(numbers, outputs)))
         columns.append(("class" if model.recipe.classes else "output", np.tile(names, rows)))
     titles = [*model.feature_names(), "bias"]
     return [*columns, *zip(titles, values.reshape(-1, width).T, strict=True)]

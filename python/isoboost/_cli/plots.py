@@ -6,10 +6,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._base.optional_imports import require
+from .._describe.readable_axes import format_ticks, label_metric_axis
+from .._describe.tree_picture import PLAIN_TEXT
 from .._io.files import write_file
+from .._scoring.words import plain, short_number
 from ..plotting import plot_importance, plot_learning_curve
 from .arguments import UsageError
-from .output import printable
 
 _FORMATS = ("png", "svg", "pdf")
 _MOST_FEATURES = 20
@@ -39,16 +41,24 @@ def draw(
     *curves, bars = figure.subplots(1, panels, squeeze=False)[0]
     for axes, metric in zip(curves, metrics, strict=True):
         plot_learning_curve(history, metric=metric, best_iteration=best_iteration, ax=axes)
-    if used := {printable(name): value for name, value in importances.items() if value > 0}:
-        style: dict[str, Any] = {
-            "height": 0.6,
-            "values_format": "{v:.4g}",
-            "ylabel": None,
-            "grid": False,
-        }
+        label_metric_axis(axes, metric)
+    if used := {name: value for name, value in importances.items() if value > 0}:
+        style: dict[str, Any] = {"height": 0.6, "show_values": False, "ylabel": None, "grid": False}
         plot_importance(used, ax=bars, max_num_features=_MOST_FEATURES, xlabel=measure, **style)
+        names = [plain(label.get_text(), 32) for label in bars.get_yticklabels()]
+        bars.set_yticks(bars.get_yticks(), names, **PLAIN_TEXT)
+        bars.bar_label(
+            bars.containers[0],
+            [short_number(bar.get_width(), 3) for bar in bars.patches],
+            padding=3,
+        )
+        format_ticks(bars.xaxis)
     else:
         bars.set_title("No feature is used")
+    save(figure, path)
+
+
+def save(figure: Any, path: str) -> None:
     picture = io.BytesIO()
     figure.savefig(picture, format=_format(path), dpi=120)
     write_file(path, picture.getvalue())

@@ -9,6 +9,8 @@ from .._base.errors import XGBoostError, warn
 from .._core.facts import objective_facts
 from .._core.matrix import DMatrix
 from .._io.sheet import Cells
+from .._scoring.scored import objective_params
+from .._scoring.tasks import levels_of
 from .inputs import Model, open_data, open_model, read_matrix
 from .output import Columns, check_outputs, check_table_name, counted, write_table
 
@@ -55,8 +57,10 @@ def _copied(cells: Cells) -> tuple[str, np.ndarray]:
 
 
 def output_names(model: Model, outputs: int) -> list[Any]:
-    """What each of a model's outputs is for: a class, a target, or else its number."""
-    for names in (model.recipe.classes or [], model.recipe.targets):
+    """What each of a model's outputs is for: a class, a level, a target, or else its number."""
+    levels = levels_of(objective_params(model.booster))
+    moments = ["mean", "log_variance"] if model.objective == "reg:normal" else []
+    for names in (model.recipe.classes or [], levels, moments, model.recipe.targets):
         if len(names) == outputs:
             return list(names)
     return list(range(outputs))

@@ -1,7 +1,7 @@
 """Finds the task from the target, and reads labels, weights and queries."""
 
 from argparse import Namespace
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from .._io.column_types import Words, declared_kinds, match_categories, read_val
 from .._io.matrix_fields import query_weights, read_numbers, read_queries, read_weights
 from .._io.sheet import CATEGORY, DATE, Cells, Sheet, listed, quoted
 from .._io.value_formats import NEVER_A_CLASS
+from .._scoring.tasks import is_first_of_two
 from .arguments import CLASSIFICATION, RANKING, REGRESSION, UsageError
 from .inputs import Data
 from .output import counted
@@ -49,6 +50,13 @@ class Labels:
     values: np.ndarray  # a column for each target
     weights: np.ndarray | None
     qid: np.ndarray | None
+    query_ids: np.ndarray | None  # as the file spells each number of `qid`
+
+    def query_names(self) -> list[str] | None:
+        """Those of the queries that have a labelled row, in a matrix's order."""
+        if self.qid is None or self.query_ids is None:
+            return None
+        return [str(name) for name in self.query_ids[np.unique(self.qid[self.rows])]]
 
     def attach(self, whole: DMatrix, objective: str, rows: np.ndarray | None = None) -> DMatrix:
         """A matrix of some rows, or of all with labels, that has its fields."""
@@ -117,6 +125,13 @@ def find_task(sheet: Sheet, roles: Roles, task: str | None, objective: str | Non
         reason = reason if task else "the targets are 0 or 1"
         return Task(CLASSIFICATION, objective or "binary:logistic", reason)
     return _task_of_column(sheet, roles.targets[0], task and reason, objective)
+
+
+def with_positive(task: Task, positive: str | None) -> Task:
+    """A model's probability is that of the last of two classes, so the positive one goes there."""
+    if is_first_of_two(task.classes, positive) and task.classes is not None:
+        return replace(task, classes=task.classes[::-1])
+    return task
 
 
 def _task_of_column(sheet: Sheet, cells: Cells, reason: str | None, objective: str | None) -> Task:
@@ -210,12 +225,14 @@ def read_labels(
             f"{sheet.source}: {counted(int((~known).sum()), 'row')} with no {cells.name!r} left "
             f"out, from {sheet.place(row)} on.{advice if text and classes and cells.runs else ''}"
         )
+    queries = None if roles.qid is None else read_queries(sheet, roles.qid, known)
     return Labels(
         sheet.source,
         np.flatnonzero(known),
         values,
         None if roles.weight is None else read_weights(sheet, roles.weight, known),
-        None if roles.qid is None else read_queries(sheet, roles.qid, known).numbers,
+        None if queries is None else queries.numbers,
+        None if queries is None else queries.ids,
     )
 
 

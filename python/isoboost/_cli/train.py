@@ -18,15 +18,19 @@ from .._io.column_types import Values, declared_kinds
 from .._io.files import write_file
 from .._io.matrix_fields import as_frame, as_sparse, read_features
 from .._io.sheet import CATEGORY, DATE, NUMBER, Sheet, listed
+from .._scoring.scored import Scored
+from .._scoring.truth import Truth
 from .._training.progress_bar import is_interactive
 from ..callback import EarlyStopping, ProgressBar, TrainingCallback
 from .arguments import UsageError
+from .baseline import baseline_fields, baseline_results, spell_scores
 from .explain import importances
 from .holdout import hold_out
 from .inputs import Data, Model, count_present, open_data, read_matrix, sparse_marker
 from .output import check_outputs, counted, print_fields, tell, to_json
 from .plots import draw, plot_path
 from .recipe import Feature, Recipe, save_recipe
+from .report import check_report, report_fields, write_report
 from .targets import (
     Labels,
     Roles,
@@ -36,6 +40,7 @@ from .targets import (
     read_labels,
     usual_metrics,
     warn_of_lone_classes,
+    with_positive,
 )
 
 _VALID_SHARE = 0.2
@@ -51,16 +56,18 @@ def train(arguments: Namespace) -> None:
     if arguments.rounds == 0:
         raise UsageError("--rounds must be at least 1.")
     plot = plot_path(arguments.plot, arguments.output)
-    check_outputs([arguments.output, plot], [arguments.data, arguments.valid])
+    check_report(arguments.report, "--report")
+    check_outputs([arguments.output, plot, arguments.report], [arguments.data, arguments.valid])
     note: Callable[[str], None] = (lambda _: None) if arguments.quiet else tell
 
-    task, recipe, learnt, valid = _prepare(arguments, note)
+    task, recipe, learnt, valid, labels = _prepare(arguments, note)
     params = _params(arguments.params, task)
     if params.get("device") == "auto":
         info = build_info()
         note(f"Device: {'GPU' if info['gpus'] else 'CPU, since ' + info['no_gpu_reason']}.")
     start = time.perf_counter()
-    booster, history = _fit(arguments, params, learnt, valid, curves=plot is not None)
+    curves = plot is not None or arguments.report is not None
+    booster, history = _fit(arguments, params, learnt, valid, curves)
     seconds = time.perf_counter() - start
 
     save_recipe(booster, recipe)
@@ -83,6 +90,14 @@ def train(arguments: Namespace) -> None:
         "model": arguments.output,
         "sha256": hashlib.sha256(content).hexdigest(),
     }
+    judged, truth = learnt if valid is None else valid, Truth.of(learnt)
+    metrics = list(history.get(scored, {}))
+    results |= baseline_results(Scored.of(booster, judged), metrics, task.classes, truth)
+    if arguments.report is not None:
+        known = {"targets": recipe.targets, "history": history, "learnt": truth}
+        role = "training" if valid is None else "held-out"
+        page = write_report(arguments.report, model, judged, labels, role=role, **known)
+        results |= {"report": arguments.report, "summary": page.summary, "warnings": page.warnings}
     if plot is not None:
         best = None if booster.attr("best_iteration") is None else rounds - 1
         draw(plot, importances(model)["total_gain"], "Total gain", history, best)
@@ -95,10 +110,12 @@ def train(arguments: Namespace) -> None:
 
 def _prepare(
     arguments: Namespace, note: Callable[[str], None]
-) -> tuple[Task, Recipe, DMatrix, DMatrix | None]:
+) -> tuple[Task, Recipe, DMatrix, DMatrix | None, Labels]:
+    """The labels are those of the rows to validate on or, without any, to train on."""
     data = open_data(arguments.data, arguments.reading)
     sheet, roles = data.sheet, find_roles(data, arguments, Recipe())
     task = find_task(sheet, roles, arguments.task, arguments.params.get("objective"))
+    task = with_positive(task, arguments.positive)
     labels = read_labels(sheet, roles, task.classes, task.objective)
     if task.classes is not None:
         warn_of_lone_classes(sheet, labels, task.classes)
@@ -122,7 +139,7 @@ def _prepare(
         matrix = read_matrix(other, recipe, whole, [c.name for c in other_roles.columns()])
         held = read_labels(other.sheet, other_roles, task.classes, task.objective)
         valid = held.attach(matrix, task.objective)
-        return task, recipe, labels.attach(whole, task.objective), valid
+        return task, recipe, labels.attach(whole, task.objective), valid, held
     return task, recipe, *_split(arguments, note, task, labels, whole)
 
 
@@ -136,7 +153,7 @@ def _decimal_mark(sheet: Sheet, recipe: Recipe) -> str | None:
 
 def _split(
     arguments: Namespace, note: Callable[[str], None], task: Task, labels: Labels, whole: DMatrix
-) -> tuple[DMatrix, DMatrix | None]:
+) -> tuple[DMatrix, DMatrix | None, Labels]:
     share = _VALID_SHARE if arguments.valid_share is None else arguments.valid_share
     seed = int(arguments.params.get("seed", arguments.params.get("random_state", 0)))
     held = hold_out(labels, share, task.classes is not None, seed)
@@ -144,11 +161,11 @@ def _split(
         if share:
             unit = "rows" if labels.qid is None else "queries"
             warn(f"There are too few {unit} to hold any out, so training cannot stop early.")
-        return labels.attach(whole, task.objective), None
+        return labels.attach(whole, task.objective), None, labels
     whole_queries = "" if labels.qid is None else ", in whole queries"
     note(f"Holding out {held.sum():,} of {counted(len(held), 'row')} to validate{whole_queries}.")
     learnt, valid = (labels.attach(whole, task.objective, labels.rows[m]) for m in (~held, held))
-    return learnt, valid
+    return learnt, valid, replace(labels, rows=labels.rows[held])
 
 
 def _read_features(data: Data, roles: Roles, recipe: Recipe) -> DMatrix:
@@ -249,12 +266,15 @@ def _print_results(results: dict[str, Any]) -> None:
     ((scored, scores),) = results["scores"].items()
     run = max(map(len, results["history"].get(scored, {}).values()), default=0)
     best = f" (the best of {run})" if run > results["rounds"] else ""
-    values = ", ".join(f"{name} {value:.6g}" for name, value in scores.items())
+    verdict = report_fields(results["summary"], results["warnings"]) if "report" in results else []
+    files = ("model", "sha256", "plot", "report")
     print_fields(
         [
             ("rounds", f"{results['rounds']}{best}"),
-            ("held out" if scored == "valid" else "training", values or "no metric"),
+            ("held out" if scored == "valid" else "training", spell_scores(scores) or "no metric"),
+            *baseline_fields(results, scores),
+            *verdict,
             ("time", f"{results['seconds']:.2f} s to bin and train"),
-            *((name, results[name]) for name in ("model", "sha256", "plot") if name in results),
+            *((name, results[name]) for name in files if name in results),
         ]
     )

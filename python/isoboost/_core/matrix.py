@@ -232,12 +232,16 @@ class DMatrix(HasSchema):
     def get_data(self) -> Any:
         """The present values as a SciPy CSR matrix. A bin stands as its least value."""
         sparse = require("scipy.sparse", "get_data")
+        offsets, columns, values = self._compressed_rows()
+        return sparse.csr_matrix((values, columns, offsets), shape=self._shape())
+
+    def _compressed_rows(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         count = self.num_nonmissing()
         offsets = np.empty(self.num_row() + 1, np.int64)
         columns, values = np.empty(count, np.int32), np.empty(count, np.float32)
         addresses = (array.ctypes.data for array in (offsets, columns, values))
         call("matrix_get_data", self._handle, count, *addresses)
-        return sparse.csr_matrix((values, columns, offsets), shape=self._shape())
+        return offsets, columns, values
 
     def get_categories(self, export_to_arrow: bool = False) -> Categories:
         """Each column's categories."""

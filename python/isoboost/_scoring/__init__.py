@@ -1,0 +1,1 @@
+"""A model's scores beside a baseline's or another model's, with bootstrap intervals."""
