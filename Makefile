@@ -22,7 +22,7 @@ CXX_FILES = $(shell find examples include src tests -name '*.h' -o -name '*.hpp'
 
 .PHONY: build build-tests demo test test-cpp test-python test-examples test-source-installs \
 	test-separate-build test-aarch64 test-fuzz wheel artefacts sdist bench docs lint lint-cpp \
-	lint-includes lint-python format clean
+	test-browser lint-includes lint-python format clean
 .NOTPARALLEL:  # the targets share one environment and one build folder
 
 build: $(VENV)/has-build
@@ -51,6 +51,9 @@ test-python: build $(VENV)/has-test
 
 test-examples: build $(VENV)/has-test
 	ISOBOOST_BUILD=build/$(PRESET) $(BIN)/python -m pytest -q tests/installs/test_cmake_package.py
+
+test-browser: build $(VENV)/has-browser
+	$(BIN)/python -m pytest -q tests/browser
 
 test-source-installs: $(VENV)/has-test $(VENV)/has-wheel
 	$(BIN)/python -m pytest -q tests/installs/test_source_installs.py

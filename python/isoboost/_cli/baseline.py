@@ -1,12 +1,14 @@
 """The lines that set a model's scores beside a trivial baseline's."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 from .._scoring.bootstrap import higher_is_better
 from .._scoring.scored import Scored
 from .._scoring.truth import Truth
 from .._scoring.words import describe_baseline
 from ..config import config_context
+
+Fields: TypeAlias = list[tuple[str, object]]
 
 
 def baseline_results(
@@ -24,10 +26,10 @@ def baseline_results(
     return results
 
 
-def baseline_fields(results: dict[str, Any], scores: dict[str, float]) -> list[tuple[str, object]]:
+def baseline_fields(results: dict[str, Any], scores: dict[str, float]) -> Fields:
     """For the terminal. `scores` are the model's."""
     rule, theirs = results["baseline"]["rule"], results["baseline"]["scores"]
-    fields: list[tuple[str, object]] = []
+    fields: Fields = []
     if theirs:
         fields.append(("baseline", f"{spell_scores(theirs)} ({rule})"))
     if unbeaten := [

@@ -107,7 +107,7 @@ def _of_scores(arguments: Namespace, resampling: dict[str, Any]) -> tuple[Labels
     params = dict(arguments.params)
     wanted = params.pop("eval_metric", None) or metrics_for_scores(labels, scores[:, :1], params)
     label, qid, weight = labels.select(labels.rows)
-    found = []
+    (first, second), found = scores.T, []
     for name in wanted:
         facts = metric_facts(name)
         # Only the metrics that a model computes take a loss's parameters, such as quantile_alpha.
@@ -117,6 +117,8 @@ def _of_scores(arguments: Namespace, resampling: dict[str, Any]) -> tuple[Labels
             if key in METRIC_OPTIONS or (facts and facts.needs_model and key not in resampling)
         }
         found.append(
-            metrics.compare(name, label, *scores.T, weight=weight, qid=qid, **resampling, **options)
+            metrics.compare(
+                name, label, first, second, weight=weight, qid=qid, **resampling, **options
+            )
         )
     return labels, found

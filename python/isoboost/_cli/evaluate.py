@@ -15,7 +15,7 @@ from .._io.value_formats import NEVER_A_CLASS
 from .._scoring.scored import METRIC_OPTIONS, Scored, metrics_of
 from .._scoring.truth import Truth
 from .arguments import CLASSIFICATION, UsageError
-from .baseline import baseline_fields, baseline_results
+from .baseline import Fields, baseline_fields, baseline_results
 from .inputs import open_data
 from .labelled import read_labelled
 from .output import check_outputs, print_fields, tell, to_json
@@ -24,13 +24,12 @@ from .targets import Labels, Roles, find_roles, find_task, read_labels, usual_me
 
 
 def evaluate(arguments: Namespace) -> None:
-    labels, results = (_of_scores if arguments.model is None else _of_model)(arguments)
-    counts, scores = count_rows(labels), results["scores"]
+    labels, scores, beside = (_of_scores if arguments.model is None else _of_model)(arguments)
+    counts = count_rows(labels)
     if arguments.json:
-        print(to_json({**counts, **results}))
-        return
-    beside = baseline_fields(results, scores) if "baseline" in results else []
-    print_fields([*counts.items(), *((name, f"{v:.6g}") for name, v in scores.items()), *beside])
+        print(to_json({**counts, "scores": scores}))
+    else:
+        print_fields([*counts.items(), *((n, f"{v:.6g}") for n, v in scores.items()), *beside])
 
 
 def count_rows(labels: Labels) -> dict[str, int]:
@@ -40,7 +39,7 @@ def count_rows(labels: Labels) -> dict[str, int]:
     return counts
 
 
-def _of_model(arguments: Namespace) -> tuple[Labels, dict[str, Any]]:
+def _of_model(arguments: Namespace) -> tuple[Labels, dict[str, float], Fields]:
     if arguments.score:
         raise UsageError("--score is for a file without a model, which would give its own scores.")
     check_outputs([], [arguments.model, arguments.data])
@@ -50,7 +49,8 @@ def _of_model(arguments: Namespace) -> tuple[Labels, dict[str, Any]]:
     scored, classes = rows.scored(arguments.positive)
     names = metrics_of(rows.model.booster)
     scores = scored.scores(names) if names else {}
-    return rows.labels, {"scores": scores, **baseline_results(scored, list(scores), classes)}
+    beside = baseline_fields(baseline_results(scored, list(scores), classes), scores)
+    return rows.labels, scores, beside
 
 
 def read_scores(arguments: Namespace, names: list[str], width: int) -> tuple[Labels, np.ndarray]:
@@ -72,7 +72,7 @@ def read_scores(arguments: Namespace, names: list[str], width: int) -> tuple[Lab
     return labels, np.stack(columns, axis=1)[labels.rows]
 
 
-def _of_scores(arguments: Namespace) -> tuple[Labels, dict[str, Any]]:
+def _of_scores(arguments: Namespace) -> tuple[Labels, dict[str, float], Fields]:
     names = arguments.score or ["score"]
     labels, scores = read_scores(arguments, names, len(names))
     params = dict(arguments.params)
@@ -87,7 +87,7 @@ def _of_scores(arguments: Namespace) -> tuple[Labels, dict[str, Any]]:
         weights = None if labels.weights is None else labels.weights[labels.rows]
         truth = Truth({"label": labels.values[labels.rows]}, weights)
         found |= Scored.of_predictions(others, truth, scores, params).scores(others)
-    return labels, {"scores": {name: found[name] for name in wanted if name in found} | found}
+    return labels, {name: found[name] for name in wanted if name in found} | found, []
 
 
 def _scored_classes(

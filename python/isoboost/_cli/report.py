@@ -8,6 +8,7 @@ from .._io.files import write_file
 from .._report.page import Report, make_report, require_extra
 from .._report.subject import Subject
 from .arguments import UsageError
+from .baseline import Fields
 from .compare import comparison_json
 from .inputs import Model
 from .labelled import read_labelled
@@ -61,5 +62,5 @@ def write_report(path: str, model: Model, matrix: DMatrix, labels: Labels, **kno
     return page
 
 
-def report_fields(summary: str, warnings: list[str]) -> list[tuple[str, object]]:
+def report_fields(summary: str, warnings: list[str]) -> Fields:
     return [("summary", summary), *(("caution", warning) for warning in warnings)]

@@ -55,7 +55,8 @@ def _panels(model: Model, row: DMatrix, margins: np.ndarray) -> list[tuple[int, 
             title = f"Why '{name}' has a probability of {percent(predicted)}"
             unit = f"Log odds of '{name}' (0 is a probability of 50%)"
         else:
-            title = f"Why the prediction{f' for {name}' if len(margins) > 1 else ''} is {number(predicted, 4)}"
+            which = f" for {name}" if len(margins) > 1 else ""
+            title = f"Why the prediction{which} is {number(predicted, 4)}"
             linked = not np.isclose(predicted, margins[output], 1e-3, 1e-5 * np.abs(margins).max())
             unit = "Margin, from which the prediction follows" if linked else "Prediction"
         panels.append((output, title, unit))

@@ -20,7 +20,10 @@ def format_ticks(axis: Any, spell: Callable[[float], str] | None = None) -> None
     def label(value: float, _: int) -> str:
         low, high = axis.get_view_interval()
         value = 0 if abs(value) < 1e-9 * abs(high - low) else value  # a tick's rounding error
-        return short_number(value, 10) if spell is None else spell(value)
+        if spell is not None:
+            return spell(value)
+        beside_thousands = 1e3 <= abs(value) < 1e4 <= max(abs(low), abs(high))
+        return f"{value / 1000:.10g}k" if beside_thousands else short_number(value, 10)
 
     axis.set_major_formatter(label)
 

@@ -20,7 +20,8 @@ class Table:
     caption: str
     header: list[str]
     rows: list[list[Cell]]
-    style: str = ""  # "wide" takes the page's width, and "matrix" has square cells
+    style: str = ""  # "wide" takes the page's width, and "matrix" has shaded cells
+    notes: list[str] = field(default_factory=list)  # a line under each row
 
 
 @dataclass

@@ -65,7 +65,7 @@ def finish(axes: Any, title: str, caption: str) -> Chart:
 
 
 def equal_groups(values: np.ndarray, count: int) -> np.ndarray:
-    """Each value's group, from 0 in rising order. Groups are about as large, and never part a tie."""
+    """Each value's group, from 0 in rising order. Groups are of like size, and part no tie."""
     edges = np.unique(values)
     if len(edges) > count:
         edges = np.unique(np.quantile(values, np.arange(count) / count, method="lower"))

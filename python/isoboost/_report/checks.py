@@ -18,8 +18,8 @@ from .verdict import effective_count
 
 _FEW_ROWS, _FEW_QUERIES, _FEW_OF_CLASS = 100, 30, 20
 _SUSPECTS, _LEAK_ROWS = 3, 4000
-# A column is suspect if it alone removes this share of the baseline's distance from a perfect score.
-_LEAK_SKILLS = {"brier": 0.9, "rmse": 0.8, "quantile": 0.8, "ndcg@10": 0.9}
+# A column is suspect if it alone goes this share of the way from the baseline to a perfect score.
+_LEAK_SKILLS = {"brier": 0.9, "mae": 0.85, "quantile": 0.85, "ndcg@10": 0.9}
 _FALSE_ALARMS = 1e-4
 
 
@@ -28,14 +28,14 @@ def doubts(subject: Subject, sample: Sample, important: list[int]) -> list[str]:
     found = []
     if subject.role == "training":
         found.append(
-            "These are the rows that the model was trained on, so it will do worse on new ones. Hold "
-            "some rows out to see by how much."
+            "These are the rows that the model was trained on, so it will do worse on new ones. "
+            "Hold some rows out to see by how much."
         )
     elif subject.role is None and _overlaps_training(subject):
         found.append(
-            "The model seems to have been trained on many of these rows, since they fill its first "
-            "tree's leaves more like the training rows than new rows would. If so, it will do worse "
-            "on new ones. Make the report from rows that were held out."
+            "The model seems to have been trained on many of these rows, since they fill its "
+            "first tree's leaves more like the training rows than new rows would. If so, it will "
+            "do worse on new ones. Make the report from rows that were held out."
         )
     leaks = (_leak(subject, sample, sample.feature(index)) for index in important[:_SUSPECTS])
     return found + [leak for leak in leaks if leak]
@@ -46,16 +46,16 @@ def cautions(subject: Subject) -> list[str]:
     unit, few = ("rows", _FEW_ROWS) if truth.qid is None else ("queries", _FEW_QUERIES)
     if truth.units < few:
         found.append(
-            f"There are too few {unit} ({truth.units}) for a sure score, and even the intervals may "
-            "be too narrow."
+            f"There are too few {unit} ({truth.units}) for a sure score, and even the intervals "
+            "may be too narrow."
         )
     elif kind in ("binary", "multiclass"):
         counts = np.bincount(truth.label[:, 0].astype(np.intp), minlength=len(subject.class_names))
         if rare := int((counts < _FEW_OF_CLASS).sum()):
             others = f", and {rare - 1:,} more have under {_FEW_OF_CLASS}" if rare > 1 else ""
             found.append(
-                f"The class “{subject.class_names[counts.argmin()]}” has only {counts.min()} of these "
-                f"rows{others}, which is too few to tell how well the model finds it."
+                f"The class “{subject.class_names[counts.argmin()]}” has only {counts.min()} of "
+                f"these rows{others}, which is too few to tell how well the model finds it."
             )
     if kind == "ranking" and (empty := int((query_sizes(subject)[1] == 0).sum())):
         skipped = np.isnan(subject.scored.per_query([subject.metric])).any()
@@ -94,9 +94,9 @@ def _bias(subject: Subject) -> list[str]:
         return []
     if subject.kind == "binary":
         return [
-            f"The model expects {percent(expected)} of the rows to be “{subject.class_names[1]}”, but "
-            f"{percent(actual)} are. Either the classes were reweighted in training, or these rows "
-            "differ from the training rows."
+            f"The model expects {percent(expected)} of the rows to be “{subject.class_names[1]}”, "
+            f"but {percent(actual)} are. Either the classes were reweighted in training, or these "
+            "rows differ from the training rows."
         ]
     return [
         f"The predictions average {number(expected, step=abs(gap))}, but the actual values "
@@ -107,7 +107,7 @@ def _bias(subject: Subject) -> list[str]:
 def _leak(subject: Subject, sample: Sample, feature: Feature) -> str | None:
     """Trains on this feature alone in each half of the rows, and scores the other half."""
     of_classes = subject.kind in ("binary", "multiclass", "multilabel")
-    metric = {"regression": "rmse", "quantiles": "quantile", "ranking": "ndcg@10"}.get(subject.kind)
+    metric = {"regression": "mae", "quantiles": "quantile", "ranking": "ndcg@10"}.get(subject.kind)
     metric = "brier" if of_classes else metric
     rows = np.arange(sample.first_rows(_LEAK_ROWS))
     part = sample.scored.take(rows)

@@ -50,7 +50,9 @@ def binary_sections(subject: Subject) -> list[Section]:
     calibration = _calibration(
         label, probability, weights, f"Predicted probability of “{plain(name, 20)}”", "Actual share"
     )
-    return [answers, Section(_PROBABILITIES, "", [calibration, *_curves(sweep, name)])]
+    intro = f"To flag a row is to take it for “{name}”, since its probability is above a threshold."
+    charts = [calibration, *_curves(sweep, name), _lift(sweep, name)]
+    return [answers, Section(_PROBABILITIES, intro, list(charts))]
 
 
 def multiclass_sections(subject: Subject) -> list[Section]:
@@ -121,7 +123,7 @@ def _confusion(subject: Subject, answer: np.ndarray) -> Table:
         rows.append(cells)
     caption = (
         f"Each line is an actual class, and splits its {_amount_title(subject).lower()} by the "
-        "model's answer. Green is right and red is wrong."
+        "model's answer, which heads the column. Green is right and red is wrong."
     )
     if len(shown) < len(names):
         caption += f" These are the {len(shown)} commonest of {len(names):,} classes."
@@ -155,8 +157,8 @@ def _by_class(subject: Subject, answer: np.ndarray) -> Table:
         for c in worst
     ]
     caption = (
-        "Recall is the share of the class that the model finds. Precision is how often the model is "
-        "right when it gives this answer."
+        "Recall is the share of the class that the model finds. Precision is how often the model "
+        "is right when it gives this answer."
     )
     header = ["Class", _amount_title(subject), "Recall", "Precision"]
     return Table("The hardest classes", caption, header, rows)
@@ -175,7 +177,7 @@ def _thresholds(sweep: Sweep, name: str) -> Table:
         "share of all such rows that you then find."
     )
     return Table(
-        "Other thresholds", caption, ["Top rows", "Probability from", "Precision", "Recall"], rows
+        "Other thresholds", caption, ["Top rows", "Least probability", "Precision", "Recall"], rows
     )
 
 
@@ -233,29 +235,29 @@ def _curves(sweep: Sweep, name: str | None) -> list[Chart]:
     trade.axhline(rate, label="Guessing", **BASELINE)
     trade.set_ylim(0, 1.03)
 
-    lift = new_axes(f"Top {cases}, by probability", "Times as many as by guessing", "x")
-    shown = flagged >= 0.01 * total  # the first few rows are mostly noise
-    shares, gains = flagged[shown] / total, precision[shown] / rate
-    lift.plot(np.append(0, shares), np.append(gains[0], gains), color=MODEL, label="Model")
-    lift.axhline(1, label="Guessing", **BASELINE)
-    lift.set_ylim(bottom=0)
-    tenth = np.interp(0.1 * total, sweep.flagged, sweep.positives) / (0.1 * all_positives)
     return [
         finish(
             roc,
             "ROC curve",
-            f"A lower threshold finds more of the {those}, but raises more false alarms. The nearer "
-            "the curve comes to the top left corner, the better.",
+            f"A lower threshold finds more of the {those}, but raises more false alarms. The "
+            "nearer the curve comes to the top left corner, the better.",
         ),
         finish(
             trade,
             "Precision and recall",
-            f"The more of the {those} you want to find, the fewer of the flagged {cases} are right. "
-            "The higher the curve, the better.",
-        ),
-        finish(
-            lift,
-            "Lift",
-            f"The top 10% of {cases} hold {tenth:.1f} times as many {those} as a random 10% would.",
+            f"The more of the {those} you want to find, the fewer of the flagged {cases} are "
+            "right. The higher the curve, the better.",
         ),
     ]
+
+
+def _lift(sweep: Sweep, name: str) -> Chart:
+    shares = np.linspace(0.01, 1, 100)
+    found = np.interp(shares * sweep.flagged[-1], sweep.flagged, sweep.positives)
+    gains = found / (shares * sweep.positives[-1])
+    axes = new_axes("Top rows, by probability", "Times as many as by guessing", "x")
+    axes.plot(shares, gains, color=MODEL, label="Model")
+    axes.axhline(1, label="Guessing", **BASELINE)
+    axes.set_ylim(bottom=0)
+    caption = f"The top 10% of rows hold {gains[9]:.1f} times as many “{name}” as a random 10%."
+    return finish(axes, "Lift", caption)

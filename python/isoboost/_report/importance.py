@@ -8,13 +8,13 @@ from .._describe.feature_values import Feature
 from .._describe.readable_axes import format_ticks
 from .._scoring.bootstrap import higher_is_better
 from .._scoring.scored import Scored
-from .._scoring.words import is_share, metric_title, metric_value, number, plain
+from .._scoring.words import is_share, metric_title, metric_value, numbers, plain
 from .blocks import Cell, Chart, Section, Table
-from .charts import BASELINE, DOTS, MODEL, SECOND, finish, new_axes
+from .charts import BASELINE, DOTS, SECOND, finish, new_axes
 from .sample import Sample
 from .subject import Subject
 
-_MOST_FEATURES, _MOST_PLOTS, _MOST_CATEGORIES, _SHUFFLES = 15, 6, 10, 3
+_MOST_FEATURES, _MOST_PLOTS, _MOST_CATEGORIES, _SHUFFLES = 15, 6, 14, 3
 _VALUES_IN_BATCH = 1 << 24
 
 
@@ -77,43 +77,41 @@ def importance_sections(subject: Subject, sample: Sample, shap: Contributions) -
     features = [sample.feature(index) for index in shap.features[:_MOST_FEATURES]]
     usual, losses = permutation_losses(subject, sample, [feature.index for feature in features])
     worst, metric = max(np.nan_to_num(losses).max(), 0) or 1, subject.loss
-    decimals = len(number(worst).partition(".")[2])
+    harms = numbers([worst, *losses])[1:]
+    if is_share(metric):
+        harms = [f"{100 * loss:.1f} points" for loss in losses]
     rows = [
         [
             Cell(feature.name),
             Cell(f"{size / shap.sizes.sum():.1%}", bar=size / shap.sizes[0]),
-            Cell(
-                f"{100 * loss:.1f} points"
-                if is_share(metric)
-                else f"{round(loss, decimals) + 0:,.{decimals}f}",
-                bar=max(np.nan_to_num(loss), 0) / worst,
-            ),
+            Cell(harm, bar=loss / worst if loss > 0 else 0),
         ]
-        for feature, size, loss in zip(features, shap.sizes, losses, strict=False)
+        for feature, size, loss, harm in zip(features, shap.sizes, losses, harms, strict=False)
     ]
     caption = (
         "SHAP shares out each prediction among the features, and this is each one's share of the "
-        f"total over {len(shap.values):,} rows. Permutation shuffles one feature among the rows, and "
-        f"shows how much worse the score gets ({metric_title(metric)}, from "
+        f"total over {len(shap.values):,} rows. Permutation shuffles one feature among the rows, "
+        f"and shows how much worse that makes the score ({metric_title(metric)}, normally "
         f"{metric_value(metric, usual)}). Near 0 or below, the feature does not help, or another "
         "one holds the same information."
     )
     header = ["Feature", "Influence (SHAP)", "Harm if shuffled (permutation)"]
-    intro = f"The model uses {len(shap.features):,} of its {len(subject.feature_names):,} features."
+    used, count = len(shap.features), len(subject.feature_names)
+    intro = "" if used == count else f"The model uses {used:,} of its {count:,} features."
     if len(features) < len(shap.features):
-        intro += f" These are the {len(features)} with the most influence."
+        intro += f" These are the {len(features)} features with the most influence."
     plots = [
         _dependence(subject, feature, shap.values[..., place])
         for place, feature in enumerate(features[:_MOST_PLOTS])
         if shap.sizes[place] > 0
     ]
     how = (
-        "Each dot is a row. Above the dashed line, the row's value of the feature pushes the "
-        f"prediction {_direction(subject)}, and below it the other way. That is what the model has "
-        "learnt, and need not be cause and effect."
+        "Each dot is a row, placed by its value of the feature and by how far that value pushes "
+        f"its prediction (SHAP). A push above 0 is {_direction(subject)}, and one below 0 the "
+        "other way. This is what the model has learnt, and need not be cause and effect."
     )
     return [
-        Section(title, intro, [Table("", caption, header, rows, "wide bars")]),
+        Section(title, intro.strip(), [Table("", caption, header, rows, "wide bars")]),
         Section("How does each feature act?", how, list(plots)),
     ]
 
@@ -122,7 +120,7 @@ def _direction(subject: Subject) -> str:
     if subject.kind == "binary":
         return f"towards “{subject.class_names[1]}”"
     return {"multiclass": "towards the class named", "ranking": "up the list"}.get(
-        subject.kind, "up"
+        subject.kind, "upwards"
     )
 
 
@@ -130,14 +128,14 @@ def _dependence(subject: Subject, feature: Feature, effects: np.ndarray) -> Char
     """Of several outputs, it shows the one that the feature moves most."""
     output = int(np.abs(effects).sum(axis=0).argmax())
     effect, values = effects[:, output], feature.values[: len(effects)]
-    up, caption = "Effect on the prediction", ""
+    up, caption = "Push on the prediction", ""
     if subject.kind in ("binary", "multiclass"):
         name = subject.class_names[1 if subject.kind == "binary" else output]
         up = f"Push towards “{plain(name, 12)}”" + (" (log odds)" if len(name) < 6 else "")
     elif subject.kind == "ranking":
-        up = "Effect on the ranking score"
+        up = "Push on the ranking score"
     elif not np.array_equal(subject.predictions, subject.scored.margins):
-        up = "Effect on the margin"
+        up = "Push on the margin (raw score)"
     if effects.shape[1] > 1:
         names = subject.class_names if subject.kind == "multiclass" else subject.target_names
         which = f"“{names[output]}”" if len(names) == effects.shape[1] else f"output {output}"
@@ -153,8 +151,8 @@ def _dependence(subject: Subject, feature: Feature, effects: np.ndarray) -> Char
         axes = new_axes(up, "")
         for place, (_, own) in enumerate(groups):
             axes.scatter(own, place + np.linspace(-0.25, 0.25, len(own) + 2)[1:-1], **DOTS)
-        axes.set_yticks(range(len(groups)), [plain(name, 18) for name, _ in groups])
-        axes.yaxis.set_major_formatter(lambda at, _: plain(groups[int(at)][0], 18))
+        axes.set_yticks(range(len(groups)), [plain(name, 21) for name, _ in groups])
+        axes.tick_params(axis="y", labelsize=8.5)
         axes.axvline(0, **BASELINE)
         axes.locator_params(axis="x", nbins=4)
         if len(codes) > len(commonest):
@@ -165,7 +163,7 @@ def _dependence(subject: Subject, feature: Feature, effects: np.ndarray) -> Char
     low, high = np.quantile(values[~missing], [0.01, 0.99], method="nearest")
     reach = (high - low) or np.inf  # a few extreme values would squeeze all the others
     shown = (values >= low - reach) & (values <= high + reach)
-    axes.scatter(values[shown], effect[shown], **{**DOTS, "color": MODEL})
+    axes.scatter(values[shown], effect[shown], **DOTS)
     axes.axhline(0, **BASELINE)
     if feature.is_date:
         span = float(np.ptp(values[shown]))

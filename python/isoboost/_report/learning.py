@@ -12,6 +12,7 @@ from .charts import finish, new_axes
 from .subject import Subject
 
 _MOST_CURVES = 3
+_SETS = {"train": "training rows", "valid": "held-out rows"}
 
 
 def learning_sections(subject: Subject) -> list[Section]:
@@ -27,13 +28,15 @@ def learning_sections(subject: Subject) -> list[Section]:
     for metric in metrics[-_MOST_CURVES:]:
         axes = new_axes("", "")
         plot_learning_curve(
-            subject.history,
+            {_SETS.get(name, name): curves for name, curves in subject.history.items()},
             metric=metric,
             best_iteration=int(best) if best.isdecimal() else None,
             ax=axes,
             title=None,
         )
         axes.grid(alpha=1)
+        if best.isdecimal():  # its number counts from 0, unlike the page's count of rounds
+            axes.get_legend().get_texts()[-1].set_text("best round")
         label_metric_axis(axes, metric)
         axes.locator_params(axis="x", integer=True)
         section.blocks.append(finish(axes, f"Learning curve: {metric_title(metric)}", ""))

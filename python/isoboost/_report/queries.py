@@ -4,7 +4,7 @@ import numpy as np
 
 from .._scoring.bootstrap import mean_scorer
 from .._scoring.words import metric_title, number, percent, plain
-from .blocks import Cell, Section, Table
+from .blocks import Cell, Chart, Section, Table
 from .charts import BASELINE, MODEL, finish, new_axes
 from .subject import Subject
 
@@ -23,7 +23,7 @@ def ranking_sections(subject: Subject) -> list[Section]:
     truth, metric, title = subject.scored.truth, subject.metric, metric_title(subject.metric)
     sizes, relevant = query_sizes(subject)
     names = [metric, *(f"ndcg@{depth}" for depth in _DEPTHS if f"ndcg@{depth}" != metric)]
-    weights = np.ones(truth.units) if truth.unit_weights is None else truth.unit_weights
+    weights = truth.query_weights
     judged = (relevant > 0) & (weights > 0)
     if not judged.any():
         return []
@@ -35,6 +35,7 @@ def ranking_sections(subject: Subject) -> list[Section]:
     spread.hist(np.clip(model[0], 0, 1), color=MODEL, rwidth=0.92, label="Model", **bins)
     outline = {**BASELINE, "color": "black", "histtype": "step"}
     spread.hist(np.clip(chance[0], 0, 1), label="Random order", **outline, **bins)
+    spread.margins(y=0.35)  # room for the legend
     wins, losses = (
         np.average(gap > 1e-6, weights=weights)
         for gap in (model[0] - chance[0], chance[0] - model[0])
@@ -62,7 +63,7 @@ def ranking_sections(subject: Subject) -> list[Section]:
         f"{title} is {number(np.average(model[0], weights=weights))}, against "
         f"{number(np.average(chance[0], weights=weights))} for a random order."
     )
-    blocks = [
+    blocks: list[Table | Chart] = [
         finish(
             spread,
             "Scores of single queries",
@@ -77,4 +78,4 @@ def ranking_sections(subject: Subject) -> list[Section]:
             rows,
         ),
     ]
-    return [Section("Which queries does it get wrong?", intro, list(blocks))]
+    return [Section("Which queries does it get wrong?", intro, blocks)]

@@ -94,7 +94,7 @@ def _residual_charts(subject: Subject, column: int, name: str) -> list[Chart]:
         finish(
             spread,
             "Sizes of errors",
-            f"Half of the predictions are within {number(half)} of the actual value, and nine in ten "
-            f"within {number(most)}. The outermost bars include all larger errors.",
+            f"Half of the predictions are within {number(half)} of the actual value, and nine in "
+            f"ten within {number(most)}. The outermost bars include all larger errors.",
         ),
     ]

@@ -12,7 +12,7 @@ from .charts import equal_groups
 from .queries import query_sizes
 from .sample import Sample
 from .subject import Subject
-from .verdict import compare, spell_interval
+from .verdict import compare, spell
 
 _MOST_FEATURES, _MOST_SLICES, _MOST_OF_FEATURE, _RANGES = 20, 8, 2, 5
 _FEWEST_ROWS, _FEWEST_QUERIES, _LEAST_SHARE = 30, 10, 0.02
@@ -23,77 +23,60 @@ def slice_sections(subject: Subject, sample: Sample, important: list[int]) -> li
     if metric == "cox-nloglik":  # it grows with the number of rows, so slices cannot be compared
         return []
     if ranking:
-        scored, baseline, unit = subject.scored, subject.baseline, "queries"
-        sizes, relevant = query_sizes(subject)
+        unit, whole = "queries", "All queries with a relevant row"
+        sizes, relevant = (c[subject.scored.truth.unit_of_row] for c in query_sizes(subject))
+        kept = np.flatnonzero(relevant)
         features = [
-            Feature(
-                -1, name, counts[scored.truth.unit_of_row].astype(np.float64), False, None, False
-            )
-            for name, counts in (
-                ("Rows in the query", sizes),
-                ("Relevant rows in the query", relevant),
-            )
+            Feature(-1, f"The number of {name}", counts[kept].astype(float), False, None, False)
+            for name, counts in (("rows", sizes), ("relevant rows", relevant))
         ]
     else:
-        scored, baseline, unit = sample.scored, subject.baseline.take(sample.rows), "rows"
+        unit, kept = "rows", sample.rows
+        whole = "All rows" if len(kept) == subject.scored.truth.rows else "A sample of all rows"
         features = [sample.feature(index) for index in important[:_MOST_FEATURES]]
+    if not len(kept):
+        return []
+    scored, baseline = subject.scored.take(kept), subject.baseline.take(kept)
 
     def size_of(rows: np.ndarray) -> int:
         return len(np.unique(scored.truth.unit_of_row[rows])) if ranking else len(rows)
 
-    total = size_of(np.arange(scored.truth.rows))
+    def score_of(rows: np.ndarray) -> float:
+        return scored.take(rows).scores([metric])[metric]
+
+    everything = np.arange(len(kept))
+    total, overall = size_of(everything), score_of(everything)
     fewest = max(_FEWEST_QUERIES if ranking else _FEWEST_ROWS, int(_LEAST_SHARE * total))
-    overall, sign = scored.scores([metric])[metric], -1 if higher_is_better(metric) else 1
-    candidates = []
+    sign, candidates = -1 if higher_is_better(metric) else 1, []
     for feature in features:
         own = [
-            (
-                sign * (scored.take(rows).scores([metric])[metric] - overall),
-                feature.name,
-                rule,
-                rows,
-            )
+            (sign * (score_of(rows) - overall), f"{feature.name} {rule}", rows)
             for rule, rows in _slices(feature, fewest)
             if fewest <= size_of(rows) < total
         ]
         candidates += sorted((c for c in own if c[0] > 0), key=lambda c: -c[0])[:_MOST_OF_FEATURE]
+    title = f"On which {unit} is it weakest?"
+    if not candidates:
+        return [Section(title, f"No group of {fewest:,} or more {unit} does worse than the rest.")]
 
     table = []
-    for _, name, rule, rows in sorted(candidates, key=lambda c: -c[0])[:_MOST_SLICES]:
-        score = compare(scored.take(rows), baseline.take(rows), [metric])[metric]
-        table.append(
-            [
-                Cell(f"{name} {rule}"),
-                Cell(f"{size_of(rows):,}"),
-                Cell(
-                    metric_value(metric, score.first), spell_interval(metric, score.first_interval)
-                ),
-                Cell(metric_value(metric, score.second)),
-            ]
+    for _, name, rows in sorted(candidates, key=lambda c: -c[0])[:_MOST_SLICES]:
+        ours, theirs, interval = spell(
+            compare(scored.take(rows), baseline.take(rows), [metric])[metric]
         )
-    title = f"On which {unit} is it weakest?"
-    if not table:
-        return [
-            Section(title, f"No group of at least {fewest:,} {unit} scores worse than the whole.")
-        ]
-    everything = [
-        Cell(
-            f"All {unit}" if scored.truth.rows == subject.scored.truth.rows else "The whole sample"
-        ),
-        Cell(f"{total:,}"),
-        Cell(metric_value(metric, overall)),
-        Cell(metric_value(metric, baseline.scores([metric])[metric])),
-    ]
+        table.append([Cell(name), Cell(f"{size_of(rows):,}"), Cell(ours, interval), Cell(theirs)])
+    totals = (metric_value(metric, v) for v in (overall, baseline.scores([metric])[metric]))
+    table.append([Cell(whole), Cell(f"{total:,}"), *map(Cell, totals)])
     intro = (
-        f"These slices have the worst score ({metric_title(metric)}). Where the baseline is poor too, "
-        f"the {unit} are hard for any model, or their values are large."
+        f"These groups of {unit}, or slices, have the worst score ({metric_title(metric)}). Worry "
+        "most where the model is near the baseline, since there it adds little."
     )
     caption = (
         f"A slice has at least {fewest:,} {unit}, and slices may overlap. They were picked as the "
         "worst of many, so they may score a little better on new data."
     )
     header = ["Slice", unit.capitalize(), "Model", "Baseline"]
-    return [Section(title, intro, [Table("", caption, header, [*table, everything], "wide")])]
+    return [Section(title, intro, [Table("", caption, header, table, "wide")])]
 
 
 def _slices(feature: Feature, fewest: int) -> Iterator[tuple[str, np.ndarray]]:

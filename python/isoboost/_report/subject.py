@@ -94,7 +94,7 @@ class Subject:
         keys = np.random.Philox(key=0).random_raw(truth.units)[truth.unit_of_row]
         order = np.argsort(keys, kind="stable")
         order = order[truth.row_weights[order] > 0]
-        return order[keys[order] <= keys[order[:most][-1]]]
+        return np.asarray(order[keys[order] <= keys[order[:most][-1]]])
 
     def rows_for(self, tree_visits: int, fewest: int, most: int) -> int:
         """How many rows can pass through all the trees within a budget."""

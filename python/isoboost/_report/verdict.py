@@ -1,11 +1,10 @@
 """The page's opening: the scores beside the baseline's, as a sentence and as a table."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._scoring.bootstrap import Comparison, Interval, higher_is_better, share_interval
+from .._scoring.bootstrap import Comparison, higher_is_better, share_interval
 from .._scoring.scored import Scored, metrics_of, ranks
 from .._scoring.tasks import fitting_metrics
 from .._scoring.words import (
@@ -13,8 +12,8 @@ from .._scoring.words import (
     is_share,
     metric_meaning,
     metric_title,
-    metric_value,
-    number,
+    numbers,
+    percent,
 )
 from .blocks import Cell, Table
 from .subject import Subject
@@ -61,38 +60,20 @@ def effective_count(weights: np.ndarray) -> float:
 
 
 def judge(subject: Subject, scores: dict[str, Comparison]) -> Verdict:
-    main, truth = scores[subject.metric], subject.scored.truth
-    step = _step(main)
-    model, baseline = (metric_value(main.metric, v, step) for v in (main.first, main.second))
-    unit = ("query", "queries") if subject.kind == "ranking" else ("row", "rows")
-    count = truth.units if subject.kind == "ranking" else truth.rows
-    rows = f"{count:,} {subject.role + ' ' if subject.role else ''}{unit[count != 1]}"
-    claim = {
-        "accuracy": f"gives the right answer {model} of the time",
-        "error": f"gets {model} of the labels wrong",
-        "mae": f"is off by {model} on average",
-        "rmse": f"has a typical error (RMSE) of {model}",
-        "ndcg@10": f"scores {model} out of 1 for the order of the first ten rows (NDCG@10)",
-    }.get(main.metric, f"has a score ({metric_title(main.metric)}) of {model}")
-    interval = spell_interval(main.metric, main.first_interval, step)
-    sentence = (
-        f"On {rows}, the model {claim}{f', with a 95% interval of {interval}' if interval else ''}. "
-        f"The baseline, {describe_baseline(subject.baseline, subject.classes and subject.class_names, '“”')}, "
-        f"{'is right' if main.metric == 'accuracy' else 'gets'} {baseline}"
-        f"{' of the time' if main.metric == 'accuracy' else ''}."
-    )
+    main = scores[subject.metric]
+    sentence = _sentence(subject, main)
     if main.better == "first":
         return Verdict("good", "The model beats the baseline.", sentence)
     graded = (scores[name] for name in ("auc", "logloss", "mlogloss") if name in scores)
     informative = next((score for score in graded if score.better == "first"), None)
     if informative is not None and subject.kind in ("binary", "multiclass", "multilabel"):
-        title, step = metric_title(informative.metric), _step(informative)
+        model, baseline, _ = spell(informative)
         return Verdict(
             "mixed",
             "The model's answers do not beat the baseline, but its probabilities do.",
-            f"{sentence} Its probabilities still tell likely rows from unlikely ones ({title} "
-            f"{number(informative.first, step=step)} against {number(informative.second, step=step)}), "
-            "so use those rather than its answers.",
+            f"{sentence} The probabilities still tell likely rows from unlikely ones "
+            f"({metric_title(informative.metric)} {model} against {baseline}), so use those rather "
+            "than the answers.",
         )
     if main.better == "second":
         return Verdict("bad", "The model is worse than the baseline.", sentence)
@@ -100,48 +81,62 @@ def judge(subject: Subject, scores: dict[str, Comparison]) -> Verdict:
     return Verdict("bad", "The model is not clearly better than the baseline.", sentence + chance)
 
 
+def _sentence(subject: Subject, score: Comparison) -> str:
+    truth, (model, baseline, interval) = subject.scored.truth, spell(score)
+    unit = ("query", "queries") if subject.kind == "ranking" else ("row", "rows")
+    count = truth.units if subject.kind == "ranking" else truth.rows
+    rows = " ".join(filter(None, (f"{count:,}", subject.role, unit[count != 1])))
+    ours, theirs = {
+        "accuracy": ("gives the right answer {} of the time", "is right {} of the time"),
+        "error": ("gets {} of the labels wrong", "gets {} wrong"),
+        "mae": ("is off by {} on average", "is off by {}"),
+        "rmse": ("has a typical error (RMSE) of {}", "has an error of {}"),
+        "ndcg@10": ("scores {} out of 1 for the order of the top ten (NDCG@10)", "scores {}"),
+    }.get(score.metric, (f"has an error ({metric_title(score.metric)}) of {{}}", "has {}"))
+    classes = subject.class_names if subject.kind in ("binary", "multiclass") else None
+    rule = describe_baseline(subject.baseline, classes, "“”")
+    interval = interval and f", with a 95% interval of {interval}"
+    return (
+        f"On {rows}, the model {ours.format(model)}{interval}. "
+        f"The baseline, {rule}, {theirs.format(baseline)}."
+    )
+
+
 def score_table(subject: Subject, scores: dict[str, Comparison]) -> Table:
-    rows = []
+    positive = f"“{subject.class_names[1]}”" if subject.kind == "binary" else "positive"
+    rows, notes = [], []
     for metric, score in scores.items():
-        step, direction = _step(score), "Higher" if higher_is_better(metric) else "Lower"
-        word, tone = {"first": ("Better", "good"), "second": ("Worse", "bad")}.get(
-            score.better or "", ("Unclear", "")
-        )
-        ends = (score.low, score.high)
-        gap = spell_interval(
-            "", (100 * ends[0], 100 * ends[1]) if is_share(metric) else ends, 0, "+"
-        )
-        rows.append(
-            [
-                Cell(metric_title(metric), f"{metric_meaning(metric)} {direction} is better."),
-                Cell(
-                    metric_value(metric, score.first, step),
-                    spell_interval(metric, score.first_interval, step),
-                ),
-                Cell(metric_value(metric, score.second, step)),
-                Cell(word, gap + (" points" if gap and is_share(metric) else ""), tone=tone),
-            ]
-        )
+        model, baseline, interval = spell(score)
+        beside = [Cell(baseline), _difference(score)]
+        # A constant answer has a recall of 0 or 1, so neither of these is worth beating alone.
+        if metric in ("precision", "recall") and subject.kind != "ranking":
+            beside = [Cell(""), Cell("")]
+        rows.append([Cell(metric_title(metric)), Cell(model, interval), *beside])
+        direction = "Higher" if higher_is_better(metric) else "Lower"
+        notes.append(f"{metric_meaning(metric, positive)} {direction} is better.")
     unit = "rows" if subject.scored.truth.qid is None else "queries"
     caption = (
-        "The baseline ignores the features. The small figures are 95% intervals: the range in which "
-        f"the value would probably lie with many more {unit} like these."
+        "The baseline ignores the features. The ranges are 95% intervals: with many more "
+        f"{unit} like these, the value would very likely lie within them."
     )
     if subject.kind == "binary":
-        caption += f" The positive class is “{subject.class_names[1]}”."
-    return Table("", caption, ["Score", "Model", "Baseline", "Difference"], rows, "wide")
+        caption += f" The positive class is {positive}."
+    return Table("", caption, ["Score", "Model", "Baseline", "The model is"], rows, "wide", notes)
 
 
-def spell_interval(metric: str, ends: Interval, step: float = 0, sign: str = "") -> str:
-    """Empty if the rows cannot give one."""
-    if math.isnan(ends[0]) or ends[0] == ends[1]:
-        return ""
-    low, high = (
-        number(v, 2, ends[1] - ends[0], sign) if sign else metric_value(metric, v, step)
-        for v in ends
-    )
-    return f"{low} to {high}"
+def spell(score: Comparison) -> tuple[str, str, str]:
+    """The model's score, the baseline's, and the model's interval if the rows give one."""
+    low, high = score.first_interval
+    values = [score.first, score.second, low, high]
+    texts = list(map(percent, values)) if is_share(score.metric) else numbers(values, high - low)
+    return texts[0], texts[1], f"{texts[2]} to {texts[3]}" if low < high else ""
 
 
-def _step(score: Comparison) -> float:
-    return score.first_interval[1] - score.first_interval[0]
+def _difference(score: Comparison) -> Cell:
+    if score.better is None:
+        return Cell("no different" if score.difference == 0 else "not clearly different")
+    scale, unit = (100, " points") if is_share(score.metric) else (1, "")
+    least, most = sorted(scale * abs(end) for end in (score.low, score.high))
+    upper, lower = numbers([most, least], most - least, 2)
+    word, tone = ("better", "good") if score.better == "first" else ("worse", "bad")
+    return Cell(word, f"by {lower} to {upper}{unit}", tone=tone)

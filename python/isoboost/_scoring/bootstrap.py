@@ -77,38 +77,50 @@ def paired_bootstrap(
             groups = np.argsort(stream.random_raw(units)) % _JACKKNIFE_GROUPS
             jackknife = np.array([statistics(groups != group) for group in np.unique(groups)])
 
-    comparisons = []
+    z, comparisons = _critical_value(confidence, units), []
     for index, metric in enumerate(metrics):
-        one, other, difference = (
-            _interval(value, draws[:, side, index], jackknife[:, side, index], units, confidence)
-            for side, value in enumerate(values[:, index])
+        one, other, difference = values[:, index].tolist()
+        first_interval, second_interval = (
+            _bca_interval(value, draws[:, side, index], jackknife[:, side, index], z)
+            for side, value in enumerate((one, other))
         )
-        comparisons.append(Comparison(metric, *values[:, index].tolist(), *difference, one, other))
+        # Differences are seldom skewed, and BCa's noisy corrections then cover less often.
+        low, high = _percentiles(draws[:, 2, index], -z, z)
+        comparisons.append(
+            Comparison(metric, one, other, difference, low, high, first_interval, second_interval)
+        )
     return comparisons
 
 
-def _interval(
-    value: float, draws: np.ndarray, jackknife: np.ndarray, units: int, confidence: float
-) -> Interval:
-    """Efron's bias-corrected and accelerated (BCa) interval, since losses are skewed."""
+def _critical_value(confidence: float, units: int) -> float:
+    """The bootstrap is too narrow for few units, so this is Student's t, to first order, with
+    Bessel's correction (Hesterberg's expanded interval). One unit gives NaN."""
+    z, freedom = _NORMAL.inv_cdf((1 + confidence) / 2), units - 1 or math.nan
+    return (z + (z**3 + z) / (4 * freedom)) * math.sqrt(units / freedom)
+
+
+def _bca_interval(value: float, draws: np.ndarray, jackknife: np.ndarray, z: float) -> Interval:
+    """Efron's bias-corrected and accelerated interval, since losses are skewed."""
     draws, jackknife = draws[np.isfinite(draws)], jackknife[np.isfinite(jackknife)]
-    if units < 2 or len(draws) < 2 or not math.isfinite(value):
+    if not math.isfinite(value) or not len(jackknife):
         return math.nan, math.nan
     below = (draws < value).sum() + (draws == value).sum() / 2
     bias = _NORMAL.inv_cdf((below + 0.5) / (len(draws) + 1))
-    influence = jackknife.mean() - jackknife if len(jackknife) else jackknife
+    influence = jackknife.mean() - jackknife
     size = np.linalg.norm(influence)
     acceleration = float(((influence / size) ** 3).sum() / 6) if size else 0.0
+    low, high = (bias + end / max(1 - acceleration * end, 1e-9) for end in (bias - z, bias + z))
+    return _percentiles(draws, low, high)
 
-    # The bootstrap is too narrow for few units, so z becomes Student's t, to first order, and takes
-    # Bessel's correction.
-    z = _NORMAL.inv_cdf((1 + confidence) / 2)
-    z = (z + (z**3 + z) / (4 * (units - 1))) * math.sqrt(units / (units - 1))
-    levels = [
-        _NORMAL.cdf(bias + end / max(1 - acceleration * end, 1e-9)) for end in (bias - z, bias + z)
-    ]
-    low, high = np.quantile(draws, levels, method="weibull")
-    return float(low), float(high)
+
+def _percentiles(draws: np.ndarray, low: float, high: float) -> Interval:
+    """At the levels that these standard normal values have. Undefined draws are left out."""
+    draws = draws[~np.isnan(draws)]
+    if math.isnan(low) or len(draws) < 2 or np.isinf(draws).any():
+        return math.nan, math.nan
+    # Weibull's positions keep the mean coverage right however few the draws are.
+    ends = np.quantile(draws, [_NORMAL.cdf(low), _NORMAL.cdf(high)], method="weibull")
+    return float(ends[0]), float(ends[1])
 
 
 def share_interval(share: float, count: float) -> Interval:
@@ -118,8 +130,8 @@ def share_interval(share: float, count: float) -> Interval:
     return max((middle - half) / (1 + pull), 0), min((middle + half) / (1 + pull), 1)
 
 
-def mean_scorer(values: np.ndarray, weights: np.ndarray | None) -> Scorer:
+def mean_scorer(values: np.ndarray, weights: np.ndarray) -> Scorer:
     """Of a table with a row for each metric and a column for each unit. NaN is left out."""
-    present = ~np.isnan(values) * (1.0 if weights is None else weights)
+    present = ~np.isnan(values) * weights
     terms = np.nan_to_num(values) * present
     return lambda counts: (terms * counts).sum(axis=1) / (present * counts).sum(axis=1)

@@ -130,13 +130,12 @@ class Scored:
         return np.array(list(found.values()))
 
     def scorer(self, names: Sequence[str]) -> Scorer:
-        weights = self.truth.unit_weights
         if self.truth.qid is not None and all(map(is_mean_over_queries, names)):
-            return mean_scorer(self.per_query(names), weights)
+            return mean_scorer(self.per_query(names), self.truth.query_weights)
         booster, matrix = self._treeless(eval_metric=list(names)), self._matrix()
 
         def score(counts: np.ndarray) -> list[float]:
-            matrix.set_weight(counts if weights is None else counts * weights)
+            matrix.set_weight(self.truth.weight_field(counts))
             return [value for _, value in booster._scores(matrix, None, False)]
 
         return score

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,19 +28,17 @@ class Truth:
         labels = {f: values for f in _LABEL_FIELDS if (values := matrix.get_float_info(f)).size}
         if not labels:
             raise XGBoostError("The rows have no labels, so nothing can be scored on them.")
-        weights, qid, offsets = (
-            values if values.size else None
-            for values in (
-                matrix.get_weight(),
-                matrix.get_uint_info("qid"),
-                matrix.get_base_margin(),
-            )
-        )
-        if qid is not None:
-            if weights is not None and len(weights) == qid.max() + 1:
-                weights = weights[qid]
-            qid = np.unique(qid, return_inverse=True)[1]
-        return Truth(labels, weights, qid, offsets)
+        rows, offsets = matrix.num_row(), matrix.get_base_margin()
+        weights, qid = matrix.get_weight(), matrix.get_uint_info("qid").astype(np.intp)
+        if qid.size not in (0, rows):
+            raise XGBoostError(f"The queries hold {qid.size} rows, but there are {rows}.")
+        if qid.size and len(weights) == qid.max() + 1:
+            weights = weights[qid]
+        for name, values in {**labels, "weight": weights}.items():
+            if len(values) not in (0, rows):
+                raise XGBoostError(f"{name} has {len(values)} values, but there are {rows} rows.")
+        given = (values if values.size else None for values in (weights, qid, offsets))
+        return Truth(labels, *given).take(np.arange(rows))
 
     @property
     def label(self) -> np.ndarray:
@@ -64,11 +63,25 @@ class Truth:
     def units(self) -> int:
         return self.rows if self.qid is None else int(self.qid.max()) + 1
 
-    @property
+    @cached_property
     def unit_weights(self) -> np.ndarray | None:
-        if self.weights is None or self.qid is None:
-            return self.weights
-        return np.asarray(self.weights[np.unique(self.qid, return_index=True)[1]])
+        """None if the rows of some query differ in weight."""
+        weights, units = self.row_weights, self.unit_of_row
+        of_units = np.empty(self.units)
+        of_units[units] = weights
+        return of_units if np.array_equal(of_units[units], weights) else None
+
+    @property
+    def query_weights(self) -> np.ndarray:
+        if self.unit_weights is None:
+            raise XGBoostError("A mean over queries needs a weight for each query, not each row.")
+        return self.unit_weights
+
+    def weight_field(self, counts: np.ndarray) -> np.ndarray:
+        """A matrix's weights when each unit counts so many times."""
+        if self.unit_weights is None:
+            return np.asarray(counts[self.unit_of_row] * self.row_weights)
+        return np.asarray(counts * self.unit_weights)
 
     def take(self, rows: np.ndarray) -> Truth:
         weights, qid, offsets = (
@@ -81,5 +94,6 @@ class Truth:
     def matrix(self, margins: Any, features: Any = None, **options: Any) -> DMatrix:
         """Without `features`, it has one that is constant, so that no tree can split."""
         data = np.zeros((self.rows, 1), np.float32) if features is None else features
-        fields: dict[str, Any] = {**self.labels, "weight": self.unit_weights, "qid": self.qid}
+        weight = None if self.weights is None else self.weight_field(np.ones(self.units))
+        fields: dict[str, Any] = {**self.labels, "weight": weight, "qid": self.qid}
         return DMatrix(data, base_margin=margins, **fields, **options)

@@ -1,19 +1,20 @@
 """Numbers, metrics and baselines in words that a newcomer can read."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from .scored import Scored
+from .scored import Scored, ranks
 from .tasks import kind_of
 
 # Each metric's title and meaning.
 _METRICS = {
     "accuracy": ("Accuracy", "The share of rows that get the right answer."),
     "aft-nloglik": ("Survival loss", "How unlikely the model finds the actual times."),
-    "auc": ("AUC", "The chance that a positive row outscores a negative one. Guessing gets 0.5."),
+    "auc": ("AUC", "The chance that a positive row outscores another. Guessing gets 0.5."),
     "aucpr": ("Area under precision-recall", "Precision, averaged over all levels of recall."),
     "brier": ("Brier score", "The mean squared error of the probabilities."),
     "cox-nloglik": ("Cox loss", "How unlikely the model finds the actual order of events."),
@@ -30,10 +31,10 @@ _METRICS = {
     "ndcg": ("NDCG", "How close the top of each list is to the best order, which gets 1."),
     "normal-nloglik": ("Normal loss", "How unlikely the model finds the actual values."),
     "poisson-nloglik": ("Poisson loss", "How unlikely the model finds the actual counts."),
-    "precision": ("Precision", "Of the rows that are called positive, the share that are."),
+    "precision": ("Precision", "Of the rows that the model calls positive, the share that are."),
     "quantile": ("Quantile loss", "The mean error, weighted by the side that it falls on."),
     "r2": ("R²", "The share of the target's variance that is explained. The best is 1."),
-    "recall": ("Recall", "Of the rows that are positive, the share that are found."),
+    "recall": ("Recall", "Of the rows that are positive, the share that the model finds."),
     "rmse": ("RMSE", "The typical size of an error, in the target's units. Large ones count more."),
     "rmsle": ("RMSLE", "The typical error on a log scale, where 0.1 is about 10%."),
     "tweedie-nloglik": ("Tweedie loss", "How unlikely the model finds the actual amounts."),
@@ -47,8 +48,11 @@ def metric_title(metric: str) -> str:
     return _METRICS.get(name, (name,))[0] + at + argument
 
 
-def metric_meaning(metric: str) -> str:
-    return _METRICS.get(metric.partition("@")[0], ("", ""))[1]
+def metric_meaning(metric: str, positive: str) -> str:
+    """`positive` is what to call that class."""
+    name, _, depth = metric.partition("@")
+    counted = f" It counts the first {depth} rows." if depth.isdecimal() and ranks(metric) else ""
+    return _METRICS.get(name, ("", ""))[1].replace("positive", positive) + counted
 
 
 def is_share(metric: str) -> bool:
@@ -69,6 +73,18 @@ def number(value: float, digits: int = 3, step: float = 0, sign: str = "") -> st
     return f"{value:{sign},.{max(digits - 1 - power, 0)}f}"
 
 
+def numbers(values: Sequence[float], step: float = 0, digits: int = 3) -> list[str]:
+    """All with the decimals that `number` gives the first, so that they are easy to compare."""
+    first = number(values[0], digits, step)
+    if not re.fullmatch(r"-?[\d,.]+", first) or first == "0":
+        return [number(value, digits, step) for value in values]
+    decimals = len(first.partition(".")[2])
+    return [
+        f"{round(value, decimals) + 0:,.{decimals}f}" if abs(value) < 1e15 else number(value)
+        for value in values
+    ]
+
+
 def short_number(value: float, digits: int = 4) -> str:
     """For an axis or a bar: 12.5k, 3M. It has no trailing zeros."""
     for size, letter in ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")):
@@ -86,8 +102,8 @@ def percent(share: float) -> str:
     return f"{share:.{decimals}%}"
 
 
-def metric_value(metric: str, value: float, step: float = 0) -> str:
-    return percent(value) if is_share(metric) else number(value, step=step)
+def metric_value(metric: str, value: float) -> str:
+    return percent(value) if is_share(metric) else number(value)
 
 
 def plain(text: object, most: int = 60) -> str:

@@ -531,7 +531,9 @@ def test_devices_is_build_info(run):
     assert isoboost.build_info()["libisoboost"] in run("devices").out
 
 
-@pytest.mark.parametrize("command", ["", "train", "predict", "eval", "explain", "devices", "run"])
+@pytest.mark.parametrize(
+    "command", ["", "train", "predict", "eval", "report", "compare", "explain", "devices", "run"]
+)
 def test_help_has_examples(command, capsys):
     with pytest.raises(SystemExit, match="0"):
         main([*command.split(), "--help"])

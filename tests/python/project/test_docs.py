@@ -27,7 +27,8 @@ GPU_DEVICE = re.compile(r'"(auto|cuda[^"]*)"')
 PACKAGES = {
     "cupy": r"cupy",
     "distributed": r"dask",
-    "matplotlib": r"plot_",
+    "jinja2": r"\.report\(",
+    "matplotlib": r"plot_|\.report\(",
     "pandas": r"\bpd\.|\bframe,|frame\.items|as_frame",
     "pyarrow": r"parquet",
     "sklearn": r"sklearn|XGB[A-Z]",
