@@ -88,7 +88,7 @@ def test_a_report_fits_wide_and_narrow_screens(visit, report):
     assert page.title().startswith("Model report")
     assert page.locator("#verdict").inner_text().split() == report.summary.split()
     assert page.locator("script").count() == 0
-    assert page.get_by_role("rowheader", name=HOSTILE[0], exact=True).is_visible()
+    assert page.get_by_role("rowheader", name=HOSTILE[0], exact=True).last.is_visible()
     for width in (1280, 360):
         page.set_viewport_size({"width": width, "height": 740})
         assert page.evaluate("document.documentElement.scrollWidth") == width

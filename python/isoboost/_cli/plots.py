@@ -47,11 +47,10 @@ def draw(
         plot_importance(used, ax=bars, max_num_features=_MOST_FEATURES, xlabel=measure, **style)
         names = [plain(label.get_text(), 32) for label in bars.get_yticklabels()]
         bars.set_yticks(bars.get_yticks(), names, **PLAIN_TEXT)
-        bars.bar_label(
-            bars.containers[0],
-            [short_number(bar.get_width(), 3) for bar in bars.patches],
-            padding=3,
-        )
+        sizes, total = [bar.get_width() for bar in bars.patches], sum(used.values())
+        labels = [f"{short_number(size, 3)} ({size / total:.0%})" for size in sizes]
+        bars.bar_label(bars.containers[0], labels, padding=3)
+        bars.set_xlim(0, 1.45 * max(sizes))
         format_ticks(bars.xaxis)
     else:
         bars.set_title("No feature is used")

@@ -69,7 +69,10 @@ def _draw_steps(axes: Any, values: FeatureValues, contributions: np.ndarray) -> 
     order = np.argsort(-np.abs(effects), kind="stable")[: np.count_nonzero(effects)]
     shown, rest = np.split(order, [_MOST_FEATURES + (len(order) == _MOST_FEATURES + 1)])
     features = map(values.feature, shown.tolist())
-    labels = [f"{plain(f.name, 28)} = {plain(f.spell(f.values[0]), 24)}" for f in features]
+    labels = [
+        f"{plain(f.name, 28)} = {plain(f.spell(f.values[0], abs(f.values[0]) / 1e5), 24)}"
+        for f in features
+    ]
     steps = effects[shown]
     if len(rest):
         labels, steps = (

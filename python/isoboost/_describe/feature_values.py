@@ -36,7 +36,8 @@ class Feature:
             )
         if abs(value) < 1e15 and value % 1 == 0:
             return f"{value:{',' if abs(value) >= 1e4 else ''}.0f}"  # a year has no comma
-        return number(value, step=step)
+        text = number(value, step=step)
+        return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
 
 
 class FeatureValues:

@@ -84,6 +84,8 @@ def make_report(subject: Subject) -> Report:
             "mixed",
             "The model beats the baseline, but see the warnings.",
         )
+    if subject.role is None and verdict.tone != "bad":
+        verdict.sentence += " This holds for new rows only if the model was not trained on these."
     environment = require("jinja2", "A report").Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
@@ -103,9 +105,7 @@ def _facts(subject: Subject) -> list[tuple[str, str]]:
     rows = f"{truth.rows:,}" + ("" if truth.qid is None else f" in {truth.units:,} queries")
     rows += "" if subject.source is None else f", from {plain(subject.source, 80)}"
     rows += "." if truth.weights is None else ". They count by their weights."
-    if subject.role is None:
-        rows += " The scores hold for new rows only if the model was not trained on these."
-    elif subject.role == "held-out" and booster.attr("best_iteration") is not None:
+    if subject.role == "held-out" and booster.attr("best_iteration") is not None:
         rows += " They also chose when to stop training, which flatters the scores a little."
     fitted = "the training rows" if subject.learnt else "these rows"
     unit = "rows" if truth.qid is None else "whole queries"

@@ -23,7 +23,7 @@ def ranking_sections(subject: Subject) -> list[Section]:
     truth, metric, title = subject.scored.truth, subject.metric, metric_title(subject.metric)
     sizes, relevant = query_sizes(subject)
     names = [metric, *(f"ndcg@{depth}" for depth in _DEPTHS if f"ndcg@{depth}" != metric)]
-    weights = truth.query_weights
+    weights = truth.unit_weights
     judged = (relevant > 0) & (weights > 0)
     if not judged.any():
         return []

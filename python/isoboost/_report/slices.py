@@ -90,6 +90,6 @@ def _slices(feature: Feature, fewest: int) -> Iterator[tuple[str, np.ndarray]]:
     groups = equal_groups(values, len(values) if feature.is_category else _RANGES)
     for group in np.flatnonzero(np.bincount(groups) >= fewest):
         low, high = values[groups == group].min(), values[groups == group].max()
-        first, last = feature.spell(low, high - low), feature.spell(high, high - low)
+        first, last = (feature.spell(end, (high - low) / 10) for end in (low, high))
         rule = f"is {first}" if low == high else f"is from {first} to {last}"
         yield (f"is “{first}”" if feature.categories else rule), present[groups == group]

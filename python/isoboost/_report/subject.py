@@ -38,6 +38,8 @@ class Subject:
             raise XGBoostError("The model ranks, so its report needs each row's query, as qid.")
         if not scored.truth.row_weights.any():
             raise XGBoostError("Every row has a weight of 0, so nothing can be scored.")
+        if scored.facts.uses_queries and not np.isin(scored.truth.label, np.arange(32)).all():
+            scored.params["ndcg_exp_gain"] = False  # 2**label - 1 is only for whole grades
         return scored
 
     @cached_property

@@ -51,7 +51,7 @@ def compare_columns(
             each = metrics.evaluate(
                 [metric], label, score, qid=truth.qid, per_query=True, **options
             )
-            return mean_scorer(each[metric][None], truth.query_weights)
+            return mean_scorer(each[metric][None], truth.unit_weights)
         weights, units = truth.row_weights, truth.unit_of_row
         return lambda counts: [
             metrics.evaluate([metric], label, score, weight=counts[units] * weights, **options)[

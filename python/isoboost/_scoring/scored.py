@@ -131,11 +131,11 @@ class Scored:
 
     def scorer(self, names: Sequence[str]) -> Scorer:
         if self.truth.qid is not None and all(map(is_mean_over_queries, names)):
-            return mean_scorer(self.per_query(names), self.truth.query_weights)
+            return mean_scorer(self.per_query(names), self.truth.unit_weights)
         booster, matrix = self._treeless(eval_metric=list(names)), self._matrix()
 
         def score(counts: np.ndarray) -> list[float]:
-            matrix.set_weight(self.truth.weight_field(counts))
+            matrix.set_weight(counts * self.truth.unit_weights)
             return [value for _, value in booster._scores(matrix, None, False)]
 
         return score

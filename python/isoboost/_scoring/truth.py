@@ -32,8 +32,8 @@ class Truth:
         weights, qid = matrix.get_weight(), matrix.get_uint_info("qid").astype(np.intp)
         if qid.size not in (0, rows):
             raise XGBoostError(f"The queries hold {qid.size} rows, but there are {rows}.")
-        if qid.size and len(weights) == qid.max() + 1:
-            weights = weights[qid]
+        if qid.size and weights.size:
+            weights = weights[qid]  # a matrix has one for each query
         for name, values in {**labels, "weight": weights}.items():
             if len(values) not in (0, rows):
                 raise XGBoostError(f"{name} has {len(values)} values, but there are {rows} rows.")
@@ -64,24 +64,10 @@ class Truth:
         return self.rows if self.qid is None else int(self.qid.max()) + 1
 
     @cached_property
-    def unit_weights(self) -> np.ndarray | None:
-        """None if the rows of some query differ in weight."""
-        weights, units = self.row_weights, self.unit_of_row
-        of_units = np.empty(self.units)
-        of_units[units] = weights
-        return of_units if np.array_equal(of_units[units], weights) else None
-
-    @property
-    def query_weights(self) -> np.ndarray:
-        if self.unit_weights is None:
-            raise XGBoostError("A mean over queries needs a weight for each query, not each row.")
-        return self.unit_weights
-
-    def weight_field(self, counts: np.ndarray) -> np.ndarray:
-        """A matrix's weights when each unit counts so many times."""
-        if self.unit_weights is None:
-            return np.asarray(counts[self.unit_of_row] * self.row_weights)
-        return np.asarray(counts * self.unit_weights)
+    def unit_weights(self) -> np.ndarray:
+        weights = np.empty(self.units)
+        weights[self.unit_of_row] = self.row_weights
+        return weights
 
     def take(self, rows: np.ndarray) -> Truth:
         weights, qid, offsets = (
@@ -94,6 +80,6 @@ class Truth:
     def matrix(self, margins: Any, features: Any = None, **options: Any) -> DMatrix:
         """Without `features`, it has one that is constant, so that no tree can split."""
         data = np.zeros((self.rows, 1), np.float32) if features is None else features
-        weight = None if self.weights is None else self.weight_field(np.ones(self.units))
+        weight = None if self.weights is None else self.unit_weights
         fields: dict[str, Any] = {**self.labels, "weight": weight, "qid": self.qid}
         return DMatrix(data, base_margin=margins, **fields, **options)

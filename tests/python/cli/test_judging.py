@@ -163,7 +163,7 @@ def test_one_row_is_drawn_as_a_signed_waterfall(run):
     for text in (
         f"{x:+#.3g}",
         f"{day:+#.3g}",
-        f"x = {FRAME['x'][row]:.2f}",
+        f"x = {FRAME['x'][row]:g}",
         f"day = {FRAME['day'][row]}",
     ):
         assert f">{text}<" in drawn

@@ -143,7 +143,7 @@ def test_a_share_has_wilsons_interval(right):
         ({"label": []}, "must have some rows"),
         ({"weight": [1, 2]}, "weight"),
         ({"group": [1, 1]}, "2 rows|add up"),
-        ({"qid": [1, 1, 2], "weight": [1, 2, 3]}, "a weight for each query"),
+        ({"qid": [1, 1, 2], "weight": [1, 2, 3]}, "one weight for each query"),
         ({"confidence": 95}, "confidence is 95"),
         ({"resamples": 1}, "resamples is 1"),
         (

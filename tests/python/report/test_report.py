@@ -178,6 +178,18 @@ def test_a_ranker_is_set_beside_a_random_order():
     assert f"No row is relevant in {(~gains.any(axis=1)).sum()} of the 50" in report.warnings[0]
 
 
+def test_a_ranker_may_have_any_numbers_for_labels():
+    x, gains = noise(120, 1), np.exp(noise(120, 1)[:, 0] + noise(120, 1, seed=1)[:, 0])
+    model = isoboost.train(
+        {"objective": "rank:pairwise"}, isoboost.DMatrix(x, gains, group=[6] * 20)
+    )
+
+    score = isoboost.report(model, x, gains, group=[6] * 20).scores["ndcg@10"]
+
+    expected = metrics.ndcg_score(gains.reshape(20, 6), model.inplace_predict(x).reshape(20, 6))
+    assert score.first == pytest.approx(expected)
+
+
 def test_a_multiclass_confusion_matrix():
     x, y, new, actual = halves(datasets.load_wine)
     model = fit(x.iloc[:, :2], y, objective="multi:softmax", num_class=3)
@@ -211,7 +223,7 @@ TIMES = np.exp(X[:, 0] + noise(240, 1, seed=1)[:, 0] / 2)
         ({"objective": "binary:logistic"}, {"label": TIMES[:, None] > [1, 2]}, "logloss"),
         (
             {"objective": "binary:logistic"},
-            {"label": TIMES > 1, "qid": np.arange(240) // 4, "weight": np.arange(240) % 3 + 1},
+            {"label": TIMES > 1, "qid": np.arange(240) // 4, "weight": np.arange(60) % 3 + 1},
             "logloss",
         ),
         ({"objective": "binary:hinge"}, {"label": TIMES > 1}, "accuracy"),
