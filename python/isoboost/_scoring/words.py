@@ -14,7 +14,10 @@ from .tasks import kind_of
 _METRICS = {
     "accuracy": ("Accuracy", "The share of rows that get the right answer."),
     "aft-nloglik": ("Survival loss", "How unlikely the model finds the actual times."),
-    "auc": ("AUC", "The chance that a positive row outscores another. Guessing gets 0.5."),
+    "auc": (
+        "AUC",
+        "The chance that a positive row ranks above one that is not. Guessing gets 0.5.",
+    ),
     "aucpr": ("Area under precision-recall", "Precision, averaged over all levels of recall."),
     "brier": ("Brier score", "The mean squared error of the probabilities."),
     "cox-nloglik": ("Cox loss", "How unlikely the model finds the actual order of events."),
