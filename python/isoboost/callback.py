@@ -42,9 +42,8 @@ _EvalsLog: TypeAlias = dict[str, dict[str, list[Any]]]
 class TrainingCallback:
     """The base of all callbacks.
 
-    `epoch` counts the rounds of this call to `train` from 0, and `evals_log[data][metric]` lists
-    the scores so far. Under `cv`, a score is a (mean, standard deviation) pair, and the model has
-    the folds in `cvfolds`.
+    Under `cv`, a score is a (mean, standard deviation) pair, and the model has the folds in
+    `cvfolds`.
 
     A callback need not derive from this class: any object with some of its methods will do.
     """
@@ -52,24 +51,51 @@ class TrainingCallback:
     EvalsLog: TypeAlias = _EvalsLog
 
     def before_training(self, model: Booster) -> Booster:
-        """Returns the model to train."""
+        """Runs before the first round, and returns the model to train.
+
+        Args:
+            model: The booster that is being trained.
+        """
         return model
 
     def after_training(self, model: Booster) -> Booster:
-        """Returns the model that `train` gives back."""
+        """Runs after the last round, and returns the model that `train` gives back.
+
+        Args:
+            model: The booster that is being trained.
+        """
         return model
 
     def before_iteration(self, model: Booster, epoch: int, evals_log: _EvalsLog) -> bool:
-        """Returns True to stop."""
+        """Runs before each round, and returns True to stop.
+
+        Args:
+            model: The booster that is being trained.
+            epoch: The number of the round, counted from 0 in this call to `train`.
+            evals_log: The scores so far, as `evals_log[data][metric]`.
+        """
         return False
 
     def after_iteration(self, model: Booster, epoch: int, evals_log: _EvalsLog) -> bool:
-        """Returns True to stop."""
+        """Runs after each round has been scored, and returns True to stop.
+
+        Args:
+            model: The booster that is being trained.
+            epoch: The number of the round, counted from 0 in this call to `train`.
+            evals_log: The scores so far, as `evals_log[data][metric]`.
+        """
         return False
 
 
 class CallbackContainer:
-    """Evaluates after each round, keeps the scores in `history`, and runs callbacks in order."""
+    """Evaluates after each round, keeps the scores in `history`, and runs callbacks in order.
+
+    Args:
+        callbacks: The callbacks to run.
+        metric: A metric of your own, as `custom_metric` of `train`.
+        output_margin: Whether `metric` gets margins rather than predictions.
+        is_cv: Whether the model is the set of folds that `cv` trains.
+    """
 
     def __init__(
         self,
@@ -92,6 +118,11 @@ class CallbackContainer:
         self._matrices: dict[str, DMatrix] = {}  # that have been scored, by name
 
     def before_training(self, model: Booster) -> Booster:
+        """Runs each callback's `before_training`, and returns the model to train.
+
+        Args:
+            model: The booster that is being trained.
+        """
         self.history = {}
         may_stop_early = any(isinstance(callback, EarlyStopping) for callback in self.callbacks)
         for callback in self.callbacks:
@@ -101,6 +132,11 @@ class CallbackContainer:
         return model
 
     def after_training(self, model: Booster) -> Booster:
+        """Runs each callback's `after_training`, and returns the final model.
+
+        Args:
+            model: The booster that is being trained.
+        """
         stoppers = [c for c in self.callbacks if isinstance(c, EarlyStopping)]
         # Of several, the one that ended training chooses the model, or else the last.
         chooser = max(reversed(stoppers), key=lambda stopper: stopper._ran_out, default=None)
@@ -116,6 +152,14 @@ class CallbackContainer:
     def before_iteration(
         self, model: Booster, epoch: int, dtrain: DMatrix | None, evals: Evals | None
     ) -> bool:
+        """Runs the callbacks before a round, and returns True to stop.
+
+        Args:
+            model: The booster that is being trained.
+            epoch: The number of the round, counted from 0 in this call to `train`.
+            dtrain: The training matrix.
+            evals: The (matrix, name) pairs to score.
+        """
         stop = any(
             asks_to_stop(c, "before_iteration", model, epoch, self.history) for c in self.callbacks
         )
@@ -124,6 +168,14 @@ class CallbackContainer:
     def after_iteration(
         self, model: Booster, epoch: int, dtrain: DMatrix | None, evals: Evals | None
     ) -> bool:
+        """Scores `evals`, runs the callbacks, and returns True to stop.
+
+        Args:
+            model: The booster that is being trained.
+            epoch: The number of the round, counted from 0 in this call to `train`.
+            dtrain: The training matrix.
+            evals: The (matrix, name) pairs to score.
+        """
         scores: dict[tuple[str, str], Any] = {}
         if isinstance(model, Folds):
             scores = model._scores(self.metric, self._output_margin)
@@ -142,7 +194,12 @@ class CallbackContainer:
 
 
 class LearningRateScheduler(TrainingCallback):
-    """Gives each round its learning rate, from a function of the epoch or from a list."""
+    """Gives each round its own learning rate, in place of `eta`.
+
+    Args:
+        learning_rates: A list, or a function of the epoch. Epochs count from 0, also when a model
+            is continued.
+    """
 
     def __init__(self, learning_rates: Callable[[int], float] | Sequence[float]) -> None:
         if not callable(learning_rates) and not isinstance(learning_rates, Collection):
@@ -164,14 +221,22 @@ class LearningRateScheduler(TrainingCallback):
 
 
 class EarlyStopping(TrainingCallback):
-    """Stops after `rounds` rounds in which the score beat the best by no more than `min_delta`.
+    """Stops training when a score no longer improves, and sets `best_iteration` and `best_score`.
 
-    By default the score is the last metric of the last evaluation set. Training returns the model
-    as it was after the best round, with `best_iteration` and `best_score`. With `save_best=False`
-    it keeps the later rounds.
+    Its `after_training` runs before that of other callbacks, so they get the best model. Of
+    several, the one that ends training chooses the round. `stopping_history` and `best_scores` keep
+    the watched scores.
 
-    Unless `maximize` is given, a built-in metric has its own direction, one named "*_score" is
-    maximised and any other is minimised. If training contradicts such a guess, that is an error.
+    Args:
+        rounds: The number of rounds without an improvement after which to stop.
+        metric_name: The metric to watch. The default is the last.
+        data_name: The evaluation set to watch. The default is the last.
+        maximize: Whether higher is better. By default a built-in metric has its own direction, a
+            name that ends in "_score" is maximised and any other is minimised. If training
+            contradicts such a guess, that is an error.
+        save_best: Whether training returns the model as it was after the best round. False keeps
+            the later rounds.
+        min_delta: The margin by which a score must beat the best to count as an improvement.
     """
 
     @keywords_by_position
@@ -294,10 +359,13 @@ def _print_line(line: str) -> None:
 
 
 class EvaluationMonitor(TrainingCallback):
-    """Gives `logger` a line with the scores of every `period`-th round and of the last.
+    """Reports the scores as lines of text.
 
-    Only the worker numbered `rank` reports, and a lone process is number 0. `show_stdv` concerns
-    cross-validation alone.
+    Args:
+        rank: The worker that reports. A lone process is number 0.
+        period: The rounds between lines. The last round always gets one.
+        show_stdv: Whether the scores of `cv` are shown with their standard deviations.
+        logger: The function that takes each line. The default prints it.
     """
 
     def __init__(
@@ -335,11 +403,16 @@ class EvaluationMonitor(TrainingCallback):
 
 
 class ProgressBar(TrainingCallback):
-    """Shows the progress of `rounds` rounds on `stream`, by default the standard output.
+    """Shows the progress of training.
 
     A terminal or a notebook gets a bar with the time left and the last score, which gives way to
-    the last round's line. Any other stream gets EvaluationMonitor's line for every round. With a
-    `period`, both get a line that often.
+    the last round's line. Any other stream gets EvaluationMonitor's line for every round.
+
+    Args:
+        rounds: The number of rounds that fill the bar.
+        period: If given, any stream gets a line of scores this often.
+        stream: Where to write. The default is the standard output.
+        show_stdv: Whether the scores of `cv` are shown with their standard deviations.
     """
 
     def __init__(
@@ -403,11 +476,16 @@ class ProgressBar(TrainingCallback):
 
 
 class TrainingCheckPoint(TrainingCallback):
-    """Saves the model after epochs `interval`, 2 * `interval` and so on, in `directory`.
+    """Saves the model at intervals, as `<name>_<round>.ubj`.
 
-    The file is `<name>_<round>.ubj`, with rounds counted from 0 through any earlier training, or a
-    pickle named `.pkl`, which keeps the parameters too. A file is either whole or absent.
-    Of several workers, only the first saves.
+    Rounds are counted from 0 through any earlier training. A file is either whole or absent. Of
+    several workers, only the first saves.
+
+    Args:
+        directory: The folder to save in.
+        name: The start of each file's name.
+        as_pickle: Whether to save a pickle named `.pkl`, which keeps the parameters too.
+        interval: The number of rounds between files.
     """
 
     default_format = "ubj"

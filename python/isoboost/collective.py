@@ -37,10 +37,15 @@ __all__ = [
 
 @dataclass
 class Config:
-    """Settings for `isoboost.dask`.
+    """Settings for `isoboost.dask`. There is no tracker, so its settings only give a warning.
 
-    `timeout` is the seconds that a worker waits for another's message, by default without limit.
-    `retry` is the number of further tries to connect. There is no tracker, so its settings warn.
+    Args:
+        retry: The number of further tries to connect.
+        timeout: The seconds that a worker waits for another's message, by default without limit.
+        tracker_host_ip: Has no effect.
+        tracker_port: Has no effect.
+        tracker_timeout: Has no effect.
+        worker_port: Has no effect.
     """
 
     retry: int | None = None
@@ -52,6 +57,8 @@ class Config:
 
 
 class Op(enum.IntEnum):
+    """The ways in which `allreduce` can combine values."""
+
     MAX = 0
     MIN = 1
     SUM = 2
@@ -78,14 +85,19 @@ def init(
     encrypted: bool = False,
     **others: Any,
 ) -> None:
-    """Makes this thread worker `rank` of `world_size`. Its new boosters then train together.
+    """Makes this thread one of a group of workers, whose new boosters train together.
 
-    `exchange(messages)` sends messages[r] to worker r and returns, by rank, what each sent to this
-    one, as mpi4py's `comm.alltoall` does. It must raise once any worker has failed. Rows count
-    through the workers in order, and each query must lie within one.
+    Rows count through the workers in order, and each query must lie within one.
 
-    `encrypted` says that `exchange` is. NCCL is not, so it is then used only if the variable
-    ISOBOOST_NCCL=1 asks for it.
+    Args:
+        rank: This worker's number, from 0.
+        world_size: The number of workers.
+        exchange: `exchange(messages)` sends `messages[r]` to worker r and returns, by rank, what
+            each sent to this one, as mpi4py's `comm.alltoall` does. It must raise once any worker
+            has failed.
+        encrypted: Whether `exchange` is encrypted. NCCL is not, so it is then used only if the
+            variable ISOBOOST_NCCL=1 asks for it.
+        **others: Refused. XGBoost's programs pass their tracker's settings here.
     """
     if others:
         raise XGBoostError(
@@ -115,7 +127,11 @@ def finalize() -> None:
 
 
 class CommunicatorContext:
-    """Calls `init` with these arguments on entry, and `finalize` on exit."""
+    """Calls `init` on entry, and `finalize` on exit.
+
+    Args:
+        **args: The arguments of `init`.
+    """
 
     def __init__(self, **args: Any) -> None:
         self.args = args
@@ -131,34 +147,52 @@ class CommunicatorContext:
 
 
 def get_rank() -> int:
+    """This worker's number, which is 0 outside a group."""
     return 0 if current.group is None else current.group.rank
 
 
 def get_world_size() -> int:
+    """The number of workers, which is 1 outside a group."""
     return 1 if current.group is None else current.group.size
 
 
 def is_distributed() -> bool:
+    """Whether this thread trains together with other workers."""
     return get_world_size() > 1
 
 
 def get_processor_name() -> str:
+    """The name of this machine."""
     return socket.gethostname()
 
 
 def communicator_print(msg: Any) -> None:
-    """Prints on this worker's standard output."""
+    """Prints on this worker's standard output.
+
+    Args:
+        msg: What to print.
+    """
     print(str(msg).strip(), flush=True)
 
 
 def broadcast(data: T, root: int) -> T:
-    """Worker `root`'s data, which may be anything that pickles."""
+    """Gives every worker the data of one.
+
+    Args:
+        data: Anything that pickles. Only that of `root` is used.
+        root: The number of the worker that sends.
+    """
     root = integer("root", root, 0, get_world_size() - 1)
     return all_gather([data] if get_rank() == root else [])[root][0]
 
 
 def allreduce(data: NDArray[Any], op: Op) -> NDArray[Any]:
-    """Combines every worker's array, element by element and in the order of rank."""
+    """Combines every worker's array, element by element and in the order of rank.
+
+    Args:
+        data: This worker's array.
+        op: How to combine the elements.
+    """
     if not isinstance(data, np.ndarray):
         raise wrong_type("data", data, "a NumPy array")
     if op not in _REDUCERS:

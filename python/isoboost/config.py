@@ -33,9 +33,11 @@ def get_config() -> dict[str, Any]:
 def set_config(**new_config: Any) -> None:
     """Changes the calling thread's settings: all of those given or, on failure, none.
 
-    A `verbosity` of 0 silences warnings. `nthread` is the thread count of whatever does not name
-    its own, with 0 for all cores. `use_rmm` and `use_cuda_async_pool` are kept but change nothing,
-    since GPU memory always comes from a stream-ordered pool. None leaves a setting as it is.
+    Args:
+        **new_config: A `verbosity` of 0 silences warnings. `nthread` is the thread count of
+            whatever does not name its own, with 0 for all cores. `use_rmm` and
+            `use_cuda_async_pool` change nothing, since GPU memory always comes from a
+            stream-ordered pool. None leaves a setting as it is.
     """
     values = get_config()
     for name, value in new_config.items():
@@ -50,7 +52,11 @@ def set_config(**new_config: Any) -> None:
 
 @contextlib.contextmanager
 def config_context(**new_config: Any) -> Iterator[None]:
-    """`set_config` for the length of a `with` block, after which all settings are as before."""
+    """`set_config` for the length of a `with` block, after which all settings are as before.
+
+    Args:
+        **new_config: The settings, as for `set_config`.
+    """
     before = get_config()
     set_config(**new_config)
     try:

@@ -26,13 +26,21 @@ def shap_values(
     missing: float | None = None,
     validate_features: bool = True,
 ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """Exact SHAP values and the bias, which add up to the margin whatever `output_margin` is.
+    """Exact SHAP values and the bias, which add up to each row's margin.
 
-    `model` is a Booster or a fitted estimator. The values have shape (rows, features), or (rows,
-    outputs, features), and the bias lacks their last axis.
+    Args:
+        model: A booster or a fitted estimator.
+        X: The rows to explain, as a `DMatrix` or anything that one takes.
+        X_background: Rows from which a feature that is left out takes its value, each in turn.
+            Without them, it follows the training data's share of each split.
+        output_margin: Has no effect, since the values always add up to the margin.
+        iteration_range: The half-open range of rounds to use. The default is that of `predict`.
+        missing: A value that marks a missing feature. The default is that of the training rows.
+        validate_features: Whether to check the columns' names against the model's.
 
-    A feature that is left out follows the training data's share of each split or, given
-    `X_background`, takes its value from each of those rows in turn.
+    Returns:
+        The values and the bias. The values have shape (rows, features), or (rows, outputs,
+        features), and the bias lacks their last axis.
     """
     _, result = _explain(model, X, X_background, iteration_range, missing, validate_features)
     return result[..., :-1], result[..., -1]
@@ -51,6 +59,15 @@ def explanation(
 
     Its values have shape (rows, features), or (rows, features, outputs). It also holds the rows,
     and the names of the features, of their categories and of a classifier's classes.
+
+    Args:
+        model: A booster or a fitted estimator.
+        X: The rows to explain, as a `DMatrix` or anything that one takes.
+        X_background: Rows from which a feature that is left out takes its value, each in turn.
+            Without them, it follows the training data's share of each split.
+        iteration_range: The half-open range of rounds to use. The default is that of `predict`.
+        missing: A value that marks a missing feature. The default is that of the training rows.
+        validate_features: Whether to check the columns' names against the model's.
     """
     shap = require("shap", "explanation")
     matrix, result = _explain(model, X, X_background, iteration_range, missing, validate_features)

@@ -3,7 +3,7 @@
 Arrays may be NumPy, CuPy or PyTorch. The work runs where `score` lives unless `device` says
 otherwise, and gives the same bits everywhere. Scores of any type are compared exactly.
 
-All functions take the options of `evaluate`. docs/metrics.md has the formulas.
+All functions take the options of `evaluate`.
 """
 
 from collections.abc import Iterable
@@ -55,19 +55,27 @@ def evaluate(
     device: str | None = None,
     nthread: int | None = None,
 ) -> dict[str, Any]:
-    """Several metrics from one sort, by their `eval_metric` names, such as "ndcg@10" or "map-".
+    """Several metrics from one sort.
 
-    `qid` (a number or text for each row, in any order) or `group` (the sizes of consecutive
-    queries) defines the queries. `weight` has a value for each query, or for each row if there are
-    no queries.
+    Args:
+        metrics: Their `eval_metric` names, such as "ndcg@10" or "map-".
+        label: The true value of each row.
+        score: The model's score or prediction for each row.
+        weight: A weight for each query, or for each row if there are no queries.
+        qid: Each row's query as a whole number or a text, in any order.
+        group: The sizes of consecutive queries, in place of `qid`.
+        ties: "expected" takes the mean over all orders of tied scores, and "input" keeps their
+            order.
+        exp_gain: Whether NDCG's gain is `2**label - 1` rather than the label.
+        relevance_threshold: The least label that counts as positive. NDCG keeps its grades.
+        skip_without_positives: Whether to leave out the queries that have no positive row.
+        per_query: Whether to give a NumPy array with a value for each query, by rising `qid`. A
+            query that the mean leaves out has NaN there.
+        device: Where to compute. The default is where `score` is.
+        nthread: The number of CPU threads. The default is all cores.
 
-    `ties` is "expected" for the mean over all orders of tied scores, or "input" for their input
-    order. `exp_gain` makes NDCG's gain 2**label - 1 rather than the label. With
-    `relevance_threshold`, the other ranking metrics and the areas count a row as positive if its
-    label is at least that. `skip_without_positives` leaves out the queries that have no such row.
-
-    Each name maps to a float or, with `per_query`, to a NumPy array with a value for each query,
-    by rising `qid`. A query that the mean leaves out has NaN there.
+    Returns:
+        Each metric's value by its name.
     """
     wanted = as_list("metrics", metrics, "a list of names")
     names = list(dict.fromkeys(c_text("a metric", name) for name in wanted))
@@ -124,9 +132,21 @@ def compare(
 ) -> Comparison:
     """A metric of the scores `first` less that of `second`, with a paired bootstrap interval.
 
-    `metric` is any `eval_metric` name that needs only labels and predictions, such as "auc",
-    "rmse" or "ndcg@10". Rows are resampled or, with `qid` or `group`, whole queries. `options` are
-    those of `evaluate`, or a metric's parameters, such as `quantile_alpha`.
+    Rows are resampled or, with `qid` or `group`, whole queries.
+
+    Args:
+        metric: Any `eval_metric` name that needs only labels and predictions, such as "auc", "rmse"
+            or "ndcg@10".
+        label: The true value of each row.
+        first: One model's score for each row.
+        second: The other model's scores for the same rows.
+        weight: A weight for each query, or for each row if there are no queries.
+        qid: Each row's query as a whole number or a text, in any order.
+        group: The sizes of consecutive queries, in place of `qid`.
+        confidence: The level of the intervals.
+        resamples: The number of bootstrap draws.
+        seed: The seed of the draws.
+        **options: The options of `evaluate`, or a metric's parameters, such as `quantile_alpha`.
     """
     from ._scoring.columns import compare_columns  # here, since it imports this module
 
@@ -148,9 +168,14 @@ def compare(
 def ndcg(
     label: Any, score: Any, *, k: int | None = None, no_positives: int = 1, **options: Any
 ) -> Any:
-    """Normalised discounted cumulative gain over the first `k` ranks, or all.
+    """Normalised discounted cumulative gain.
 
-    A query without positives scores `no_positives`, which is 1 or 0.
+    Args:
+        label: The true value of each row.
+        score: The model's score or prediction for each row.
+        k: The number of ranks that count. The default is all.
+        no_positives: The value of a query without positives, which is 1 or 0.
+        **options: The keyword arguments of `evaluate`, such as `weight` and `qid`.
     """
     return _one(_name("ndcg", k, no_positives), label, score, options)
 
@@ -160,7 +185,12 @@ def mean_average_precision(
 ) -> Any:
     """The precisions at the hits in the first `k` ranks, over the lesser of `k` and the positives.
 
-    A query without positives scores `no_positives`, which is 1 or 0.
+    Args:
+        label: The true value of each row.
+        score: The model's score or prediction for each row.
+        k: The number of ranks that count. The default is all.
+        no_positives: The value of a query without positives, which is 1 or 0.
+        **options: The keyword arguments of `evaluate`, such as `weight` and `qid`.
     """
     return _one(_name("map", k, no_positives), label, score, options)
 
@@ -172,6 +202,13 @@ def precision(
 
     With `k`, or with queries and no `threshold`, it is their share in each query's first `k` ranks,
     or in the whole of a shorter query.
+
+    Args:
+        label: The true value of each row.
+        score: The model's score or prediction for each row.
+        k: The number of ranks that count. The default is all.
+        threshold: A row is predicted to be positive if its score is above this, by default 0.5.
+        **options: The keyword arguments of `evaluate`, such as `weight` and `qid`.
     """
     return _one(_name("precision", k, threshold=threshold), label, score, options)
 
@@ -188,13 +225,28 @@ def recall(
     """The share of the positives that are predicted to be positive, as for `f1`.
 
     With `k`, or with queries and no `threshold`, it is the share of each query's positives that are
-    in its first `k` ranks. A query without positives then scores `no_positives`, which is 1 or 0.
+    in its first `k` ranks.
+
+    Args:
+        label: The true value of each row.
+        score: The model's score or prediction for each row.
+        k: The number of ranks that count. The default is all.
+        threshold: A row is predicted to be positive if its score is above this, by default 0.5.
+        no_positives: The value of a query without positives, which is 1 or 0.
+        **options: The keyword arguments of `evaluate`, such as `weight` and `qid`.
     """
     return _one(_name("recall", k, no_positives, threshold), label, score, options)
 
 
 def mrr(label: Any, score: Any, *, k: int | None = None, **options: Any) -> Any:
-    """One over the rank of the first positive, or 0 if the first `k` ranks hold none."""
+    """One over the rank of the first positive, or 0 if the first `k` ranks hold none.
+
+    Args:
+        label: The true value of each row.
+        score: The model's score or prediction for each row.
+        k: The number of ranks that count. The default is all.
+        **options: The keyword arguments of `evaluate`, such as `weight` and `qid`.
+    """
     return _one(_name("mrr", k), label, score, options)
 
 
@@ -203,6 +255,11 @@ def auc(label: Any, score: Any, **options: Any) -> Any:
 
     `score` may have a column for each class, or for each column of `label`. With queries, labels
     may be graded, and the value is the share of rightly ordered pairs of unequal labels.
+
+    Args:
+        label: The true value of each row.
+        score: The model's score or prediction for each row.
+        **options: The keyword arguments of `evaluate`, such as `weight` and `qid`.
     """
     return _one("auc", label, score, options)
 
@@ -211,6 +268,11 @@ def aucpr(label: Any, score: Any, **options: Any) -> Any:
     """The area under the interpolated precision-recall curve.
 
     `score` may have a column for each class, or for each column of `label`.
+
+    Args:
+        label: The true value of each row.
+        score: The model's score or prediction for each row.
+        **options: The keyword arguments of `evaluate`, such as `weight` and `qid`.
     """
     return _one("aucpr", label, score, options)
 
@@ -218,25 +280,49 @@ def aucpr(label: Any, score: Any, **options: Any) -> Any:
 def f1(label: Any, score: Any, *, threshold: float | None = None, **options: Any) -> Any:
     """The harmonic mean of precision and recall.
 
-    A row is predicted to be positive if its score is above `threshold`, which defaults to 0.5. With
-    more than two classes, `score` is the predicted class or has a column for each. The value is
-    then the plain mean over classes, as it is over several columns of `label`.
+    With more than two classes, `score` is the predicted class or has a column for each. The value
+    is then the plain mean over classes, as it is over several columns of `label`.
+
+    Args:
+        label: The true value of each row.
+        score: The model's score or prediction for each row.
+        threshold: A row is predicted to be positive if its score is above this, by default 0.5.
+        **options: The keyword arguments of `evaluate`, such as `weight` and `qid`.
     """
     return _one(_name("f1", threshold=threshold), label, score, options)
 
 
 def accuracy(label: Any, score: Any, *, threshold: float | None = None, **options: Any) -> Any:
-    """The share of rows whose labels are all predicted rightly. `score` is as for `f1`."""
+    """The share of rows whose labels are all predicted rightly. `score` is as for `f1`.
+
+    Args:
+        label: The true value of each row.
+        score: The model's score or prediction for each row.
+        threshold: A row is predicted to be positive if its score is above this, by default 0.5.
+        **options: The keyword arguments of `evaluate`, such as `weight` and `qid`.
+    """
     return _one(_name("accuracy", threshold=threshold), label, score, options)
 
 
 def brier(label: Any, score: Any, **options: Any) -> Any:
-    """The mean squared error of probabilities, which is summed over more than two classes."""
+    """The mean squared error of probabilities, which is summed over more than two classes.
+
+    Args:
+        label: The true value of each row.
+        score: The model's score or prediction for each row.
+        **options: The keyword arguments of `evaluate`, such as `weight` and `qid`.
+    """
     return _one("brier", label, score, options)
 
 
 def r2(label: Any, score: Any, **options: Any) -> Any:
-    """The share of the labels' variance that is explained, as a plain mean over columns."""
+    """The share of the labels' variance that is explained, as a plain mean over columns.
+
+    Args:
+        label: The true value of each row.
+        score: The model's score or prediction for each row.
+        **options: The keyword arguments of `evaluate`, such as `weight` and `qid`.
+    """
     return _one("r2", label, score, options)
 
 

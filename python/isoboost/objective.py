@@ -15,22 +15,36 @@ class Objective(ABC):
 
     @abstractmethod
     def __call__(self, iteration: int, y_pred: Any, dtrain: DMatrix) -> tuple[Any, Any]:
-        """The gradients and hessians of the loss at the margins `y_pred`."""
+        """The gradients and hessians of the loss.
+
+        Args:
+            iteration: The number of the round.
+            y_pred: The margins at which to take them.
+            dtrain: The training matrix.
+        """
 
 
 class TreeObjective(Objective):
     """XGBoost 3.4's experimental objective with other gradients for the split search."""
 
     def split_grad(self, iteration: int, grad: Any, hess: Any) -> tuple[Any, Any] | None:
-        """Must return None, which searches with the gradients themselves."""
+        """Must return None, which searches with the gradients themselves.
+
+        Args:
+            iteration: The number of the round.
+            grad: The gradients of the loss.
+            hess: Its hessians.
+        """
         return None
 
 
 class OnDevice:
     """Wraps a custom objective or metric so that its predictions never visit the host.
 
-    They arrive as an array of the library and on the GPU of `like`, a CuPy or PyTorch array such as
-    the labels. With any other `like` they are a NumPy array, so the same program runs on a CPU.
+    Args:
+        function: The objective or metric.
+        like: A CuPy or PyTorch array, such as the labels. Predictions arrive in its library and on
+            its GPU. With anything else they are a NumPy array, so the same program runs on a CPU.
     """
 
     def __init__(self, function: Callable[..., Any], like: Any) -> None:

@@ -39,7 +39,22 @@ def plot_importance(
 ) -> Any:
     """Draws a bar for each feature in use, the most important on top, and returns the axes.
 
-    `booster` is a Booster, an estimator or a dict of scores. `kwargs` go to `Axes.barh`.
+    Args:
+        booster: A booster, a fitted estimator or a dict of scores.
+        ax: The Matplotlib axes to draw on. The default is a new figure.
+        height: The thickness of the bars.
+        xlim: The limits of the horizontal axis.
+        ylim: The limits of the vertical axis.
+        title: The title, or None for none.
+        xlabel: The label of the horizontal axis, or None for none.
+        ylabel: The label of the vertical axis, or None for none.
+        fmap: The path of a feature map, whose names and types replace the model's.
+        importance_type: What the bars measure; see `Booster.get_score`.
+        max_num_features: The most features to show. The default is all.
+        grid: Whether to draw grid lines.
+        show_values: Whether to write each score beside its bar.
+        values_format: The format of those scores, such as "{v:.2f}".
+        **kwargs: Further arguments of `Axes.barh`.
     """
     if isinstance(booster, Mapping):
         scores = booster
@@ -92,7 +107,21 @@ def to_graphviz(
     tree_idx: int = 0,
     **kwargs: Any,
 ) -> Any:
-    """One tree as a `graphviz.Source`. `kwargs` are attributes of the graph."""
+    """One tree as a `graphviz.Source`, which suits large trees better than `plot_tree`.
+
+    Args:
+        booster: A booster or a fitted estimator.
+        fmap: The path of a feature map, whose names and types replace the model's.
+        num_trees: The deprecated name of `tree_idx`.
+        rankdir: The direction in which the tree grows, such as "TB" for down or "LR" for right.
+        yes_color: The colour of the edges where a condition holds.
+        no_color: The colour of the other edges.
+        condition_node_params: Graphviz's attributes for the splits.
+        leaf_node_params: Graphviz's attributes for the leaves.
+        with_stats: Whether to show each node's gain and sum of hessians.
+        tree_idx: The number of the tree, from 0.
+        **kwargs: Graphviz's attributes for the graph.
+    """
     graphviz = require("graphviz", "to_graphviz")
     tree = _tree_number(tree_idx, num_trees)
     boxes = read_boxes(booster_of("booster", booster), tree, fmap, with_stats)
@@ -120,8 +149,16 @@ def plot_tree(
 ) -> Any:
     """Draws one tree with Matplotlib alone, and returns the axes.
 
-    `kwargs` may be `to_graphviz`'s `yes_color`, `no_color`, `condition_node_params` and
-    `leaf_node_params`, of whose entries "fillcolor" and "color" count.
+    Args:
+        booster: A booster or a fitted estimator.
+        fmap: The path of a feature map, whose names and types replace the model's.
+        num_trees: The deprecated name of `tree_idx`.
+        rankdir: The direction in which the tree grows, such as "TB" for down or "LR" for right.
+        ax: The Matplotlib axes to draw on. The default is a new figure.
+        with_stats: Whether to show each node's gain and sum of hessians.
+        tree_idx: The number of the tree, from 0.
+        **kwargs: The `yes_color`, `no_color`, `condition_node_params` and `leaf_node_params` of
+            `to_graphviz`. Of the last two, only the entries "fillcolor" and "color" count.
     """
     colors = kwargs.pop("yes_color", None) or _YES_COLOR, kwargs.pop("no_color", None) or _NO_COLOR
     styles = [kwargs.pop(f"{kind}_node_params", None) or {} for kind in ("condition", "leaf")]
@@ -145,10 +182,15 @@ def plot_learning_curve(
     ax: Any = None,
     title: str | None = "Learning curve",
 ) -> Any:
-    """Draws a metric, by default the last, against the round, and returns the axes.
+    """Draws a metric against the round, and returns the axes.
 
-    `results` is the `evals_result` of `train`, a fitted estimator, or the table from `cv`, whose
-    standard deviations become bands. A line marks `best_iteration`, which an estimator supplies.
+    Args:
+        results: The `evals_result` of `train`, a fitted estimator, or the table from `cv`, whose
+            standard deviations become bands.
+        metric: The metric to draw. The default is the last.
+        best_iteration: A round to mark with a line. An estimator supplies its own.
+        ax: The Matplotlib axes to draw on. The default is a new figure.
+        title: The title, or None for none.
     """
     first_round = 0
     if hasattr(results, "evals_result"):

@@ -8,7 +8,12 @@ __all__ = ["RabitTracker"]
 
 
 class RabitTracker:
-    """Exists so that imports succeed. Making one is an error."""
+    """Exists so that imports succeed. Making one is an error.
+
+    Args:
+        *args: Refused, whatever they are.
+        **kwargs: Refused, whatever they are.
+    """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         raise UnsupportedError(

@@ -34,16 +34,27 @@ def train(
     callbacks: Sequence[TrainingCallback] | None = None,
     custom_metric: Metric | None = None,
 ) -> Booster:
-    """Trains `num_boost_round` rounds, on top of a copy of `xgb_model` if one is given.
+    """Trains a model, or adds rounds to a copy of `xgb_model`.
 
-    Each (matrix, name) of `evals` is scored after every round, by the parameter `eval_metric` and
-    by `custom_metric(predictions, matrix)`. The scores go to `evals_result[name][metric]`, and are
-    printed every `verbose_eval` rounds; on a terminal, True gives a progress bar instead. Early
-    stopping watches the last metric of the last matrix, and gives the model as it was after its
-    `best_iteration`.
+    Args:
+        params: The booster's parameters, as a dict or a list of (name, value) pairs.
+        dtrain: The training matrix.
+        num_boost_round: The number of rounds to add.
+        evals: (matrix, name) pairs to score after every round.
+        obj: A loss of your own. `obj(margins, dtrain)` returns its gradients and hessians.
+        maximize: Whether a higher score is better. By default the metric's name decides.
+        early_stopping_rounds: Stops training once the last metric of the last evaluation set has
+            not improved for this many rounds. The result is the model of the best round.
+        evals_result: A dict that receives the score of each round, as `evals_result[name][metric]`.
+        verbose_eval: True shows a progress bar on a terminal, and prints each round's scores
+            elsewhere. A number prints them that often, and False prints nothing.
+        xgb_model: A model to continue, as a booster, a path or a file's bytes. It is not changed.
+        callbacks: Objects whose methods run around each round; see `TrainingCallback`.
+        custom_metric: A metric of your own. `custom_metric(predictions, matrix)` returns (name,
+            value) or a list of such pairs. It gets margins if `obj` is given.
 
-    `obj(margins, dtrain)` returns the gradients and hessians of a loss of your own. With it,
-    `custom_metric` gets margins too.
+    Returns:
+        The trained booster.
     """
     if obj is not None and not callable(obj):
         raise wrong_type("obj", obj, "a function; the parameter objective takes names")

@@ -43,7 +43,12 @@ ModelSource: TypeAlias = Path | bytes | bytearray | memoryview
 class Booster(Inspectable):
     """A model and the parameters that train it.
 
-    `model_file` is a path, a model's bytes or a Booster to copy; `params` apply on top of it.
+    `model[2:8]` is a new booster with those rounds. Copies, slices and pickles keep the parameters.
+
+    Args:
+        params: The parameters, which apply on top of `model_file`.
+        cache: Matrices, of which the first names the features of an empty model.
+        model_file: A path, a model's bytes or a booster to copy. Without it the model is empty.
     """
 
     __module__ = "isoboost.core"  # pickles name the class by this
@@ -76,7 +81,12 @@ class Booster(Inspectable):
     # Training
 
     def set_param(self, params: Params | str, value: Any = None) -> None:
-        """Sets a dict or list of parameters, or the one named: all of them or, on failure, none."""
+        """Sets all of the given parameters or, on failure, none.
+
+        Args:
+            params: A dict, a list of (name, value) pairs, or one name.
+            value: The value, if `params` is one name.
+        """
         pairs = param_pairs({params: value} if isinstance(params, str) else params)
         texts = c_char_p * len(pairs)
         names = texts(*(c_text("A parameter's name", name) for name, _ in pairs))
@@ -84,7 +94,14 @@ class Booster(Inspectable):
         call("booster_set_params", self._handle, names, values, len(pairs))
 
     def update(self, dtrain: DMatrix, iteration: int, fobj: Any = None) -> None:
-        """Adds one round. The model counts its own rounds, so `iteration` has no effect."""
+        """Adds one round.
+
+        Args:
+            dtrain: The training matrix.
+            iteration: The round's number, which is only passed on to an `Objective`. The model
+                counts its own rounds.
+            fobj: A loss of your own. `fobj(margins, dtrain)` returns its gradients and hessians.
+        """
         if fobj is None:
             call("booster_update", self._handle, checked_matrix("dtrain", dtrain)._handle)
         else:
@@ -100,9 +117,16 @@ class Booster(Inspectable):
         hess: Any = None,
         fobj: Any = None,
     ) -> None:
-        """Adds one round from `grad` and `hess`, or from what `fobj(margins, dtrain)` returns.
+        """Adds one round from `grad` and `hess`, or from what `fobj` returns.
 
-        Each has shape (rows,) or (rows, outputs), on the host or a GPU, with any weights applied.
+        Args:
+            dtrain: The training matrix.
+            iteration: The round's number, which is only passed on to an `Objective`. The model
+                counts its own rounds.
+            grad: The gradients, with any weights applied. Their shape is (rows,) or (rows,
+                outputs), on the host or a GPU.
+            hess: The hessians, in the same form.
+            fobj: A loss of your own. `fobj(margins, dtrain)` returns its gradients and hessians.
         """
         checked_matrix("dtrain", dtrain)
         if (grad is None, hess is None) != (fobj is not None,) * 2:
@@ -140,7 +164,13 @@ class Booster(Inspectable):
     # Evaluation
 
     def eval(self, data: DMatrix, name: str = "eval", iteration: int = 0) -> str:
-        """`eval_set` for one matrix."""
+        """`eval_set` for one matrix.
+
+        Args:
+            data: The matrix to score.
+            name: Its name in the line.
+            iteration: The number that starts the line.
+        """
         return self.eval_set([(data, name)], iteration)
 
     def eval_set(
@@ -150,7 +180,14 @@ class Booster(Inspectable):
         feval: Metric | None = None,
         output_margin: bool = True,
     ) -> str:
-        """A line of "[iteration]" and each "name-metric:value", separated by tabs."""
+        """A line of "[iteration]" and each "name-metric:value", separated by tabs.
+
+        Args:
+            evals: The (matrix, name) pairs to score.
+            iteration: The number that starts the line.
+            feval: A metric of your own, as `custom_metric` of `train`.
+            output_margin: Whether `feval` gets margins rather than predictions.
+        """
         fields = [f"[{iteration}]"]
         for matrix, name in checked_evals(evals):
             scores = self._scores(matrix, feval, output_margin)
@@ -187,15 +224,25 @@ class Booster(Inspectable):
         iteration_range: tuple[int, int] = (0, 0),
         strict_shape: bool = False,
     ) -> NDArray[np.float32]:
-        """Predicts a matrix into a NumPy array: (rows,) for one output, else (rows, outputs).
+        """Predicts a matrix. Rounds after `best_iteration` count too, if the model has any.
 
-        `iteration_range` is a half-open range of rounds, where an end of 0 means all. Rounds after
-        `best_iteration` count too.
+        Args:
+            data: The rows to predict. `inplace_predict` takes arrays and frames.
+            output_margin: Whether to give margins, which are the scores before the objective's
+                link.
+            pred_leaf: Whether to give the number of the leaf that each row reaches in each tree.
+            pred_contribs: Whether to give SHAP values, with an axis of the features and then the
+                bias.
+            approx_contribs: Whether to replace SHAP values with a faster approximation.
+            pred_interactions: Whether to give SHAP interaction values, which have two such axes.
+            validate_features: Whether to check the columns' names against the model's.
+            training: Whether to leave out the trees that dropout will drop in the next round.
+            iteration_range: The half-open range of rounds to use. An end of 0 means through the
+                last.
+            strict_shape: Whether to keep axes of length one.
 
-        `pred_leaf` gives each tree's leaf. `pred_contribs` gives SHAP values, with an axis of the
-        features and then the bias, and `pred_interactions` has two such axes.
-
-        With `training`, values and margins lack the trees that the next round will drop.
+        Returns:
+            A NumPy array. Values have shape (rows,) for one output, else (rows, outputs).
         """
         if not isinstance(data, DMatrix):
             raise wrong_type("data", data, "an isoboost DMatrix; inplace_predict takes arrays")
@@ -217,10 +264,21 @@ class Booster(Inspectable):
         base_margin: Any = None,
         strict_shape: bool = False,
     ) -> Any:
-        """Predicts an array or frame without building a matrix.
+        """Predicts without building a matrix.
 
-        A CuPy or PyTorch array on a GPU gives one of the same library on that GPU. Anything else
-        gives a NumPy array. Unless `missing` is given, it is the marker of the training rows.
+        Args:
+            data: An array, a frame or a sparse matrix.
+            iteration_range: The half-open range of rounds to use. An end of 0 means through the
+                last.
+            predict_type: Either "value" or "margin".
+            missing: A value that marks a missing feature. The default is that of the training rows.
+            validate_features: Whether to check the columns' names against the model's.
+            base_margin: Each row's starting margin, in place of the model's intercept.
+            strict_shape: Whether to keep axes of length one.
+
+        Returns:
+            For a CuPy or PyTorch array on a GPU, an array of the same library on that GPU.
+            Otherwise a NumPy array.
         """
         if predict_type not in ("value", "margin"):
             raise XGBoostError(f"predict_type is {predict_type!r}, but must be value or margin.")
@@ -238,18 +296,30 @@ class Booster(Inspectable):
     # Files
 
     def save_raw(self, raw_format: str = "ubj") -> bytearray:
-        """The model as XGBoost's "json" or "ubj" file. Training parameters are not part of it."""
+        """The bytes of the model's file. Training parameters are not part of it.
+
+        Args:
+            raw_format: Either "json" or "ubj", which are XGBoost's two formats.
+        """
         address, size = c_void_p(), c_int64()
         call("booster_save", self._handle, c_text("raw_format", raw_format), address, size)
         return bytearray((ctypes.c_char * size.value).from_address(address.value or 0))
 
     def save_model(self, fname: Path) -> None:
-        """Writes JSON if the name ends in ".json", else UBJSON. On failure an old file stays."""
+        """Writes the model in XGBoost's format. On failure an old file stays.
+
+        Args:
+            fname: The path. The file is JSON if it ends in ".json", and otherwise UBJSON.
+        """
         path = checked_path("fname", fname)
         write_file(path, self.save_raw(format_of(path)))
 
     def load_model(self, fname: ModelSource) -> None:
-        """Reads a model in either format, from a path or from its bytes."""
+        """Reads a model in either format.
+
+        Args:
+            fname: A path, or the file's bytes.
+        """
         if isinstance(fname, (bytes, bytearray, memoryview)):
             content = bytes(fname)
         else:
@@ -266,12 +336,18 @@ class Booster(Inspectable):
     ) -> Any:
         """An `onnx.ModelProto` that predicts as `inplace_predict` does, with shape (rows, outputs).
 
-        `inputs` is "matrix" for one input of numbers and category codes, or "columns" for an input
-        for each feature, with categories by value. The default is "matrix", unless some categories
-        are numbers other than their codes. `dtype` is the type of the numbers: by default float32,
-        or float64 if the model splits between values that float32 would merge.
-
         A model that was trained with a base margin has a further input, "base_margin".
+
+        Args:
+            inputs: "matrix" for one input of numbers and category codes, or "columns" for an input
+                for each feature, with categories by value. The default is "matrix", unless some
+                categories are numbers other than their codes.
+            dtype: The type of the numbers. The default is float32, or float64 if the model splits
+                between values that float32 would merge.
+            output_margin: Whether to give margins, which are the scores before the objective's
+                link.
+            iteration_range: The half-open range of rounds to use. An end of 0 means through the
+                last.
         """
         from .._onnx.export import to_onnx  # which imports this module
 
@@ -284,19 +360,24 @@ class Booster(Inspectable):
         return (text.value or b"").decode()
 
     def load_config(self, config: str) -> None:
-        """Sets the parameters that `save_config` gave, here or in XGBoost. The trees stay."""
+        """Sets the parameters of a saved configuration. The trees stay.
+
+        Args:
+            config: The text that `save_config` gave, here or in XGBoost.
+        """
         content = c_text("config", config)
         call("booster_load_config", self._handle, content, len(content))
 
     # Properties of the model
 
     def num_boosted_rounds(self) -> int:
+        """The number of rounds in the model."""
         rounds = c_int32()
         call("booster_shape", self._handle, rounds, None)
         return rounds.value
 
     def num_features(self) -> int:
-        """0 before training."""
+        """The number of features, which is 0 before training."""
         features = c_int32()
         call("booster_shape", self._handle, None, features)
         return features.value
@@ -306,10 +387,19 @@ class Booster(Inspectable):
         return dict(call_for_json("booster_get_attributes", self._handle))
 
     def attr(self, key: str) -> str | None:
+        """One of the texts that are saved with the model, or None if it is not set.
+
+        Args:
+            key: Its name.
+        """
         return self.attributes().get(key)
 
     def set_attr(self, **kwargs: Any) -> None:
-        """Stores each value as text; None erases."""
+        """Stores texts that are saved with the model.
+
+        Args:
+            **kwargs: The values by name. Each is stored as text, and None erases one.
+        """
         for key, value in kwargs.items():
             text = None if value is None else c_text(f"The attribute {key}", str(value))
             call("booster_set_attribute", self._handle, c_text("An attribute's name", key), text)

@@ -25,8 +25,11 @@ class DataIter(ABC):
     The batches are read several times, and must be the same each time. Any batching gives the model
     of the whole data.
 
-    `cache_prefix` starts the paths of cache files, and `on_host` keeps a GPU's cache in host
-    memory. No batch is ever kept and a cache is one page, so the other two arguments always hold.
+    Args:
+        cache_prefix: The start of the paths of cache files.
+        release_data: Has no effect, since no batch is ever kept.
+        on_host: Whether a GPU's cache is in host memory. False is not implemented for a GPU.
+        min_cache_page_bytes: Has no effect, since a cache is one page.
     """
 
     __module__ = "isoboost.core"
@@ -50,9 +53,11 @@ class DataIter(ABC):
 
     @abstractmethod
     def next(self, input_data: Callable[..., None]) -> bool:
-        """Calls `input_data(data=..., label=..., ...)` and returns True, or False at the end.
+        """Hands over the next batch and returns True, or returns False at the end.
 
-        `input_data` takes `data` and the arguments of `DMatrix.set_info`, all by keyword.
+        Args:
+            input_data: The function to call once with the batch. It takes `data` and the arguments
+                of `DMatrix.set_info`, all by keyword.
         """
 
     @abstractmethod

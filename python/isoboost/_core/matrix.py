@@ -36,14 +36,29 @@ from .data_iter import (
 class DMatrix(HasSchema):
     """Features with their labels, weights and base margins.
 
-    The features are copied, as float32, to the device where they live. `data` is a NumPy, CuPy or
-    PyTorch array, a list of rows, a frame, or a SciPy or CuPy sparse matrix. NaN is missing, and so
-    are the value `missing` and the entries that a sparse matrix lacks. If `missing` is None, a
-    trained model applies its own. `data` may also be a DataIter, or the path of a CSV, Parquet or
-    LIBSVM file or of one from `save_binary`.
+    The features are copied, as float32, to the device where they live. The entries that a sparse
+    matrix lacks are missing. A matrix cannot be pickled, but `save_binary` saves it.
 
-    For ranking, `group` gives the sizes of consecutive queries, or `qid` each row's query in any
-    order, as whole numbers or text. `weight` then has one value for each query, by rising id.
+    Args:
+        data: The features: a NumPy, CuPy or PyTorch array, a list of rows, a frame, a sparse
+            matrix, a `DataIter`, or the path of a data file or of a matrix from `save_binary`.
+        label: The target of each row, in one column or several.
+        weight: A weight for each row. If there are queries, one for each query, by rising id.
+        base_margin: The margins that boosting starts from, in place of the model's intercept.
+        missing: A value that marks a missing feature, as NaN always does. If it is None, a trained
+            model applies the marker of its training rows.
+        silent: Has no effect.
+        feature_names: A distinct name for each column. A frame supplies its own.
+        feature_types: For each column, "c" if it holds category codes, or "q", "float", "int" or
+            "i" if it is numeric. A frame supplies its own.
+        nthread: The number of CPU threads. The default is all cores.
+        group: For ranking, the sizes of consecutive queries.
+        qid: For ranking, each row's query as a whole number or a text, in any order.
+        label_lower_bound: For `survival:aft`, the earliest that each row's time can be.
+        label_upper_bound: For `survival:aft`, the latest that each row's time can be.
+        feature_weights: Each feature's relative chance of being drawn by column sampling.
+        enable_categorical: Whether categorical columns are accepted.
+        data_split_mode: Must be 0, since workers can divide the data only by rows.
     """
 
     __module__ = "isoboost.core"
@@ -118,7 +133,21 @@ class DMatrix(HasSchema):
         feature_types: Sequence[str] | None = None,
         feature_weights: Any = None,
     ) -> None:
-        """Sets whatever is not None."""
+        """Replaces each field that is not None.
+
+        Args:
+            label: The target of each row, in one column or several.
+            weight: A weight for each row. If there are queries, one for each query, by rising id.
+            base_margin: The margins that boosting starts from, in place of the model's intercept.
+            group: For ranking, the sizes of consecutive queries.
+            qid: For ranking, each row's query as a whole number or a text, in any order.
+            label_lower_bound: For `survival:aft`, the earliest that each row's time can be.
+            label_upper_bound: For `survival:aft`, the latest that each row's time can be.
+            feature_names: A distinct name for each column. A frame supplies its own.
+            feature_types: For each column, "c" if it holds category codes, or "q", "float", "int"
+                or "i" if it is numeric. A frame supplies its own.
+            feature_weights: Each feature's relative chance of being drawn by column sampling.
+        """
         if group is not None and qid is not None:
             raise XGBoostError("group and qid are both given, but only one can define the queries.")
         for field, values in (("group", group), ("qid", qid)):
@@ -140,7 +169,12 @@ class DMatrix(HasSchema):
             self.feature_types = feature_types
 
     def set_float_info(self, field: str, data: Any) -> None:
-        """Sets a field by its name in `set_info`. None or an empty array clears the field."""
+        """Replaces one field.
+
+        Args:
+            field: Its name in `set_info`, such as "label".
+            data: The values. None or an empty array clears the field.
+        """
         self._check_order(field, data)
         values = None if data is None else view_field(field, data)
         call("matrix_set_field", self._handle, c_text("field", field), values)
@@ -152,11 +186,20 @@ class DMatrix(HasSchema):
             require_column_order(self.feature_names, data)
 
     def set_float_info_npy2d(self, field: str, data: Any) -> None:
-        """The same as set_float_info."""
+        """The same as `set_float_info`.
+
+        Args:
+            field: The field's name.
+            data: Its values.
+        """
         self.set_float_info(field, data)
 
     def get_float_info(self, field: str) -> NDArray[np.float32]:
-        """A copy of a field: empty if unset, and two-dimensional if a row has several values."""
+        """A copy of a field: empty if unset, and two-dimensional if a row has several values.
+
+        Args:
+            field: Its name in `set_info`, such as "label".
+        """
         pointer, size = POINTER(c_float)(), c_int64()
         call("matrix_get_field", self._handle, c_text("field", field), pointer, size)
         values = _copy_floats(pointer, size.value)
@@ -165,7 +208,12 @@ class DMatrix(HasSchema):
         return values.reshape(rows, -1) if by_row and values.size > rows else values
 
     def set_uint_info(self, field: str, data: Any) -> None:
-        """Sets the queries by "group" or by "qid". None or an empty array clears them."""
+        """Replaces the queries.
+
+        Args:
+            field: Either "group" or "qid".
+            data: The sizes or the ids. None or an empty array clears the queries.
+        """
         if field not in ("group", "qid"):
             raise XGBoostError(f"field is {field!r}, but must be 'group' or 'qid'.")
         self._check_order(field, data)
@@ -173,8 +221,12 @@ class DMatrix(HasSchema):
         call("matrix_set_field", self._handle, c_text("field", field), values)
 
     def get_uint_info(self, field: str) -> NDArray[np.uint32]:
-        """For "group_ptr", the running sum of the queries' sizes from 0. For "qid", the number of
-        each row's query, counted from 0 by rising id. Both are empty without queries."""
+        """The queries, or an empty array if there are none.
+
+        Args:
+            field: "group_ptr" gives the running sum of the queries' sizes from 0. "qid" gives the
+                number of each row's query, counted from 0 by rising id.
+        """
         if field == "qid":
             numbers, size = POINTER(c_int32)(), c_int64()
             call("matrix_get_qid", self._handle, numbers, size)
@@ -186,7 +238,11 @@ class DMatrix(HasSchema):
         return np.cumsum(np.insert(sizes, 0, 0), dtype=np.uint32) if sizes.size else sizes
 
     def set_group(self, group: Any) -> None:
-        """Makes queries of consecutive groups of rows with these sizes."""
+        """Makes queries of consecutive rows.
+
+        Args:
+            group: The size of each query.
+        """
         self.set_uint_info("group", group)
 
     def get_group(self) -> NDArray[np.uint32]:
@@ -196,29 +252,46 @@ class DMatrix(HasSchema):
         return np.array(sizes[: count.value], np.uint32)
 
     def set_label(self, label: Any) -> None:
+        """Replaces the labels.
+
+        Args:
+            label: The target of each row, in one column or several.
+        """
         self.set_float_info("label", label)
 
     def set_weight(self, weight: Any) -> None:
+        """Replaces the weights.
+
+        Args:
+            weight: A weight for each row. If there are queries, one for each query, by rising id.
+        """
         self.set_float_info("weight", weight)
 
     def set_base_margin(self, margin: Any) -> None:
-        """Sets the margins that boosting starts from, in place of the model's intercept."""
+        """Replaces the base margins.
+
+        Args:
+            margin: The margins that boosting starts from, in place of the model's intercept.
+        """
         self.set_float_info("base_margin", margin)
 
     def get_label(self) -> NDArray[np.float32]:
+        """A copy of the labels."""
         return self.get_float_info("label")
 
     def get_weight(self) -> NDArray[np.float32]:
+        """A copy of the weights, which is empty if there are none."""
         return self.get_float_info("weight")
 
     def get_base_margin(self) -> NDArray[np.float32]:
+        """A copy of the base margins, which is empty if there are none."""
         return self.get_float_info("base_margin")
 
     def get_quantile_cut(self) -> tuple[NDArray[np.uint64], NDArray[np.float32]]:
         """(indptr, values) for a matrix that is binned or was trained on.
 
-        values[indptr[f]:indptr[f + 1]] are the bounds of feature f's bins, from -inf to inf, or the
-        codes of a categorical feature. A bin includes its lower bound.
+        `values[indptr[f]:indptr[f + 1]]` are the bounds of feature f's bins, from -inf to inf, or
+        the codes of a categorical feature. A bin includes its lower bound.
         """
         columns, types = self.num_col(), self.feature_types
         offsets, edges = POINTER(c_int64)(), POINTER(c_float)()
@@ -244,25 +317,36 @@ class DMatrix(HasSchema):
         return offsets, columns, values
 
     def get_categories(self, export_to_arrow: bool = False) -> Categories:
-        """Each column's categories."""
+        """Each column's categories.
+
+        Args:
+            export_to_arrow: Has no effect, since the result's `to_arrow` always works.
+        """
         return Categories(self._get_schema(), self.num_col())
 
     def save_binary(self, fname: Path, silent: bool = True) -> None:
-        """Saves a matrix of floats, with all that is set on it, for DMatrix(fname) to load.
+        """Saves a matrix of floats, with all that is set on it, for `DMatrix(fname)` to load.
 
         The format is isoboost's own. A failure leaves any old file whole.
+
+        Args:
+            fname: The path to write.
+            silent: Has no effect.
         """
         save_matrix(self._handle, fname)
 
     def num_nonmissing(self) -> int:
+        """The number of feature values that are not missing."""
         count = c_int64()
         call("matrix_count_present", self._handle, count)
         return count.value
 
     def slice(self, rindex: Any, allow_groups: bool = False) -> "DMatrix":
-        """A new matrix of the rows with these numbers, in this order, with all their fields.
+        """A new matrix of some rows, with all their fields, on the same device.
 
-        A matrix with queries needs `allow_groups`. Rows of one query then stay one query.
+        Args:
+            rindex: The numbers of the rows, in the order wanted.
+            allow_groups: Must be True for a matrix with queries. Rows of one query stay one query.
         """
         if not allow_groups and self.get_uint_info("qid").size:
             raise XGBoostError("The matrix has query groups, so slice needs allow_groups=True.")
@@ -277,9 +361,11 @@ class DMatrix(HasSchema):
         return part
 
     def num_row(self) -> int:
+        """The number of rows."""
         return self._shape()[0]
 
     def num_col(self) -> int:
+        """The number of features."""
         return self._shape()[1]
 
     def _shape(self) -> tuple[int, int]:
@@ -289,10 +375,32 @@ class DMatrix(HasSchema):
 
 
 class QuantileDMatrix(DMatrix):
-    """A matrix that keeps only its features' bins: a byte a value, up to max_bin=256.
+    """A matrix that keeps only its features' bins, which take a byte a value by default.
 
-    Give an evaluation set the training matrix as `ref`, so that both have the same cuts. Binning
-    runs on `device`, or else where the features live.
+    Args:
+        data: The features: a NumPy, CuPy or PyTorch array, a list of rows, a frame, a sparse
+            matrix, a `DataIter`, or the path of a data file or of a matrix from `save_binary`.
+        label: The target of each row, in one column or several.
+        weight: A weight for each row. If there are queries, one for each query, by rising id.
+        base_margin: The margins that boosting starts from, in place of the model's intercept.
+        missing: A value that marks a missing feature, as NaN always does. If it is None, a trained
+            model applies the marker of its training rows.
+        silent: Has no effect.
+        feature_names: A distinct name for each column. A frame supplies its own.
+        feature_types: For each column, "c" if it holds category codes, or "q", "float", "int" or
+            "i" if it is numeric. A frame supplies its own.
+        nthread: The number of CPU threads. The default is all cores.
+        max_bin: The most bins of a feature. The default is that of `ref`, or else 256.
+        ref: The matrix whose cuts to use. Give an evaluation set the training matrix.
+        group: For ranking, the sizes of consecutive queries.
+        qid: For ranking, each row's query as a whole number or a text, in any order.
+        label_lower_bound: For `survival:aft`, the earliest that each row's time can be.
+        label_upper_bound: For `survival:aft`, the latest that each row's time can be.
+        feature_weights: Each feature's relative chance of being drawn by column sampling.
+        enable_categorical: Whether categorical columns are accepted.
+        max_quantile_batches: Has no effect, since memory does not grow with the number of batches.
+        data_split_mode: Must be 0, since workers can divide the data only by rows.
+        device: Where to bin, such as "cpu" or "cuda". The default is where the features are.
     """
 
     __module__ = "isoboost.core"
@@ -384,6 +492,18 @@ class ExtMemQuantileDMatrix(QuantileDMatrix):
 
     For the CPU they are in files at the iterator's `cache_prefix`, or else in the temporary folder.
     For a GPU they are in page-locked host memory. The model is the same.
+
+    Args:
+        data: The iterator that gives the rows in batches.
+        missing: A value that marks a missing feature, as NaN always does. If it is None, a trained
+            model applies the marker of its training rows.
+        nthread: The number of CPU threads. The default is all cores.
+        max_bin: The most bins of a feature. The default is that of `ref`, or else 256.
+        ref: The matrix whose cuts to use. Give an evaluation set the training matrix.
+        enable_categorical: Whether categorical columns are accepted.
+        max_quantile_batches: Has no effect, since memory does not grow with the number of batches.
+        cache_host_ratio: Must be None or 1, which keeps a GPU's whole cache in host memory.
+        device: Where to bin, such as "cpu" or "cuda". The default is where the features are.
     """
 
     __module__ = "isoboost.core"

@@ -32,8 +32,10 @@ class Inspectable(HasSchema):
     def get_score(self, fmap: Path = "", importance_type: str = "weight") -> dict[str, float]:
         """A score for each feature that some split uses.
 
-        "weight" counts its splits. "total_gain" and "total_cover" add up their gains and hessians,
-        and "gain" and "cover" are the means.
+        Args:
+            fmap: The path of a feature map, whose names and types replace the model's.
+            importance_type: "weight" counts a feature's splits. "total_gain" and "total_cover" add
+                up their gains and hessians, and "gain" and "cover" are the means.
         """
         name_of = self._namer(fmap)
         features, scores, count = POINTER(c_int32)(), POINTER(c_double)(), c_int64()
@@ -42,13 +44,23 @@ class Inspectable(HasSchema):
         return {name_of(features[i]): scores[i] for i in range(count.value)}
 
     def get_fscore(self, fmap: Path = "") -> dict[str, float]:
-        """The number of splits on each feature that has any."""
+        """The number of splits on each feature that has any.
+
+        Args:
+            fmap: The path of a feature map, whose names and types replace the model's.
+        """
         return self.get_score(fmap)
 
     def get_dump(
         self, fmap: Path = "", with_stats: bool = False, dump_format: str = "text"
     ) -> list[str]:
-        """Each tree as "text", "json" or Graphviz's "dot". `with_stats` adds gains and hessians."""
+        """A text for each tree.
+
+        Args:
+            fmap: The path of a feature map, whose names and types replace the model's.
+            with_stats: Whether to show each node's gain and sum of hessians.
+            dump_format: "text", "json" or Graphviz's "dot".
+        """
         labels = read_feature_map(fmap)
         trees, count = POINTER(c_char_p)(), c_int64()
         call(
@@ -69,7 +81,14 @@ class Inspectable(HasSchema):
         with_stats: bool = False,
         dump_format: str = "text",
     ) -> None:
-        """Writes `get_dump` to a path or an open text file. A dump cannot be loaded."""
+        """Writes the texts of `get_dump`. A dump cannot be loaded.
+
+        Args:
+            fout: A path or an open text file.
+            fmap: The path of a feature map, whose names and types replace the model's.
+            with_stats: Whether to show each node's gain and sum of hessians.
+            dump_format: "text", "json" or Graphviz's "dot".
+        """
         trees = self.get_dump(fmap, with_stats, dump_format)
         if dump_format == "json":
             text = "[\n" + ",\n".join(trees) + "\n]"
@@ -83,7 +102,11 @@ class Inspectable(HasSchema):
             write_file(checked_path("fout", fout), text.encode())
 
     def trees_to_dataframe(self, fmap: Path = "") -> Any:
-        """A pandas frame with a row for each node. A leaf has its value under "Gain"."""
+        """A pandas frame with a row for each node. A leaf has its value under "Gain".
+
+        Args:
+            fmap: The path of a feature map, whose names and types replace the model's.
+        """
         pandas = require("pandas", "trees_to_dataframe")
         rows = list(node_rows(self.save_raw("json"), self._namer(fmap)))
         return pandas.DataFrame(
@@ -98,7 +121,11 @@ class Inspectable(HasSchema):
     ) -> Any:
         """The upper edge and the count of each bin that holds some of a feature's thresholds.
 
-        There are at most as many bins as distinct thresholds.
+        Args:
+            feature: The feature's name.
+            fmap: The path of a feature map, whose names and types replace the model's.
+            bins: The most bins. There are never more than distinct thresholds.
+            as_pandas: Whether to return a pandas frame rather than an array.
         """
         thresholds = []
         for values in node_rows(self.save_raw("json"), self._namer(fmap)):
@@ -123,7 +150,11 @@ class Inspectable(HasSchema):
         return table
 
     def get_categories(self, export_to_arrow: bool = False) -> Categories:
-        """The categories of the training data. `to_arrow` works with or without the flag."""
+        """The categories of the training data.
+
+        Args:
+            export_to_arrow: Has no effect, since the result's `to_arrow` always works.
+        """
         return Categories(self._get_schema(), self.num_features())
 
     def _has_bare_codes(self) -> bool:

@@ -30,12 +30,20 @@ def report(
     positive: Any = None,
     evals_result: Mapping[str, Any] | None = None,
 ) -> Report:
-    """A page that says whether a Booster or fitted estimator beats a trivial baseline, and why.
+    """A page that says whether a model beats a trivial baseline, and why.
 
-    Give rows that the model was not trained on. `X` is whatever DMatrix takes, with the other
-    arguments as there, or a DMatrix that has its own labels. `y` may hold a classifier's own class
-    labels, of which `positive` names the one to look for if there are two. `evals_result` is that
-    of `train`, for learning curves; an estimator supplies its own.
+    Args:
+        model: A booster or a fitted estimator.
+        X: Rows that the model was not trained on: whatever `DMatrix` takes, or a `DMatrix` that has
+            its own labels.
+        y: Their labels, which may be a classifier's own class labels.
+        weight: A weight for each row. If there are queries, one for each query, by rising id.
+        qid: For ranking, each row's query as a whole number or a text, in any order.
+        group: For ranking, the sizes of consecutive queries.
+        base_margin: The margins that boosting starts from, in place of the model's intercept.
+        positive: Of two classes, the one to look for. The default is the later in sorted order.
+        evals_result: The dict that `train` filled, for learning curves. An estimator supplies its
+            own.
     """
     require_extra("report")
     booster, options = booster_of("model", model), {}

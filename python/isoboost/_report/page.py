@@ -39,7 +39,11 @@ _TASK_SECTIONS: dict[str, Callable[[Subject], list[Section]]] = {
 class Report:
     """One self-contained page, which a notebook shows as a cell's result.
 
-    `scores` has, for each metric, the model as `first` and the baseline as `second`.
+    Args:
+        summary: The verdict, in plain text.
+        warnings: The reasons to doubt the verdict or the model.
+        scores: For each metric, the model as `first` and the baseline as `second`.
+        html: The page.
     """
 
     summary: str
@@ -48,7 +52,11 @@ class Report:
     html: str = field(repr=False)
 
     def save(self, path: Path) -> None:
-        """On failure an old file stays."""
+        """Writes the page. On failure an old file stays.
+
+        Args:
+            path: The file to write.
+        """
         write_file(checked_path("path", path), self.html.encode())
 
     def _repr_html_(self) -> str:

@@ -23,7 +23,15 @@ _NORMAL = NormalDist()
 class Comparison:
     """One metric of two sets of scores for the same rows.
 
-    `difference` is `first - second`, and its interval runs from `low` to `high`.
+    Args:
+        metric: The metric's name.
+        first: Its value for the first set of scores.
+        second: Its value for the second.
+        difference: `first - second`.
+        low: The lower end of the difference's interval.
+        high: The upper end of that interval.
+        first_interval: The interval of `first`.
+        second_interval: The interval of `second`.
     """
 
     metric: str

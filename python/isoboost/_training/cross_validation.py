@@ -45,12 +45,31 @@ def cv(
 ) -> Any:
     """Trains a model for each fold, a round at a time, and gives the scores of every round.
 
-    The columns are "{train,test}-<metric>-{mean,std}", in a pandas frame, or in a dict of lists if
-    `as_pandas` is False or pandas is absent. Under early stopping, the last row is the best round.
+    Args:
+        params: The booster's parameters, as a dict or a list of (name, value) pairs.
+        dtrain: The rows to divide into folds. A query is never divided.
+        num_boost_round: The most rounds to train.
+        nfold: The number of folds.
+        stratified: Whether each fold keeps the classes' shares.
+        folds: A scikit-learn splitter, or (training rows, test rows) pairs. It replaces `nfold`,
+            `stratified`, `shuffle` and `seed`.
+        metrics: The names of the metrics, in place of the parameter `eval_metric`.
+        obj: A loss of your own. `obj(margins, dtrain)` returns its gradients and hessians.
+        maximize: Whether a higher score is better. By default the metric's name decides.
+        early_stopping_rounds: Stops once the mean of the last test metric has not improved for this
+            many rounds. The last row of the result is then the best round.
+        fpreproc: `fpreproc(dtrain, dtest, params)` returns the three that its fold is to use.
+        as_pandas: Whether to return a pandas frame. Without pandas the result is a dict of lists.
+        verbose_eval: As for `train`, but off by default.
+        show_stdv: Whether printed scores have their standard deviations.
+        seed: The seed of the shuffle, which gives XGBoost's folds. None draws one.
+        callbacks: Objects whose methods run around each round; see `TrainingCallback`.
+        shuffle: Whether to shuffle the rows before dividing them.
+        custom_metric: A metric of your own. `custom_metric(predictions, matrix)` returns (name,
+            value) or a list of such pairs. It gets margins if `obj` is given.
 
-    `folds` is a scikit-learn splitter or (training rows, test rows) pairs, and replaces `nfold`,
-    `stratified`, `shuffle` and `seed`. A query is never divided. `metrics` replaces `eval_metric`.
-    `fpreproc(dtrain, dtest, params)` returns the three that its fold is to use.
+    Returns:
+        A row for each round, with the columns `{train,test}-<metric>-{mean,std}`.
     """
     checked_matrix("dtrain", dtrain)
     rounds = integer("num_boost_round", num_boost_round)

@@ -40,7 +40,12 @@ from ._training import train
 
 
 class DaskScikitLearnBase(XGBModel):
-    """Fits on a cluster, and predicts lazily, partition by partition."""
+    """Fits on a cluster, and predicts lazily, partition by partition.
+
+    Args:
+        coll_cfg: The limits on waiting for other workers, as a `collective.Config`.
+        **kwargs: The other parameters of `XGBModel`.
+    """
 
     __module__ = "isoboost.dask"
     _OWN_PARAMETERS = XGBModel._OWN_PARAMETERS | {"coll_cfg", "allow_group_split"}
@@ -117,7 +122,13 @@ class DaskScikitLearnBase(XGBModel):
         return blocking(self.client, run)
 
     def predict(self, X: Any, *, base_margin: Any = None, **options: Any) -> Any:
-        """A lazy Dask collection. The arguments are those of the local estimator."""
+        """The predictions, as a lazy Dask collection.
+
+        Args:
+            X: The features, as a Dask array or frame.
+            base_margin: Each row's starting margin, in place of the model's intercept.
+            **options: The other arguments of `XGBModel.predict`.
+        """
         return self._map("predict", X, base_margin, **options)
 
     def apply(self, X: Any, iteration_range: tuple[int, int] | None = None) -> Any:
@@ -148,7 +159,11 @@ class DaskScikitLearnBase(XGBModel):
 
 @shows_all_parameters
 class DaskXGBRegressor(DaskScikitLearnBase, XGBRegressor):
-    """XGBRegressor for Dask collections."""
+    """XGBRegressor for Dask collections.
+
+    Args:
+        **kwargs: The parameters of `XGBRegressor`, and `coll_cfg`.
+    """
 
     __module__ = "isoboost.dask"
     _local = XGBRegressor
@@ -159,7 +174,11 @@ class DaskXGBRegressor(DaskScikitLearnBase, XGBRegressor):
 
 @shows_all_parameters
 class DaskXGBClassifier(DaskScikitLearnBase, XGBClassifier):
-    """XGBClassifier for Dask collections."""
+    """XGBClassifier for Dask collections.
+
+    Args:
+        **kwargs: The parameters of `XGBClassifier`, and `coll_cfg`.
+    """
 
     __module__ = "isoboost.dask"
     _local = XGBClassifier
@@ -214,7 +233,15 @@ class DaskXGBClassifier(DaskScikitLearnBase, XGBClassifier):
         base_margin: Any = None,
         iteration_range: tuple[int, int] | None = None,
     ) -> Any:
-        """A lazy Dask collection with a column for each of `classes_`."""
+        """A lazy Dask collection with a column for each of `classes_`.
+
+        Args:
+            X: The features, as a Dask array or frame.
+            validate_features: Whether to check the columns' names against the model's.
+            base_margin: Each row's starting margin, in place of the model's intercept.
+            iteration_range: The half-open range of rounds to use. The default ends at
+                `best_iteration`.
+        """
         options = {"validate_features": validate_features, "iteration_range": iteration_range}
         return self._map("predict_proba", X, base_margin, **options)
 
@@ -235,7 +262,9 @@ def _labels_in(name: str, partition: Any) -> Any:
 class DaskXGBRanker(DaskScikitLearnBase, XGBRanker):
     """XGBRanker for Dask collections. `sample_weight` gives each row its query's weight.
 
-    Queries are always made whole, whether or not `allow_group_split` would let them be split.
+    Args:
+        allow_group_split: Has no effect, since queries are always made whole.
+        **kwargs: The parameters of `XGBRanker`, and `coll_cfg`.
     """
 
     __module__ = "isoboost.dask"
@@ -246,7 +275,14 @@ class DaskXGBRanker(DaskScikitLearnBase, XGBRanker):
         self.allow_group_split = allow_group_split
 
     def score(self, X: Any, y: Any, *, group: Any = None, qid: Any = None) -> Any:
-        """As XGBRanker's. It brings the rows to the client; `eval_set` scores them in place."""
+        """As XGBRanker's. It brings the rows to the client; `eval_set` scores them in place.
+
+        Args:
+            X: The features, as a Dask array or frame.
+            y: The target of each row, in one column or several.
+            group: The sizes of consecutive queries.
+            qid: Each row's query as a whole number or a text, in any order.
+        """
 
         def run() -> float:
             rows, labels, sizes, ids = self._computed(X, y, group, qid)
@@ -257,7 +293,11 @@ class DaskXGBRanker(DaskScikitLearnBase, XGBRanker):
 
 @shows_all_parameters
 class DaskXGBRFRegressor(DaskXGBRegressor, XGBRFRegressor):
-    """XGBRFRegressor for Dask collections."""
+    """XGBRFRegressor for Dask collections.
+
+    Args:
+        **kwargs: The parameters of `XGBRFRegressor`, and `coll_cfg`.
+    """
 
     __module__ = "isoboost.dask"
 
@@ -267,7 +307,11 @@ class DaskXGBRFRegressor(DaskXGBRegressor, XGBRFRegressor):
 
 @shows_all_parameters
 class DaskXGBRFClassifier(DaskXGBClassifier, XGBRFClassifier):
-    """XGBRFClassifier for Dask collections."""
+    """XGBRFClassifier for Dask collections.
+
+    Args:
+        **kwargs: The parameters of `XGBRFClassifier`, and `coll_cfg`.
+    """
 
     __module__ = "isoboost.dask"
 

@@ -84,8 +84,26 @@ def _rows_of(fields: Fields) -> int:
 class DaskDMatrix:
     """Dask arrays or frames for `train` and `predict`. The cluster starts to compute them at once.
 
-    Rows count through the partitions in their order, wherever those are placed. A query of `qid`
-    may straddle partitions, and `weight` then gives each row its query's weight.
+    Rows count through the partitions in their order, wherever those are placed.
+
+    Args:
+        client: The Dask client, or None for the current one.
+        data: The features, as a Dask array or frame. Values for rows are Dask collections too.
+        label: The target of each row, in one column or several.
+        weight: A weight for each row. If there are queries, each row has its query's weight.
+        base_margin: The margins that boosting starts from, in place of the model's intercept.
+        missing: A value that marks a missing feature, as NaN always does. If it is None, a trained
+            model applies the marker of its training rows.
+        silent: Has no effect.
+        feature_names: A distinct name for each column. A frame supplies its own.
+        feature_types: For each column, "c" if it holds category codes, or "q", "float", "int" or
+            "i" if it is numeric. A frame supplies its own.
+        group: For ranking, the sizes of the consecutive queries within each partition.
+        qid: For ranking, each row's query as a whole number or a text, in any order.
+        label_lower_bound: For `survival:aft`, the earliest that each row's time can be.
+        label_upper_bound: For `survival:aft`, the latest that each row's time can be.
+        feature_weights: Each feature's relative chance of being drawn by column sampling.
+        enable_categorical: Whether categorical columns are accepted.
     """
 
     __module__ = "isoboost.dask"
@@ -150,6 +168,7 @@ class DaskDMatrix:
         }
 
     def num_col(self) -> int:
+        """The number of features."""
         return self._columns
 
     def __await__(self) -> Generator[Any, None, DaskDMatrix]:
@@ -168,7 +187,17 @@ class DaskDMatrix:
 
 
 class DaskQuantileDMatrix(DaskDMatrix):
-    """A DaskDMatrix of which training keeps only bins. An evaluation set needs `ref=dtrain`."""
+    """A DaskDMatrix of which training keeps only bins.
+
+    Args:
+        client: The Dask client, or None for the current one.
+        data: The features, as a Dask array or frame. Values for rows are Dask collections too.
+        label: The target of each row, in one column or several.
+        max_bin: The most bins of a feature. The default is that of `ref`, or else 256.
+        ref: The matrix whose cuts to use. Give an evaluation set the training matrix.
+        max_quantile_batches: Has no effect, since memory does not grow with the number of batches.
+        **arguments: The other arguments of `DaskDMatrix`.
+    """
 
     __module__ = "isoboost.dask"
 

@@ -43,10 +43,24 @@ def predict(
     iteration_range: tuple[int, int] = (0, 0),
     strict_shape: bool = False,
 ) -> Any:
-    """`Booster.predict` for a DaskDMatrix, or a Dask array or frame.
+    """`Booster.predict` on a cluster. The result is lazy.
 
-    `model` is a booster, a future of one, or the result of `train`. A frame gives a series or a
-    frame with its index, unless the result has more dimensions; all else gives a Dask array.
+    A frame gives a series or a frame with its index, unless the result has more dimensions. All
+    else gives a Dask array.
+
+    Args:
+        client: The Dask client, or None for the current one.
+        model: A booster, a future of one, or the result of `train`.
+        data: A `DaskDMatrix`, or a Dask array or frame.
+        output_margin: Whether to give margins, which are the scores before the objective's link.
+        missing: A value that marks a missing feature. The default is that of the training rows.
+        pred_leaf: Whether to give the number of the leaf that each row reaches in each tree.
+        pred_contribs: Whether to give SHAP values, with an axis of the features and then the bias.
+        approx_contribs: Whether to replace SHAP values with a faster approximation.
+        pred_interactions: Whether to give SHAP interaction values, which have two such axes.
+        validate_features: Whether to check the columns' names against the model's.
+        iteration_range: The half-open range of rounds to use. An end of 0 means through the last.
+        strict_shape: Whether to keep axes of length one.
     """
     client = checked_client(client)
     options: dict[str, Any] = {
@@ -90,7 +104,19 @@ def inplace_predict(
     base_margin: Any = None,
     strict_shape: bool = False,
 ) -> Any:
-    """`Booster.inplace_predict` for a Dask array or frame. See `predict`."""
+    """`Booster.inplace_predict` on a cluster. The result is as for `predict`.
+
+    Args:
+        client: The Dask client, or None for the current one.
+        model: A booster, a future of one, or the result of `train`.
+        data: A Dask array or frame.
+        iteration_range: The half-open range of rounds to use. An end of 0 means through the last.
+        predict_type: Either "value" or "margin".
+        missing: A value that marks a missing feature. The default is that of the training rows.
+        validate_features: Whether to check the columns' names against the model's.
+        base_margin: Each row's starting margin, in place of the model's intercept.
+        strict_shape: Whether to keep axes of length one.
+    """
     options: dict[str, Any] = {
         "iteration_range": iteration_range,
         "predict_type": predict_type,

@@ -19,6 +19,8 @@ from ._session import run_together
 
 
 class TrainReturnT(TypedDict):
+    """The result of `train`: the "booster", and its scores by round as "history"."""
+
     booster: Booster
     history: TrainingCallback.EvalsLog
 
@@ -40,10 +42,32 @@ def train(
     coll_cfg: collective.Config | None = None,
     maximize: bool | None = None,
 ) -> Any:
-    """`isoboost.train` on the workers that hold rows: {"booster": ..., "history": ...}.
+    """`isoboost.train` on the workers that hold rows.
 
-    Both equal those of the same rows on one machine. Callbacks and `obj` run on every worker.
-    `custom_metric` runs on one, which gets the predictions, labels, weights and queries of all.
+    Callbacks and `obj` run on every worker. `custom_metric` runs on one, which gets the
+    predictions, labels, weights and queries of all.
+
+    Args:
+        client: The Dask client, or None for the current one.
+        params: The booster's parameters, as a dict or a list of (name, value) pairs.
+        dtrain: The training matrix.
+        num_boost_round: The number of rounds to add.
+        evals: (matrix, name) pairs to score after every round.
+        obj: A loss of your own. `obj(margins, dtrain)` returns its gradients and hessians.
+        early_stopping_rounds: Stops training once the last metric of the last evaluation set has
+            not improved for this many rounds. The result is the model of the best round.
+        xgb_model: A model to continue, as a booster, a path or a file's bytes. It is not changed.
+        verbose_eval: True shows a progress bar on a terminal, and prints each round's scores
+            elsewhere. A number prints them that often, and False prints nothing.
+        callbacks: Objects whose methods run around each round; see `TrainingCallback`.
+        custom_metric: A metric of your own. `custom_metric(predictions, matrix)` returns (name,
+            value) or a list of such pairs. It gets margins if `obj` is given.
+        coll_cfg: The limits on waiting for other workers, as a `collective.Config`.
+        maximize: Whether a higher score is better. By default the metric's name decides.
+
+    Returns:
+        A dict of the "booster" and its "history" of scores. Both equal those of the same rows on
+        one machine.
     """
     client = checked_client(client)
     matrices = [_checked_matrix("dtrain", dtrain)]

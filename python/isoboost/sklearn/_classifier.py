@@ -30,7 +30,12 @@ from ._rows import Rows
 class XGBClassifier(ClassifierMixin, XGBModel):  # type: ignore[misc]
     """Boosted trees for classes with any labels, or for several columns of 0 and 1.
 
-    `class_weight` is "balanced", a dict by label or, for several columns, a list of such dicts.
+    Args:
+        objective: The name of the loss, or a function; see `XGBModel`. With more than two classes
+            the default is "multi:softprob".
+        class_weight: Factors on the rows' weights. "balanced" gives every class the same total
+            weight. A dict gives factors by label, and a list has such a dict for each column of y.
+        **kwargs: The other parameters of `XGBModel`.
     """
 
     __module__ = "isoboost.sklearn"
@@ -130,6 +135,7 @@ class XGBClassifier(ClassifierMixin, XGBModel):  # type: ignore[misc]
 
     @property
     def n_classes_(self) -> int:
+        """The number of classes."""
         return len(self.classes_)
 
     @n_classes_.setter
@@ -159,6 +165,15 @@ class XGBClassifier(ClassifierMixin, XGBModel):  # type: ignore[misc]
         """The likeliest label of each row, or 0 or 1 for each column of y.
 
         For an array on a GPU, labels that are numbers stay on that GPU.
+
+        Args:
+            X: The features, as an array, a frame or a sparse matrix.
+            output_margin: Whether to give margins, which are the scores before the objective's
+                link.
+            validate_features: Whether to check the columns' names against the model's.
+            base_margin: Each row's starting margin, in place of the model's intercept.
+            iteration_range: The half-open range of rounds to use. The default ends at
+                `best_iteration`.
         """
         booster = self.get_booster()
         objective, count = task_of(booster)
@@ -178,7 +193,15 @@ class XGBClassifier(ClassifierMixin, XGBModel):  # type: ignore[misc]
         base_margin: Any = None,
         iteration_range: tuple[int, int] | None = None,
     ) -> Any:
-        """A column for each of `classes_`, on the GPU if X is a CuPy or PyTorch array there."""
+        """A column for each of `classes_`, on the GPU if X is a CuPy or PyTorch array there.
+
+        Args:
+            X: The features, as an array, a frame or a sparse matrix.
+            validate_features: Whether to check the columns' names against the model's.
+            base_margin: Each row's starting margin, in place of the model's intercept.
+            iteration_range: The half-open range of rounds to use. The default ends at
+                `best_iteration`.
+        """
         booster = self.get_booster()
         objective = task_of(booster)[0]
         # These two do not predict probabilities, so a copy with the usual objective does.
@@ -198,7 +221,13 @@ class XGBClassifier(ClassifierMixin, XGBModel):  # type: ignore[misc]
             return library_of(probabilities).stack([1 - probabilities, probabilities], 1)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows whose labels are predicted rightly."""
+        """The share of rows whose labels are predicted rightly.
+
+        Args:
+            X: The features, as an array, a frame or a sparse matrix.
+            y: The target of each row, in one column or several.
+            sample_weight: A weight for each row.
+        """
         return self._score_by("accuracy_score", X, y, sample_weight)
 
 

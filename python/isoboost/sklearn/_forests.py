@@ -58,7 +58,16 @@ class _Forest(XGBModel):
 
 @shows_all_parameters
 class XGBRFClassifier(_Forest, XGBClassifier):
-    """A random forest for classes."""
+    """A random forest for classes: one round of `n_estimators` trees.
+
+    Args:
+        learning_rate: The factor on each leaf's value.
+        subsample: The share of the rows that each tree sees.
+        colsample_bynode: The share of the features that each node sees.
+        reg_lambda: The L2 penalty on leaf values.
+        **kwargs: The other parameters of `XGBClassifier`, except `early_stopping_rounds`,
+            `callbacks` and `num_parallel_tree`.
+    """
 
     __module__ = "isoboost.sklearn"
 
@@ -67,7 +76,16 @@ class XGBRFClassifier(_Forest, XGBClassifier):
 
 @shows_all_parameters
 class XGBRFRegressor(_Forest, XGBRegressor):
-    """A random forest for quantities."""
+    """A random forest for quantities: one round of `n_estimators` trees.
+
+    Args:
+        learning_rate: The factor on each leaf's value.
+        subsample: The share of the rows that each tree sees.
+        colsample_bynode: The share of the features that each node sees.
+        reg_lambda: The L2 penalty on leaf values.
+        **kwargs: The other parameters of `XGBRegressor`, except `early_stopping_rounds`,
+            `callbacks` and `num_parallel_tree`.
+    """
 
     __module__ = "isoboost.sklearn"
 

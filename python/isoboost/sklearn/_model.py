@@ -54,9 +54,66 @@ class Plan:
 
 
 class XGBModel(Parameters):
-    """The base of the estimators. docs/estimators.md describes the parameters.
+    """The base of the estimators, with the parameters and methods that they share.
 
-    A parameter that is None takes the booster's default, and `kwargs` go to the booster.
+    Give parameters by keyword. One that is None takes its default.
+
+    Args:
+        max_depth: The most splits from the root to a leaf: 6 by default, and 0 for no limit.
+        max_leaves: The most leaves of a tree. The default of 0 is no limit.
+        max_bin: The most bins of a feature, by default 256.
+        grow_policy: Which splits `max_leaves` keeps: "depthwise" the shallowest, which is the
+            default, or "lossguide" those of most gain.
+        learning_rate: The factor on each leaf's value, by default 0.3.
+        n_estimators: The number of rounds, by default 100.
+        verbosity: 0 silences warnings.
+        objective: The name of the loss, or a function `f(y_true, margins)` that returns gradients
+            and hessians. If the rows have weights, the function must take `sample_weight`.
+        booster: The kind of model, by default "gbtree".
+        tree_method: Accepted from XGBoost's programs. Every choice runs as "hist".
+        n_jobs: The number of CPU threads. The default is all cores.
+        gamma: The least gain of a split, by default 0.
+        min_child_weight: The least sum of hessians in a child, by default 1.
+        max_delta_step: The largest leaf value before shrinkage, with 0 for no limit.
+        subsample: The share of the rows that each tree sees, by default 1.
+        sampling_method: How those rows are drawn: "uniform" or "gradient_based".
+        colsample_bytree: The share of the features that each tree sees, by default 1.
+        colsample_bylevel: The share of its tree's features that each level sees, by default 1.
+        colsample_bynode: The share of its level's features that each node sees, by default 1.
+        reg_alpha: The L1 penalty on leaf values, by default 0.
+        reg_lambda: The L2 penalty on leaf values, by default 1.
+        scale_pos_weight: The factor on the weights of positive rows, by default 1.
+        base_score: The prediction before any tree. By default it is estimated from the labels.
+        random_state: The seed, by default 0, or a NumPy generator from which each fit draws one.
+        missing: A value that marks a missing feature, as NaN always does. The model keeps it.
+        num_parallel_tree: The number of trees that a round adds for each output, by default 1.
+        monotone_constraints: By name or by position, 1 for a feature with which predictions may
+            only rise, and -1 for one with which they may only fall.
+        interaction_constraints: The groups of features that may share a path in a tree.
+        importance_type: What `feature_importances_` measures; see `Booster.get_score`.
+        device: Where to train: "cpu", "auto", "cuda", "cuda:N", "cuda:0,1" or "cuda:all". The
+            default is where the data is.
+        validate_parameters: Whether unknown parameters are refused, as they are by default.
+        enable_categorical: Whether categorical columns are accepted.
+        feature_types: For an array, "c" for each column of category codes and "q" for the others.
+        feature_weights: Each feature's relative chance of being drawn by column sampling.
+        max_cat_to_onehot: A feature with fewer categories than this splits off one at a time, and
+            any other splits into groups. By default both kinds of split are tried.
+        max_cat_threshold: The bound on the categories that a split sets apart, by default 64.
+        multi_strategy: "one_output_per_tree", which is the default, or "multi_output_tree" for
+            leaves that hold every output.
+        eval_metric: A metric's name, a function `f(y_true, y_pred)`, or a list of those.
+        early_stopping_rounds: Stops once the last metric of the last evaluation set has not
+            improved for this many rounds. It needs `validation_fraction` or an `eval_set`.
+        callbacks: Objects whose methods run around each round; see `TrainingCallback`.
+        validation_fraction: The share of the rows that `fit` holds out as the last evaluation set.
+        metric_ties: "expected", the default, averages a ranking metric over the orders of tied
+            scores, and "input" keeps the rows' order.
+        relevance_threshold: The least label that ranking metrics and areas count as positive.
+        skip_without_positives: Whether ranking metrics leave out queries with no positive row.
+        sketch_outputs: The number of mixtures of the outputs to search splits on, which saves time
+            when there are many outputs. Any but 0 gives leaves that hold every output.
+        **kwargs: Any other parameter of the booster, such as `quantile_alpha`.
     """
 
     __module__ = "isoboost.sklearn"
@@ -84,10 +141,24 @@ class XGBModel(Parameters):
         base_margin_eval_set: Any = None,
         feature_weights: Any = None,
     ) -> _Model:
-        """Trains a new model, or adds rounds to a copy of `xgb_model`.
+        """Trains a new model, or adds rounds to a copy of `xgb_model`. On failure nothing changes.
 
-        Each (X, y) of `eval_set` is scored after every round, as "validation_0" and so on. The
-        share `validation_fraction` of the rows follows them, and the last set decides when to stop.
+        Args:
+            X: The features, as an array, a frame or a sparse matrix.
+            y: The target of each row, in one column or several.
+            sample_weight: A weight for each row.
+            base_margin: Each row's starting margin, in place of the model's intercept.
+            eval_set: (X, y) pairs to score after every round, as "validation_0" and so on. The rows
+                of `validation_fraction` follow them, and the last set decides when to stop.
+            verbose: True, False or the rounds between printed scores, as `verbose_eval` of `train`.
+            xgb_model: An estimator, booster or model file to continue. It is not changed, and its
+                objective is kept unless `objective` is given.
+            sample_weight_eval_set: The weights of each pair in `eval_set`.
+            base_margin_eval_set: The base margins of each pair in `eval_set`.
+            feature_weights: Deprecated. Give it to the constructor.
+
+        Returns:
+            The estimator itself.
         """
         evals = evaluation_rows(
             eval_set,
@@ -291,7 +362,11 @@ class XGBModel(Parameters):
         return params
 
     def set_params(self: _Model, **params: Any) -> _Model:
-        """Sets parameters for the next fit. `device` and `n_jobs` apply to predictions at once."""
+        """Sets parameters for the next fit.
+
+        Args:
+            **params: The values by name. `device`, `n_jobs` and `verbosity` apply at once.
+        """
         if self.__sklearn_is_fitted__():
             self._Booster.set_param(_runtime(params))
         super().set_params(**params)
@@ -328,9 +403,18 @@ class XGBModel(Parameters):
         base_margin: Any = None,
         iteration_range: tuple[int, int] | None = None,
     ) -> Any:
-        """Predicts with the rounds up to `best_iteration`, or with those of `iteration_range`.
+        """Predicts each row.
 
         A CuPy or PyTorch array on a GPU gives one of the same library on that GPU.
+
+        Args:
+            X: The features, as an array, a frame or a sparse matrix.
+            output_margin: Whether to give margins, which are the scores before the objective's
+                link.
+            validate_features: Whether to check the columns' names against the model's.
+            base_margin: Each row's starting margin, in place of the model's intercept.
+            iteration_range: The half-open range of rounds to use. The default ends at
+                `best_iteration`.
         """
         return self._predict(
             self.get_booster(), X, output_margin, validate_features, base_margin, iteration_range
@@ -355,7 +439,13 @@ class XGBModel(Parameters):
         )
 
     def apply(self, X: Any, iteration_range: tuple[int, int] | None = None) -> NDArray[np.float32]:
-        """The number of the leaf that each row reaches in each tree."""
+        """The number of the leaf that each row reaches in each tree.
+
+        Args:
+            X: The features, as an array, a frame or a sparse matrix.
+            iteration_range: The half-open range of rounds to use. The default ends at
+                `best_iteration`.
+        """
         booster, matrix = self.get_booster(), DMatrix(self._features(X), **self._matrix_options())
         return booster.predict(
             matrix, pred_leaf=True, iteration_range=self._rounds(iteration_range)
@@ -397,6 +487,7 @@ class XGBModel(Parameters):
         return "_Booster" in vars(self)
 
     def get_booster(self) -> Booster:
+        """The fitted model's booster."""
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(
                 f"This {type(self).__name__} is not fitted yet. Call fit or load_model first."
@@ -404,7 +495,7 @@ class XGBModel(Parameters):
         return self._Booster
 
     def evals_result(self) -> TrainingCallback.EvalsLog:
-        """`[name][metric]`: the score of each round of the last fit."""
+        """The score of each round of the last fit, as `result[name][metric]`."""
         history: TrainingCallback.EvalsLog | None = vars(self).get("evals_result_")
         if history is None:
             raise XGBoostError("There are no scores. Fit with eval_set or validation_fraction.")
@@ -412,10 +503,12 @@ class XGBModel(Parameters):
 
     @property
     def n_features_in_(self) -> int:
+        """The number of features that the model was fitted on."""
         return self.get_booster().num_features()
 
     @property
     def feature_names_in_(self) -> np.ndarray:
+        """The features' names, after a fit on named columns."""
         if (names := self.get_booster().feature_names) is None:
             raise AttributeError("feature_names_in_ exists only after a fit on named columns.")
         return np.array(names, dtype=object)
@@ -427,6 +520,7 @@ class XGBModel(Parameters):
 
     @property
     def best_score(self) -> float:
+        """The score of `best_iteration`."""
         return self.get_booster().best_score
 
     @property
@@ -453,7 +547,11 @@ class XGBModel(Parameters):
     # Files
 
     def save_model(self, fname: Path) -> None:
-        """Saves the booster, with the kind of estimator and the `missing` marker as attributes."""
+        """Saves the booster, with the kind of estimator and the `missing` marker as attributes.
+
+        Args:
+            fname: The path. The file is JSON if it ends in ".json", and otherwise UBJSON.
+        """
         booster = self.get_booster().copy()
         if self._marker() is not UNSET_MARKER or booster.attr(MISSING_ATTRIBUTE) is None:
             booster.set_attr(**{MISSING_ATTRIBUTE: repr(self._marker())})
@@ -472,6 +570,14 @@ class XGBModel(Parameters):
         """As `Booster.to_onnx`, with the rounds and the `missing` marker that `predict` uses.
 
         A classifier's outputs are "label" and "probabilities".
+
+        Args:
+            inputs: Either "matrix" or "columns", as for `Booster.to_onnx`.
+            dtype: Either float32 or float64, as for `Booster.to_onnx`.
+            output_margin: Whether to give margins, which are the scores before the objective's
+                link.
+            iteration_range: The half-open range of rounds to use. The default ends at
+                `best_iteration`.
         """
         return to_onnx(
             self.get_booster(),
@@ -484,7 +590,11 @@ class XGBModel(Parameters):
         )
 
     def load_model(self, fname: ModelSource) -> None:
-        """Takes the model and what a fit on the same data needs. On failure nothing changes."""
+        """Takes the model and what a fit on the same data needs. On failure nothing changes.
+
+        Args:
+            fname: A path, or the file's bytes.
+        """
         booster = Booster(model_file=fname)
         booster.set_param(_runtime(self.get_params(deep=False)))
         self._check_loaded(booster)

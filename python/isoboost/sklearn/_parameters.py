@@ -167,7 +167,11 @@ class Parameters(BaseEstimator):  # type: ignore[misc]
         return sorted(names)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The constructor's arguments, with those that it took as **kwargs."""
+        """The constructor's arguments, with those that it took as **kwargs.
+
+        Args:
+            deep: Whether to include the parameters of any estimators among them.
+        """
         return {**super().get_params(deep), **self.kwargs}
 
     def set_params(self, **params: Any) -> Any:
@@ -194,6 +198,7 @@ class Parameters(BaseEstimator):  # type: ignore[misc]
         return params
 
     def get_num_boosting_rounds(self) -> int:
+        """The number of rounds that a fit trains, unless it stops early."""
         return DEFAULT_N_ESTIMATORS if self.n_estimators is None else self.n_estimators
 
 

@@ -25,6 +25,10 @@ class XGBRanker(XGBModel):
 
     A frame's column "qid" gives the queries, and is never a feature. That lets searches and
     pipelines, which pass only X and y, carry them.
+
+    Args:
+        objective: The name of the loss, or a function; see `XGBModel`.
+        **kwargs: The other parameters of `XGBModel`.
     """
 
     __module__ = "isoboost.sklearn"
@@ -54,10 +58,28 @@ class XGBRanker(XGBModel):
         base_margin_eval_set: Any = None,
         feature_weights: Any = None,
     ) -> XGBRanker:
-        """As XGBModel.fit, with queries.
+        """Trains on queries, which come from `group`, `qid` or a column "qid" of X.
 
-        `group` has the sizes of consecutive queries, or `qid` an id for each row, in any order.
-        `sample_weight` has one value for each query, by rising id.
+        Args:
+            X: The features, as an array, a frame or a sparse matrix.
+            y: The relevance of each row.
+            group: The sizes of consecutive queries.
+            qid: Each row's query as a whole number or a text, in any order.
+            sample_weight: A weight for each query, by rising id.
+            base_margin: Each row's starting margin, in place of the model's intercept.
+            eval_set: (X, y) pairs to score after every round, as "validation_0" and so on. The rows
+                of `validation_fraction` follow them, and the last set decides when to stop.
+            eval_group: The `group` of each pair in `eval_set`.
+            eval_qid: The `qid` of each pair in `eval_set`.
+            verbose: True, False or the rounds between printed scores, as `verbose_eval` of `train`.
+            xgb_model: An estimator, booster or model file to continue. It is not changed, and its
+                objective is kept unless `objective` is given.
+            sample_weight_eval_set: The weights of each pair in `eval_set`.
+            base_margin_eval_set: The base margins of each pair in `eval_set`.
+            feature_weights: Deprecated. Give it to the constructor.
+
+        Returns:
+            The estimator itself.
         """
         evals = evaluation_rows(
             eval_set,
@@ -109,7 +131,14 @@ class XGBRanker(XGBModel):
         return super()._features(_without_qid(X)[0])
 
     def score(self, X: Any, y: Any, *, group: Any = None, qid: Any = None) -> float:
-        """The last of `eval_metric`, or the objective's own metric, on what `predict` gives."""
+        """The last of `eval_metric`, or the objective's own metric, on what `predict` gives.
+
+        Args:
+            X: The features, as an array, a frame or a sparse matrix.
+            y: The relevance of each row.
+            group: The sizes of consecutive queries.
+            qid: Each row's query as a whole number or a text, in any order.
+        """
         booster = self.get_booster()
         given = Rows(X, y, group=group, qid=qid)
         self._check_order(given, "")

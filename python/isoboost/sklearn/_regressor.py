@@ -10,7 +10,12 @@ from ._parameters import default_objective, shows_all_parameters
 
 @shows_all_parameters
 class XGBRegressor(RegressorMixin, XGBModel):  # type: ignore[misc]
-    """Boosted trees for one quantity, or for one in each column of y."""
+    """Boosted trees for one quantity, or for one in each column of y.
+
+    Args:
+        objective: The name of the loss, or a function; see `XGBModel`.
+        **kwargs: The other parameters of `XGBModel`.
+    """
 
     __module__ = "isoboost.sklearn"
     _kind = "regressor"
@@ -21,7 +26,13 @@ class XGBRegressor(RegressorMixin, XGBModel):  # type: ignore[misc]
         super().__init__(objective=objective, **kwargs)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The coefficient of determination, R squared."""
+        """The coefficient of determination, R squared.
+
+        Args:
+            X: The features, as an array, a frame or a sparse matrix.
+            y: The target of each row, in one column or several.
+            sample_weight: A weight for each row.
+        """
         return self._score_by("r2_score", X, y, sample_weight)
 
     def __sklearn_tags__(self) -> Any:
