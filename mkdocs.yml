@@ -87,5 +87,6 @@ nav:
       - Benchmarks: benchmarks.md
       - Changelog: CHANGELOG.md
       - Architecture: architecture.md
+      - Algorithms: algorithms.md
       - Testing: testing.md
       - Contributing: CONTRIBUTING.md

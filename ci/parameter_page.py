@@ -9,17 +9,16 @@ OPENING = """# Parameters
 
 <!-- `make docs` writes this page from the table in src/params/table.cpp. -->
 
-A second name is an alias. See also [trees.md](trees.md), [objectives.md](objectives.md),
-[metrics.md](metrics.md) and [ranking.md](ranking.md).
+[Tuning](tuning.md) says which of these to try first. [Trees](trees.md), [Objectives](objectives.md),
+[Metrics](metrics.md) and [Ranking](ranking.md) explain what they do.
 
-| Case | Result |
-|---|---|
-| A value out of range | An error |
-| Both names, with different values | An error, except that `nthread` overrides `n_jobs` |
-| An unknown name | An error that gives the nearest name, or ours for LightGBM's or CatBoost's |
-| A name from XGBoost that changes nothing, such as `silent` or `predictor` | A warning |
-| `n_estimators` or `early_stopping_rounds` in `params` | Accepted if the argument is the same |
-| A parameter of a loss that neither the objective nor a metric uses | A warning |
+A second name is an alias, and giving the two different values is an error, except that `nthread`
+overrides `n_jobs`. A value out of range is an error too, and so is an unknown name: the message gives
+the nearest name, or ours for one from LightGBM or CatBoost. `n_estimators` and
+`early_stopping_rounds` may be in `params` if they agree with the arguments of `train`.
+
+A name from XGBoost that changes nothing, such as `silent` or `predictor`, gives a warning. So does a
+parameter of a loss that neither the objective nor a metric uses.
 """
 
 if __name__ == "__main__":
