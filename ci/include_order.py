@@ -7,7 +7,7 @@ from pathlib import Path
 
 ORDER = [
     *("isoboost", "math", "base", "kernels", "params", "model", "backend", "collective", "data"),
-    *("binning", "matrix", "objective", "metric", "tree", "predict", "booster", "capi"),
+    *("binning", "matrix", "objective", "metric", "tree", "linear", "predict", "booster", "capi"),
 ]
 BACK_ENDS = ("backend/cpu/", "backend/cuda/")
 

@@ -292,7 +292,8 @@ ISOBOOST_API IsoStatus isoboost_booster_get_params(IsoBooster* booster, const ch
 ISOBOOST_API IsoStatus isoboost_booster_update(IsoBooster* booster, IsoMatrix* train);
 
 /* Before the first round, gives the model an output for each column of the labels of `train`, so
- * that the margins predicted for isoboost_booster_boost have their width. Later it does nothing. */
+ * that the margins predicted for isoboost_booster_boost have their width. Under process_type
+ * "update" it sets the trees aside, as the first round of revision would. Else it does nothing. */
 ISOBOOST_API IsoStatus isoboost_booster_expect(IsoBooster* booster, IsoMatrix* train);
 
 /* Adds one round from the caller's derivatives of a loss by the margins, with any weights applied.
@@ -301,7 +302,8 @@ ISOBOOST_API IsoStatus isoboost_booster_expect(IsoBooster* booster, IsoMatrix* t
 ISOBOOST_API IsoStatus isoboost_booster_boost(IsoBooster* booster, IsoMatrix* train,
                                               const IsoArray* grad, const IsoArray* hess);
 
-/* Waits for queued rounds, then frees the memory kept for training and evaluation. */
+/* Waits for queued rounds, then frees the memory kept for training and evaluation. It also ends a
+ * pass of process_type "update". */
 ISOBOOST_API IsoStatus isoboost_booster_reset(IsoBooster* booster);
 
 /* Waits for queued rounds, and keeps that memory. */
@@ -390,7 +392,8 @@ ISOBOOST_API IsoStatus isoboost_booster_dump(IsoBooster* booster, const char* fo
                                              const char* const** trees, int64_t* count);
 
 /* The features that some split uses, in rising order, and a score for each. `type` is "weight",
- * "gain", "cover", "total_gain" or "total_cover". */
+ * "gain", "cover", "total_gain" or "total_cover". A linear model has only "weight", and lists every
+ * feature once for each output, with its weight there. */
 ISOBOOST_API IsoStatus isoboost_booster_importances(IsoBooster* booster, const char* type,
                                                     const int32_t** features, const double** scores,
                                                     int64_t* count);

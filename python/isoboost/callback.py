@@ -255,7 +255,8 @@ class EarlyStopping(TrainingCallback):
             else:
                 watched = [matrices[data]] if data in matrices else []
             # Scores that a callback has logged under a name of its own have no matrix.
-            pairs = zip(_boosters(model), watched, strict=False)
+            kept = self._snapshots if epoch == self._best_epoch else []
+            pairs = zip(kept or _boosters(model), watched, strict=False)
             rounds = self._earlier_rounds + epoch + 1
             return sum(objective_loss(booster, rounds, matrix) for booster, matrix in pairs)
 

@@ -49,10 +49,12 @@ def plot_importance(
         )
     if not scores:
         raise XGBoostError("The model has no splits, so no feature has an importance.")
+    if any(np.ndim(score) > 0 for score in scores.values()):
+        raise XGBoostError("Each feature has a weight for each output. Pass a dict of one output's.")
     for name, limits in (("xlim", xlim), ("ylim", ylim)):
         if limits is not None and np.shape(limits) != (2,):
             raise XGBoostError(f"{name} is {limits!r}, but must be a (low, high) pair.")
-    ranked = sorted(scores.items(), key=lambda item: item[1])
+    ranked = sorted(scores.items(), key=lambda item: abs(item[1]))
     if max_num_features is not None:
         ranked = ranked[-integer("max_num_features", max_num_features, 1) :]
     names, values = zip(*ranked, strict=True)
@@ -67,7 +69,8 @@ def plot_importance(
         for place, value in enumerate(values):
             short = value if values_format != "{v}" else float(f"{value:.6g}")
             ax.annotate(values_format.format(v=short), (value, place), **beside)
-    ax.set_xlim((0, 1.2 * max(values) or 1) if xlim is None else xlim)
+    low, high = 1.2 * min(0, *values), 1.2 * max(0, *values)  # linear weights have signs
+    ax.set_xlim((low, high if high > low else 1) if xlim is None else xlim)
     ax.set_ylim((-1, len(names)) if ylim is None else ylim)
     for label, text in ((ax.set_title, title), (ax.set_xlabel, xlabel), (ax.set_ylabel, ylabel)):
         if text is not None:

@@ -7,7 +7,7 @@ from ._base.arguments import integer, keywords_by_position
 from ._base.errors import XGBoostError, wrong_type
 from ._core.booster import Booster, Evals, Metric, ModelSource, checked_evals
 from ._core.matrix import DMatrix, QuantileDMatrix, checked_matrix
-from ._core.params import Params
+from ._core.params import Params, revises_trees
 from ._training.cross_validation import cv
 from ._training.fold_boosters import CVPack
 from ._training.loop import run_rounds, standard_callbacks, without_repeats
@@ -35,6 +35,8 @@ def train(
     custom_metric: Metric | None = None,
 ) -> Booster:
     """Trains `num_boost_round` rounds, on top of a copy of `xgb_model` if one is given.
+
+    Under `process_type="update"` it instead returns that many rounds of `xgb_model`, revised.
 
     Each (matrix, name) of `evals` is scored after every round, by the parameter `eval_metric` and
     by `custom_metric(predictions, matrix)`. The scores go to `evals_result[name][metric]`, and are
@@ -70,6 +72,8 @@ def train(
     model = Booster(settings, [dtrain], xgb_model)
     if xgb_model is not None and rounds > 0:  # an inherited best round would hide the new ones
         model.set_attr(best_iteration=None, best_score=None)
+    if rounds > 0 and revises_trees(model):  # so that callbacks count the rounds from 0
+        model._expect(dtrain)
     trained: Booster = run_rounds(
         model,
         container,

@@ -12,6 +12,7 @@
 
 #include "backend/binning_ops.h"
 #include "backend/data_ops.h"
+#include "backend/linear_ops.h"
 #include "backend/metric_ops.h"
 #include "backend/objective_ops.h"
 #include "backend/predict_ops.h"
@@ -26,6 +27,7 @@ class Backend : public Memory,
                 public ObjectiveOps,
                 public MetricOps,
                 public TreeOps,
+                public LinearOps,
                 public PredictOps {
  public:
   // Copies `bytes` from this back end's memory to that of `target`, which must be of the same kind.

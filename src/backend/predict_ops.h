@@ -17,6 +17,8 @@ class PredictOps {
   // first][tree]. A leaf is given by its node number in the model's tree.
   virtual void find_leaves(const ForestView& forest, const RowSource& rows, int64_t first,
                            int64_t count, float* out) = 0;
+  // Writes the node number of the leaf that each row reaches in the forest's first tree.
+  virtual void route_rows(const ForestView& forest, const RowSource& rows, int32_t* leaves) = 0;
   // Writes the SHAP contributions or interactions of the job's rows to job.out (see ShapJob).
   virtual void explain(const ShapJob& job) = 0;
   // Applies `link` to each row's margins, and writes the predictions to `out`, row by row.

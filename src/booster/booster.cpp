@@ -73,6 +73,7 @@ void Booster::mirror_params_in_model(int32_t label_columns) {
   model_.objective = std::move(record);
   const std::vector<float>& given = params_.base_score;
   if (!model_.is_fitted()) {
+    model_.linear = params_.is_linear() ? std::optional(LinearModel()) : std::nullopt;
     model_.num_class = params_.num_class;
     model_.num_target = count_targets(objective, params_, label_columns);
     model_.boost_from_average = params_.boost_from_average && given.empty();
@@ -89,6 +90,10 @@ void Booster::set_params(const ParamList& list) {
   for (const std::string& name : params.eval_metric) check_metric(name);
   check_constraints(params);
   if (model_.is_fitted()) {
+    if (params.is_linear() != params_.is_linear()) {
+      throw InvalidArgument("booster is '", choice_name(params.booster),
+                            "', but the model already ", model_.linear ? "is linear" : "has trees");
+    }
     if (std::max(params.num_class, 1) != std::max(model_.num_class, 1)) {
       throw InvalidArgument("num_class is ", params.num_class, ", but the model already has ",
                             model_.outputs(), " outputs");
@@ -107,6 +112,10 @@ void Booster::set_params(const ParamList& list) {
                     p.monotone_constraints);
   };
   if (!model_.is_fitted() || basis(params) != basis(params_)) reset();
+  if (!params.revises_trees() && revision_) {
+    end_revision();
+    if (!find_value(list, "updater")) params = Revision::ended(std::move(params));
+  }
   params_ = std::move(params);
   mirror_params_in_model();
 }
@@ -137,6 +146,9 @@ void Booster::reset() {
 
 void Booster::set_model(Model model) {
   ParamList saved = {{"objective", model.objective.name}, {"num_class", concat(model.num_class)}};
+  if (model.linear.has_value() != params_.is_linear()) {
+    saved.emplace_back("booster", model.linear ? "gblinear" : "gbtree");
+  }
   // The file's intercept stands, and a later one that is given replaces it.
   Params params = params_;
   params.base_score.clear();
@@ -163,6 +175,7 @@ void Booster::set_model(Model model) {
   if (model.base_score.empty()) model.base_score.assign(model.outputs(), kDefaultBaseScore);
 
   trainer_ = nullptr;  // with any pending rounds of the old model
+  revision_.reset();
   reset();
   params_ = std::move(params);
   model_ = std::move(model);
@@ -174,10 +187,15 @@ Booster Booster::slice(int32_t begin, int32_t end, int32_t step) {
     throw InvalidArgument("the slice is ", begin, ":", end, ":", step,
                           ", but it must rise within the ", rounds(), " rounds of the model");
   }
+  if (model_.linear && (end - begin < rounds() || step > 1)) {
+    throw InvalidArgument("the slice is ", begin, ":", end, ":", step, ", but a linear model has ",
+                          "only the weights after all of its ", rounds(), " rounds");
+  }
   Booster part;
-  part.params_ = params_;
+  part.params_ = revision_ ? Revision::ended(params_) : params_;
   part.placement_ = placement_;
   part.model_ = model_;
+  if (model_.linear) return part;
   std::vector<Tree> all = std::exchange(part.model_.trees, {});
   part.model_.round_starts = {0};
   for (int64_t round = begin; round < end; round += step) {
@@ -236,6 +254,7 @@ void Booster::adopt_categories(const Matrix& matrix) {
 }
 
 void Booster::adopt_levels(const Matrix& matrix) {
+  if (model_.linear) return;  // levels serve thresholds
   for (auto& [feature, levels] : new_levels(model(), matrix, params_.max_bin, collective())) {
     reset();  // all that is kept is in the old ranks
     set_levels(model_, feature, std::move(levels));
@@ -266,7 +285,8 @@ void Booster::add_first_round(const MatrixPtr& matrix, const GivenGradients* giv
     trainer.update(model_, params_, matrix, given);
     trainer.sync_model(model_);
     record_marker(model_, *matrix, collective());
-    record_zeros(model_, *matrix, trainer.cuts_of(*matrix), collective());
+    // A linear model makes no difference between a zero and a missing value.
+    if (!model_.linear) record_zeros(model_, *matrix, trainer.cuts_of(*matrix), collective());
     record_categories(model_);
   } catch (...) {
     trainer_ = nullptr;
@@ -275,16 +295,58 @@ void Booster::add_first_round(const MatrixPtr& matrix, const GivenGradients* giv
   }
 }
 
+void Booster::expect_round(const Matrix& matrix) {
+  check_updaters(params_);
+  params_.revises_trees() ? begin_revision() : configure_outputs(matrix);
+}
+
+void Booster::begin_revision() {
+  if (revision_) return;
+  reset();
+  revision_.emplace(model_);
+}
+
+void Booster::end_revision() {
+  if (!revision_) return;
+  reset();
+  if (model_.rounds() == 0) {
+    model_.trees = revision_->original().trees;
+    model_.round_starts = revision_->original().round_starts;
+  } else {
+    params_ = Revision::ended(std::move(params_));
+  }
+  revision_.reset();
+}
+
 void Booster::update(const MatrixPtr& matrix, const GivenGradients* given) {
+  check_updaters(params_);
+  if (params_.revises_trees()) begin_revision();
+  try {
+    add_round(matrix, given);
+  } catch (...) {
+    if (revision_ && model_.rounds() == 0) end_revision();
+    throw;
+  }
+}
+
+void Booster::add_round(const MatrixPtr& matrix, const GivenGradients* given) {
   const bool is_new = !trainer_ || !trainer_->has_trained_on(*matrix);
   if (is_new && sum_of(collective(), matrix->rows()) == 0) {
     throw InvalidArgument("dtrain has 0 rows, but training needs some");
   }
+  if (!model_.is_fitted() && matrix->columns() == 0) {
+    throw InvalidArgument("dtrain has 0 columns, but training needs some");
+  }
   if (is_new) require_same_columns(collective(), *matrix);
   if (!given) refuse_monotone_classes(params_);
-  if (is_new) require_monotone_trees(params_, model_);
+  if (is_new) require_monotone_model(params_, model_);
   if (is_new) warn_of_unused_params(params_, given != nullptr);
   if (!model_.is_fitted()) return add_first_round(matrix, given);
+  if (revision_) {
+    revision_->require_round(model_.rounds());
+    check_objective();
+    return trainer_for(*matrix).revise(model_, revision_->original(), params_, matrix, given);
+  }
   if (uses_dropout(params_)) predictor_ = {};  // the weights of its trees are about to change
   check_objective();
   if (is_new) adopt_categories(*matrix);

@@ -4,6 +4,7 @@
 
 #include "booster/placement.h"
 #include "booster/predictor.h"
+#include "booster/revision.h"
 #include "booster/trainer.h"
 
 namespace isoboost {
@@ -37,11 +38,15 @@ class Booster {
   void set_schema(Schema schema);
   std::map<std::string, std::string>& attributes() { return model_.attributes; }
 
-  // Before the first round, gives the model an output for each column of the matrix's labels.
-  void configure_outputs(const Matrix& matrix);
+  // Makes the model's margins those that the next round starts from. Before the first round, that
+  // gives it an output for each column of labels. Under process_type="update", it begins a
+  // Revision.
+  void expect_round(const Matrix& matrix);
   // Adds a round from the objective's gradients, unless others are given.
   void update(const MatrixPtr& matrix, const GivenGradients* given = nullptr);
   MetricValues evaluate(const MatrixPtr& matrix);
+  // Ends a Revision, if one has begun. One that has revised nothing gives the trees back.
+  void end_revision();
   // Frees all that is not the model or its parameters.
   void reset();
   // Makes this one of several boosters that train one model, each on its own rows. Null ends that.
@@ -59,6 +64,9 @@ class Booster {
 
  private:
   void check_objective() const;
+  void configure_outputs(const Matrix& matrix);
+  void begin_revision();
+  void add_round(const MatrixPtr& matrix, const GivenGradients* given);
   void mirror_params_in_model(int32_t label_columns = 1);
   Collective& collective() const { return collective_ ? *collective_ : one_shard(); }
   Trainer& trainer_for(const Matrix& matrix);
@@ -69,6 +77,7 @@ class Booster {
 
   Params params_;
   Model model_;
+  std::optional<Revision> revision_;
   Placement placement_;
   std::shared_ptr<Collective> collective_;
   std::unique_ptr<Trainer> trainer_;  // null until a matrix is trained on or evaluated

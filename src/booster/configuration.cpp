@@ -30,6 +30,8 @@ class Settings {
       return list ? '(' + text->substr(1, text->size() - 2) + ')' : *text;
     }
     if (const auto entry = chosen.find(main); entry != chosen.end()) return entry->second;
+    // XGBoost's shotgun, its default, takes only two of the selectors.
+    if (main == "updater" && params_.is_linear()) return "coord_descent";
     const auto* entry = std::ranges::find(kUnset, main, &Entry::first);
     return entry == std::end(kUnset) ? "" : std::string(entry->second);
   }
@@ -75,7 +77,21 @@ class Settings {
                                        "updater"};
 };
 
+Json write_linear_booster(Settings& settings) {
+  // clang-format off
+  return json_object(
+      "gblinear_train_param", settings.group({"tolerance", "updater"}),
+      "name", "gblinear",
+      "updater", json_object(
+          "coordinate_param", settings.group({"top_k"}),
+          "linear_train_param", settings.group(
+              {"alpha", "eta", "feature_selector", "lambda", "learning_rate", "reg_alpha",
+               "reg_lambda"})));
+  // clang-format on
+}
+
 Json write_booster(Settings& settings, const Model& model) {
+  if (model.linear) return write_linear_booster(settings);
   Json training = settings.group({"process_type", "tree_method", "updater"});
   std::get<Json::Object>(training.value).emplace_back("updater_seq", std::string(kUpdater));
   // clang-format off
@@ -141,6 +157,8 @@ void drop_derived(std::map<std::string, std::string>& found, bool fitted) {
   if (is("gpu_id", "-1")) found.erase("gpu_id");
   if (is("max_cached_hist_node", "18446744073709551615")) found.erase("max_cached_hist_node");
   found.erase("num_target");
+  // As in XGBoost, a configuration never makes the next round take a model's trees away.
+  found.erase("process_type");
   found.erase("updater");
 }
 
@@ -188,13 +206,19 @@ ConfigChanges read_config(std::string_view bytes, const Params& params, const Mo
   collect_params(learner, found);
   drop_derived(found, model.is_fitted());
 
-  const Settings settings(params, model);
+  // The defaults to compare with are those of the configuration's kind of booster.
+  const bool linear = found.contains("booster") && found["booster"] == "gblinear";
+  const ParamList kind = linear == params.is_linear()
+                             ? ParamList()
+                             : ParamList{{"booster", linear ? "gblinear" : "gbtree"}};
+  const Params compared = with_params(params, kind);
+  const Settings settings(compared, model);
   std::map<std::string, std::string> forced;  // a new objective may bring other defaults
   if (const auto objective = learner.find("objective");
       objective && objective->at("name").string() != params.objective) {
     collect_params(*objective, forced);
   }
-  ConfigChanges changes = {.metrics = read_metrics(learner)};
+  ConfigChanges changes = {kind, read_metrics(learner)};
   for (const auto& [name, text] : found) {
     if (text != settings[name] || forced.contains(name)) changes.params.emplace_back(name, text);
   }

@@ -11,7 +11,10 @@ namespace isoboost {
 // A flag for each of a model's trees, or empty if none is dropped.
 using DroppedTrees = std::vector<bool>;
 
-inline bool uses_dropout(const Params& params) { return params.rate_drop > 0 || params.one_drop; }
+inline bool uses_dropout(const Params& params) {
+  return (params.rate_drop > 0 || params.one_drop) && !params.revises_trees() &&
+         !params.is_linear();
+}
 
 // The trees that the model's next round leaves out.
 DroppedTrees draw_dropped_trees(const Model& model, const Params& params);

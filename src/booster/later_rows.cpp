@@ -45,8 +45,21 @@ std::vector<uint32_t> flags_of_columns(const Features& features) {
   return flags;
 }
 
+void require_numbers(const Schema& schema, bool only_bins) {
+  if (only_bins) {
+    throw InvalidArgument(
+        "the matrix keeps only bins, but a linear model needs the values. Use a DMatrix");
+  }
+  for (int32_t column = 0; column < std::ssize(schema.types); ++column) {
+    if (!schema.is_categorical(column)) continue;
+    throw InvalidArgument("column ", column_label(schema, column), " is categorical, but a linear ",
+                          "model takes only numbers. Give it a column for each category");
+  }
+}
+
 Alignment align_values(const Model& model, const Schema& schema, const Reading& reading,
                        int64_t rows, int32_t columns, bool by_name) {
+  if (rows == 0 && columns == 0) return {};
   if (model.record.number_categories && schema.types.empty() && rows > 0) {
     refuse_bare_numbers(model.schema, "the model");
   }
@@ -84,6 +97,7 @@ Alignment align_later_rows(const Model& model, const Matrix& matrix, bool by_nam
   if (!model.is_fitted()) return {};
   const Schema& schema = matrix.schema();
   const Features& features = *matrix.features();
+  if (model.linear) require_numbers(matrix.schema(), features.only_bins());
   Alignment alignment =
       align_values(model, schema, schema.reading, matrix.rows(), matrix.columns(), by_name);
   if (matrix.rows() == 0) return alignment;
@@ -95,6 +109,7 @@ Alignment align_later_rows(const Model& model, const Matrix& matrix, bool by_nam
 
 Alignment align_later_rows(const Model& model, const Table& table, bool by_name, int threads) {
   if (!model.is_fitted()) return {};
+  if (model.linear) require_numbers(table.schema, false);
   const bool zeros_matter = model.record.zeros_absent || model.record.zeros_present;
   const Reading reading = zeros_matter ? reading_of(table, threads) : table.schema.reading;
   Alignment alignment =

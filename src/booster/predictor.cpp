@@ -27,9 +27,8 @@ DroppedTrees trees_left_out(const PredictionRequest& request) {
 Alignment alignment_for(const PredictionRequest& request, const Matrix& matrix) {
   const auto& [model, params, what] = request;
   Alignment alignment = align_later_rows(model, matrix, what.match_names);
-  const auto [begin, end] = request.round_range();
-  require_thresholds_between_bins(model, model.round_starts[begin], model.round_starts[end], matrix,
-                                  what.match_names);
+  const auto [first_tree, end_tree] = request.tree_range();
+  require_thresholds_between_bins(model, first_tree, end_tree, matrix, what.match_names);
   return alignment;
 }
 
@@ -76,7 +75,18 @@ std::pair<int32_t, int32_t> PredictionRequest::round_range() const {
                           "), but it must rise within the ", model.rounds(),
                           " rounds of the model");
   }
+  if (model.linear && end - what.begin_round < model.rounds()) {
+    throw InvalidArgument("iteration_range is (", what.begin_round, ", ", what.end_round,
+                          "), but a linear model has only the weights after all of its ",
+                          model.rounds(), " rounds");
+  }
   return {what.begin_round, end};
+}
+
+std::pair<int32_t, int32_t> PredictionRequest::tree_range() const {
+  const auto [begin, end] = round_range();
+  if (model.linear) return {0, 0};
+  return {model.round_starts[begin], model.round_starts[end]};
 }
 
 PredictionShape PredictionRequest::shape() const {
@@ -94,6 +104,7 @@ PredictionShape PredictionRequest::shape() const {
     return {3, {model.outputs(), side, side}};
   }
   if (what.kind != ISO_PREDICT_LEAF) return {1, {width, 1, 1}};
+  if (model.linear) throw InvalidArgument("pred_leaf is set, but a linear model has no leaves");
   const auto [begin, end] = round_range();
   const int64_t trees = model.round_starts[end] - model.round_starts[begin];
   const int64_t forests = int64_t{end - begin} * model.num_parallel_tree;
@@ -125,8 +136,7 @@ PredictionJobs Predictor::plan_jobs(const PredictionRequest& request, Placement&
                                     Device data_device, int64_t rows, const Alignment& alignment,
                                     const std::shared_ptr<const Matrix>& matrix) {
   const auto& [model, params, what] = request;
-  const auto [begin, end] = request.round_range();
-  const int32_t first_tree = model.round_starts[begin], end_tree = model.round_starts[end];
+  const auto [first_tree, end_tree] = request.tree_range();
   const DroppedTrees dropped = trees_left_out(request);
   std::vector<WeightedTree> kept;
   for (int32_t i = first_tree; !dropped.empty() && i < end_tree; ++i) {
@@ -134,7 +144,7 @@ PredictionJobs Predictor::plan_jobs(const PredictionRequest& request, Placement&
   }
 
   const Backends backends = backends_for(request, placement, data_device, rows);
-  const bool may_be_staged = matrix && backends.size() == 1 && begin == 0 && end > 0 &&
+  const bool may_be_staged = matrix && backends.size() == 1 && first_tree == 0 && end_tree > 0 &&
                              what.kind != ISO_PREDICT_LEAF && !is_explanation(what.kind);
   PredictionJobs jobs;
   for (const auto& backend : backends) {
@@ -145,10 +155,14 @@ PredictionJobs Predictor::plan_jobs(const PredictionRequest& request, Placement&
                     .features = model.features,
                     .intercepts = intercepts_of(model),
                     .alignment = alignment,
-                    .shap = is_explanation(what.kind) ? forests_.shap(*backend, model) : nullptr,
                     .first_tree = first_tree,
                     .end_tree = end_tree});
     PredictionJob& job = jobs.back();
+    if (model.linear) {
+      if (model.is_fitted()) job.linear = std::make_shared<DeviceWeights>(*backend, model);
+      continue;
+    }
+    if (is_explanation(what.kind)) job.shap = forests_.shap(*backend, model);
     if (!dropped.empty()) {
       const auto forest = std::make_shared<const PackedForest>(*backend, kept);
       job.forests = {{forest, forest->view()}};

@@ -16,6 +16,7 @@ struct PredictionRequest {
   Link link() const;
   PredictionShape shape() const;
   std::pair<int32_t, int32_t> round_range() const;
+  std::pair<int32_t, int32_t> tree_range() const;
 
   // Whether it asks for the values or margins of all trees, as training keeps them.
   bool needs_only_margins() const;

@@ -2,7 +2,9 @@
 
 #include "base/interrupt.h"
 #include "booster/dropout.h"
+#include "booster/revised_round.h"
 #include "booster/training_bins.h"
+#include "linear/coordinate_descent.h"
 #include "matrix/row_shards.h"
 #include "metric/metric.h"
 #include "objective/ranking.h"
@@ -13,6 +15,56 @@ namespace isoboost {
 namespace {
 
 constexpr size_t kMostPendingBytes = size_t{16} << 20;
+
+// A round's gradients on one shard, which live as long as this does.
+class RoundGradients {
+ public:
+  RoundGradients(const ScoredMatrix& rows, Workspace& workspace, Dataset& data, const Model& model,
+                 const Params& params, int32_t round, const GivenGradients* given)
+      // The gradients move the position biases, which an abandoned round could not put back.
+      : interrupts_(params.lambdarank_unbiased ? nullptr : current_interrupt_flag()),
+        frame_(rows.scratch),
+        values_(rows.scratch.take<Gradient>(data.margins.size())),
+        state_{round, model.objective, data.ranking, workspace.position_biases(),
+               data.labels.by_time} {
+    if (given) {
+      read_gradients(*given, rows, workspace.threads(), values_);
+    } else {
+      compute_gradients(find_objective(params.objective), rows, params, state_, values_);
+    }
+    if (!data.scale) data.scale = find_row_scale(rows, params, !given);
+    data.trained_on = true;
+  }
+
+  Gradient* values() const { return values_; }
+  const RoundState& state() const { return state_; }
+
+ private:
+  InterruptScope interrupts_;
+  Scratch::Frame frame_;
+  Gradient* values_;
+  RoundState state_;
+};
+
+// One shard's rows of the gradients that a caller has given, if any.
+class ShardGradients {
+ public:
+  ShardGradients(const GivenGradients* given, const Model& model, const Matrix& whole,
+                 const RowChoice& rows) {
+    if (!given) return;
+    const GivenGradients all = shaped(*given, {whole.rows(), model.outputs()});
+    grad_ = slice_shard(all.grad, rows);
+    hess_ = slice_shard(all.hess, rows);
+    own_ = {grad_.view, hess_.view};
+  }
+
+  const GivenGradients* get() const { return own_ ? &*own_ : nullptr; }
+
+ private:
+  ArrayShard grad_;
+  ArrayShard hess_;
+  std::optional<GivenGradients> own_;
+};
 
 // One round on one shard. It adds the new leaves to the dataset's margins.
 std::vector<GrownGroup> boost(Workspace& workspace, Dataset& data, const Matrix& matrix,
@@ -26,25 +78,15 @@ std::vector<GrownGroup> boost(Workspace& workspace, Dataset& data, const Matrix&
     if (data.training->view().categorical_count > 0) data.total_weight = total_weight(rows);
   }
 
-  // The gradients move the position biases, which an abandoned round could not put back.
-  const InterruptScope interrupts(params.lambdarank_unbiased ? nullptr : current_interrupt_flag());
-  const Scratch::Frame frame(rows.scratch);
-  auto* gradients = rows.scratch.take<Gradient>(data.margins.size());
-  const RoundState state = {round, model.objective, data.ranking, workspace.position_biases(),
-                            data.labels.by_time};
-  if (given) {
-    read_gradients(*given, rows, workspace.threads(), gradients);
-  } else {
-    compute_gradients(find_objective(params.objective), rows, params, state, gradients);
-  }
-  if (!data.scale) data.scale = find_row_scale(rows, params, !given);
+  const RoundGradients gradients(rows, workspace, data, model, params, round, given);
   if (!data.constraints || !data.constraints->follow(params)) {
     data.constraints = make_constraints(rows.backend, params, model.schema, matrix);
   }
   const RoundSetting setting = {
       params,     data.training->view(), *data.constraints, round,
-      data.sizes, data.total_weight,     *data.scale,       given ? nullptr : &state};
-  std::vector<GrownGroup> trees = grow_round(rows, setting, gradients, data.margins.data());
+      data.sizes, data.total_weight,     *data.scale,       given ? nullptr : &gradients.state()};
+  std::vector<GrownGroup> trees =
+      grow_round(rows, setting, gradients.values(), data.margins.data());
   data.rounds = round + 1;
   return trees;
 }
@@ -83,7 +125,7 @@ void Trainer::sync_if_behind(Model& model, const Matrix& matrix) {
 
 bool Trainer::has_trained_on(const Matrix& matrix) {
   const Dataset* data = first_dataset(matrix);
-  return data && data->training;
+  return data && data->trained_on;
 }
 
 std::vector<float> Trainer::estimate_base_score(const Model& model, const Params& params,
@@ -101,11 +143,10 @@ std::vector<float> Trainer::estimate_base_score(const Model& model, const Params
 
 void Trainer::update(Model& model, const Params& params, const MatrixPtr& matrix,
                      const GivenGradients* given) {
+  if (model.linear) return update_weights(model, params, matrix, given);
   uses_dropout(params) ? sync_model(model) : sync_if_behind(model, *matrix);
   const DroppedTrees dropped = draw_dropped_trees(model, params);
   const int32_t round = model.rounds() + pending_rounds();
-  const GivenGradients all =
-      given ? shaped(*given, {matrix->rows(), model.outputs()}) : GivenGradients{};
 
   std::vector<GrownGroup> trees;
   const TrainingSet* training = nullptr;
@@ -114,11 +155,8 @@ void Trainer::update(Model& model, const Params& params, const MatrixPtr& matrix
     Dataset& data = dropped.empty()
                         ? workspace.open(shard.matrix, model)
                         : workspace.open_with(shard.matrix, model, kept_trees(model, dropped));
-    const ArrayShard grad = given ? slice_shard(all.grad, shard.rows) : ArrayShard{};
-    const ArrayShard hess = given ? slice_shard(all.hess, shard.rows) : ArrayShard{};
-    const GivenGradients own = {grad.view, hess.view};
-    auto grown =
-        boost(workspace, data, *shard.matrix, model, params, round, given ? &own : nullptr);
+    const ShardGradients own(given, model, *matrix, shard.rows);
+    auto grown = boost(workspace, data, *shard.matrix, model, params, round, own.get());
     if (!dropped.empty()) workspace.outdate_margins();  // the trees' weights are about to change
     if (shard.rank > 0) return;
     trees = std::move(grown);
@@ -130,6 +168,48 @@ void Trainer::update(Model& model, const Params& params, const MatrixPtr& matrix
   const bool on_cpu = workspaces_[0]->backend().device().is_cpu();
   if (on_cpu || !dropped.empty() || pending_.bytes() > kMostPendingBytes) sync_model(model);
   if (!dropped.empty()) normalise_weights(model, params, dropped);
+}
+
+template <class Work>
+auto Trainer::from_gradients(Model& model, const Params& params, const MatrixPtr& matrix,
+                             const GivenGradients* given, Work work) {
+  std::invoke_result_t<Work, const ScoredMatrix&, Dataset&, Gradient*> result;
+  for_each_shard(matrix, [&](const Shard& shard) {
+    Dataset& data = shard.workspace.open(shard.matrix, model);
+    const ScoredMatrix rows =
+        shard.workspace.score(*shard.matrix, data.margins.data(), model.outputs());
+    const ShardGradients own(given, model, *matrix, shard.rows);
+    const RoundGradients gradients(rows, shard.workspace, data, model, params, model.rounds(),
+                                   own.get());
+    auto found = work(rows, data, gradients.values());
+    if (shard.rank == 0) result = std::move(found);
+  });
+  record_biases(workspaces_[0]->position_biases(), model.objective);
+  return result;
+}
+
+void Trainer::update_weights(Model& model, const Params& params, const MatrixPtr& matrix,
+                             const GivenGradients* given) {
+  const std::vector<int8_t> directions = monotone_directions(params, model.schema, model.features);
+  const auto work = [&](const ScoredMatrix& rows, Dataset& data, Gradient* gradients) {
+    if (!data.columns) {
+      data.columns =
+          std::make_unique<FeatureColumns>(rows.backend, data.features->source(rows.backend));
+      data.total_weight = total_weight(rows);
+    }
+    return descend(rows, {params, *data.columns, directions, data.total_weight}, model, gradients);
+  };
+  model.linear = from_gradients(model, params, matrix, given, work);
+}
+
+void Trainer::revise(Model& model, const Model& original, const Params& params,
+                     const MatrixPtr& matrix, const GivenGradients* given) {
+  const auto work = [&](const ScoredMatrix& rows, Dataset& data, Gradient* gradients) {
+    return revised_round(rows, data, params, original, model.rounds(), gradients);
+  };
+  std::ranges::move(from_gradients(model, params, matrix, given, work),
+                    std::back_inserter(model.trees));
+  model.round_starts.push_back(static_cast<int32_t>(model.trees.size()));
 }
 
 std::vector<double> Trainer::evaluate(Model& model, const Params& params, const MatrixPtr& matrix,

@@ -26,10 +26,10 @@ class Trainer {
   // finite, it and the later ones are dropped and this throws.
   void sync_model(Model& model);
 
-  // Whether margins are kept for the matrix, and whether its bins are too.
+  // Whether margins are kept for the matrix, and whether a round has been made from it.
   bool has_margins_of(const Matrix& matrix) { return first_dataset(matrix) != nullptr; }
   bool has_trained_on(const Matrix& matrix);
-  // Of a matrix that it has trained on.
+  // Of a matrix that it has grown trees on.
   const Cuts& cuts_of(const Matrix& matrix) {
     return first_dataset(matrix)->training->bins()->cuts();
   }
@@ -39,6 +39,10 @@ class Trainer {
   // Adds a round from the objective's gradients, unless others are given. A failed round leaves no
   // trace in the model.
   void update(Model& model, const Params& params, const MatrixPtr& matrix,
+              const GivenGradients* given);
+  // Adds the next round of `original` to the model, revised on this matrix. No round may be
+  // pending.
+  void revise(Model& model, const Model& original, const Params& params, const MatrixPtr& matrix,
               const GivenGradients* given);
   std::vector<double> evaluate(Model& model, const Params& params, const MatrixPtr& matrix,
                                const std::vector<std::string>& metrics);
@@ -68,6 +72,13 @@ class Trainer {
   virtual void run_on_shards(const MatrixPtr& matrix, const ShardWork& work) = 0;
   // What rank 0 keeps of the matrix, or null.
   virtual const Dataset* first_dataset(const Matrix& matrix) = 0;
+
+  // Calls work(rows, dataset, gradients) on every shard, and returns what it does on rank 0.
+  template <class Work>
+  auto from_gradients(Model& model, const Params& params, const MatrixPtr& matrix,
+                      const GivenGradients* given, Work work);
+  void update_weights(Model& model, const Params& params, const MatrixPtr& matrix,
+                      const GivenGradients* given);
 
   // Syncs the model, unless the matrix's margins already include every round.
   void sync_if_behind(Model& model, const Matrix& matrix);

@@ -4,6 +4,7 @@
 
 #include "booster/later_rows.h"
 #include "data/ranks.h"
+#include "linear/device_weights.h"
 
 namespace isoboost {
 namespace {
@@ -54,6 +55,17 @@ void Workspace::clear_margins(Dataset& data, const Matrix& matrix, const Model& 
 
 Dataset& Workspace::open(const std::shared_ptr<const Matrix>& matrix, const Model& model) {
   Dataset& data = find_or_add(matrix, model);
+  if (model.linear) {
+    if (data.rounds == model.rounds()) return data;
+    clear_margins(data, *matrix, model);
+    if (!model.linear->weights.empty()) {
+      backend_->add_linear_terms(
+          DeviceWeights(*backend_, model).on(data.features->source(*backend_)),
+          data.margins.data());
+    }
+    data.rounds = model.rounds();
+    return data;
+  }
   if (data.rounds == Dataset::kOutdated) clear_margins(data, *matrix, model);
   if (data.rounds >= model.rounds()) return data;
   require_thresholds_between_bins(model, model.round_starts[data.rounds], model.round_starts.back(),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "booster/matrix_cache.h"
+#include "linear/feature_columns.h"
 #include "matrix/scored_matrix.h"
 #include "metric/label_cache.h"
 #include "objective/lambdamart_plan.h"
@@ -20,9 +21,11 @@ struct Dataset {
   Buffer<float> margins;               // output-major
   int32_t rounds = kOutdated;          // that the margins include
   RowNumbers numbers;
+  bool trained_on = false;
+  std::unique_ptr<FeatureColumns> columns;  // for a linear model, in place of `training`
   std::unique_ptr<TrainingSet> training;
   ShardSizes sizes;         // set with `training`
-  double total_weight = 0;  // likewise, as in RoundSetting
+  double total_weight = 0;  // as in RoundSetting or LinearRound
   std::optional<RowScale> scale;
   std::optional<Constraints> constraints;
   std::optional<LambdaMartPlan> ranking;

@@ -136,9 +136,8 @@ IsoStatus isoboost_booster_update(IsoBooster* booster, IsoMatrix* train) {
 }
 
 IsoStatus isoboost_booster_expect(IsoBooster* booster, IsoMatrix* train) {
-  return with_booster(booster, train, [&](Booster& self) {
-    self.configure_outputs(*required(train, "train")->matrix);
-  });
+  return with_booster(booster, train,
+                      [&](Booster& self) { self.expect_round(*required(train, "train")->matrix); });
 }
 
 IsoStatus isoboost_booster_boost(IsoBooster* booster, IsoMatrix* train, const IsoArray* grad,
@@ -157,7 +156,10 @@ IsoStatus isoboost_booster_set_collective(IsoBooster* booster, IsoCollective* co
 }
 
 IsoStatus isoboost_booster_reset(IsoBooster* booster) {
-  return with_booster(booster, [](Booster& self) { self.reset(); });
+  return with_booster(booster, [](Booster& self) {
+    self.end_revision();
+    self.reset();
+  });
 }
 
 IsoStatus isoboost_booster_wait(IsoBooster* booster) {

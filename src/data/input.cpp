@@ -69,7 +69,9 @@ ArrayView view_array(const IsoArray& array, std::string_view name) {
 }
 
 Table view_table(const IsoTable& source, Schema schema) {
-  if (!source.blocks || source.block_count < 1) throw InvalidArgument("data has no columns");
+  if (!source.blocks || source.block_count < 1) {
+    throw InvalidArgument("data has no blocks of columns, but needs one even if that is empty");
+  }
   Table table = {.missing = source.missing, .schema = std::move(schema)};
   table.schema.reading.missing = source.missing;
   int64_t columns = 0;
@@ -85,8 +87,8 @@ Table view_table(const IsoTable& source, Schema schema) {
     }
     columns += block.columns;
   }
-  if (columns < 1 || columns > kMaxModelFeatures) {
-    throw InvalidArgument("data has ", columns, " columns, but it must have 1 to ",
+  if (columns > kMaxModelFeatures) {
+    throw InvalidArgument("data has ", columns, " columns, but it may have at most ",
                           kMaxModelFeatures);
   }
   table.rows = table.blocks[0].rows;
@@ -102,6 +104,11 @@ Table view_table(const IsoTable& source, Schema schema) {
     }
   }
   return table;
+}
+
+void require_columns_to_bin(int32_t columns) {
+  if (columns > 0) return;
+  throw InvalidArgument("data has 0 columns, but a matrix of bins or batches needs some");
 }
 
 Floats copy_floats(const Table& table, int threads) {

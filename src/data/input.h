@@ -33,6 +33,8 @@ struct Table {
 
 Table view_table(const IsoTable& source, Schema schema);
 
+void require_columns_to_bin(int32_t columns);
+
 // A view, with the memory behind it where that is ours.
 struct Floats {
   FloatView view;

@@ -152,10 +152,10 @@ Table view_sparse_table(const IsoSparse& source, float missing, Schema schema) {
   if (source.format < ISO_SPARSE_CSR || source.format > ISO_SPARSE_COO) {
     throw InvalidArgument("data has format ", source.format, ", which is no ISO_SPARSE_*");
   }
-  if (source.rows < 0 || source.rows > kMaxRows || source.columns < 1 ||
+  if (source.rows < 0 || source.rows > kMaxRows || source.columns < 0 ||
       source.columns > kMaxModelFeatures) {
     throw InvalidArgument("data has shape (", source.rows, ", ", source.columns,
-                          "), but it must have 0 to ", kMaxRows, " rows and 1 to ",
+                          "), but it must have 0 to ", kMaxRows, " rows and 0 to ",
                           kMaxModelFeatures, " columns");
   }
   const FormatNames names = kFormatNames[source.format];

@@ -51,6 +51,7 @@ enum class Purpose : uint8_t {
   kNodeFeatures = 5,
   kDropout = 6,
   kSketch = 7,
+  kCoordinates = 8,
 };
 
 // The draws of one purpose in one round.

@@ -108,6 +108,7 @@ Matrix::Matrix(const Table& table, Backend& backend, const ArrayView* weights, i
     : threads_(threads), schema_(table.schema) {
   schema_.open_ended = table.sparse.has_value();
   check_max_bin(max_bin);
+  require_columns_to_bin(table.columns);
   const CutsReference lent =
       reference ? lend_cuts(*reference, schema_, table.columns, backend, max_bin, one_shard())
                 : CutsReference{};

@@ -82,6 +82,7 @@ void MatrixBuilder::open_backend_for(Device data_device) {
 }
 
 void MatrixBuilder::start_columns(const Schema& schema, int32_t columns) {
+  require_columns_to_bin(columns);
   schema_ = schema;
   columns_ = columns;
   if (plan_.reference) match_reference(*plan_.reference, schema_, columns);

@@ -276,7 +276,7 @@ std::shared_ptr<Matrix> load_matrix(Bytes file, int threads) {
   if (take<uint64_t>(tail) != fingerprint_bytes(file.data(), sizeof(head) + body.size())) {
     refuse("its checksum is wrong, so it was cut short or changed");
   }
-  if (head.rows < 0 || head.rows > kMaxRows || head.columns < 1 ||
+  if (head.rows < 0 || head.rows > kMaxRows || head.columns < 0 ||
       head.columns > kMaxModelFeatures) {
     refuse("it claims the shape (", head.rows, ", ", head.columns, ")");
   }

@@ -293,11 +293,32 @@ Format parse_format(std::string_view format) {
                         ", but must be 'text', 'json' or 'dot'.");
 }
 
+std::string dump_linear(const Model& model, Format format) {
+  if (format == Format::kDot) {
+    throw InvalidArgument("dump_format is 'dot', but a linear model has no trees to draw.");
+  }
+  const std::span<const float> all = model.linear->weights;
+  const size_t weights = all.empty() ? 0 : all.size() - model.outputs();
+  const bool json = format == Format::kJson;
+  const auto lines = [&](std::span<const float> values) {
+    std::string text;
+    for (const float value : values) {
+      if (!text.empty()) text += json ? ",\n" : "\n";
+      text += concat(json ? "      " : "", nine_digits(value));
+    }
+    return text + '\n';
+  };
+  const std::string biases = lines(all.subspan(weights)), slopes = lines(all.first(weights));
+  if (!json) return concat("bias:\n", biases, "weight:\n", slopes);
+  return concat("  { \"bias\": [\n", biases, "    ],\n    \"weight\": [\n", slopes, "    ]\n  }");
+}
+
 }  // namespace
 
 std::vector<std::string> dump_trees(const Model& model, std::string_view format, bool with_stats,
                                     const Schema& labels) {
   const Format kind = parse_format(format);
+  if (model.linear) return {dump_linear(model, kind)};
   const DotStyle style = read_style(format.starts_with("dot:") ? format.substr(4) : "");
   std::vector<std::string> texts;
   texts.reserve(model.trees.size());

@@ -24,6 +24,10 @@ void check_boundaries(const JsonField& field, const std::vector<int64_t>& values
 Json write_tree(const Tree& tree, int64_t id, int32_t features);
 Tree read_tree(const JsonField& record, int64_t id, int32_t features);
 
+Json write_linear(const LinearModel& linear);
+// Needs the model's shape.
+LinearModel read_linear(const JsonField& record, const Model& model);
+
 // The "cats" record. Reading gives an empty list if no column has a dictionary. With `may_be_cut`,
 // the writer measured text in characters instead of bytes, so only ASCII can be trusted.
 Json write_dictionaries(const std::vector<Dictionary>& dictionaries);

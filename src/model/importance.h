@@ -17,7 +17,22 @@ struct Importances {
   std::vector<double> scores;
 };
 
+// A feature is listed once for each output, with its weight there.
+inline Importances linear_importances(const Model& model, std::string_view type) {
+  if (type != "weight") {
+    throw InvalidArgument("importance_type is ", in_quotes(type),
+                          ", but a linear model has only 'weight'.");
+  }
+  Importances result;
+  for (int64_t i = 0; i < int64_t{model.features} * model.outputs(); ++i) {
+    result.features.push_back(static_cast<int32_t>(i / model.outputs()));
+    result.scores.push_back(model.linear->weights[i]);
+  }
+  return result;
+}
+
 inline Importances feature_importances(const Model& model, std::string_view type) {
+  if (model.linear) return linear_importances(model, type);
   struct Kind {
     std::string_view name;
     float TreeNode::*term;  // null counts the splits

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -46,6 +47,14 @@ struct Tree {
   }
 };
 
+// Each round changes the same weights, so the earlier rounds cannot be had again.
+struct LinearModel {
+  // [feature][output], and then each output's bias, which adds to base_score. It is empty until the
+  // first round.
+  std::vector<float> weights;
+  int32_t rounds = 0;
+};
+
 // The objective's part of the file.
 struct ObjectiveRecord {
   std::string name = "reg:squarederror";
@@ -72,13 +81,16 @@ struct Model {
   int32_t num_parallel_tree = 1;
   std::vector<Tree> trees;
   std::vector<int32_t> round_starts = {0};  // indices into `trees`, with the end last
+  std::optional<LinearModel> linear;        // if set, there are no trees
   std::map<std::string, std::string> attributes;
   TrainingRecord record;
   LevelsByFeature levels;
 
   bool is_fitted() const { return features > 0; }
   int32_t outputs() const { return num_class > 1 ? num_class : num_target; }
-  int32_t rounds() const { return static_cast<int32_t>(round_starts.size()) - 1; }
+  int32_t rounds() const {
+    return linear ? linear->rounds : static_cast<int32_t>(round_starts.size()) - 1;
+  }
 };
 
 }  // namespace isoboost

@@ -94,6 +94,7 @@ Json write_shape_with(const Model& model, const std::string& base_score) {
 }
 
 Json write_booster(const Model& model) {
+  if (model.linear) return json_object("model", write_linear(*model.linear), "name", "gblinear");
   Json::Array trees;
   Json::Array outputs;
   Json::Array weights;  // XGBoost refuses a typed array here
@@ -122,15 +123,12 @@ Json write_booster(const Model& model) {
                      std::move(weights));
 }
 
-bool is_dart(const JsonField& booster) {
+std::string read_booster_name(const JsonField& booster) {
   const JsonField name = booster.at("name");
-  if (name.string() == "gblinear") {
-    throw NotImplemented("The model is linear (booster='gblinear'), which is not implemented.");
+  if (name.string() != "gbtree" && name.string() != "dart" && name.string() != "gblinear") {
+    name.refuse("is ", in_quotes(name.string()), ", not 'gbtree', 'dart' or 'gblinear'");
   }
-  if (name.string() != "gbtree" && name.string() != "dart") {
-    name.refuse("is ", in_quotes(name.string()), ", not 'gbtree' or 'dart'");
-  }
-  return name.string() == "dart";
+  return name.string();
 }
 
 std::vector<int32_t> read_round_starts(const JsonField& record, const Model& model) {
@@ -312,12 +310,17 @@ Model load_model(std::string_view bytes) {
   // First, so that a newer format is reported as such, whatever else it changed.
   if (const auto field = learner.find("attributes")) model.attributes = read_attributes(*field);
   const JsonField booster = learner.at("gradient_booster");
-  const bool dart = is_dart(booster);
+  const std::string kind = read_booster_name(booster);
+  const bool dart = kind == "dart";
   const JsonField forest = (dart ? booster.at("gbtree") : booster).at("model");
   read_shape(learner.at("learner_model_param"), model);
   read_training_record(model);
   model.objective = read_objective(learner.at("objective"));
   model.schema = read_schema(file, forest, model.features);
+  if (kind == "gblinear") {
+    model.linear = read_linear(forest, model);
+    return model;
+  }
   read_forest(forest, model);
   if (const auto exact = model.attributes.extract(kThresholdsAttribute)) {
     read_exact_thresholds(exact.mapped(), model);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "objective/objective.h"
 
 namespace isoboost {
@@ -34,9 +35,25 @@ bool loss_reads(const Objective& objective, const Params& params, std::string_vi
   return objective.record(params).params.contains(std::string(name));
 }
 
+constexpr std::string_view kLinearParams = "feature_selector|tolerance|top_k";
+constexpr std::string_view kTreeParams =
+    "colsample_bylevel|colsample_bynode|colsample_bytree|gamma|grow_policy|max_bin|"
+    "max_cat_threshold|max_cat_to_onehot|max_delta_step|max_depth|max_leaves|min_child_weight|"
+    "multi_projection_ratio|multi_strategy|num_parallel_tree|one_drop|rate_drop|refit_leaves|"
+    "sampling_method|sketch_outputs|skip_drop|subsample";
+
+void warn_of_other_boosters_params(const Params& params) {
+  for (const auto name : split_at(params.is_linear() ? kTreeParams : kLinearParams, '|')) {
+    if (param_text(params, name) == param_text({}, name)) continue;
+    warn(concat("Parameter '", name, "' is not used by booster='", choice_name(params.booster),
+                "'."));
+  }
+}
+
 }  // namespace
 
 void warn_of_unused_params(const Params& params, bool custom_gradients) {
+  warn_of_other_boosters_params(params);
   const Objective& objective = find_objective(params.objective);
   const std::vector<std::string> metrics = metrics_in_effect(params);
   for (const LossParam& param : kLossParams) {

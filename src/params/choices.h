@@ -11,6 +11,11 @@
 
 namespace isoboost {
 
+enum class BoosterKind : uint8_t { kTrees, kDart, kLinear };
+enum class ProcessType : uint8_t { kDefault, kUpdate };
+enum class FeatureSelector : uint8_t { kCyclic, kShuffle, kRandom, kGreedy, kThrifty };
+// The steps that the parameter `updater` lists. Several of XGBoost's names stand for each.
+enum class Updater : uint8_t { kGrow, kRefresh, kPrune, kSync, kCoordinateDescent };
 enum class GrowPolicy : uint8_t { kDepthwise, kLossguide };
 enum class MultiStrategy : uint8_t { kOneOutputPerTree, kMultiOutputTree };
 enum class SamplingMethod : uint8_t { kUniform, kGradientBased };
@@ -28,6 +33,43 @@ struct ChoiceName {
 // The names of an enum's values, as parameters, configurations and model files spell them.
 template <class Choice>
 inline constexpr auto kChoiceNames = nullptr;
+
+template <>
+inline constexpr auto kChoiceNames<BoosterKind> = std::to_array<ChoiceName<BoosterKind>>({
+    {BoosterKind::kTrees, "gbtree"},
+    {BoosterKind::kDart, "dart"},
+    {BoosterKind::kLinear, "gblinear"},
+});
+
+template <>
+inline constexpr auto kChoiceNames<ProcessType> = std::to_array<ChoiceName<ProcessType>>({
+    {ProcessType::kDefault, "default"},
+    {ProcessType::kUpdate, "update"},
+});
+
+template <>
+inline constexpr auto kChoiceNames<FeatureSelector> = std::to_array<ChoiceName<FeatureSelector>>({
+    {FeatureSelector::kCyclic, "cyclic"},
+    {FeatureSelector::kShuffle, "shuffle"},
+    {FeatureSelector::kRandom, "random"},
+    {FeatureSelector::kGreedy, "greedy"},
+    {FeatureSelector::kThrifty, "thrifty"},
+});
+
+template <>
+inline constexpr auto kChoiceNames<Updater> = std::to_array<ChoiceName<Updater>>({
+    {Updater::kGrow, "grow_quantile_histmaker"},
+    {Updater::kGrow, "grow_gpu_hist"},
+    {Updater::kGrow, "grow_histmaker"},
+    {Updater::kGrow, "grow_gpu_approx"},
+    {Updater::kGrow, "grow_colmaker"},
+    {Updater::kRefresh, "refresh"},
+    {Updater::kPrune, "prune"},
+    {Updater::kSync, "sync"},
+    {Updater::kCoordinateDescent, "shotgun"},
+    {Updater::kCoordinateDescent, "coord_descent"},
+    {Updater::kCoordinateDescent, "gpu_coord_descent"},
+});
 
 template <>
 inline constexpr auto kChoiceNames<GrowPolicy> = std::to_array<ChoiceName<GrowPolicy>>({

@@ -10,24 +10,10 @@
 namespace isoboost {
 namespace {
 
-bool is_neutral(const Param& param, const ParamValue& value) {
-  return std::ranges::any_of(split_at(param.effect.neutral, '|'), [&](std::string_view text) {
-    return parse_value(param.rule, text) == value;
-  });
-}
-
 ParamValue checked_value(const Param& param, std::string_view name, std::string_view text) {
   if (auto value = parse_value(param.rule, text)) return std::move(*value);
   throw InvalidArgument("Parameter '", name, "' is ", in_quotes(text), ", but must be ",
                         describe(param.rule), ". It sets ", param.meaning, ".");
-}
-
-void check_implemented(const Param& param, std::string_view text, const ParamValue& value) {
-  if (param.effect.implemented || is_neutral(param, value)) return;
-  const auto neutral = split_at(param.effect.neutral, '|');
-  throw NotImplemented("Parameter '", param.names.main, "' is ", in_quotes(text),
-                       ", which is not implemented",
-                       neutral.empty() ? "" : "; only " + in_quotes(neutral.front()) + " is", ".");
 }
 
 // The number of threads cannot change a result, so its two names may differ.
@@ -87,6 +73,12 @@ void apply_old_spellings(Params& params, const ParamList& list) {
     params.objective = current;
     record(params.given, "objective", {params.objective});
   }
+  if (const std::string* steps = find_value(list, "updater")) {
+    for (const std::string_view name : {"grow_colmaker", "grow_histmaker", "grow_gpu_approx"}) {
+      if (steps->find(name) == std::string::npos) continue;
+      warn(concat("updater='", name, "' runs as 'hist'. Raise max_bin for finer splits."));
+    }
+  }
   const std::string* method = find_value(list, "tree_method");
   if (!method || *method == "auto" || *method == "hist") return;
   if (*method == "gpu_hist") {
@@ -98,6 +90,11 @@ void apply_old_spellings(Params& params, const ParamList& list) {
   record(params.given, "tree_method", {"hist"});
 }
 
+void take_booster_defaults(Params& params) {
+  if (!find_value(params.given, "eta")) params.eta = params.is_linear() ? 0.5f : Params().eta;
+  if (!find_value(params.given, "lambda")) params.lambda = params.is_linear() ? 0 : Params().lambda;
+}
+
 }  // namespace
 
 std::string_view current_objective_name(std::string_view name) {
@@ -105,6 +102,7 @@ std::string_view current_objective_name(std::string_view name) {
 }
 
 Params with_params(Params params, const ParamList& list) {
+  const bool was_linear = params.is_linear();
   ParamList unknown;
   for (const auto& [name, text] : list) {
     const Param* param = find_param(name);
@@ -115,7 +113,6 @@ Params with_params(Params params, const ParamList& list) {
     const ParamValue value = checked_value(*param, name, text);
     if (name == "gpu_id" || yields_to_nthread(name, list)) continue;
     if (name != "nthread") require_aliases_agree(*param, list);
-    check_implemented(*param, text, value);
     if (param->effect.store) param->effect.store(params, value);
     if (name == "eval_metric") {
       std::vector<std::string>& metrics = params.eval_metric;
@@ -131,6 +128,7 @@ Params with_params(Params params, const ParamList& list) {
 
   // Nothing fails from here on, so a refused list leaves no warning behind.
   apply_old_spellings(params, list);
+  if (params.is_linear() != was_linear) take_booster_defaults(params);
   if (params.num_class > 1 && !find_value(params.given, "objective")) {  // as in XGBoost
     params.objective = "multi:softmax";
     record(params.given, "objective", {params.objective});

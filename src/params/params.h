@@ -10,8 +10,14 @@ namespace isoboost {
 // "cpu", "auto", "cuda", "cuda:N", "cuda:N,M", "cuda:all", the same with "gpu", or "cpu:0,0".
 DeviceChoice parse_device(const std::string& text);
 
-// `params` with the list applied. Bad values, values that are not implemented, unknown names and
-// aliases that disagree all throw. Objectives and metrics are checked by their own tables.
+// XGBoost's names of updaters, with commas between.
+std::vector<Updater> parse_updaters(std::string_view text);
+// Throws unless booster, process_type and updater suit each other. They may be set one at a time,
+// so this waits for a round.
+void check_updaters(const Params& params);
+
+// `params` with the list applied. Bad values, unknown names and aliases that disagree all throw.
+// Objectives and metrics are checked by their own tables.
 Params with_params(Params params, const ParamList& list);
 
 // What a deprecated name of an objective stands for. Any other name is returned as it is.

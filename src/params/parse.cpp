@@ -20,6 +20,12 @@ std::optional<ParamValue> parse_value(const ParamRule& rule, std::string_view te
     case ParamRule::kInteger:
       if (const auto n = parse_integer(text); n && in_range(static_cast<double>(*n))) return *n;
       break;
+    case ParamRule::kLimit: {
+      const bool digits = !text.empty() && text.find_first_not_of("0123456789") == text.npos;
+      const int64_t n = parse_integer(text).value_or(digits ? INT32_MAX : 0);
+      if (in_range(static_cast<double>(n))) return std::min<int64_t>(n, INT32_MAX);
+      break;
+    }
     case ParamRule::kReal:
       if (const auto x = parse_float(text); x && in_range(*x)) return *x;
       break;
@@ -46,7 +52,9 @@ std::string describe(const ParamRule& rule) {
   std::string range;
   if (rule.least > -kUnbounded) {
     const auto bound = [&](double x) {
-      return rule.type == ParamRule::kInteger ? concat(static_cast<int64_t>(x)) : concat(x);
+      return rule.type == ParamRule::kInteger || rule.type == ParamRule::kLimit
+                 ? concat(static_cast<int64_t>(x))
+                 : concat(x);
     };
     range = rule.most < kUnbounded ? " from " + bound(rule.least) + " to " + bound(rule.most)
                                    : " of at least " + bound(rule.least);
@@ -55,6 +63,7 @@ std::string describe(const ParamRule& rule) {
     case ParamRule::kFlag:
       return "0, 1, true or false";
     case ParamRule::kInteger:
+    case ParamRule::kLimit:
       return range.empty() ? "a 64-bit integer" : "an integer" + range;
     case ParamRule::kReal:
       return "a finite number" + range;

@@ -23,15 +23,8 @@ std::string param_reference() {
     if (const auto x = parse_float(usual); x && param.rule.type == ParamRule::kReal) {
       usual = concat(std::round(*x * 1e6) / 1e6);
     }
-    std::string values = describe(param.rule);
-    if (!param.effect.implemented) {
-      values = "only";
-      for (const auto text : split_at(param.effect.neutral, '|')) {
-        values += concat(values == "only" ? " " : " or ", in_quotes(text));
-      }
-    }
     page += concat("| ", code(name), alias.empty() ? "" : ", ", code(alias), " | ", code(usual),
-                   " | ", values, " | ", param.meaning, " |\n");
+                   " | ", describe(param.rule), " | ", param.meaning, " |\n");
   }
   return page;
 }

@@ -14,6 +14,7 @@ namespace {
 constexpr double kMaxInt32 = std::numeric_limits<int32_t>::max();
 
 constexpr ParamRule kFlag = {ParamRule::kFlag};
+constexpr ParamRule kLimit = {ParamRule::kLimit, 1};
 constexpr ParamRule kText = {ParamRule::kText};
 constexpr ParamRule integer(double least, double most = kMaxInt32) {
   return {ParamRule::kInteger, least, most};
@@ -62,6 +63,9 @@ void assign(std::optional<Field>& field, const ParamValue& value) {
 void assign(DeviceChoice& field, const ParamValue& value) {
   field = parse_device(std::get<std::string>(value));
 }
+void assign(std::vector<Updater>& field, const ParamValue& value) {
+  field = parse_updaters(std::get<std::string>(value));
+}
 
 template <auto kField>
 void store(Params& params, const ParamValue& value) {
@@ -91,11 +95,9 @@ template <auto kField>
 constexpr ParamEffect kSets = {.store = store<kField>, .show = show<kField>};
 constexpr ParamEffect kNoEffect = {};      // cannot change any result
 constexpr ParamEffect kHandledApart = {};  // by name, in list.cpp
-constexpr ParamEffect only(std::string_view neutral) { return {nullptr, false, neutral}; }
 
 constexpr Param heading(std::string_view title) { return {{}, kText, kNoEffect, title}; }
 
-// To implement a parameter, give it a field in Params and replace its only(...) with kSets.
 // clang-format off
 constexpr Param kParams[] = {
     heading("Where and how the work runs"),
@@ -107,7 +109,7 @@ constexpr Param kParams[] = {
      "whether an unusable GPU is an error rather than a warning"},
     {{"nthread", "n_jobs"}, integer(-kMaxInt32), kSets<&Params::nthread>,
      "the number of CPU threads, with 0 or less for all cores"},
-    {{"max_cached_hist_node"}, integer(1), kSets<&Params::max_cached_hist_node>,
+    {{"max_cached_hist_node"}, kLimit, kSets<&Params::max_cached_hist_node>,
      "the most histograms kept at once"},
     {{"verbosity"}, integer(0, 3), kSets<&Params::verbosity>,
      "whether warnings are given; 0 silences them"},
@@ -152,26 +154,26 @@ constexpr Param kParams[] = {
      "sketch_outputs as a share of the outputs; any but 1 gives vector leaves"},
 
     heading("The method"),
-    {{"booster"}, choice("gbtree|dart|gblinear"), only("gbtree|dart"),
+    {{"booster"}, choice<BoosterKind>(), kSets<&Params::booster>,
      "the kind of model"},
     {{"tree_method"}, choice("auto|hist|approx|exact|gpu_hist"), kHandledApart,
      "how splits are searched; every choice runs as hist"},
-    {{"updater"}, kText, only("grow_quantile_histmaker"),
-     "the sequence of steps that build a tree"},
-    {{"process_type"}, choice("default|update"), only("default"),
+    {{"updater"}, kText, kSets<&Params::updaters>,
+     "the steps that revise a tree: refresh, prune or both, with a comma between"},
+    {{"process_type"}, choice<ProcessType>(), kSets<&Params::process_type>,
      "whether rounds add trees or revise existing ones"},
-    {{"refresh_leaf"}, kFlag, only("1"),
-     "whether revising a tree changes its leaves"},
+    {{"refresh_leaf"}, kFlag, kSets<&Params::refresh_leaf>,
+     "whether refreshing a tree changes its leaves as well as its statistics"},
 
     heading("Shrinkage"),
     {{"eta", "learning_rate"}, real(0), kSets<&Params::eta>,
-     "the factor on each leaf's value"},
+     "the factor on each leaf's value, or on a linear model's steps, where the default is 0.5"},
     {{"gamma", "min_split_loss"}, real(0), kSets<&Params::gamma>,
      "the least gain of a split"},
     {{"lambda", "reg_lambda"}, real(0), kSets<&Params::lambda>,
-     "the L2 penalty on leaf values"},
+     "the L2 penalty on leaf values, or on a linear model's weights, where the default is 0"},
     {{"alpha", "reg_alpha"}, real(0), kSets<&Params::alpha>,
-     "the L1 penalty on leaf values"},
+     "the L1 penalty on leaf values, or on a linear model's weights"},
     {{"min_child_weight"}, real(0), kSets<&Params::min_child_weight>,
      "the least sum of hessians in a child"},
     {{"max_delta_step"}, real(0), kSets<&Params::max_delta_step>,
@@ -264,12 +266,12 @@ constexpr Param kParams[] = {
      "whether NDCG's gain is 2^label - 1 rather than the label"},
 
     heading("Linear models"),
-    {{"feature_selector"}, choice("cyclic|shuffle|random|greedy|thrifty"), only("cyclic"),
+    {{"feature_selector"}, choice<FeatureSelector>(), kSets<&Params::feature_selector>,
      "the order in which a linear model updates its weights"},
-    {{"tolerance"}, real(0), only("0"),
+    {{"tolerance"}, real(0), kSets<&Params::tolerance>,
      "the change in weights at which a linear model stops"},
-    {{"top_k"}, integer(0), only("0"),
-     "the weights that a greedy linear update considers"},
+    {{"top_k"}, integer(0), kSets<&Params::top_k>,
+     "the weights that a greedy or thrifty round updates for each output, with 0 for all"},
 };
 // clang-format on
 
@@ -316,10 +318,7 @@ std::optional<std::string> param_text(const Params& params, std::string_view nam
   if (const std::string* text = find_value(params.given, param->names.main)) {
     return param->rule.type == ParamRule::kFlag ? field_text(is_true(*text)) : *text;
   }
-  if (param->rule.type == ParamRule::kText || param->rule.type == ParamRule::kReals)
-    return std::nullopt;
-  const auto neutral = split_at(param->effect.neutral, '|');
-  return neutral.empty() ? std::nullopt : std::optional(std::string(neutral.front()));
+  return std::nullopt;
 }
 
 }  // namespace isoboost

@@ -13,7 +13,8 @@ constexpr double kUnbounded = std::numeric_limits<double>::infinity();
 
 // A type and a closed range. Reals must be finite.
 struct ParamRule {
-  enum Type { kFlag, kInteger, kReal, kReals, kChoice, kText } type;
+  // A kLimit is an integer of any size, which counts as at most the largest int32.
+  enum Type { kFlag, kInteger, kLimit, kReal, kReals, kChoice, kText } type;
   double least = -kUnbounded;
   double most = kUnbounded;
   std::string_view choices = {};  // separated by '|'
@@ -36,8 +37,6 @@ struct ParamNames {
 // What a valid value does.
 struct ParamEffect {
   void (*store)(Params&, const ParamValue&) = nullptr;
-  bool implemented = true;
-  std::string_view neutral = {};  // if not implemented, the values that ask for nothing
   std::optional<std::string> (*show)(const Params&) = nullptr;
 };
 

@@ -53,6 +53,11 @@ struct Params {
   AftDistribution aft_loss_distribution = AftDistribution::kNormal;
   float aft_loss_distribution_scale = 1;
 
+  BoosterKind booster = BoosterKind::kTrees;
+  ProcessType process_type = ProcessType::kDefault;
+  std::vector<Updater> updaters;
+  bool refresh_leaf = true;
+
   float eta = 0.3f;
   float gamma = 0;
   float lambda = 1;
@@ -94,10 +99,16 @@ struct Params {
   float lambdarank_bias_norm = 1;
   bool ndcg_exp_gain = true;
 
+  FeatureSelector feature_selector = FeatureSelector::kCyclic;
+  float tolerance = 0;
+  int32_t top_k = 0;  // 0: every feature
+
   // What the user set, by main name and as spelt, in the order first set. Obsolete spellings are
   // kept as what they mean, so applying this to a fresh Params gives the same one without warnings.
   ParamList given;
 
+  bool is_linear() const { return booster == BoosterKind::kLinear; }
+  bool revises_trees() const { return process_type == ProcessType::kUpdate; }
   bool operator==(const Params&) const = default;
 };
 

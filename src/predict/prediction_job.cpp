@@ -46,14 +46,53 @@ std::vector<float> mean_margins(Backend& backend, const ForestView& forest, cons
   return means;
 }
 
+AlignedRows background_rows(const PredictionJob& job) {
+  if (!job.background) return {job, {}, {}, {}};
+  const Features& given = *job.background->features();
+  return {job, given.source(*job.backend), given.exact(), job.background_alignment};
+}
+
+// The mean over some rows of each term of a linear model, as [output][feature].
+std::vector<float> mean_terms(Backend& backend, const LinearRows& model) {
+  constexpr int64_t kPartValues = 1 << 22;
+  const int64_t rows = model.rows.floats.rows, side = model.features + 1;
+  const int64_t width = model.outputs * side, step = math::ceil_div(kPartValues, width);
+  const auto start = zeroed<float>(backend, rows * model.outputs);
+  std::vector<double> sums(width);
+  for (int64_t first = 0; first < rows; first += step) {
+    const int64_t count = std::min(step, rows - first);
+    const auto part = zeroed<float>(backend, count * width);
+    backend.explain_linear({model, start.data(), nullptr, false, first, count, part.data()});
+    const std::vector<float> terms = download(part);
+    for (int64_t i = 0; i < count * width; ++i) sums[i % width] += terms[i];
+  }
+  std::vector<float> means;
+  for (int64_t i = 0; i < width; ++i) {
+    if (i % side == model.features) continue;
+    means.push_back(static_cast<float>(sums[i] / static_cast<double>(rows)));
+  }
+  return means;
+}
+
+void explain_linear(const PredictionJob& job, const RowSource& rows, const float* start,
+                    const ArrayView& out) {
+  Backend& backend = *job.backend;
+  const Buffer<float> means =
+      job.background
+          ? upload(backend, mean_terms(backend, job.linear->on(background_rows(job).source)))
+          : Buffer<float>();
+  write_out(backend, out, part_rows(out), [&](int64_t first, int64_t count, float* data) {
+    backend.zero(data, count * out.columns * sizeof(float));
+    backend.explain_linear(
+        {job.linear->on(rows), start, means.data(), is_interaction(job.kind), first, count, data});
+  });
+}
+
 void explain(const PredictionJob& job, const ForestView& forest, const RowSource& rows,
              const float* start, const ArrayView& out) {
   Backend& backend = *job.backend;
   const auto outputs = static_cast<int32_t>(job.intercepts.size());
-  const Features* given = job.background ? job.background->features().get() : nullptr;
-  const AlignedRows background =
-      given ? AlignedRows(job, given->source(backend), given->exact(), job.background_alignment)
-            : AlignedRows(job, {}, {}, {});
+  const AlignedRows background = background_rows(job);
   const Buffer<float> means =
       upload(backend, job.background ? mean_margins(backend, forest, background.source, outputs)
                                      : job.shap->means(job.first_tree, job.end_tree, outputs));
@@ -104,6 +143,10 @@ void predict_rows(const PredictionJob& job, const RowSource& given, const ExactC
     backend.copy(margins.data(), job.start->margins.data(), margins.bytes());
   } else {
     start_margins(backend, job.intercepts, base, out.rows, margins.data());
+  }
+  if (job.linear) {
+    if (is_explanation(job.kind)) return explain_linear(job, rows.source, margins.data(), out);
+    backend.add_linear_terms(job.linear->on(rows.source), margins.data());
   }
   if (job.shap) return explain(job, job.forests[0].view, rows.source, margins.data(), out);
   for (const ForestPart& part : job.forests) {

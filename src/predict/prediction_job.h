@@ -4,6 +4,7 @@
 #include <array>
 
 #include "data/alignment.h"
+#include "linear/device_weights.h"
 #include "matrix/matrix.h"
 #include "predict/margins.h"
 #include "predict/staged_margins.h"
@@ -54,6 +55,7 @@ struct PredictionJob {
   Alignment alignment;
   std::vector<ForestPart> forests;         // in tree order; just one for leaves and explanations
   std::shared_ptr<const ShapForest> shap;  // for explanations
+  std::shared_ptr<const DeviceWeights> linear;  // in place of those two
   int32_t first_tree;
   int32_t end_tree;
   const Matrix* background = nullptr;

@@ -1,12 +1,12 @@
 #include "tree/constraints.h"
 
 #include <algorithm>
-#include <limits>
 #include <unordered_map>
 
 #include "base/json_field.h"
 #include "base/text.h"
 #include "data/alignment.h"
+#include "tree/node_weights.h"
 
 namespace isoboost {
 namespace {
@@ -105,24 +105,19 @@ class FeatureFinder {
   std::unordered_map<std::string_view, int32_t> numbers_;
 };
 
-// A split whose two sides' leaves are not ordered as its feature's sign asks, or null.
-const TreeNode* split_against(const Tree& tree, const std::vector<float>& signs) {
-  if (tree.width() > 1) return nullptr;  // constraints on vector leaves are refused anyway
-  std::vector<int32_t> parents_first = {0};
-  for (size_t i = 0; i < parents_first.size(); ++i) {
-    const TreeNode& node = tree.nodes[parents_first[i]];
-    if (!node.is_leaf()) parents_first.insert(parents_first.end(), {node.left, node.right});
-  }
+// A split whose two sides' leaves are not ordered as its feature's sign asks, or null. `k` counts
+// the values of a leaf.
+const TreeNode* output_split_against(const Tree& tree, int32_t k, std::span<const int8_t> signs) {
+  const std::vector<int32_t> order = parents_first(tree);
   std::vector<float> least(tree.nodes.size()), most(tree.nodes.size());
-  for (auto at = parents_first.rbegin(); at != parents_first.rend(); ++at) {
+  for (auto at = order.rbegin(); at != order.rend(); ++at) {
     const TreeNode& node = tree.nodes[*at];
     if (node.is_leaf()) {
-      least[*at] = most[*at] = node.value;
+      least[*at] = most[*at] =
+          tree.vectors.empty() ? node.value : tree.vectors[int64_t{*at} * tree.width() + k];
       continue;
     }
-    // A split of present from missing values orders nothing.
-    const bool orders = !node.categorical && node.value > std::numeric_limits<float>::lowest();
-    const float sign = orders ? signs[node.feature] : 0;
+    const int sign = orders_values(node) ? signs[node.feature] : 0;
     if (sign > 0 && most[node.left] > least[node.right]) return &node;
     if (sign < 0 && least[node.left] < most[node.right]) return &node;
     least[*at] = std::min(least[node.left], least[node.right]);
@@ -148,29 +143,37 @@ void refuse_monotone_classes(const Params& params) {
                         "train 'binary:logistic' for each class against the rest");
 }
 
-void require_monotone_trees(const Params& params, const Model& model) {
-  if (model.trees.empty()) return;
-  const FeatureFinder finder(model.schema, model.features);
-  std::vector<float> signs;
-  for (const auto& [mention, sign] : parse_directions(params.monotone_constraints)) {
-    if (sign == 0) continue;
-    signs.resize(model.features);
-    signs[finder.find(mention, kMonotone)] = sign;
-  }
+void require_monotone_model(const Params& params, const Model& model) {
+  if (model.rounds() == 0) return;
+  const std::vector<int8_t> signs = monotone_directions(params, model.schema, model.features);
   if (signs.empty()) return;
+  const auto refuse = [&](int32_t feature, std::string_view part) {
+    throw InvalidArgument(kMonotone, " is ", int{signs[feature]}, " for column ",
+                          column_label(model.schema, feature), ", but ", part,
+                          " of the model to continue breaks that. Train from the start with the "
+                          "constraint, or remove it");
+  };
+  for (int64_t i = 0; model.linear && i < int64_t{model.features} * model.outputs(); ++i) {
+    const auto feature = static_cast<int32_t>(i / model.outputs());
+    if (static_cast<float>(signs[feature]) * model.linear->weights[i] < 0)
+      refuse(feature, "a weight");
+  }
   for (size_t index = 0; index < model.trees.size(); ++index) {
     if (const TreeNode* split = split_against(model.trees[index], signs)) {
-      throw InvalidArgument(kMonotone, " is ", signs[split->feature], " for column ",
-                            column_label(model.schema, split->feature), ", but tree ", index,
-                            " of the model to continue breaks that. Train from the start with the "
-                            "constraint, or remove it");
+      refuse(split->feature, concat("tree ", index));
     }
   }
 }
 
-Constraints make_constraints(Memory& memory, const Params& params, const Schema& schema,
-                             const Matrix& matrix) {
-  const int32_t features = matrix.columns();
+const TreeNode* split_against(const Tree& tree, std::span<const int8_t> directions) {
+  for (int32_t k = 0; k < tree.width() && !directions.empty(); ++k) {
+    if (const TreeNode* split = output_split_against(tree, k, directions)) return split;
+  }
+  return nullptr;
+}
+
+std::vector<int8_t> monotone_directions(const Params& params, const Schema& schema,
+                                        int32_t features) {
   const FeatureFinder finder(schema, features);
   std::vector<int8_t> directions;
   for (const auto& [mention, sign] : parse_directions(params.monotone_constraints)) {
@@ -183,6 +186,14 @@ Constraints make_constraints(Memory& memory, const Params& params, const Schema&
     directions.resize(features);
     directions[feature] = static_cast<int8_t>(sign);
   }
+  return directions;
+}
+
+Constraints make_constraints(Memory& memory, const Params& params, const Schema& schema,
+                             const Matrix& matrix) {
+  const int32_t features = matrix.columns();
+  const FeatureFinder finder(schema, features);
+  const std::vector<int8_t> directions = monotone_directions(params, schema, features);
 
   std::vector<uint32_t> groups;
   for (const auto& group : parse_groups(params.interaction_constraints)) {

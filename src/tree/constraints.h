@@ -26,8 +26,14 @@ void check_constraints(const Params& params);
 // Throws if monotone constraints are set for a multiclass objective.
 void refuse_monotone_classes(const Params& params);
 
-// Throws if a tree of the model breaks the monotone constraints, which new trees could not mend.
-void require_monotone_trees(const Params& params, const Model& model);
+// Throws if the model breaks the monotone constraints, which new rounds could not mend.
+void require_monotone_model(const Params& params, const Model& model);
+
+// Each feature's monotone constraint: -1, 0 or 1. It is empty if no feature has one.
+std::vector<int8_t> monotone_directions(const Params& params, const Schema& schema,
+                                        int32_t features);
+// A split whose two sides' leaves are not ordered as its feature's direction asks, or null.
+const TreeNode* split_against(const Tree& tree, std::span<const int8_t> directions);
 
 // `schema` is the model's, whose columns the constraints count.
 Constraints make_constraints(Memory& memory, const Params& params, const Schema& schema,

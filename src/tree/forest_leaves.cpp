@@ -5,6 +5,7 @@
 
 #include "math/special.h"
 #include "objective/gradients.h"
+#include "tree/node_weights.h"
 
 namespace isoboost {
 namespace {
@@ -12,18 +13,14 @@ namespace {
 constexpr int kMostLeafSteps = 40;
 
 // Clips the leaves as make_child bounds them in growth, with the means of the leaves below a split
-// in place of its children's weights. A parent comes before its children in the table.
-void keep_monotone(std::span<const GrowingNode> nodes, const SplitParams& rule,
+// in place of its children's weights.
+void keep_monotone(const Tree& outline, std::span<const int8_t> directions,
                    std::vector<double> hessians, std::vector<double>& values) {
-  const auto is_split = [&](int32_t i) { return nodes[i].left != 0 && nodes[i].cut_at == 0; };
-  std::vector<int32_t> reached = {0};
-  for (size_t at = 0; at < reached.size(); ++at) {
-    const int32_t left = nodes[reached[at]].left;
-    if (is_split(reached[at])) reached.insert(reached.end(), {left, left + 1});
-  }
+  const std::vector<TreeNode>& nodes = outline.nodes;
+  const std::vector<int32_t> reached = parents_first(outline);
   for (size_t at = reached.size(); at-- > 0;) {
     const int32_t i = reached[at], left = nodes[i].left;
-    if (!is_split(i)) continue;
+    if (nodes[i].is_leaf()) continue;
     hessians[i] = hessians[left] + hessians[left + 1];
     const double share = hessians[i] > 0 ? hessians[left] / hessians[i] : 0.5;
     values[i] = share * values[left] + (1 - share) * values[left + 1];
@@ -32,11 +29,11 @@ void keep_monotone(std::span<const GrowingNode> nodes, const SplitParams& rule,
   for (const int32_t i : reached) {
     const auto [lower, upper] = bounds[i];
     values[i] = std::clamp(values[i], lower, upper);
-    if (!is_split(i)) continue;
+    if (nodes[i].is_leaf()) continue;
     const int32_t left = nodes[i].left;
     bounds[left] = bounds[left + 1] = bounds[i];
-    const int direction = rule.direction(nodes[i].feature);
-    if (direction == 0 || nodes[i].pivot == 0) continue;  // missing values have no order
+    const int direction = directions[nodes[i].feature];
+    if (direction == 0 || !orders_values(nodes[i])) continue;
     const double middle = std::clamp((values[left] + values[left + 1]) / 2, lower, upper);
     bounds[direction > 0 ? left : left + 1].second = middle;
     bounds[direction > 0 ? left + 1 : left].first = middle;
@@ -181,7 +178,11 @@ std::vector<float> ForestLeaves::finish(const OutputLeaves& tree,
     values.push_back(std::clamp<double>(leaf.value * l1 * l2, bounds.lower, bounds.upper));
     hessians.push_back(h);
   }
-  if (rule_.directions) keep_monotone(download(tree.group->grown.nodes), rule_, hessians, values);
+  if (rule_.directions) {
+    keep_monotone(outline_of(*tree.group),
+                  download(rows_.backend, rule_.directions, rows_.matrix.columns()), hessians,
+                  values);
+  }
   std::vector<float> shrunk(values.size());
   std::ranges::transform(values, shrunk.begin(),
                          [&](double value) { return static_cast<float>(value) * rule_.eta; });

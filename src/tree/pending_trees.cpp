@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
-#include "base/error.h"
+#include "tree/node_weights.h"
 
 namespace isoboost {
 namespace {
@@ -97,14 +97,6 @@ void take_refitted_leaves(Tree& tree, std::span<const int32_t> ids, const GrownG
   }
 }
 
-bool is_finite(const Tree& tree) {
-  const auto finite_node = [](const TreeNode& node) {
-    return std::isfinite(node.base_weight) && std::isfinite(node.hessian);
-  };
-  return std::ranges::all_of(tree.nodes, finite_node) &&
-         std::ranges::all_of(tree.vectors, [](float x) { return std::isfinite(x); });
-}
-
 // Where a group's arrays are among those of all groups, on the host.
 struct GroupArrays {
   const GrowingNode* nodes;
@@ -174,11 +166,7 @@ void PendingTrees::move_into(Model& model) {
     for (const GrownGroup& group : round.groups) {
       const NodeTable table = {arrays.nodes, arrays.right_bins, round.category_words,
                                round.bins->cuts()};
-      if (!extract_group(group, arrays, table, trees)) {
-        throw InvalidArgument("round ", model.rounds(),
-                              " has gradients or leaves too large for float32; scale down label, "
-                              "weight or eta. The model keeps the earlier rounds");
-      }
+      if (!extract_group(group, arrays, table, trees)) refuse_overflow(model.rounds());
       arrays.skip(group);
     }
     // The parallel trees of an output lie together.

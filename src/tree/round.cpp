@@ -9,6 +9,7 @@
 #include "base/interrupt.h"
 #include "objective/objective.h"
 #include "tree/forest_leaves.h"
+#include "tree/node_weights.h"
 
 namespace isoboost {
 namespace {
@@ -126,19 +127,37 @@ GradientColumns sketched(const ScoredMatrix& rows, const RoundSetting& setting, 
   return {sketch.to, gradients.rows, buckets};
 }
 
+// A leaf's bounds depend on the sums of every output above it, which the search may have seen only
+// through a sketch. So the host sets the leaves, and they are added as given.
+void add_monotone_leaves(Backend& backend, const Constraints& constraints, LeafFit fit,
+                         GrownGroup& group) {
+  const Tree outline = outline_of(group);
+  const std::vector<int8_t> directions = download(constraints.directions);
+  const std::vector<TreeScale> scales = download(group.vectors.scales);
+  std::vector<GradSum> sums = download(group.vectors.sums);
+  for (size_t k = 0; k < scales.size(); ++k) {
+    std::vector<float>& values = group.refitted.emplace_back(
+        node_weights(outline, std::span(sums).subspan(k * fit.nodes, fit.nodes), fit.rule,
+                     scales[k], directions));
+    for (float& value : values) value *= fit.rule.eta;
+    backend.transfer(fit.values + k * fit.nodes, values.data(), values.size() * sizeof(float));
+  }
+  fit.sums = nullptr;
+  backend.run_leaf_pass(LeafPass::kAddToMargins, fit);
+}
+
 // Writes each row's leaf, and adds its values to `margins` unless that is null.
 GrownGroup grow_vector_tree(const ScoredMatrix& rows, const RoundSetting& setting,
                             const Grower& grower, const GradientColumns& gradients, int32_t* leaves,
                             float* margins) {
-  if (grower.plan.rule.directions) {
-    throw NotImplemented(
-        "monotone_constraints are set, but they are not implemented for vector leaves; use "
-        "multi_strategy='one_output_per_tree'");
-  }
   Backend& backend = rows.backend;
   const Scratch::Frame frame(rows.scratch);
-  GrownGroup group =
-      grower.grow_multi_output(sketched(rows, setting, grower.plan.first_tree, gradients), leaves);
+  const GradientColumns searched = sketched(rows, setting, grower.plan.first_tree, gradients);
+  GrowthPlan search = grower.plan;
+  // A sketch has random signs, so monotone constraints can bind only the leaves.
+  if (searched.columns < gradients.columns) search.rule.directions = nullptr;
+  GrownGroup group = Grower{backend, rows.shards, rows.scratch, setting.bins, search, setting.sizes}
+                         .grow_multi_output(searched, leaves);
 
   const int64_t nodes = group.most_nodes / group.trees, outputs = gradients.columns;
   group.vectors = {zeroed<GradSum>(backend, nodes * outputs), Buffer<TreeScale>(backend, outputs),
@@ -154,7 +173,11 @@ GrownGroup grow_vector_tree(const ScoredMatrix& rows, const RoundSetting& settin
                        .margins = margins};
   backend.zero(fit.scales, group.vectors.scales.bytes());  // its padding is fetched too
   sum_leaves(backend, rows.shards, fit);
-  if (margins) backend.run_leaf_pass(LeafPass::kAddToMargins, fit);
+  if (margins && fit.rule.directions) {
+    add_monotone_leaves(backend, setting.constraints, fit, group);
+  } else if (margins) {
+    backend.run_leaf_pass(LeafPass::kAddToMargins, fit);
+  }
   return group;
 }
 

@@ -4,6 +4,7 @@ from argparse import Namespace
 
 import numpy as np
 
+from .._core.params import is_linear
 from .arguments import UsageError
 from .inputs import Model, open_model
 from .output import Columns, check_outputs, check_table_name, write_table
@@ -43,6 +44,9 @@ def explain(arguments: Namespace) -> None:
 def importances(model: Model) -> dict[str, dict[str, float]]:
     """Each kind of importance, by the name that a feature in use has in its file."""
     by_key = dict(zip(model.booster._score_keys(), model.feature_names(), strict=True))
+    if is_linear(model.booster):  # the size of each feature's weights, over all outputs
+        weights = model.booster.get_score()
+        return {"weight": {by_key[key]: float(np.abs(own).sum()) for key, own in weights.items()}}
     found = {kind: model.booster.get_score(importance_type=kind) for kind in _IMPORTANCES}
     return {
         kind: {by_key[key]: score for key, score in scores.items()}

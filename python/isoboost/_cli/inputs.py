@@ -10,6 +10,7 @@ from .._base.errors import XGBoostError, warn
 from .._base.library import ELEMENT_TYPES
 from .._core.booster import Booster
 from .._core.matrix import DMatrix
+from .._core.params import is_linear
 from .._input.columns import Column, Frame
 from .._io.column_types import Words, declared_kinds, match_categories, read_values
 from .._io.files import read_file
@@ -69,7 +70,8 @@ def open_model(path: str, params: dict[str, Any]) -> Model:
     except XGBoostError as error:
         raise XGBoostError(f"{path!r} cannot be read as a model: {error}") from None
     best = booster.attr("best_iteration") or ""
-    if best.isdecimal() and int(best[:12]) + 1 < booster.num_boosted_rounds():
+    has_later_rounds = best.isdecimal() and int(best[:12]) + 1 < booster.num_boosted_rounds()
+    if has_later_rounds and not is_linear(booster):
         booster = booster[: int(best) + 1]
     booster.set_param(params)
     return Model(booster, recipe, json.loads(booster.save_config())["learner"]["objective"]["name"])

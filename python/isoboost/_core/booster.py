@@ -108,13 +108,22 @@ class Booster(Inspectable):
         if (grad is None, hess is None) != (fobj is not None,) * 2:
             raise XGBoostError("boost needs either both grad and hess, or fobj alone.")
         if fobj is not None:
-            call("booster_expect", self._handle, dtrain._handle)
-            margins = self._predict_for(fobj, dtrain, output_margin=True, training=True)
-            grad, hess = _derivatives(fobj, iteration, margins, dtrain)
+            self._expect(dtrain)
+            try:
+                margins = self._predict_for(fobj, dtrain, output_margin=True, training=True)
+                grad, hess = _derivatives(fobj, iteration, margins, dtrain)
+            except BaseException:
+                if self.num_boosted_rounds() == 0:
+                    self.reset()  # which gives back any trees that were set aside for revision
+                raise
         arrays = view_field("grad", grad), view_field("hess", hess)
         call("booster_boost", self._handle, dtrain._handle, *arrays)
         if any(array.rows != dtrain.num_row() for array in arrays):
             warn("Give grad and hess the shape (rows, outputs), not a flat one.", FutureWarning)
+
+    def _expect(self, dtrain: DMatrix) -> None:
+        """Makes the model's rounds and outputs those that the next round starts from."""
+        call("booster_expect", self._handle, dtrain._handle)
 
     def _predict_for(
         self, function: object, matrix: DMatrix, output_margin: bool, training: bool = False

@@ -53,6 +53,15 @@ def given_params(booster: Any) -> dict[str, str]:
     return dict(call_for_json("booster_get_params", booster._handle))
 
 
+def is_linear(booster: Any) -> bool:
+    return given_params(booster).get("booster") == "gblinear"
+
+
+def revises_trees(booster: Any) -> bool:
+    """Whether training replaces the booster's rounds, from the first, rather than adding more."""
+    return given_params(booster).get("process_type") == "update"
+
+
 def metric_list(value: Any) -> list[Any]:
     """`eval_metric` as a list. A set is sorted, so that the last metric is the same in each run."""
     if isinstance(value, Set):

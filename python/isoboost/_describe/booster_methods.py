@@ -29,19 +29,23 @@ class Inspectable(HasSchema):
         def save_raw(self, raw_format: str = "ubj") -> bytearray: ...
         def num_features(self) -> int: ...
 
-    def get_score(self, fmap: Path = "", importance_type: str = "weight") -> dict[str, float]:
+    def get_score(self, fmap: Path = "", importance_type: str = "weight") -> dict[str, Any]:
         """A score for each feature that some split uses.
 
         "weight" counts its splits. "total_gain" and "total_cover" add up their gains and hessians,
-        and "gain" and "cover" are the means.
+        and "gain" and "cover" are the means. A linear model has only "weight", which gives each
+        feature's coefficient, or a list of them if there are several outputs.
         """
         name_of = self._namer(fmap)
         features, scores, count = POINTER(c_int32)(), POINTER(c_double)(), c_int64()
         kind = c_text("importance_type", importance_type)
         call("booster_importances", self._handle, kind, features, scores, count)
-        return {name_of(features[i]): scores[i] for i in range(count.value)}
+        found: dict[int, list[float]] = {}
+        for i in range(count.value):
+            found.setdefault(features[i], []).append(scores[i])
+        return {name_of(key): own if len(own) > 1 else own[0] for key, own in found.items()}
 
-    def get_fscore(self, fmap: Path = "") -> dict[str, float]:
+    def get_fscore(self, fmap: Path = "") -> dict[str, Any]:
         """The number of splits on each feature that has any."""
         return self.get_score(fmap)
 

@@ -10,6 +10,8 @@ import numpy as np
 from .._base.arguments import integer
 from .._base.errors import XGBoostError
 from .._core.booster import Booster
+from .._core.params import is_linear
+from .tree_table import no_trees
 from .._io.files import Path
 
 # Matplotlib would otherwise read what lies between two dollar signs as a formula.
@@ -28,6 +30,8 @@ class Box:
 
 def read_boxes(booster: Booster, tree: int, fmap: Path, with_stats: bool) -> list[Box]:
     """A parent comes before its children, and its "yes" side before its "no" side."""
+    if is_linear(booster):
+        raise no_trees()
     dumps = booster.get_dump(fmap=fmap, with_stats=with_stats, dump_format="json")
     if integer("tree_idx", tree) >= len(dumps):
         raise XGBoostError(f"tree_idx is {tree}, but the model has {len(dumps)} trees.")

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from .._base.errors import XGBoostError
+
 COLUMNS = {
     "Tree": "Int64",
     "Target": "Int64",
@@ -26,10 +28,16 @@ _DELETED = 2**31 - 1  # the feature of a node that pruning removed
 Row = tuple[Any, ...]
 
 
+def no_trees() -> XGBoostError:
+    return XGBoostError("The model is linear (booster='gblinear'), so it has no trees.")
+
+
 def node_rows(saved: bytearray, name_of: Callable[[int], str]) -> Iterator[Row]:
     """A row of COLUMNS for each node; a vector leaf has one for each target."""
     learner = json.loads(saved)["learner"]
     booster = learner["gradient_booster"]
+    if booster["name"] == "gblinear":
+        raise no_trees()
     forest = booster.get("gbtree", booster)["model"]
     _restore_digits(forest["trees"], learner["attributes"].get("isoboost_exact_thresholds"))
     for tree, target in zip(forest["trees"], forest["tree_info"], strict=True):

@@ -41,7 +41,7 @@ class Frame:
 def view_columns(frame: Frame, enable_categorical: bool) -> tuple[list[Array], dict[str, Any]]:
     """The blocks and the schema of an IsoTable."""
     if not frame.columns:
-        raise XGBoostError("data has no columns, but must have at least one.")
+        return [view("data", np.empty((0, 0), np.float32))], {}
     blocks, types, dictionaries = [], [], []
     for name, column in zip(frame.names or range(len(frame.columns)), frame.columns, strict=True):
         block, kind, dictionary = view_column(f"Column {name!r}", column, enable_categorical)

@@ -49,7 +49,7 @@ def view_frame(data: Any, enable_categorical: bool) -> tuple[list[Array], dict[s
         return view_columns(read_frame("data", data), enable_categorical)
     frame = data.to_frame() if data.ndim == 1 else data
     if frame.shape[1] == 0:
-        raise XGBoostError(f"data has shape {frame.shape}, but must have at least one column.")
+        return [view("data", np.empty(frame.shape, np.float32))], {}
     nested = frame.columns.nlevels > 1
     names = [" ".join(map(str, key)) if nested else str(key) for key in frame.columns]
 

@@ -6,7 +6,7 @@ from .._base.errors import XGBoostError
 from .._core.booster import Booster
 from .._core.facts import metric_facts
 from .._core.matrix import DMatrix
-from .._core.params import given_params
+from .._core.params import given_params, is_linear
 from .._core.worker_group import attach_to_group, group_of
 from ..collective import is_distributed
 
@@ -18,7 +18,8 @@ _OFF = ("0", "0.0", "false", "False")
 def revises_past(booster: Booster) -> bool:
     """Whether a slice taken after the next round could differ from the model as it is now."""
     params = given_params(booster)
-    return any(params.get(name, "0") not in _OFF for name in _REVISING_PARAMETERS)
+    revising = any(params.get(name, "0") not in _OFF for name in _REVISING_PARAMETERS)
+    return revising or is_linear(booster)
 
 
 def rolled_back(booster: Booster, rounds: int, snapshot: Booster | None) -> Booster:
@@ -35,6 +36,8 @@ def rolled_back(booster: Booster, rounds: int, snapshot: Booster | None) -> Boos
 
 def objective_loss(booster: Booster, rounds: int, matrix: DMatrix) -> float:
     """The objective's own metric after `rounds` rounds, signed so that less is better."""
+    if is_linear(booster) and rounds < booster.num_boosted_rounds():
+        return math.nan  # the weights of that round are gone
     given = given_params(booster)
     params = {"device": given.get("device"), "nthread": given.get("nthread"), "verbosity": 0}
     # A file holds the objective, but not the metrics that replace its own.

@@ -88,7 +88,7 @@ class DaskScikitLearnBase(XGBModel):
         del arguments["nthread"]
         if ref is None:
             arguments["feature_weights"] = plan.feature_weights
-        if plan.earlier is not None:
+        if plan.needs_values():
             return DaskDMatrix(self.client, **arguments)
         return DaskQuantileDMatrix(self.client, **arguments, ref=ref, max_bin=self.max_bin)
 

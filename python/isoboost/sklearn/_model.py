@@ -18,7 +18,7 @@ from .._base.library import gpu_count
 from .._core.booster import Booster, ModelSource
 from .._core.matrix import DMatrix, QuantileDMatrix
 from .._core.model_attributes import MISSING_ATTRIBUTE, damaged_attribute
-from .._core.params import given_params, metric_list
+from .._core.params import given_params, is_linear, metric_list
 from .._input.array_operations import on_gpu, shape_of, take, to_host
 from .._input.row_order import require_same_order, row_index
 from .._io.files import Path
@@ -50,6 +50,10 @@ class Plan:
     earlier: Booster | None  # the model to continue
     feature_weights: Any
     attributes: dict[str, str | None] = field(default_factory=dict)  # for the model
+
+    def needs_values(self) -> bool:
+        """Whether bins will not do: a model to continue may split inside them."""
+        return self.earlier is not None or self.params.get("booster") == "gblinear"
 
 
 class XGBModel(Parameters):
@@ -126,7 +130,8 @@ class XGBModel(Parameters):
             )
 
         self._Booster = booster
-        self._earlier_rounds = 0 if xgb_model is None else xgb_model.num_boosted_rounds()
+        adds_rounds = xgb_model is not None and plan.params.get("process_type") != "update"
+        self._earlier_rounds = xgb_model.num_boosted_rounds() if adds_rounds else 0
         self._inherited_objective = None if self._has_objective() else objective
         self.evals_result_ = history or None
         return self
@@ -221,7 +226,7 @@ class XGBModel(Parameters):
         arguments = {**rows.arguments(), **self._matrix_options()}
         if ref is None:
             arguments["feature_weights"] = plan.feature_weights
-        if plan.earlier is not None:  # bins would put rows on the wrong side of its thresholds
+        if plan.needs_values():
             return DMatrix(**arguments)
         device = self.device
         if str(device).startswith(("cuda", "gpu")) and gpu_count()[0] == 0:
@@ -377,6 +382,8 @@ class XGBModel(Parameters):
 
     def _rounds(self, iteration_range: tuple[int, int] | None) -> tuple[int, int]:
         best = self.get_booster().attr("best_iteration")
+        if best is not None and is_linear(self._Booster):
+            best = None  # it has only its last round's weights
         if iteration_range is None:
             return 0, 0 if best is None else int(best) + 1
         open_ended = np.shape(iteration_range) == (2,) and iteration_range[1] == 0
@@ -422,19 +429,31 @@ class XGBModel(Parameters):
 
     @property
     def feature_importances_(self) -> NDArray[np.float32]:
-        """Each feature's share of `importance_type`, by default the mean gain of its splits."""
+        """Each feature's share of `importance_type`, by default the mean gain of its splits.
+
+        For a linear model it is the share of the absolute weights, with a column for each output.
+        """
         booster = self.get_booster()
-        scores = booster.get_score(importance_type=self.importance_type or "gain")
-        values = np.array([scores.get(name, 0.0) for name in booster._score_keys()])
-        return np.array(values / (math.fsum(values) or 1), np.float32)
+        if is_linear(booster):
+            values = np.abs(_scores(booster, self.importance_type or "weight"))
+        else:
+            values = _scores(booster, self.importance_type or "gain")
+        return np.array(values / (math.fsum(values.flat) or 1), np.float32)
 
     @property
     def coef_(self) -> NDArray[np.float32]:
-        raise AttributeError("coef_ belongs to linear models, but this model has trees.")
+        """A linear model's weights: (features,) for one output, else (outputs, features)."""
+        if not is_linear(self.get_booster()):
+            raise AttributeError("coef_ belongs to linear models, but this model has trees.")
+        return np.array(_scores(self._Booster, "weight").T, np.float32)
 
     @property
     def intercept_(self) -> NDArray[np.float32]:
-        """The model's `base_score` for each output."""
+        """Each output's `base_score` or, for a linear model, its margin for a row of zeros."""
+        if is_linear(booster := self.get_booster()):
+            zeros = np.zeros((1, booster.num_features()), np.float32)
+            margins = booster.inplace_predict(zeros, predict_type="margin", validate_features=False)
+            return np.ravel(margins)
         return np.array(json.loads(self._model_param("base_score")), np.float32, ndmin=1)
 
     def _model_param(self, name: str) -> str:
@@ -466,6 +485,8 @@ class XGBModel(Parameters):
         objective = task_of(booster)[0]
         if not callable(self.objective) and self.objective != objective:
             self.objective = objective
+        if is_linear(booster) != (self.booster == "gblinear"):
+            self.booster = "gblinear" if is_linear(booster) else None
         if _categorical(self.feature_types) != _categorical(booster.feature_types):
             # Types go by place, so they are left to a frame whose columns carry their own.
             self.feature_types = booster.feature_types if booster._has_bare_codes() else None
@@ -498,6 +519,11 @@ def task_of(booster: Booster) -> tuple[str, int]:
     """The objective, and `num_class`, which is 0 unless the objective is multiclass."""
     params = given_params(booster)
     return params.get("objective", "reg:squarederror"), int(params.get("num_class", 0))
+
+
+def _scores(booster: Booster, importance_type: str) -> np.ndarray:
+    scores = booster.get_score(importance_type=importance_type)
+    return np.array([scores.get(name, 0.0) for name in booster._score_keys()])
 
 
 def _categorical(types: Sequence[str] | None) -> list[bool]:

@@ -135,7 +135,16 @@ class CudaBackend final : public Backend {
   int64_t rows_at_once() const override;
   std::unique_ptr<TreeBuilder> start_trees(const TreeJob& job, Scratch& scratch) override;
 
+  // linear/linear.cu
+  LargestTerms find_largest_terms(const Coordinate& coordinate, Scratch& scratch) override;
+  TermSums sum_coordinate(const Coordinate& coordinate, Derivatives scale,
+                          Scratch& scratch) override;
+  void move_gradients(const Coordinate& coordinate, float step) override;
+  void add_linear_terms(const LinearRows& model, float* margins) override;
+  void explain_linear(const LinearExplanation& job) override;
+
   // predict/predict.cu
+  void route_rows(const ForestView& forest, const RowSource& rows, int32_t* leaves) override;
   void add_leaves(const ForestView& forest, const RowSource& rows, float* margins) override;
   void find_leaves(const ForestView& forest, const RowSource& rows, int64_t first, int64_t count,
                    float* out) override;

@@ -22,9 +22,21 @@ struct OutputNode {
   SplitEvaluator evaluator;
   FeatureTotals totals;
   const GradSum* bin_sums;
+  Bounds bounds;
 
-  HOST_DEVICE double constrained_score(GradSum sums, Bounds bounds) const {
-    return evaluator.score_at(sums, evaluator.weight(sums, bounds));
+  // The sum of both children's scores within the bounds. Weights that would break the feature's
+  // monotone constraint are pooled, so that the other outputs can still gain from the split.
+  HOST_DEVICE double constrained_scores(GradSum left, GradSum right, int direction) const {
+    const double left_w = evaluator.weight(left, bounds), right_w = evaluator.weight(right, bounds);
+    const double pooled_w = evaluator.pooled_weight(totals.total, bounds);
+    const bool pooled = direction * (right_w - left_w) < 0;
+    return evaluator.score_at(left, pooled ? pooled_w : left_w) +
+           evaluator.score_at(right, pooled ? pooled_w : right_w);
+  }
+
+  HOST_DEVICE double leaf_score(bool bounded) const {
+    return bounded ? evaluator.score_at(totals.total, evaluator.weight(totals.total, bounds))
+                   : free_scores({0, 0}, totals.total);
   }
 
   // The sum of both children's scores, without bounds on their weights. A side without hessian in
@@ -37,10 +49,9 @@ struct OutputNode {
         right.h > 0 ? evaluator.hessian(right) + evaluator.lambda : 1);
   }
 
-  HOST_DEVICE void add(MultiOutputTally& tally, GradSum left, bool bounded, Bounds bounds) const {
+  HOST_DEVICE void add(MultiOutputTally& tally, GradSum left, bool bounded, int direction) const {
     const GradSum right = totals.total - left;
-    tally.score += bounded ? constrained_score(left, bounds) + constrained_score(right, bounds)
-                           : free_scores(left, right);
+    tally.score += bounded ? constrained_scores(left, right, direction) : free_scores(left, right);
     tally.left_hessian += evaluator.hessian(left);
     tally.right_hessian += evaluator.hessian(right);
   }
@@ -83,14 +94,17 @@ struct MultiOutputNode {
         histograms + batch.slot(node, index_of(output)) * total_bins + bins.first;
     return {SplitEvaluator(rule, scales[output]),
             {node.sums, bins.has_missing ? bin_sums[bins.values] : GradSum{0, 0}},
-            bin_sums};
+            bin_sums,
+            node.bounds};
   }
 
   // The node's score as a leaf, or kInvalid if it has too little hessian to split.
   HOST_DEVICE double parent_score() const {
     MultiOutputTally all = {};
     for (int32_t k = 0; k < outputs; ++k) {
-      output_node(k, {}).add(all, {0, 0}, rule.bounded(), root_bounds(rule));
+      const OutputNode one = output_node(k, {});
+      all.score += one.leaf_score(rule.bounded());
+      all.right_hessian += one.evaluator.hessian(one.totals.total);
     }
     // A little less than twice, since the sides' hessians are rounded apart from the whole.
     const bool heavy = all.right_hessian >= 1.99 * rule.min_child_weight * outputs;
@@ -101,7 +115,7 @@ struct MultiOutputNode {
     const double least = math::min(tally.left_hessian, tally.right_hessian);
     const double gain = tally.score - parent;
     const bool heavy = least > 0 && least >= rule.min_child_weight * outputs;
-    return heavy && exceeds_rounding(gain, parent) ? gain : SplitEvaluator::kInvalid;
+    return heavy && exceeds_rounding(gain, math::abs(parent)) ? gain : SplitEvaluator::kInvalid;
   }
 
   // Returns the candidate with its gain as its score. left_of(output_node) must give the sums of
@@ -109,9 +123,11 @@ struct MultiOutputNode {
   template <class LeftOf>
   HOST_DEVICE Split scored(Split split, FeatureBins bins, double parent, LeftOf left_of) const {
     MultiOutputTally tally = {};
+    // Cut 0 parts missing from present values, which have no order.
+    const int direction = split.pivot == 0 ? 0 : rule.direction(split.feature);
     for (int32_t k = 0; k < outputs; ++k) {
       const OutputNode one = output_node(k, bins);
-      one.add(tally, left_of(one), rule.bounded(), root_bounds(rule));
+      one.add(tally, left_of(one), rule.bounded(), direction);
     }
     split.score = gain(tally, parent);
     return split;

@@ -126,6 +126,20 @@ HOST_DEVICE bool accept_split(GrowingNode& node, const Split& split,
   return true;
 }
 
+// A monotone constraint keeps each child's subtree on its side of the children's mean weight. If
+// the weights are in the wrong order, as some outputs' may be in a multi-output tree, they meet at
+// their pooled weight. A split that is not `ordered` parts missing from present values.
+HOST_DEVICE Bounds child_bounds(const SplitEvaluator& evaluator, Bounds bounds, GradSum left,
+                                GradSum right, int side, int direction, bool ordered) {
+  const double left_w = evaluator.weight(left, bounds), right_w = evaluator.weight(right, bounds);
+  const bool rises = ordered ? direction > 0 : left_w < right_w;
+  const bool pooled = ordered && direction * (right_w - left_w) < 0;
+  const double middle =
+      pooled ? evaluator.pooled_weight(left + right, bounds) : (left_w + right_w) / 2;
+  (rises == (side == 0) ? bounds.upper : bounds.lower) = static_cast<float>(middle);
+  return bounds;
+}
+
 // Makes the left child if `side` is 0, and the right if it is 1. `left` has the left child's sums.
 // The child with less hessian is marked as built: every shard knows which that is before any row
 // has moved, and the choice cannot change a result.
@@ -138,12 +152,8 @@ HOST_DEVICE GrowingNode make_child(const GrowingNode& parent, int32_t parent_id,
   child.path = scramble(2 * parent.path + 1 + side);
   child.bounds = parent.bounds;
   if (const int direction = rule.direction(parent.feature)) {
-    // A monotone constraint keeps each child's subtree on its side of the children's mean weight.
-    const double left_w = evaluator.weight(left, parent.bounds);
-    const double right_w = evaluator.weight(right, parent.bounds);
-    const bool rises = parent.pivot == 0 ? left_w < right_w : direction > 0;
-    (rises == (side == 0) ? child.bounds.upper : child.bounds.lower) =
-        static_cast<float>((left_w + right_w) / 2);
+    child.bounds =
+        child_bounds(evaluator, parent.bounds, left, right, side, direction, parent.pivot != 0);
   }
   child.parent = parent_id;
   child.tree = parent.tree;

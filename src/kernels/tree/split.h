@@ -103,6 +103,15 @@ struct SplitEvaluator {
     return 0 - (2 * g * w + (hessian(sums) + lambda) * w * w + 2 * alpha * math::abs(w));
   }
 
+  // The best weight for two children that a monotone constraint holds equal. Each pays its own
+  // penalties.
+  HOST_DEVICE double pooled_weight(GradSum both, Bounds bounds) const {
+    SplitEvaluator pair = *this;
+    pair.lambda *= 2;
+    pair.alpha *= 2;
+    return pair.weight(both, bounds);
+  }
+
   HOST_DEVICE bool can_split(GradSum sums) const { return hessian(sums) >= 2 * min_child_weight; }
 
   // The sum of the children's scores, or kInvalid if either has less hessian than min_child_weight.

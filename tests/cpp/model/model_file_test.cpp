@@ -283,14 +283,9 @@ TEST(ModelFile, FaultsAreRefusedByName) {
   }
 }
 
-TEST(ModelFile, OtherKindsOfModelAreNotImplemented) {
-  const std::pair<Edit, const char*> kinds[] = {
-      {{"{", "binf"}, "old binary format"},
-      {{R"("gbtree")", R"("gblinear")"}, "gblinear"},
-  };
-  for (const auto& kind : kinds) {
-    EXPECT_TRUE(is_refused<NotImplemented>([&] { load_model(edited({kind.first})); }, kind.second));
-  }
+TEST(ModelFile, TheOldBinaryFormatIsNotImplemented) {
+  EXPECT_TRUE(is_refused<NotImplemented>([&] { load_model(edited({{"{", "binf"}})); },
+                                         "old binary format"));
 }
 
 TEST(ModelFile, EveryTruncationIsRefused) {

@@ -146,12 +146,12 @@ TEST_F(ParamTable, TheDefaultsOfXgboostAreAcceptedInSilence) {
   EXPECT_EQ(drain_warnings(), "");
 }
 
-TEST_F(ParamTable, WhatIsNotImplementedIsRefused) {
-  const ParamList requests = {{"booster", "gblinear"}, {"process_type", "update"}};
-  for (const auto& request : requests) {
-    EXPECT_TRUE(is_refused<NotImplemented>([&] { parsed({request}); },
-                                           concat(request.first, "' is '", request.second)));
-  }
+TEST_F(ParamTable, ALinearModelHasDefaultsOfItsOwn) {
+  const Params linear = parsed({{"booster", "gblinear"}});
+  EXPECT_EQ(linear.eta, 0.5f);
+  EXPECT_EQ(linear.lambda, 0);
+  EXPECT_EQ(parsed({{"eta", "0.3"}, {"booster", "gblinear"}}).eta, 0.3f);
+  EXPECT_EQ(with_params(linear, {{"booster", "gbtree"}}).lambda, 1);
 }
 
 TEST_F(ParamTable, TwoNamesMustAgreeWithinOneList) {

@@ -165,3 +165,10 @@ def test_histogram_memory_does_not_matter(device, task, rows, cached):
     bounded = data.train(1, max_depth=5, max_cached_hist_node=cached, device=device)
 
     assert_same_model(bounded, data.train(1, max_depth=5))
+
+
+@pytest.mark.parametrize("cached", [2**31, 2**63, 2**64 - 1])
+def test_a_cache_of_any_size_gives_the_same_model(cached):
+    data = sample(rows=200)
+
+    assert_same_model(data.train(max_cached_hist_node=cached), data.train())

@@ -221,12 +221,9 @@ def test_an_old_estimators_attributes_are_kept():
     assert json.loads(load("1.7", "estimator").attr("scikit_learn"))["classes_"] == [0, 1, 2]
 
 
-@pytest.mark.parametrize(
-    ("name", "message"), [("linear.json", "gblinear"), ("binary.old", "old binary format")]
-)
-def test_other_kinds_of_file_are_refused_by_name(name, message):
-    with pytest.raises(XGBoostError, match=f"{message}.*not implemented"):
-        isoboost.Booster(model_file=FIXTURES / "1.7" / name)
+def test_the_old_binary_format_is_refused_by_name():
+    with pytest.raises(XGBoostError, match=r"old binary format.*not implemented"):
+        isoboost.Booster(model_file=FIXTURES / "1.7" / "binary.old")
 
 
 @pytest.mark.parametrize("form", ["text", "json"])

@@ -89,7 +89,6 @@ def test_a_changed_constraint_applies_to_the_next_round(device):
         ({"monotone_constraints": (0, 0, 0, 0, 0, 1)}, "column 5, but categories have no order"),
         ({"interaction_constraints": [0, 1]}, "list of lists"),
         ({"interaction_constraints": [[0, -1]]}, "feature -1, but"),
-        ({"monotone_constraints": (1,), "sketch_outputs": 2}, "not implemented for vector leaves"),
     ],
 )
 def test_a_bad_constraint_is_refused(params, message):
@@ -126,3 +125,57 @@ def test_trees_equal_xgboosts(task, params, gaps):
     )
 
     assert_allclose(ours, theirs, atol=1e-5)
+
+
+def opposed_targets():
+    """The first follows the constraints (1, -1), the second goes against them, the third wavers."""
+    data = sample(categories=(7,))
+    x = np.nan_to_num(data.x)
+    data.y = np.column_stack([data.y - x[:, 1], x[:, 1] - data.y, x[:, 0] + np.sin(6 * x[:, 0])])
+    return data
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {},
+        {"sketch_outputs": 2},
+        {"grow_policy": "lossguide", "max_leaves": 12, "max_delta_step": 0.5},
+        {"num_parallel_tree": 3, "eta": 1, "subsample": 0.7, "objective": "reg:pseudohubererror"},
+    ],
+)
+def test_every_output_of_vector_leaves_follows_monotone_constraints(device, params):
+    data = opposed_targets()
+    params = {**params, "multi_strategy": "multi_output_tree", "monotone_constraints": (1, -1)}
+
+    model = data.train(5, **params, device=device)
+
+    for feature, direction in [(0, 1), (1, -1)]:
+        grid = np.repeat(data.x[:50], 80, axis=0)
+        grid[:, feature] = np.tile(np.linspace(-2, 2, 80), 50)
+        steps = direction * np.diff(model.inplace_predict(grid).reshape(50, 80, 3), axis=1)
+        assert steps.min() >= 0
+        assert steps[..., 0].sum(axis=1).mean() > 0.5
+    assert_same_model(data.train(5, **params, device="cpu:0,0,0", max_cached_hist_node=7), model)
+    start = data.train(2, **params).save_raw()
+    assert_same_model(isoboost.train(params, data.matrix(), 3, xgb_model=start), model)
+
+
+def test_monotone_vector_leaves_are_xgboosts():
+    xgboost = import_xgboost(needs_3_5=True)
+    data = opposed_targets()
+    x = np.round(np.nan_to_num(data.x[:, :5]) * 8)  # so that both libraries bin alike
+    params = {"multi_strategy": "multi_output_tree", "monotone_constraints": (1, -1), "max_depth": 3}
+
+    ours = isoboost.train(params, isoboost.DMatrix(x, data.y), 3)
+
+    theirs = xgboost.train(params, xgboost.DMatrix(x, data.y), 3)
+    assert_allclose(ours.inplace_predict(x), theirs.inplace_predict(x), atol=1e-5)
+
+
+def test_vector_leaves_that_break_a_constraint_cannot_be_continued_under_it():
+    data = opposed_targets()
+    model = data.train(1, multi_strategy="multi_output_tree")
+
+    with pytest.raises(XGBoostError, match="tree 0 of the model to continue"):
+        isoboost.train({"monotone_constraints": (1,)}, data.matrix(), 1, xgb_model=model)

@@ -79,6 +79,15 @@ void CpuBackend::add_leaves(const ForestView& forest, const RowSource& rows, flo
                   });
 }
 
+void CpuBackend::route_rows(const ForestView& forest, const RowSource& rows, int32_t* leaves) {
+  parallel_ranges(threads_, rows.floats.rows, kRowGrain,
+                  [&](int64_t begin, int64_t end, int /*thread*/) {
+                    for (int64_t row = begin; row < end; ++row) {
+                      leaves[row] = forest.node_ids[find_leaf(forest, forest.trees[0], rows, row)];
+                    }
+                  });
+}
+
 void CpuBackend::find_leaves(const ForestView& forest, const RowSource& rows, int64_t first,
                              int64_t count, float* out) {
   parallel_ranges(threads_, count, kWalkedRows, [&](int64_t begin, int64_t end, int /*thread*/) {

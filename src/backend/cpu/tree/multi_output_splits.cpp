@@ -14,13 +14,13 @@ struct Tallies {
 
 // Adds one output to the tallies of cuts 1 to `size`.
 template <bool kBounded>
-VECTORISED void add_cuts(OutputNode output, GradSum extra, Bounds bounds, uint32_t size,
+VECTORISED void add_cuts(OutputNode output, GradSum extra, int direction, uint32_t size,
                          double* __restrict scores, double* __restrict left_hessians,
                          double* __restrict right_hessians) {
   for (size_t i = 0; i < size; ++i) {
     MultiOutputTally tally = {scores[i], left_hessians[i], right_hessians[i]};
     output.add(tally, {output.bin_sums[i].g + extra.g, output.bin_sums[i].h + extra.h}, kBounded,
-               bounds);
+               direction);
     scores[i] = tally.score;
     left_hessians[i] = tally.left_hessian;
     right_hessians[i] = tally.right_hessian;
@@ -37,7 +37,7 @@ void scan_thresholds(const MultiOutputNode& node, int32_t feature, FeatureBins b
     }
     for (int32_t k = 0; k < node.outputs; ++k) {
       const OutputNode output = node.output_node(k, bins);
-      add(output, output.left_of_cut(0, missing_left), root_bounds(node.rule), cuts,
+      add(output, output.left_of_cut(0, missing_left), node.rule.direction(feature), cuts,
           space.scores.data(), space.left_hessians.data(), space.right_hessians.data());
     }
     for (uint32_t i = 0; i < cuts; ++i) {

@@ -14,6 +14,12 @@ void CudaBackend::add_leaves(const ForestView& forest, const RowSource& rows, fl
   });
 }
 
+void CudaBackend::route_rows(const ForestView& forest, const RowSource& rows, int32_t* leaves) {
+  for_each(gpu_, rows.floats.rows, [=] __device__(int64_t row) {
+    leaves[row] = forest.node_ids[find_leaf(forest, forest.trees[0], rows, row)];
+  });
+}
+
 void CudaBackend::find_leaves(const ForestView& forest, const RowSource& rows, int64_t first,
                               int64_t count, float* out) {
   for_each(gpu_, count * forest.tree_count, [=] __device__(int64_t i) {
