@@ -50,7 +50,9 @@ def plot_importance(
     if not scores:
         raise XGBoostError("The model has no splits, so no feature has an importance.")
     if any(np.ndim(score) > 0 for score in scores.values()):
-        raise XGBoostError("Each feature has a weight for each output. Pass a dict of one output's.")
+        raise XGBoostError(
+            "Each feature has a weight for each output. Pass a dict of one output's."
+        )
     for name, limits in (("xlim", xlim), ("ylim", ylim)):
         if limits is not None and np.shape(limits) != (2,):
             raise XGBoostError(f"{name} is {limits!r}, but must be a (low, high) pair.")

@@ -5,9 +5,16 @@
 
 namespace isoboost {
 
-// Returns the trees of one round of `original` after each of the parameters' updaters. `gradients`
-// is output-major, at the margins of the rounds revised so far. Every shard gets the same trees.
-std::vector<Tree> revised_round(const ScoredMatrix& rows, const Dataset& data, const Params& params,
-                                const Model& original, int32_t round, const Gradient* gradients);
+struct RevisedRound {
+  const Params& params;
+  const Model& original;
+  int32_t round;
+  const Gradient* gradients;  // output-major, at the margins of the rounds revised so far
+  const RoundState* state;    // null if the gradients are the caller's
+};
+
+// Returns the round's trees after each of the parameters' updaters. Every shard gets the same.
+std::vector<Tree> revise_round(const ScoredMatrix& rows, const Dataset& data,
+                               const RevisedRound& job);
 
 }  // namespace isoboost

@@ -26,7 +26,8 @@ class RoundGradients {
         frame_(rows.scratch),
         values_(rows.scratch.take<Gradient>(data.margins.size())),
         state_{round, model.objective, data.ranking, workspace.position_biases(),
-               data.labels.by_time} {
+               data.labels.by_time},
+        given_(given != nullptr) {
     if (given) {
       read_gradients(*given, rows, workspace.threads(), values_);
     } else {
@@ -37,13 +38,15 @@ class RoundGradients {
   }
 
   Gradient* values() const { return values_; }
-  const RoundState& state() const { return state_; }
+  // Null if the gradients are the caller's.
+  const RoundState* state() const { return given_ ? nullptr : &state_; }
 
  private:
   InterruptScope interrupts_;
   Scratch::Frame frame_;
   Gradient* values_;
   RoundState state_;
+  bool given_;
 };
 
 // One shard's rows of the gradients that a caller has given, if any.
@@ -84,7 +87,7 @@ std::vector<GrownGroup> boost(Workspace& workspace, Dataset& data, const Matrix&
   }
   const RoundSetting setting = {
       params,     data.training->view(), *data.constraints, round,
-      data.sizes, data.total_weight,     *data.scale,       given ? nullptr : &gradients.state()};
+      data.sizes, data.total_weight,     *data.scale,       gradients.state()};
   std::vector<GrownGroup> trees =
       grow_round(rows, setting, gradients.values(), data.margins.data());
   data.rounds = round + 1;
@@ -173,7 +176,7 @@ void Trainer::update(Model& model, const Params& params, const MatrixPtr& matrix
 template <class Work>
 auto Trainer::from_gradients(Model& model, const Params& params, const MatrixPtr& matrix,
                              const GivenGradients* given, Work work) {
-  std::invoke_result_t<Work, const ScoredMatrix&, Dataset&, Gradient*> result;
+  std::invoke_result_t<Work, const ScoredMatrix&, Dataset&, const RoundGradients&> result;
   for_each_shard(matrix, [&](const Shard& shard) {
     Dataset& data = shard.workspace.open(shard.matrix, model);
     const ScoredMatrix rows =
@@ -181,7 +184,7 @@ auto Trainer::from_gradients(Model& model, const Params& params, const MatrixPtr
     const ShardGradients own(given, model, *matrix, shard.rows);
     const RoundGradients gradients(rows, shard.workspace, data, model, params, model.rounds(),
                                    own.get());
-    auto found = work(rows, data, gradients.values());
+    auto found = work(rows, data, gradients);
     if (shard.rank == 0) result = std::move(found);
   });
   record_biases(workspaces_[0]->position_biases(), model.objective);
@@ -191,21 +194,23 @@ auto Trainer::from_gradients(Model& model, const Params& params, const MatrixPtr
 void Trainer::update_weights(Model& model, const Params& params, const MatrixPtr& matrix,
                              const GivenGradients* given) {
   const std::vector<int8_t> directions = monotone_directions(params, model.schema, model.features);
-  const auto work = [&](const ScoredMatrix& rows, Dataset& data, Gradient* gradients) {
+  const auto work = [&](const ScoredMatrix& rows, Dataset& data, const RoundGradients& gradients) {
     if (!data.columns) {
       data.columns =
           std::make_unique<FeatureColumns>(rows.backend, data.features->source(rows.backend));
       data.total_weight = total_weight(rows);
     }
-    return descend(rows, {params, *data.columns, directions, data.total_weight}, model, gradients);
+    return descend(rows, {params, *data.columns, directions, data.total_weight}, model,
+                   gradients.values());
   };
   model.linear = from_gradients(model, params, matrix, given, work);
 }
 
 void Trainer::revise(Model& model, const Model& original, const Params& params,
                      const MatrixPtr& matrix, const GivenGradients* given) {
-  const auto work = [&](const ScoredMatrix& rows, Dataset& data, Gradient* gradients) {
-    return revised_round(rows, data, params, original, model.rounds(), gradients);
+  const auto work = [&](const ScoredMatrix& rows, Dataset& data, const RoundGradients& gradients) {
+    return revise_round(rows, data,
+                        {params, original, model.rounds(), gradients.values(), gradients.state()});
   };
   std::ranges::move(from_gradients(model, params, matrix, given, work),
                     std::back_inserter(model.trees));

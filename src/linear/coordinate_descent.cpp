@@ -6,6 +6,7 @@
 
 #include "base/interrupt.h"
 #include "collective/totals.h"
+#include "objective/objective.h"
 
 namespace isoboost {
 namespace {
@@ -120,12 +121,24 @@ struct OutputDescent {
   }
 };
 
+// The biases take over the differences between the outputs' intercepts, unless the rows have an
+// offset in place of those.
+std::vector<float> first_weights(const ScoredMatrix& rows, const Model& model) {
+  std::vector<float> weights(int64_t{model.features} * model.outputs());
+  const bool has_offset =
+      rows.shards.all_reduce_max(rows.matrix.field_size(Field::kBaseMargin) > 0);
+  const std::vector<float> starts =
+      base_margins(find_objective(model.objective.name), model.base_score);
+  for (const float start : starts) weights.push_back(has_offset ? 0 : start - starts[0]);
+  return weights;
+}
+
 }  // namespace
 
 LinearModel descend(const ScoredMatrix& rows, const LinearRound& round, const Model& model,
                     Gradient* gradients) {
   LinearModel next = {model.linear->weights, model.rounds() + 1};
-  next.weights.resize((model.features + size_t{1}) * model.outputs());
+  if (next.weights.empty()) next.weights = first_weights(rows, model);
   const std::vector<float> before = next.weights;
   for (int32_t k = 0; k < model.outputs(); ++k) {
     OutputDescent{rows,

@@ -49,8 +49,8 @@ struct Tree {
 
 // Each round changes the same weights, so the earlier rounds cannot be had again.
 struct LinearModel {
-  // [feature][output], and then each output's bias, which adds to base_score. It is empty until the
-  // first round.
+  // [feature][output], and then each output's bias. It is empty until the first round. As in
+  // XGBoost's files, every bias adds to the margin of the first output's base_score.
   std::vector<float> weights;
   int32_t rounds = 0;
 };

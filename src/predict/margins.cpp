@@ -12,7 +12,10 @@ void check_base_margins(BaseMargins base, int64_t rows, int64_t outputs) {
 }
 
 std::vector<float> intercepts_of(const Model& model) {
-  return base_margins(find_objective(model.objective.name), model.base_score);
+  std::vector<float> margins = base_margins(find_objective(model.objective.name), model.base_score);
+  if (model.linear && !model.linear->weights.empty())
+    margins.assign(margins.size(), float{margins[0]});
+  return margins;
 }
 
 void start_margins(Backend& backend, const Model& model, BaseMargins base, int64_t rows,

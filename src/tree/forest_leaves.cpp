@@ -91,10 +91,10 @@ std::vector<ForestLeaves::Sums> ForestLeaves::sum_by_leaf(const OutputLeaves& tr
   const Scratch::Frame frame(scratch);
   const LeafFit fit = {.gradients = {column, rows_.scored.rows, 1},
                        .leaves = tree.leaves,
-                       .nodes = tree.nodes(),
+                       .nodes = tree.nodes,
                        .magnitudes = scratch.take_zeroed<GradientMagnitudes>(1),
                        .scales = scratch.take_zeroed<TreeScale>(1),
-                       .sums = scratch.take_zeroed<GradSum>(tree.nodes())};
+                       .sums = scratch.take_zeroed<GradSum>(tree.nodes)};
   sum_leaves(rows_.backend, rows_.shards, fit);
   const TreeScale scale = download(rows_.backend, fit.scales, 1)[0];
   std::vector<Sums> sums;
@@ -110,7 +110,7 @@ void ForestLeaves::add_to(float* column, const OutputLeaves& tree,
   rows_.backend.run_leaf_pass(LeafPass::kAddToMargins,
                               {.gradients = {nullptr, rows_.scored.rows, 1},
                                .leaves = tree.leaves,
-                               .nodes = tree.nodes(),
+                               .nodes = tree.nodes,
                                .values = uploaded.data(),
                                .margins = column});
 }
@@ -179,9 +179,8 @@ std::vector<float> ForestLeaves::finish(const OutputLeaves& tree,
     hessians.push_back(h);
   }
   if (rule_.directions) {
-    keep_monotone(outline_of(*tree.group),
-                  download(rows_.backend, rule_.directions, rows_.matrix.columns()), hessians,
-                  values);
+    keep_monotone(*tree.outline, download(rows_.backend, rule_.directions, rows_.matrix.columns()),
+                  hessians, values);
   }
   std::vector<float> shrunk(values.size());
   std::ranges::transform(values, shrunk.begin(),

@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "model/model.h"
 #include "objective/row_scale.h"
 #include "tree/grower.h"
 
@@ -15,10 +16,9 @@ namespace isoboost {
 
 // One output's part of a tree.
 struct OutputLeaves {
-  const GrownGroup* group;
-  const int32_t* leaves;  // each row's leaf_number
-
-  int32_t nodes() const { return static_cast<int32_t>(group->most_nodes / group->trees); }
+  const int32_t* leaves;  // each row's leaf, as a node's number
+  int32_t nodes;
+  const Tree* outline;  // its splits, which only monotone constraints need
 };
 
 // Its memory comes from the open frame of the rows' scratch. Every shard must make the same calls.

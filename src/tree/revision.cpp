@@ -74,6 +74,12 @@ void refresh_tree(Tree& tree, LeafSums leaves, const SplitParams& rule,
   if (refresh_leaves) tree.weight = 1;
 }
 
+void set_leaves(Tree& tree, int32_t k, std::span<const float> values) {
+  for (const int32_t i : parents_first(tree)) {
+    if (tree.nodes[i].is_leaf()) set_weight(tree, i, k, values[i], 1);
+  }
+}
+
 void prune_tree(Tree& tree, const SplitParams& rule, int32_t max_depth) {
   const std::vector<int32_t> order = parents_first(tree);
   std::vector<int32_t> depths(tree.nodes.size());

@@ -19,6 +19,9 @@ struct LeafSums {
 void refresh_tree(Tree& tree, LeafSums leaves, const SplitParams& rule,
                   std::span<const int8_t> directions, bool refresh_leaves);
 
+// Sets output k of each leaf to its node's entry in `values`.
+void set_leaves(Tree& tree, int32_t k, std::span<const float> values);
+
 // From the leaves up, undoes each split that gains less than gamma or whose children lie below
 // `max_depth`, which is 0 for no limit. A new leaf is its node's weight times eta.
 void prune_tree(Tree& tree, const SplitParams& rule, int32_t max_depth);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cfloat>
+#include <deque>
 #include <iterator>
 #include <optional>
 
@@ -191,19 +192,23 @@ std::vector<GrownGroup> grow_refitted(const ScoredMatrix& rows, const RoundSetti
   const Scratch::Frame frame(rows.scratch);
   std::vector<GrownGroup> groups;
   std::vector<OutputLeaves> trees;
+  std::deque<Tree> outlines;  // `trees` points into it
+  const auto leaves_of = [&](const GrownGroup& group, const int32_t* leaves) {
+    return OutputLeaves{leaves, static_cast<int32_t>(group.most_nodes / group.trees),
+                        plan.rule.directions ? &outlines.emplace_back(outline_of(group)) : nullptr};
+  };
   if (gradients.columns > 1 && has_vector_leaves(setting.params)) {
     auto* leaves = rows.scratch.take<int32_t>(height);
     groups.push_back(grow_vector_tree(rows, setting, grower, gradients, leaves, nullptr));
-    trees.assign(gradients.columns, {groups.data(), leaves});
+    trees.assign(gradients.columns, leaves_of(groups[0], leaves));
     groups[0].refitted = forest.fit(trees, margins);
     return groups;
   }
-  groups.reserve(gradients.columns);  // `trees` points into it
   for (int32_t k = 0; k < gradients.columns; ++k, ++plan.first_tree) {
     auto* leaves = rows.scratch.take<int32_t>(height);
     groups.push_back(grower.grow_multi_output({gradients.data + k * height, height, 1}, leaves));
     groups[k].first_output = k;
-    trees.push_back({&groups[k], leaves});
+    trees.push_back(leaves_of(groups[k], leaves));
   }
   std::vector<std::vector<float>> values = forest.fit(trees, margins);
   for (int32_t k = 0; k < gradients.columns; ++k) groups[k].refitted = {std::move(values[k])};

@@ -25,7 +25,7 @@ def explain(arguments: Namespace) -> None:
     model = open_model(arguments.model, arguments.params)
     if arguments.data is None:
         scores = importances(model)
-        overall, measure, columns = scores["total_gain"], "Total gain", _ranked(scores)
+        (overall, measure), columns = main_importance(scores), _ranked(scores)
     else:
         matrix, kept = read_rows(arguments, model)
         values = model.booster.predict(matrix, pred_contribs=True, strict_shape=True)
@@ -52,6 +52,13 @@ def importances(model: Model) -> dict[str, dict[str, float]]:
         kind: {by_key[key]: score for key, score in scores.items()}
         for kind, scores in found.items()
     }
+
+
+def main_importance(scores: dict[str, dict[str, float]]) -> tuple[dict[str, float], str]:
+    """The kind of `importances` that a plot shows, and its label."""
+    if "total_gain" in scores:
+        return scores["total_gain"], "Total gain"
+    return scores["weight"], "Absolute weight"
 
 
 def _ranked(measures: dict[str, dict[str, float]]) -> Columns:

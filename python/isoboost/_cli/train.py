@@ -21,7 +21,7 @@ from .._io.sheet import CATEGORY, DATE, NUMBER, Sheet, listed
 from .._training.progress_bar import is_interactive
 from ..callback import EarlyStopping, ProgressBar, TrainingCallback
 from .arguments import UsageError
-from .explain import importances
+from .explain import importances, main_importance
 from .holdout import hold_out
 from .inputs import Data, Model, count_present, open_data, read_matrix, sparse_marker
 from .output import check_outputs, counted, print_fields, tell, to_json
@@ -85,7 +85,7 @@ def train(arguments: Namespace) -> None:
     }
     if plot is not None:
         best = None if booster.attr("best_iteration") is None else rounds - 1
-        draw(plot, importances(model)["total_gain"], "Total gain", history, best)
+        draw(plot, *main_importance(importances(model)), history, best)
         results["plot"] = plot
     if arguments.json:
         print(to_json(results))

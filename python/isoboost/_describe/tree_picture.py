@@ -11,8 +11,8 @@ from .._base.arguments import integer
 from .._base.errors import XGBoostError
 from .._core.booster import Booster
 from .._core.params import is_linear
-from .tree_table import no_trees
 from .._io.files import Path
+from .tree_table import no_trees
 
 # Matplotlib would otherwise read what lies between two dollar signs as a formula.
 PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}

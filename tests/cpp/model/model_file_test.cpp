@@ -284,8 +284,11 @@ TEST(ModelFile, FaultsAreRefusedByName) {
 }
 
 TEST(ModelFile, TheOldBinaryFormatIsNotImplemented) {
-  EXPECT_TRUE(is_refused<NotImplemented>([&] { load_model(edited({{"{", "binf"}})); },
-                                         "old binary format"));
+  EXPECT_TRUE(is_refused<NotImplemented>(
+      [&] {
+        load_model(edited({{"{", "binf"}}));
+      },
+      "old binary format"));
 }
 
 TEST(ModelFile, EveryTruncationIsRefused) {

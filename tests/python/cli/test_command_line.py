@@ -71,6 +71,16 @@ def test_a_target_is_all_that_training_needs(run):
     assert run("predict model.json data.csv --json").json["prediction"] == FRAME["sign"].tolist()
 
 
+def test_a_linear_model_is_trained_and_explained(run):
+    FRAME[["size [cm]", "sign", "price"]].to_csv("numbers.csv", index=False)
+    run("train numbers.csv --target price --param booster=gblinear --rounds 5")
+
+    explained = run("explain model.json --json").json
+
+    weights = isoboost.Booster(model_file="model.json").get_score().values()
+    assert_allclose(explained["weight"], sorted(map(abs, weights), reverse=True), rtol=1e-6)
+
+
 def test_the_model_is_that_of_the_python_api(run, device):
     line = "train data.csv -t price --ignore kind --weight size_cm --valid-share 0 --rounds 3"
     run(f"{line} --max-depth 2 -p lambda=3 --learning_rate=0.5 --device {device} -o m.ubj")

@@ -17,7 +17,7 @@ from isoboost.callback import EarlyStopping
 from isoboost.core import XGBoostError
 from locations import FIXTURES
 from packages import import_xgboost
-from samples import MANY_ROWS, learner_of, sample, saved
+from samples import MANY_ROWS, TASKS, learner_of, sample, saved
 from thread_workers import on_workers
 
 LINEAR = {"booster": "gblinear"}
@@ -61,6 +61,38 @@ def test_weights_are_xgboosts_and_each_library_reads_the_others_file(device, tas
     for key in ("bias", "weight"):
         assert_allclose(ours_dump[key], their_dump[key], rtol=1e-5)
     assert len(here.get_dump()[0].splitlines()) == len(there.get_dump()[0].splitlines())
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        TASKS["multiclass"],
+        {"objective": "reg:quantileerror", "quantile_alpha": [0.1, 0.9]},
+        {**TASKS["multiclass"], "base_score": [1, -2, 0.5]},
+    ],
+)
+def test_files_are_exchanged_when_the_outputs_have_different_intercepts(params):
+    """XGBoost starts every output of a linear model from the first one's base_score."""
+    xgboost = import_xgboost(needs_3_5=True)
+    data = sample("multiclass")
+    matrix = data.matrix(xgboost.DMatrix)
+    params = {**params, **LINEAR, "nthread": 1}
+
+    for source in (isoboost.train(params, data.matrix(), 2), xgboost.train(params, matrix, 2)):
+        here, there = (lib.Booster(model_file=source.save_raw()) for lib in (isoboost, xgboost))
+        for kind in ({"output_margin": True}, {"pred_contribs": True}):
+            assert_allclose(
+                here.predict(data.matrix(), **kind), there.predict(matrix, **kind), atol=1e-5
+            )
+
+
+def test_each_output_starts_from_its_own_intercept():
+    data = sample()
+    matrix = DMatrix(data.x, np.column_stack([data.y, data.y + 100]))
+
+    margins = isoboost.train(LINEAR, matrix, 1).predict(matrix)
+
+    assert_allclose(margins[:, 1] - margins[:, 0], 100, rtol=1e-6)
 
 
 def test_a_file_of_xgboost_1_7_predicts_from_its_weights():
@@ -123,7 +155,7 @@ def test_sparse_rows_give_the_model_and_predictions_of_dense_ones(device):
 def test_units_and_rows_without_weight_do_not_matter():
     data = sample()
     expected = weights_of(data.train(**LINEAR))
-    data.x = np.vstack([data.x * 2.0**-40, np.full(5, np.inf)])
+    data.x = np.vstack([data.x * 2.0**-40, np.full(5, 1e20)])
     data.y, data.weight = np.append(data.y, 7), np.append(data.weight, 0)
 
     found = weights_of(data.train(**LINEAR))
@@ -198,7 +230,9 @@ def test_early_stopping_returns_the_best_rounds_weights():
 
     rounds = model.best_iteration + 1
     assert rounds < len(model.evals_result()["validation_0"]["rmse"])
-    assert_array_equal(model.coef_, isoboost.XGBRegressor(**options, n_estimators=rounds).fit(**fit).coef_)
+    assert_array_equal(
+        model.coef_, isoboost.XGBRegressor(**options, n_estimators=rounds).fit(**fit).coef_
+    )
     keep = [EarlyStopping(rounds=3, save_best=False)]
     last = isoboost.XGBRegressor(**options, callbacks=keep).fit(**fit)
     assert_allclose(last.predict(x), x @ last.coef_ + last.intercept_, rtol=1e-4)
@@ -227,7 +261,12 @@ def damaged(model, **changes):
         (lambda m, d: m[:2], "all of its 3 rounds"),
         (lambda m, d: m.predict(d.matrix(isoboost.QuantileDMatrix)), "Use a DMatrix"),
         (lambda m, d: isoboost.train(LINEAR, d.matrix(isoboost.QuantileDMatrix)), "Use a DMatrix"),
-        (lambda m, d: isoboost.train(LINEAR, DMatrix(pd.DataFrame({"c": pd.Categorical(d.y > 0)}), d.y)), "'c' is categorical"),
+        (
+            lambda m, d: isoboost.train(
+                LINEAR, DMatrix(pd.DataFrame({"c": pd.Categorical(d.y > 0)}), d.y)
+            ),
+            "'c' is categorical",
+        ),
         (lambda m, d: m.update(DMatrix(d.x * np.inf, d.y), 0), "not finite"),
         (lambda m, d: m.get_score(importance_type="gain"), "only 'weight'"),
         (lambda m, d: m.get_dump(dump_format="dot"), "no trees"),

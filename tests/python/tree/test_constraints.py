@@ -165,7 +165,11 @@ def test_monotone_vector_leaves_are_xgboosts():
     xgboost = import_xgboost(needs_3_5=True)
     data = opposed_targets()
     x = np.round(np.nan_to_num(data.x[:, :5]) * 8)  # so that both libraries bin alike
-    params = {"multi_strategy": "multi_output_tree", "monotone_constraints": (1, -1), "max_depth": 3}
+    params = {
+        "multi_strategy": "multi_output_tree",
+        "monotone_constraints": (1, -1),
+        "max_depth": 3,
+    }
 
     ours = isoboost.train(params, isoboost.DMatrix(x, data.y), 3)
 

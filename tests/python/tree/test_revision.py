@@ -14,15 +14,17 @@ from thread_workers import on_workers
 UPDATE = {"process_type": "update"}
 REFRESH = {**UPDATE, "updater": "refresh"}
 VECTORS = {"multi_strategy": "multi_output_tree"}
+FOREST = {"num_parallel_tree": 2, "eta": 1}
 
 
 def revised(model, data, rounds=3, **params):
     return isoboost.train({**REFRESH, **params}, data.matrix(), rounds, xgb_model=model)
 
 
-@pytest.mark.filterwarnings("ignore:(?s).*manually specified")
+@pytest.mark.filterwarnings("ignore:(?s).*(manually specified|num_parallel_tree)")
 @pytest.mark.parametrize(
-    ("task", "grown"), [("regression", {"num_parallel_tree": 2}), ("binary", {}), ("multiclass", {})]
+    ("task", "grown"),
+    [("regression", {"num_parallel_tree": 2}), ("binary", {}), ("multiclass", {})],
 )
 @pytest.mark.parametrize(
     "params",
@@ -53,7 +55,9 @@ def test_revised_trees_are_xgboosts(device, task, grown, params):
     assert_allclose(reloaded.predict(matrix), theirs.predict(matrix), atol=1e-5)
 
 
-@pytest.mark.parametrize("params", [{}, VECTORS, {"max_delta_step": 0.2}])
+@pytest.mark.parametrize(
+    "params", [{}, VECTORS, {"max_delta_step": 0.2}, FOREST, {**FOREST, **VECTORS}]
+)
 def test_refreshing_on_the_training_rows_changes_nothing(device, params):
     data = sample("multiclass", categories=(12,))
     model = data.train(**params)
@@ -71,7 +75,9 @@ def test_pruning_to_a_depth_gives_the_tree_grown_to_it(params):
 
     pruned = revised(data.train(1, **params), data, 1, updater="prune", max_depth=2)
 
-    assert_same_model(isoboost.Booster(model_file=pruned.save_raw()), data.train(1, **params, max_depth=2))
+    assert_same_model(
+        isoboost.Booster(model_file=pruned.save_raw()), data.train(1, **params, max_depth=2)
+    )
 
 
 def test_one_model_on_any_shards_and_workers(device):
@@ -81,7 +87,9 @@ def test_one_model_on_any_shards_and_workers(device):
     expected = revised(original, data, **params, nthread=1)
 
     assert_same_model(revised(original, data, **params, device=f"{device}:0,0,0"), expected)
-    for future in on_workers(3, lambda k: revised(original, data.rows(slice(*ends[k : k + 2])), **params)):
+    for future in on_workers(
+        3, lambda k: revised(original, data.rows(slice(*ends[k : k + 2])), **params)
+    ):
         assert_same_model(future.result(), expected)
 
 
