@@ -59,7 +59,6 @@ void require_numbers(const Schema& schema, bool only_bins) {
 
 Alignment align_values(const Model& model, const Schema& schema, const Reading& reading,
                        int64_t rows, int32_t columns, bool by_name) {
-  if (rows == 0 && columns == 0) return {};
   if (model.record.number_categories && schema.types.empty() && rows > 0) {
     refuse_bare_numbers(model.schema, "the model");
   }
@@ -94,7 +93,7 @@ void check_binned_markers(const Cuts& cuts, const Alignment& alignment) {
 }  // namespace
 
 Alignment align_later_rows(const Model& model, const Matrix& matrix, bool by_name) {
-  if (!model.is_fitted()) return {};
+  if (!model.is_fitted() || (matrix.rows() == 0 && matrix.columns() == 0)) return {};
   const Schema& schema = matrix.schema();
   const Features& features = *matrix.features();
   if (model.linear) require_numbers(matrix.schema(), features.only_bins());

@@ -152,7 +152,7 @@ TEST(CAbi, RefusesMalformedArrays) {
   EXPECT_TRUE(fails_with(create([](Sample& s) { s.block.rows = -1; }), "shape (-1, 3)"));
   EXPECT_TRUE(fails_with(create([](Sample& s) { s.block.data = nullptr; }), "null"));
   EXPECT_TRUE(fails_with(create([](Sample& s) { s.block.row_stride = 10; }), "aligned"));
-  EXPECT_TRUE(fails_with(create([](Sample& s) { s.table.block_count = 0; }), "no columns"));
+  EXPECT_TRUE(fails_with(create([](Sample& s) { s.table.block_count = 0; }), "no blocks"));
   static constexpr IsoSparse kSparse = {};
   EXPECT_TRUE(fails_with(create([](Sample& s) { s.table.sparse = &kSparse; }), "only one kind"));
   EXPECT_TRUE(fails_with(

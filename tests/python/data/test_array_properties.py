@@ -68,7 +68,8 @@ def test_only_the_models_width_is_predicted(shape):
     x = np.ones(shape)
 
     for predict in (model.inplace_predict, lambda x: model.predict(isoboost.DMatrix(x))):
-        if shape[1:] == (3,):
+        is_blank_matrix = shape == (0, 0) and predict != model.inplace_predict
+        if shape[1:] == (3,) or is_blank_matrix:
             assert predict(x).shape == shape[:1]
         else:
             with pytest.raises(XGBoostError, match=r"data|column"):
