@@ -4,6 +4,7 @@ from argparse import Namespace
 
 import numpy as np
 
+from .._core.params import is_linear
 from .arguments import UsageError
 from .inputs import Model, open_model
 from .output import Columns, check_outputs, check_table_name, write_table
@@ -27,7 +28,7 @@ def explain(arguments: Namespace) -> None:
     model = open_model(arguments.model, arguments.params)
     if arguments.data is None:
         scores = importances(model)
-        overall, measure, columns = scores["total_gain"], "Total gain", _ranked(scores)
+        (overall, measure), columns = main_importance(scores), _ranked(scores)
     else:
         matrix, kept = read_rows(arguments, model)
         numbers = _row_numbers(arguments.row, matrix.num_row())
@@ -62,11 +63,21 @@ def _row_numbers(chosen: int | None, rows: int) -> np.ndarray:
 def importances(model: Model) -> dict[str, dict[str, float]]:
     """Each kind of importance, by the name that a feature in use has in its file."""
     by_key = dict(zip(model.booster._score_keys(), model.feature_names(), strict=True))
+    if is_linear(model.booster):  # the size of each feature's weights, over all outputs
+        weights = model.booster.get_score()
+        return {"weight": {by_key[key]: float(np.abs(own).sum()) for key, own in weights.items()}}
     found = {kind: model.booster.get_score(importance_type=kind) for kind in _IMPORTANCES}
     return {
         kind: {by_key[key]: score for key, score in scores.items()}
         for kind, scores in found.items()
     }
+
+
+def main_importance(scores: dict[str, dict[str, float]]) -> tuple[dict[str, float], str]:
+    """The kind of `importances` that a plot shows, and its label."""
+    if "total_gain" in scores:
+        return scores["total_gain"], "Total gain"
+    return scores["weight"], "Absolute weight"
 
 
 def _ranked(measures: dict[str, dict[str, float]]) -> Columns:

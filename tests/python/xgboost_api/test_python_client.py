@@ -351,6 +351,18 @@ def test_model_files_and_configurations(agree, tmp_path):
     assert len(list(tmp_path.iterdir())) == 2
 
 
+def test_a_linear_model_has_a_score_for_each_class(agree):
+    def program(lib):
+        params = {"booster": "gblinear", "objective": "multi:softprob", "num_class": 3}
+        rows = lib.DMatrix(X, np.arange(len(X)) % 3)
+        model = lib.train(params, rows, 2)
+        scores = np.array(list(model.get_score().values()), np.float32)
+        assert scores.shape == (X.shape[1], 3)
+        return [scores, model.predict(rows)]
+
+    agree(program)
+
+
 def test_dumps_and_scores(agree, tmp_path):
     fmap = tmp_path / "map.txt"
     fmap.write_text("".join(f"{i}\tmeasure {i}\tq\r\n" for i in range(X.shape[1])))
