@@ -22,7 +22,7 @@ CXX_FILES = $(shell find examples include src tests -name '*.h' -o -name '*.hpp'
 
 .PHONY: build build-tests demo test test-cpp test-python test-examples test-source-installs \
 	test-separate-build test-aarch64 test-fuzz test-neighbours wheel artefacts sdist bench docs \
-	test-browser lint lint-cpp lint-includes lint-python format clean
+	manual test-browser lint lint-cpp lint-includes lint-python format clean
 .NOTPARALLEL:  # the targets share one environment and one build folder
 
 build: $(VENV)/has-build
@@ -52,7 +52,7 @@ test-python: build $(VENV)/has-test
 test-examples: build $(VENV)/has-test
 	ISOBOOST_BUILD=build/$(PRESET) $(BIN)/python -m pytest -q tests/installs/test_cmake_package.py
 
-test-browser: build $(VENV)/has-browser
+test-browser: build manual $(VENV)/has-browser
 	$(BIN)/python -m pytest -q tests/browser
 
 test-source-installs: $(VENV)/has-test $(VENV)/has-wheel
@@ -86,8 +86,12 @@ sdist: $(VENV)/has-wheel
 bench: build $(VENV)/has-bench
 	$(BIN)/python bench/run.py $(BENCH_FLAGS)
 
-docs: build
+docs: build $(VENV)/has-test
 	$(BIN)/python ci/parameter_page.py
+	$(BIN)/python tests/python/support/guides.py
+
+manual: $(VENV)/has-manual
+	$(BIN)/mkdocs build
 
 lint: lint-python lint-includes lint-cpp
 

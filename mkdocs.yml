@@ -67,6 +67,7 @@ nav:
       - Estimators: estimators.md
       - Training: training.md
       - Trees: trees.md
+      - Linear models: linear.md
       - Objectives: objectives.md
       - Metrics: metrics.md
       - Prediction and SHAP: prediction.md

@@ -30,7 +30,9 @@ def on_files(files, config):
     for name, source in ROOT_PAGES.items():
         text = (ROOT / source).read_text(encoding="utf-8").replace("](docs/", "](")
         files.append(File.generated(config, name, content=text))
-    (worker,) = (file for file in files if "/workers/search." in file.src_uri and file.is_javascript())
+    (worker,) = (
+        file for file in files if "/workers/search." in file.src_uri and file.is_javascript()
+    )
     script = WORKER_FROM_BLOB % json.dumps(worker.content_string)
     files.append(File.generated(config, SEARCH_SCRIPT, content=script))
 

@@ -333,7 +333,9 @@ class EarlyStopping(TrainingCallback):
 
         def loss_at(epoch: int) -> float:
             rounds = self._earlier_rounds + epoch + 1
-            return sum(objective_loss(booster, rounds, matrix) for booster, matrix in pairs)
+            kept = self._snapshots if epoch == self._best_epoch else []
+            scored = zip(kept or _boosters(model), watched, strict=False)
+            return sum(objective_loss(booster, rounds, matrix) for booster, matrix in scored)
 
         def rescore(rng: np.random.Generator | None) -> float:
             if function is None or not pairs:

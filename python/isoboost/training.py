@@ -7,7 +7,7 @@ from ._base.arguments import integer, keywords_by_position
 from ._base.errors import XGBoostError, wrong_type
 from ._core.booster import Booster, Evals, Metric, ModelSource, checked_evals
 from ._core.matrix import DMatrix, QuantileDMatrix, checked_matrix
-from ._core.params import Params
+from ._core.params import Params, revises_trees
 from ._training.cross_validation import cv
 from ._training.fold_boosters import CVPack
 from ._training.loop import run_rounds, standard_callbacks, without_repeats
@@ -35,6 +35,8 @@ def train(
     custom_metric: Metric | None = None,
 ) -> Booster:
     """Trains a model, or adds rounds to a copy of `xgb_model`.
+
+    Under `process_type="update"` it instead returns that many rounds of `xgb_model`, revised.
 
     Args:
         params: The booster's parameters, as a dict or a list of (name, value) pairs.
@@ -81,6 +83,8 @@ def train(
     model = Booster(settings, [dtrain], xgb_model)
     if xgb_model is not None and rounds > 0:  # an inherited best round would hide the new ones
         model.set_attr(best_iteration=None, best_score=None)
+    if rounds > 0 and revises_trees(model):  # so that callbacks count the rounds from 0
+        model._expect(dtrain)
     trained: Booster = run_rounds(
         model,
         container,

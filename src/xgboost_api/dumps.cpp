@@ -1,4 +1,6 @@
 // Trees as text, and the features' importances, under the names that the caller chooses.
+#include <algorithm>
+
 #include "base/text.h"
 #include "booster/booster.h"
 #include "model/schema_json.h"
@@ -115,12 +117,16 @@ int XGBoosterFeatureScore(BoosterHandle booster, const char* config, bst_ulong* 
     check(isoboost_booster_importances(model_at(booster).core, type.c_str(), &features, &values,
                                        &size));
     std::vector<std::string> used;
-    for (const int32_t feature : std::span(features, size)) {
+    // A linear model has a run of scores for each feature, with one for each output.
+    const int64_t outputs = size == 0 ? 1 : std::count(features, features + size, features[0]);
+    for (int64_t i = 0; i < size; i += outputs) {
+      const int32_t feature = features[i];
       used.push_back(feature < std::ssize(known) ? known[feature] : concat('f', feature));
     }
     Lent& result = model_at(booster).lent("scores");
     result.floats.assign(values, values + size);
-    result.sizes.assign(1, size);
+    result.sizes.assign(1, used.size());
+    if (outputs > 1) result.sizes.push_back(outputs);
     result.lend(std::move(used), count, names);
     *required(dimensions, "dimensions") = result.sizes.size();
     *required(shape, "shape") = result.sizes.data();

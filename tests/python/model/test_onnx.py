@@ -252,6 +252,13 @@ def test_bad_arguments_are_refused(options, words):
         isoboost.Booster().to_onnx()
 
 
+def test_a_linear_model_is_refused():
+    linear = isoboost.train({"booster": "gblinear"}, isoboost.DMatrix(SIZE[:, None], SALES), 2)
+
+    with pytest.raises(ValueError, match="gblinear"):
+        linear.to_onnx()
+
+
 def test_the_command_exports_what_predict_gives(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     size = np.nan_to_num(SIZE, nan=-999)

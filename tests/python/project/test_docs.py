@@ -1,6 +1,7 @@
 """The manual's examples run, and its links and paths lead somewhere.
 
-Each example runs by itself in an empty folder, with the names that `prelude` gives it. Of shell
+A guide's examples run in order, with no names but their own, and must print what the page shows.
+Any other runs by itself in an empty folder, with the names that `prelude` gives it. Of shell
 commands only `isoboost` runs here: tests/installs and CI build and install.
 """
 
@@ -18,9 +19,10 @@ import numpy as np
 import pytest
 
 import isoboost
+from guides import GUIDES, with_real_output
 from locations import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 GPU_DEVICE = re.compile(r'"(auto|cuda[^"]*)"')
 # What in an example shows that it needs a package.
@@ -49,6 +51,8 @@ def blocks(language):
 def examples():
     """Each runs on the CPU, unless it needs CuPy. One that names a GPU also runs as written."""
     for page, code, name in blocks("python"):
+        if page in GUIDES:
+            continue
         if "cupy" not in code:
             yield pytest.param(page, GPU_DEVICE.sub('"cpu"', code), id=name)
         if "cupy" in code or GPU_DEVICE.search(code):
@@ -145,6 +149,27 @@ def test_an_example_runs(page, code, tmp_path, monkeypatch):
         exec(compile(code, page, "exec"), names)
 
 
+def guides():
+    for page in GUIDES:
+        yield pytest.param(page, lambda code: GPU_DEVICE.sub('"cpu"', code), id=page.name)
+        if any(GPU_DEVICE.search(code) for found, code, _ in blocks("python") if found == page):
+            yield pytest.param(page, str, id=f"{page.name}-cuda", marks=pytest.mark.gpu)
+
+
+@pytest.mark.parametrize(("page", "adapt"), list(guides()))
+def test_a_guide_shows_its_real_output(page, adapt, tmp_path, monkeypatch):
+    for name in ("matplotlib", "pandas", "sklearn"):
+        pytest.importorskip(name, reason=f"{name} is not installed")
+    monkeypatch.chdir(tmp_path)
+    text = page.read_text(encoding="utf-8")
+
+    with isoboost.config_context(nthread=1):
+        assert with_real_output(page, adapt) == text, "`make docs` records the output afresh"
+
+    drawn = {picture.name for picture in tmp_path.glob("*.svg")}
+    assert drawn == set(re.findall(r"\]\(pictures/(.+?)\)", text))
+
+
 @pytest.mark.parametrize("lines", list(sessions()))
 def test_commands_run(lines, tmp_path, child_environment):
     rows = "".join(f"{n % 2},{'ab'[n % 2]},{n % 3 // 2},{n % 7},q{n // 10}\n" for n in range(40))
@@ -175,7 +200,8 @@ def broken_links(page):
         if "://" not in link:
             path, _, anchor = link.partition("#")
             target = page.parent / path if path else page
-            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+            is_heading = anchor and not anchor.startswith("isoboost.")  # MkDocs checks the others
+            if not target.exists() or (is_heading and anchor not in anchors_of(target)):
                 yield link
 
 
