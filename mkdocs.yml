@@ -38,6 +38,8 @@ plugins:
         python:
           paths: [python]
           options:
+            docstring_options:
+              warn_missing_types: false
             docstring_section_style: list
             filters: ["!^_", "^__call__$"]
             members_order: source

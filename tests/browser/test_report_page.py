@@ -1,11 +1,8 @@
 """Opens reports in Chromium, on a wide screen and on a phone's. It must be on the PATH."""
 
-import shutil
-
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 from sklearn import datasets
 
 import isoboost
@@ -51,16 +48,6 @@ REPORTS = {
 @pytest.fixture(scope="module", params=REPORTS)
 def report(request):
     return REPORTS[request.param]()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    assert chromium, "these tests need chromium on the PATH"
-    with sync_playwright() as playwright:
-        # No name resolves, so that the browser's own background requests go nowhere either.
-        rules = "--host-resolver-rules=MAP * ~NOTFOUND"
-        yield playwright.chromium.launch(executable_path=chromium, args=[rules])
 
 
 @pytest.fixture

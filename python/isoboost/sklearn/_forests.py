@@ -61,10 +61,10 @@ class XGBRFClassifier(_Forest, XGBClassifier):
     """A random forest for classes: one round of `n_estimators` trees.
 
     Args:
-        learning_rate: The factor on each leaf's value.
-        subsample: The share of the rows that each tree sees.
-        colsample_bynode: The share of the features that each node sees.
-        reg_lambda: The L2 penalty on leaf values.
+        learning_rate: The factor on each leaf's value, by default 1.
+        subsample: The share of the rows that each tree sees, by default 0.8.
+        colsample_bynode: The share of the features that each node sees, by default 0.8.
+        reg_lambda: The L2 penalty on leaf values, by default 1e-5.
         **kwargs: The other parameters of `XGBClassifier`, except `early_stopping_rounds`,
             `callbacks` and `num_parallel_tree`.
     """
@@ -79,10 +79,10 @@ class XGBRFRegressor(_Forest, XGBRegressor):
     """A random forest for quantities: one round of `n_estimators` trees.
 
     Args:
-        learning_rate: The factor on each leaf's value.
-        subsample: The share of the rows that each tree sees.
-        colsample_bynode: The share of the features that each node sees.
-        reg_lambda: The L2 penalty on leaf values.
+        learning_rate: The factor on each leaf's value, by default 1.
+        subsample: The share of the rows that each tree sees, by default 0.8.
+        colsample_bynode: The share of the features that each node sees, by default 0.8.
+        reg_lambda: The L2 penalty on leaf values, by default 1e-5.
         **kwargs: The other parameters of `XGBRegressor`, except `early_stopping_rounds`,
             `callbacks` and `num_parallel_tree`.
     """

@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 import tempfile
+import warnings
 from pathlib import Path
 
 from locations import ROOT
@@ -20,13 +21,21 @@ NAMES = ("first-model", "categories", "ranking", "tuning", "deployment")
 GUIDES = [ROOT / "README.md", *(DOCS / f"{name}.md" for name in NAMES)]
 
 
+def print_warning(message, category, *_):
+    """A reader sees isoboost's warnings too. Other kinds depend on other packages' releases."""
+    if category is UserWarning:
+        print(f"UserWarning: {message}")
+
+
 def with_real_output(page, adapt=str):
     """The page's text, after running its examples in order in the current folder."""
-    names = {"__name__": "test_docs"}  # so that warnings are errors under pytest
+    names = {}
 
     def run(step):
         lines_before = "\n" * (step.string.count("\n", 0, step.start(2)))  # for tracebacks
-        with contextlib.redirect_stdout(io.StringIO()) as printed:
+        with contextlib.redirect_stdout(io.StringIO()) as printed, warnings.catch_warnings():
+            warnings.simplefilter("always", UserWarning)
+            warnings.showwarning = print_warning
             exec(compile(lines_before + adapt(step[2]), page, "exec"), names)
         return step[1] + (f"\n```text\n{printed.getvalue()}```\n" if printed.getvalue() else "")
 
