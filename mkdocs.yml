@@ -42,8 +42,10 @@ plugins:
               warn_missing_types: false
             docstring_section_style: list
             filters: ["!^_", "^__call__$"]
+            line_length: 2000  # the page wraps signatures to its own width
             members_order: source
             merge_init_into_class: true
+            separate_signature: true
             show_bases: false
             show_labels: false
             show_root_full_path: false

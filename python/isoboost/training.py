@@ -36,7 +36,8 @@ def train(
 ) -> Booster:
     """Trains a model, or adds rounds to a copy of `xgb_model`.
 
-    Under `process_type="update"` it instead returns that many rounds of `xgb_model`, revised.
+    Under `process_type="update"` it instead revises the first `num_boost_round` rounds of
+    `xgb_model`, and returns those.
 
     Args:
         params: The booster's parameters, as a dict or a list of (name, value) pairs.

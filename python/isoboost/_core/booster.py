@@ -44,6 +44,7 @@ class Booster(Inspectable):
     """A model and the parameters that train it.
 
     `model[2:8]` is a new booster with those rounds. Copies, slices and pickles keep the parameters.
+    `feature_names` and `feature_types` describe the features, as those of a `DMatrix` do.
 
     Args:
         params: The parameters, which apply on top of `model_file`.

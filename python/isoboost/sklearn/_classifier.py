@@ -31,8 +31,8 @@ class XGBClassifier(ClassifierMixin, XGBModel):  # type: ignore[misc]
     """Boosted trees for classes with any labels, or for several columns of 0 and 1.
 
     Args:
-        objective: The name of the loss, or a function; see `XGBModel`. With more than two classes
-            the default is "multi:softprob".
+        objective: The loss, or a function; see `XGBModel`. The default is "binary:logistic", or
+            "multi:softprob" for more than two classes.
         class_weight: Factors on the rows' weights. "balanced" gives every class the same total
             weight. A dict gives factors by label, and a list has such a dict for each column of y.
         **kwargs: The other parameters of `XGBModel`.

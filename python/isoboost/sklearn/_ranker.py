@@ -27,7 +27,7 @@ class XGBRanker(XGBModel):
     pipelines, which pass only X and y, carry them.
 
     Args:
-        objective: The name of the loss, or a function; see `XGBModel`.
+        objective: The loss, by default "rank:ndcg", or a function; see `XGBModel`.
         **kwargs: The other parameters of `XGBModel`.
     """
 

@@ -13,7 +13,7 @@ class XGBRegressor(RegressorMixin, XGBModel):  # type: ignore[misc]
     """Boosted trees for one quantity, or for one in each column of y.
 
     Args:
-        objective: The name of the loss, or a function; see `XGBModel`.
+        objective: The loss, by default "reg:squarederror", or a function; see `XGBModel`.
         **kwargs: The other parameters of `XGBModel`.
     """
 
