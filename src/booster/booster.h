@@ -66,7 +66,6 @@ class Booster {
   void check_objective() const;
   void configure_outputs(const Matrix& matrix);
   void begin_revision();
-  void add_round(const MatrixPtr& matrix, const GivenGradients* given);
   void mirror_params_in_model(int32_t label_columns = 1);
   Collective& collective() const { return collective_ ? *collective_ : one_shard(); }
   Trainer& trainer_for(const Matrix& matrix);
