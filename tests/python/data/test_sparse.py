@@ -402,7 +402,8 @@ def test_cupy_matrices(kind, form):
 
     for device in ("cuda", "cpu"):
         model = fit(device, matrix)
-        assert model.save_raw() == expected.save_raw()
+        assert_same_model(without_record(model), without_record(expected))
+        assert_same_model(model, fit("cpu", kind(host, labels(twin))))
         predictions = model.inplace_predict(data).get()
         np.testing.assert_array_equal(predictions, expected.inplace_predict(twin))
     np.testing.assert_array_equal(model.predict(matrix.slice([9, 2])), predictions[[9, 2]])
