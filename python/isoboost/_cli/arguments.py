@@ -17,7 +17,7 @@ from .._io.read_options import DATE_ORDERS, DECIMAL_MARKS, FORMATS, Reading
 
 CLASSIFICATION, REGRESSION, RANKING = "classification", "regression", "ranking"
 
-_DATA = "a CSV, TSV, Parquet or LIBSVM file, which may be compressed; - for the standard input"
+_DATA = "a CSV, xlsx, JSON Lines, Parquet, Arrow or LIBSVM file; - for the standard input"
 _EXAMPLES = {
     "train": (
         "train data.csv --target price",
@@ -278,18 +278,22 @@ def _shared_options(parser: ArgumentParser) -> None:
         type=_param,
     )
     _json_option(parser)
+    parser.add_argument("--force", action="store_true", help="let an output replace any other file")
     group = parser.add_argument_group("reading files (a message says when one of these is needed)")
     add = group.add_argument
     add("--format", choices=FORMATS)
+    add("--sheet", metavar="NAME", type=_text, help="of a workbook; default: the first")
     add("--encoding", metavar="NAME", help="such as cp1251 or shift_jis")
     add("--delimiter", metavar="CHARACTER", help="or tab, or space")
     add("--skip-lines", metavar="N", type=_count, help="the lines above the table")
     add("--header", action=argparse.BooleanOptionalAction, help="whether a row names the columns")
     add("--decimal", choices=DECIMAL_MARKS, metavar="MARK", help="a point or a comma")
     add("--dates", choices=DATE_ORDERS, help="the order of day, month and year")
+    add("--keep-totals", action="store_true", help="take rows that look like totals for data")
     add("--indexing-mode", type=int, choices=(0, 1, -1), help="of LIBSVM, as in XGBoost")
     _many(group, "--missing", help="another spelling of a missing value", metavar="WORD")
     _many(group, "--not-missing", help="a word such as NA or None to keep as text", metavar="WORD")
     _many(group, "--numeric", help="a column to take for numbers")
+    _many(group, "--percent", help="a column in which 12 means 12%%")
     _many(group, "--categorical", help="a column to take for categories")
     _many(group, "--ignore", help="a column to leave out")

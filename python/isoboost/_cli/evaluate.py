@@ -11,12 +11,12 @@ from .._core.facts import metric_facts, objective_facts
 from .._core.matrix import DMatrix
 from .._io.column_types import read_values
 from .._io.matrix_fields import read_numbers
+from .._io.recipe import Recipe
 from .._io.sheet import CATEGORY, Sheet, listed
-from .._io.value_formats import NEVER_A_CLASS
+from .._io.value_formats import NO_LABEL
 from .arguments import UsageError
 from .inputs import open_data, open_model, read_matrix
 from .output import check_outputs, print_fields, tell, to_json
-from .recipe import Recipe
 from .targets import Labels, Roles, find_roles, read_labels, usual_metrics
 
 _RANKING_OPTIONS = {
@@ -94,7 +94,7 @@ def _scored_classes(
     sheet: Sheet, roles: Roles, scores: int, params: dict[str, Any]
 ) -> list[Any] | None:
     """In sorted order. None if the labels are to be taken as the numbers that they are."""
-    first = read_values(sheet, roles.targets[0], missing=NEVER_A_CLASS)
+    first = read_values(sheet, roles.targets[0], missing=NO_LABEL)
     classes: list[Any]
     if first.kind == CATEGORY:
         classes = list(first.column.categories or ())

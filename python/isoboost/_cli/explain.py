@@ -9,6 +9,7 @@ from .inputs import Model, open_model
 from .output import Columns, check_outputs, check_table_name, write_table
 from .plots import draw, plot_path
 from .predict import output_names, read_rows
+from .replacing import check_replaceable, is_table_of
 
 _IMPORTANCES = ("total_gain", "gain", "weight", "cover", "total_cover")
 
@@ -22,6 +23,10 @@ def explain(arguments: Namespace) -> None:
     check_table_name(arguments.output)
     check_outputs([arguments.output, plot], [arguments.model, arguments.data])
     model = open_model(arguments.model, arguments.params)
+    others = [*arguments.keep, *model.feature_names(), "row", "class", "output", *_IMPORTANCES]
+    own = is_table_of("bias|total_cover|mean_absolute_contribution", [*others, "feature"])
+    check_replaceable(arguments, arguments.output, own)
+    check_replaceable(arguments, plot)
     if arguments.data is None:
         scores = importances(model)
         overall, measure, columns = scores["total_gain"], "Total gain", _ranked(scores)

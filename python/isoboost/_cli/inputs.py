@@ -4,24 +4,20 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from .._base.errors import XGBoostError, warn
-from .._base.library import ELEMENT_TYPES
+from .._base.errors import XGBoostError
 from .._core.booster import Booster
 from .._core.matrix import DMatrix
-from .._input.columns import Column, Frame
-from .._io.column_types import Words, declared_kinds, match_categories, read_values
+from .._input.columns import Column
 from .._io.files import read_file
+from .._io.idle_rows import without_idle_rows
 from .._io.libsvm import LibsvmRows
 from .._io.matrix_fields import as_sparse
+from .._io.model_features import read_model_features
 from .._io.read_options import Reading
-from .._io.sheet import CATEGORY, NUMBER, Cells, Sheet, listed, quoted
-from .._io.source import read_source, source_name
-from .output import counted
-from .recipe import Feature, Recipe, load_recipe
-
-_MANY_ROWS = 20
+from .._io.recipe import Recipe, load_recipe
+from .._io.sheet import NUMBER, Cells, Sheet
+from .._io.source import read_source
+from .._io.streams import source_name
 
 
 @dataclass
@@ -42,9 +38,11 @@ class Model:
         return [feature.name for feature in self.recipe.features] or self.booster._score_keys()
 
 
-def open_data(path: str, reading: Reading) -> Data:
+def open_data(path: str, reading: Reading, every_row: bool = False) -> Data:
+    """Leaves out empty rows and totals, unless `every_row` is to have a result."""
     content = read_source(path, reading)
     if isinstance(content, Sheet):
+        content = content if every_row else without_idle_rows(content)
         if content.rows == 0:
             raise XGBoostError(f"{content.source} has no data rows.")
         return Data(content)
@@ -88,27 +86,8 @@ def read_matrix(
         words = sheet.reading.missing + ([] if recipe.marker is None else [str(recipe.marker)])
         return DMatrix(as_sparse(data.sparse, count), missing=sparse_marker(words))
 
-    dictionaries = schema.get("categories") or [None] * count
-    features = recipe.features or [
-        Feature(names[i] if names else str(i), CATEGORY if dictionaries[i] else NUMBER)
-        for i in range(count)
-    ]
-    found = _find_columns(sheet, recipe, features, names is not None, others or [])
-    columns = [
-        _categories(sheet, cells, dictionary)
-        if dictionary
-        else read_values(sheet, cells, feature.kind, feature.dates).column
-        for cells, feature, dictionary in zip(found, features, dictionaries, strict=True)
-    ]
-    for cells, column in zip(found, columns, strict=True):
-        if sheet.rows >= _MANY_ROWS and count_present(column) == 0:
-            warn(f"{sheet.source}: column {cells.name!r} has no value that the model can use.")
-    return DMatrix(Frame(columns, names), feature_types=types, missing=recipe.marker)
-
-
-def count_present(column: Column) -> int:
-    values = column.values
-    return int((~np.isnan(values) if column.categories is None else values >= 0).sum())
+    frame = read_model_features(sheet, recipe, schema, count, others or [])
+    return DMatrix(frame, feature_types=types, missing=recipe.marker)
 
 
 def sparse_marker(words: list[str]) -> float | None:
@@ -117,62 +96,3 @@ def sparse_marker(words: list[str]) -> float | None:
     except ValueError:
         raise XGBoostError(f"--missing is {words}, but for LIBSVM must be one number.") from None
     return marker
-
-
-def _in_training_layout(sheet: Sheet, recipe: Recipe) -> list[Cells]:
-    """The features by the numbers that a file without a header gave them, if those can hold."""
-    by_number = {str(number): cells for number, cells in enumerate(sheet.columns)}
-    names = [feature.name for feature in recipe.features]
-    fits = len(by_number) == recipe.width and all(name in by_number for name in names)
-    return [by_number[name] for name in names] if fits else []
-
-
-def _find_columns(
-    sheet: Sheet, recipe: Recipe, features: list[Feature], named_model: bool, others: list[str]
-) -> list[Cells]:
-    if named_model and sheet.named:
-        found = [sheet.require(feature.name, "a feature of the model") for feature in features]
-        if len(set(found)) < len(found):
-            twice = next(cells.name for cells in found if found.count(cells) > 1)
-            raise XGBoostError(
-                f"{sheet.source}: column {twice!r} fits two of the model's features."
-            )
-        return found
-    unused = [cells for cells, kind in declared_kinds(sheet).items() if kind is None]
-    found = [] if named_model else _in_training_layout(sheet, recipe)
-    if found and not set(found) & set(unused):
-        if sheet.named or set(found) & set(map(sheet.find, others)):
-            warn(
-                f"{sheet.source}: the features are taken to be where the training file had them, "
-                f"in {listed([cells.name for cells in found])}. If they are not, name the other "
-                "columns with --ignore COLUMN."
-            )
-        return found
-    found = [cells for cells in sheet.columns if cells not in unused]
-    if len(found) > len(features):
-        found = [cells for cells in found if cells not in map(sheet.find, others)]
-    lacking = "the file has no header" if named_model else "the model's features have no names"
-    if len(found) != len(features):
-        raise XGBoostError(
-            f"{sheet.source} has {counted(len(found), 'column')}, but the model has "
-            f"{counted(len(features), 'feature')}, which go by position since {lacking}. "
-            "Leave out any others with --ignore COLUMN."
-        )
-    if named_model or sheet.named:
-        warn(f"{sheet.source}: the columns are taken in order, since {lacking}.")
-    return found
-
-
-def _categories(sheet: Sheet, cells: Cells, dictionary: dict[str, Any]) -> Column:
-    known = dictionary.get("strings") or dictionary.get("integers") or []
-    words = Words(sheet, cells)
-    codes, unknown = match_categories(words, known)
-    if unknown.any():
-        row, text = words.first(unknown)
-        sheet.warn(
-            row,
-            f"the model has not seen {quoted(text)} in column {cells.name!r}. Such categories "
-            f"count as missing, in {counted(int(words.counts[unknown].sum()), 'row')}.",
-        )
-    unsigned = dictionary.get("type") == ELEMENT_TYPES["uint64"]
-    return Column(codes, None, known, "uint64" if unsigned else "int64")

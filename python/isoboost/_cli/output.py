@@ -2,6 +2,8 @@
 
 import codecs
 import contextlib
+import csv
+import io
 import json
 import math
 import os
@@ -18,7 +20,7 @@ from .arguments import UsageError
 
 Columns: TypeAlias = list[tuple[str, np.ndarray]]
 
-_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?", re.ASCII)
+_BARE = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?|[^\W\d]\w*")
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n]")
 _OTHER_FORMATS = (".parquet", ".pq", ".xlsx", ".xls", ".gz", ".bz2", ".xz", ".zip", ".zst")
 _CELLS_IN_BATCH = 1 << 18
@@ -31,10 +33,6 @@ def printable(text: str) -> str:
 
 def tell(note: str) -> None:
     print(printable(note), file=sys.stderr, flush=True)
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def print_fields(fields: Iterable[tuple[str, object]]) -> None:
@@ -116,18 +114,29 @@ def _listed(values: np.ndarray) -> list[Any]:
 
 
 def _csv_batches(table: dict[str, np.ndarray], delimiter: str) -> Iterable[bytes]:
-    yield f"{delimiter.join(map(_field, table))}\n".encode()
+    yield _csv([list(map(as_cell, table))], delimiter, _quoting(table))
+    quoting = _quoting(text for v in table.values() if v.dtype == object for text in set(v))
     step = _CELLS_IN_BATCH // len(table) + 1
     for start in range(0, len(next(iter(table.values()))), step):
         parts = (values[start : start + step] for values in table.values())
-        fields = [map(_field, p) if p.dtype == object else p.astype(str).tolist() for p in parts]
-        yield "".join(f"{delimiter.join(row)}\n" for row in zip(*fields, strict=True)).encode()
+        fields = [map(as_cell, p) if p.dtype == object else _listed(p) for p in parts]
+        yield _csv(zip(*fields, strict=True), delimiter, quoting)
 
 
-def _field(value: object) -> str:
-    if not isinstance(value, str):
-        return json.dumps(value)
-    if _PLAIN_NUMBER.fullmatch(value) or re.fullmatch(r"[^\W\d]\w*", value):
-        return value
-    text = "'" + value if _FORMULA.match(value) else value
-    return '"' + text.replace('"', '""') + '"'
+def _csv(rows: Iterable[Iterable[object]], delimiter: str, quoting: Any) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, quoting=quoting, lineterminator="\n").writerows(rows)
+    return text.getvalue().encode()
+
+
+def _quoting(values: Iterable[object]) -> int:
+    """Quotes mark 007 as text, and keep a;=1 in one cell whichever delimiter a spreadsheet uses."""
+    bare = (not isinstance(value, str) or _BARE.fullmatch(value) for value in values)
+    return csv.QUOTE_MINIMAL if all(bare) else csv.QUOTE_NONNUMERIC
+
+
+def as_cell(value: object) -> object:
+    """Text that a spreadsheet would run as a formula gets an apostrophe."""
+    if isinstance(value, str):
+        return "'" + value if _FORMULA.match(value) and not _BARE.fullmatch(value) else value
+    return json.dumps(value) if isinstance(value, bool) else value

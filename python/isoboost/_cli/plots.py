@@ -10,6 +10,7 @@ from .._io.files import write_file
 from ..plotting import plot_importance, plot_learning_curve
 from .arguments import UsageError
 from .output import printable
+from .replacing import stamp
 
 _FORMATS = ("png", "svg", "pdf")
 _MOST_FEATURES = 20
@@ -32,6 +33,7 @@ def draw(
     measure: str,
     history: Mapping[str, Mapping[str, Any]] | None = None,
     best_iteration: int | None = None,
+    command: str = "explain",
 ) -> None:
     metrics = list(next(iter(history.values()))) if history else []
     panels = len(metrics) + 1
@@ -50,7 +52,7 @@ def draw(
     else:
         bars.set_title("No feature is used")
     picture = io.BytesIO()
-    figure.savefig(picture, format=_format(path), dpi=120)
+    figure.savefig(picture, format=_format(path), dpi=120, metadata={"Creator": stamp(command)})
     write_file(path, picture.getvalue())
 
 

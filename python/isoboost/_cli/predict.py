@@ -8,14 +8,18 @@ import numpy as np
 from .._base.errors import XGBoostError, warn
 from .._core.facts import objective_facts
 from .._core.matrix import DMatrix
-from .._io.sheet import Cells
+from .._io.idle_rows import empty_rows
+from .._io.sheet import Cells, as_words, counted
 from .inputs import Model, open_data, open_model, read_matrix
-from .output import Columns, check_outputs, check_table_name, counted, write_table
+from .output import Columns, check_outputs, check_table_name, write_table
+from .replacing import check_replaceable, is_table_of
 
 
 def predict(arguments: Namespace) -> None:
     check_table_name(arguments.output)
     check_outputs([arguments.output], [arguments.model, arguments.data])
+    own = is_table_of("(prediction|probability|margin)(_.*)?", arguments.keep)
+    check_replaceable(arguments, arguments.output, own)
     model = open_model(arguments.model, arguments.params)
     matrix, kept = read_rows(arguments, model)
     values = model.booster.predict(matrix, output_margin=arguments.margin, strict_shape=True)
@@ -28,16 +32,17 @@ def predict(arguments: Namespace) -> None:
 
 def read_rows(arguments: Namespace, model: Model) -> tuple[DMatrix, Columns]:
     """The data's features, and the columns to --keep."""
-    data = open_data(arguments.data, model.recipe.extend(arguments.reading))
+    data = open_data(arguments.data, model.recipe.extend(arguments.reading), every_row=True)
     if data.sparse is not None and data.sparse.weights is not None and model.recipe.weight is None:
         warn(
             f"{data.sheet.source}: each line's first pair is taken for label:weight. If it is a "
             "feature, put a label, such as 0, before it."
         )
-    if empty := data.sheet.empty_lines:
-        warn(
-            f"{data.sheet.source}: no result for {counted(len(empty), 'row')} of empty fields, "
-            f"from line {empty[0]} on. To have one, write NA in a field."
+    if (empty := empty_rows(data.sheet)).any():
+        data.sheet.warn(
+            int(np.argmax(empty)),
+            f"the row has no values ({counted(int(empty.sum()), 'such row')} in all), so its result "
+            "is that of missing features.",
         )
     kept = [_copied(data.sheet.require(name, "to keep")) for name in arguments.keep]
     return read_matrix(data, model.recipe, model.booster, arguments.keep), kept
@@ -48,9 +53,7 @@ def _copied(cells: Cells) -> tuple[str, np.ndarray]:
         raise XGBoostError(
             f"--keep cannot copy {cells.name!r}, which is of type {cells.unreadable}."
         )
-    if cells.exact_texts is not None:
-        return cells.name, np.array(cells.exact_texts(), object)
-    codes, texts = cells.words()
+    codes, texts = cells.words() if cells.exact_texts is None else as_words(cells.exact_texts())
     return cells.name, np.array(texts, object)[codes]
 
 

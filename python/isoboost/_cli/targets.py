@@ -11,12 +11,11 @@ from .._core.facts import objective_facts
 from .._core.matrix import DMatrix
 from .._io.column_types import Words, declared_kinds, match_categories, read_values
 from .._io.matrix_fields import query_weights, read_numbers, read_queries, read_weights
-from .._io.sheet import CATEGORY, DATE, Cells, Sheet, listed, quoted
-from .._io.value_formats import NEVER_A_CLASS
+from .._io.recipe import Recipe
+from .._io.sheet import CATEGORY, DATE, Cells, Sheet, counted, listed, quoted
+from .._io.value_formats import NO_LABEL
 from .arguments import CLASSIFICATION, RANKING, REGRESSION, UsageError
 from .inputs import Data
-from .output import counted
-from .recipe import Recipe
 
 _MOST_NUMBERED_CLASSES = 10
 _LONE_CLASSES_NAMED = 3
@@ -122,7 +121,7 @@ def find_task(sheet: Sheet, roles: Roles, task: str | None, objective: str | Non
 def _task_of_column(sheet: Sheet, cells: Cells, reason: str | None, objective: str | None) -> Task:
     """With a `reason`, it is known to be classification."""
     target = f"the target {cells.name!r}"
-    found = read_values(sheet, cells, declared_kinds(sheet).get(cells), missing=NEVER_A_CLASS)
+    found = read_values(sheet, cells, declared_kinds(sheet).get(cells), missing=NO_LABEL)
     if found.kind == DATE:
         hint = sheet.reading.flag("categorical", cells.name)
         raise XGBoostError(
@@ -208,7 +207,7 @@ def read_labels(
         advice = f" If {text!r} is a class, use {sheet.reading.flag('not_missing', text)}."
         warn(
             f"{sheet.source}: {counted(int((~known).sum()), 'row')} with no {cells.name!r} left "
-            f"out, from {sheet.place(row)} on.{advice if text and classes and cells.runs else ''}"
+            f"out, from {sheet.place(row)} on.{advice if text and classes and cells.stored is None else ''}"
         )
     return Labels(
         sheet.source,
@@ -236,7 +235,7 @@ def _numbers(sheet: Sheet, cells: Cells) -> np.ndarray:
 
 def _class_numbers(sheet: Sheet, cells: Cells, classes: list[Any]) -> np.ndarray:
     if any(isinstance(label, str) for label in classes):
-        words = Words(sheet, cells, NEVER_A_CLASS)
+        words = Words(sheet, cells, NO_LABEL)
         places, strangers = match_categories(words, classes)
         unknown = strangers[words.codes]
     else:

@@ -14,22 +14,21 @@ from .._base.library import build_info
 from .._core.booster import Booster, format_of
 from .._core.facts import objective_facts
 from .._core.matrix import DMatrix
-from .._io.column_types import Values, declared_kinds
 from .._io.files import write_file
-from .._io.matrix_fields import as_frame, as_sparse, read_features
-from .._io.sheet import CATEGORY, DATE, NUMBER, Sheet, listed
+from .._io.recipe import Recipe, save_recipe
+from .._io.sheet import CATEGORY, DATE, NUMBER, counted, listed
 from .._training.progress_bar import is_interactive
 from ..callback import EarlyStopping, ProgressBar, TrainingCallback
 from .arguments import UsageError
 from .explain import importances
+from .features import training_features
 from .holdout import hold_out
-from .inputs import Data, Model, count_present, open_data, read_matrix, sparse_marker
-from .output import check_outputs, counted, print_fields, tell, to_json
+from .inputs import Data, Model, open_data, read_matrix
+from .output import check_outputs, print_fields, tell, to_json
 from .plots import draw, plot_path
-from .recipe import Feature, Recipe, save_recipe
+from .replacing import check_replaceable, is_model
 from .targets import (
     Labels,
-    Roles,
     Task,
     find_roles,
     find_task,
@@ -42,7 +41,6 @@ _VALID_SHARE = 0.2
 _MOST_ROUNDS, _ROUNDS_WITHOUT_STOPPING = 1000, 100
 _ETA = 0.1
 _ROUNDS_IN_LINE = 20
-_FEWEST_IDS = 20
 
 
 def train(arguments: Namespace) -> None:
@@ -52,6 +50,8 @@ def train(arguments: Namespace) -> None:
         raise UsageError("--rounds must be at least 1.")
     plot = plot_path(arguments.plot, arguments.output)
     check_outputs([arguments.output, plot], [arguments.data, arguments.valid])
+    check_replaceable(arguments, arguments.output, is_model)
+    check_replaceable(arguments, plot)
     note: Callable[[str], None] = (lambda _: None) if arguments.quiet else tell
 
     task, recipe, learnt, valid = _prepare(arguments, note)
@@ -85,7 +85,7 @@ def train(arguments: Namespace) -> None:
     }
     if plot is not None:
         best = None if booster.attr("best_iteration") is None else rounds - 1
-        draw(plot, importances(model)["total_gain"], "Total gain", history, best)
+        draw(plot, importances(model)["total_gain"], "Total gain", history, best, "train")
         results["plot"] = plot
     if arguments.json:
         print(to_json(results))
@@ -111,8 +111,7 @@ def _prepare(
         not_missing=sheet.reading.not_missing,
         classes=task.classes,
     )
-    whole = _read_features(data, roles, recipe)
-    recipe.decimal = sheet.reading.decimal or _decimal_mark(sheet, recipe)
+    whole = training_features(data, roles.columns(), recipe)
     _describe(note, data, task, recipe, whole)
 
     if arguments.valid is not None:
@@ -124,14 +123,6 @@ def _prepare(
         valid = held.attach(matrix, task.objective)
         return task, recipe, labels.attach(whole, task.objective), valid
     return task, recipe, *_split(arguments, note, task, labels, whole)
-
-
-def _decimal_mark(sheet: Sheet, recipe: Recipe) -> str | None:
-    """Only commas in what was read as numbers count: elsewhere "1,2" may be a list."""
-    numeric = {feature.name for feature in recipe.features if feature.kind == NUMBER}
-    numeric.update(() if recipe.classes else recipe.targets)
-    runs = (cells.runs[0] for cells in sheet.columns if cells.runs and cells.name in numeric)
-    return sheet.shown_decimal() if any("," in run for run in runs) else None
 
 
 def _split(
@@ -149,36 +140,6 @@ def _split(
     note(f"Holding out {held.sum():,} of {counted(len(held), 'row')} to validate{whole_queries}.")
     learnt, valid = (labels.attach(whole, task.objective, labels.rows[m]) for m in (~held, held))
     return learnt, valid
-
-
-def _read_features(data: Data, roles: Roles, recipe: Recipe) -> DMatrix:
-    """Also records in `recipe` how they were read."""
-    sheet = data.sheet
-    if data.sparse is not None:
-        recipe.indexing_mode = data.sparse.first_index
-        return DMatrix(as_sparse(data.sparse), missing=sparse_marker(sheet.reading.missing))
-    features = read_features(sheet, roles.columns())
-    features = {name: v for name, v in features.items() if _is_useful(sheet, name, v)}
-    recipe.features = [Feature(name, v.kind, v.dates) for name, v in features.items()]
-    return DMatrix(as_frame(sheet, features))
-
-
-def _is_useful(sheet: Sheet, name: str, values: Values) -> bool:
-    column = values.column
-    present = count_present(column)
-    if present == 0:
-        warn(f"{sheet.source}: column {name!r} has no values, so it is left out.")
-        return False
-    like_ids = len(column.categories or ()) >= max(_FEWEST_IDS, 0.9 * present)
-    if like_ids and sheet.find(name) not in declared_kinds(sheet):
-        flag = sheet.reading.flag
-        warn(
-            f"{sheet.source}: column {name!r} is left out, since nearly every row has its own "
-            f"text, such as {listed([str(c) for c in column.categories or ()], 2)}. To keep it, "
-            f"use {flag('categorical', name)} or {flag('numeric', name)}."
-        )
-        return False
-    return True
 
 
 def _describe(

@@ -23,12 +23,14 @@ from .._base.library import (
 )
 from .._describe.booster_methods import Inspectable
 from .._input.array_views import new_output, view
-from .._input.frame_views import view_field
+from .._input.frame_views import is_frame, view_field
+from .._input.row_order import require_same_order, row_index
 from .._io.files import Path, checked_path, read_file, write_file
 from ..config import config_context
 from ..objective import OnDevice, _derivatives
 from .gathered_rows import score_all_rows
 from .matrix import DMatrix, checked_matrix
+from .model_attributes import COLUMNS_ATTRIBUTE
 from .params import Params, param_pairs
 from .prediction import describe, kind_of, predict_few, predict_matrix, predict_table, row_shape
 from .worker_group import attach_to_group
@@ -232,6 +234,12 @@ class Booster(Inspectable):
             out = predict_few(self._handle, data, kind, iteration_range, strict_shape)
             if out is not None:
                 return out
+        if validate_features and is_frame(data) and self.attr(COLUMNS_ATTRIBUTE) is not None:
+            from .._io.file_frames import as_model_frame  # it needs this module
+
+            if base_margin is not None:
+                require_same_order(row_index(data), "base_margin", base_margin)
+            data = as_model_frame(self, data)
         what = describe(kind, iteration_range, validate_features)
         return predict_table(self._handle, data, what, missing, base_margin, strict_shape)
 

@@ -1,9 +1,16 @@
 """Attributes of a model that the estimators and the command line both read."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from .._base.errors import XGBoostError
-from .booster import Booster
+
+if TYPE_CHECKING:
+    from .booster import Booster
 
 CLASSES_ATTRIBUTE = "isoboost_classes"
+COLUMNS_ATTRIBUTE = "isoboost_columns"
 MISSING_ATTRIBUTE = "isoboost_missing"
 
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,25 +10,20 @@ import numpy as np
 
 from .._base.errors import XGBoostError, warn
 from .._input.columns import Column, with_sorted_categories
-from .sheet import CATEGORY, CELL_BREAK, DATE, NUMBER, Cells, Sheet, listed, normalise, quoted
-from .value_formats import CURRENCY, MISSING, date_readings, number_readings
+from .sheet import CATEGORY, DATE, NUMBER, Cells, Sheet, normalise, quoted
+from .units import column_unit, has_measures, settle_unit
+from .value_formats import MISSING, NEVER_A_CATEGORY, TRUTHS
 
-_PLAIN = re.compile(r"[-+.,0-9eEna \0]*")
-_PADDED = re.compile(r"\0 *0\d")
-# A mark that cannot be one between thousands.
-_DECISIVE = {
-    mark: re.compile(rf"[{mark}](?!\d{{3}} *\0)|\0 *[-+]?(?:0?|\d{{4,}})[{mark}]") for mark in ".,"
-}
-_WITH_UNIT = re.compile(r"[-+]?\d[\d.,]* ?[^\d\s.,][^\d]{0,5}")
-_TRUTHS = {"true": 1.0, "false": 0.0}
-_LARGEST = float(np.finfo(np.float32).max)
+_EXACT_IN_FLOAT64 = 2**53
+_DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 @dataclass
 class Values:
     kind: str
-    column: Column  # floats with NaN for missing, or codes into sorted strings
+    column: Column  # floats with NaN for missing, long integers, or codes into sorted strings
     dates: str | None = None  # the order of day, month and year, if it mattered
+    unit: str = ""
 
 
 class Words:
@@ -36,7 +31,7 @@ class Words:
 
     def __init__(self, sheet: Sheet, cells: Cells, missing: frozenset[str] = MISSING) -> None:
         _require_readable(sheet, cells)
-        self.sheet, self.name = sheet, cells.name
+        self.sheet, self.cells, self.name = sheet, cells, cells.name
         self.codes, self.texts = cells.words()
         self.counts = np.bincount(self.codes, minlength=len(self.texts))
         absent = _missing_words(sheet, missing)
@@ -48,15 +43,13 @@ class Words:
         row = int(np.argmax(chosen[self.codes]))
         return row, self.texts[self.codes[row]]
 
-    def readings(self, parse: Callable[[str], dict[str, float]]) -> dict[str, np.ndarray]:
-        """For each style that fits any text, every text's value, or NaN."""
-        tables: dict[str, np.ndarray] = {}
-        for place in np.flatnonzero(self.present).tolist():
-            for style, value in parse(self.texts[place]).items():
-                if style not in tables:
-                    tables[style] = np.full(len(self.texts), np.nan)
-                tables[style][place] = value
-        return tables
+    def as_text(self) -> "Words":
+        """In text, a word such as NA is a value, unless the file's numbers use it for missing."""
+        absent = _missing_words(self.sheet, NEVER_A_CATEGORY)
+        for place in np.flatnonzero(~self.present & (self.counts > 0)).tolist():
+            if (text := self.texts[place]).casefold() not in absent:
+                self.present[place] = text not in _gaps_among_numbers(self.sheet)
+        return self
 
     def categories(self) -> Column:
         codes = np.where(self.present[self.codes], self.codes, -1)
@@ -72,29 +65,51 @@ def read_values(
 ) -> Values:
     """Without a `kind`, finds it. `usual_dates` settles dates that could be read two ways."""
     _require_readable(sheet, cells)
-    if cells.stored is not None and cells.kind != CATEGORY and kind != CATEGORY:
-        if kind not in (None, cells.kind):
+    if cells.stored is not None and kind in (None, cells.kind):
+        values = Values(cells.kind or NUMBER, Column(_widened(sheet, cells, cells.stored)))
+    elif cells.stored is not None and kind != CATEGORY and cells.read_texts is None:
+        if not np.isnan(filled := cells.stored.filled()).all():
             raise XGBoostError(
                 f"{sheet.source}: column {cells.name!r} holds {cells.kind}s, not {kind}s."
             )
-        wide = np.float32 if cells.stored.values.dtype == np.float32 else np.float64
-        values = Values(cells.kind or NUMBER, Column(cells.stored.filled().astype(wide)))
-    elif (
-        kind in (None, NUMBER)
-        and (plain := _plain_numbers(sheet, cells, kind, missing)) is not None
-    ):
-        values = Values(NUMBER, Column(plain))
+        values = Values(kind or NUMBER, Column(filled))
     else:
-        values = _from_words(Words(sheet, cells, missing), kind or cells.kind, usual_dates)
+        words = Words(sheet, cells, missing)
+        values = _from_words(words, kind or cells.kind, usual_dates, missing != MISSING)
     if values.kind == NUMBER:
         numbers = values.column.values
-        markers = [number_readings(word).get(".", np.nan) for word in sheet.reading.missing]
-        if markers:
-            numbers[np.isin(numbers, np.array(markers, numbers.dtype))] = np.nan
-        if (huge := np.abs(numbers) > np.array([_LARGEST], np.float32)).any():
-            row = int(np.argmax(huge))
-            raise sheet.error(row, f"column {cells.name!r} has {numbers[row]}, beyond float32.")
+        markers = [float(word) for word in sheet.reading.missing if _DECIMAL.fullmatch(word)]
+        if markers and (marked := np.isin(numbers, _like(markers, numbers))).any():
+            numbers = _widened(sheet, cells, Column(numbers, marked))
+        values.column.values = settle_unit(sheet, cells, numbers, values.unit)
     return values
+
+
+def _like(markers: list[float], numbers: np.ndarray) -> np.ndarray:
+    return np.array(markers, np.float32 if numbers.dtype == np.float32 else np.float64)
+
+
+def _widened(sheet: Sheet, cells: Cells, column: Column) -> np.ndarray:
+    """Floats with NaN for missing, or the integers themselves if float64 would round any."""
+    values = column.values
+    if values.dtype.kind == "f":
+        return np.asarray(column.filled())
+    present = values if column.absent is None else values[~column.absent]
+    if max(int(present.max(initial=0)), -int(present.min(initial=0))) > _EXACT_IN_FLOAT64:
+        if len(present) == len(values):
+            return np.asarray(values)
+        distinct = np.unique(present)
+        if len(np.unique(distinct.astype(np.float64))) < len(distinct):
+            raise _merged(sheet, cells, "has both missing values and integers beyond 2^53")
+    return np.asarray(Column(values.astype(np.float64), column.absent).filled())
+
+
+def _merged(sheet: Sheet, cells: Cells, cause: str) -> XGBoostError:
+    flags = [sheet.reading.flag(option, cells.name) for option in ("categorical", "ignore")]
+    return XGBoostError(
+        f"{sheet.source}: column {cells.name!r} {cause}, so different ones would become equal. "
+        f"Subtract a constant from them, or use {' or '.join(flags)}."
+    )
 
 
 def match_categories(words: Words, known: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
@@ -137,7 +152,12 @@ def _places_by_text(words: Words, known: Sequence[Any]) -> dict[str, int]:
 def declared_kinds(sheet: Sheet) -> dict[Cells, str | None]:
     """The kinds that the user gave, with None for a column to ignore."""
     kinds: dict[Cells, str | None] = {}
-    for option, kind in (("numeric", NUMBER), ("categorical", CATEGORY), ("ignore", None)):
+    for option, kind in {
+        "numeric": NUMBER,
+        "percent": NUMBER,
+        "categorical": CATEGORY,
+        "ignore": None,
+    }.items():
         for name in getattr(sheet.reading, option):
             cells = sheet.require(name, f"given as {option}")
             if kinds.setdefault(cells, kind) != kind:
@@ -167,65 +187,94 @@ def _missing_words(sheet: Sheet, usual: frozenset[str]) -> set[str]:
     }
 
 
-def _plain_numbers(
-    sheet: Sheet, cells: Cells, kind: str | None, missing: frozenset[str]
-) -> np.ndarray | None:
-    """The usual column, a run at a time. None if any cell needs a closer look."""
-    if cells.stored is not None:
-        return None
-    absent = _missing_words(sheet, missing)
-    nans = {case(word): "nan" for word in absent for case in (str.lower, str.upper, str.title)}
-    parts, marks, decided, padded = [np.empty(0)], set(), False, False
-    for run in cells.runs:
-        texts = run.split(CELL_BREAK)
-        run = CELL_BREAK.join(["", *map(nans.get, texts, texts), ""])
-        marks |= {mark for mark in ".," if mark in run}
-        if len(marks) > 1 or not _PLAIN.fullmatch(run):
-            return None
-        decided = decided or any(_DECISIVE[mark].search(run) for mark in marks)
-        padded = padded or (not marks and bool(_PADDED.search(run)))
-        try:
-            parts.append(np.array(run[1:-1].replace(",", ".").split(CELL_BREAK), np.float64))
-        except ValueError:
-            return None
-    given = sheet.reading.decimal
-    mark_in_doubt = marks and not (marks == {given} if given else decided)
-    may_be_codes = padded and not marks and not kind
-    return None if mark_in_doubt or may_be_codes else np.concatenate(parts)
+def _gaps_among_numbers(sheet: Sheet) -> set[str]:
+    """The words that stand for missing values in the file's columns of numbers or dates."""
+    if sheet.gaps is None:
+        sheet.gaps, kinds = set(), declared_kinds(sheet)
+        for cells in sheet.columns:
+            if cells.unreadable or CATEGORY in (kinds.get(cells), cells.kind):
+                continue
+            if cells.stored is not None:
+                sheet.gaps |= cells.gaps if np.isfinite(cells.stored.filled()).any() else set()
+                continue
+            words = Words(sheet, cells)
+            gaps = {words.texts[p] for p in np.flatnonzero(~words.present & (words.counts > 0))}
+            if gaps - {""} and words.present.any():
+                tables = [*_number_tables(words, None, False).values(), *cells.dates.values()]
+                if _fitting(tables)[words.present].all():
+                    sheet.gaps |= gaps
+    return sheet.gaps
 
 
-def _from_words(words: Words, kind: str | None, usual_dates: str | None) -> Values:
+def _fitting(tables: list[np.ndarray]) -> np.ndarray:
+    return np.asarray(~np.isnan(tables).all(axis=0))
+
+
+def _number_tables(words: Words, kind: str | None, as_target: bool) -> dict[str, np.ndarray]:
+    numbers = words.cells.numbers
+    measures = has_measures(words.cells, words.present, as_target)
+    if kind == NUMBER:  # a lone unit is no doubt one, if the user or the training file says so
+        usual = words.sheet.usual_units.get(words.cells)
+        measures |= bool(usual) or words.cells in map(words.sheet.find, words.sheet.reading.numeric)
+    return numbers.by_mark if measures else numbers.without_words()
+
+
+def _from_words(words: Words, kind: str | None, usual_dates: str | None, as_target: bool) -> Values:
     texts = [words.texts[place] for place in np.flatnonzero(words.present).tolist()]
-    if kind in (None, NUMBER) and all(text.casefold() in _TRUTHS for text in texts):
-        truths = np.array([_TRUTHS.get(text.casefold(), np.nan) for text in words.texts])
-        return Values(NUMBER, Column(truths[words.codes]))
-    if kind is None and _are_codes(texts):
+    if kind is None and (_are_codes(texts) or (not texts and np.count_nonzero(words.counts) > 1)):
         kind = CATEGORY
-    for candidate, parse in ((NUMBER, number_readings), (DATE, date_readings)):
-        if kind not in (None, candidate):
-            continue
-        tables = words.readings(parse)
-        fits = np.any(
-            [~np.isnan(t) for t in (np.full(len(words.texts), np.nan), *tables.values())], 0
-        )
-        if kind is None and not _mostly_fit(words, fits, candidate):
+    if kind != CATEGORY and not texts:
+        return Values(kind or NUMBER, Column(np.full(len(words.codes), np.nan)))
+    if kind in (None, NUMBER) and all(text.casefold() in TRUTHS for text in texts):
+        truths = np.array([TRUTHS.get(text.casefold(), np.nan) for text in words.texts])
+        return Values(NUMBER, Column(np.where(words.present, truths, np.nan)[words.codes]))
+    for candidate in (NUMBER, DATE) if kind is None else {kind} - {CATEGORY}:
+        found = _number_tables(words, kind, as_target) if candidate == NUMBER else words.cells.dates
+        tables = {style: np.where(words.present, table, np.nan) for style, table in found.items()}
+        fits = _fitting([*tables.values()])
+        if kind is None and not (fits.any() and _mostly_fit(words, fits, candidate)):
             continue
         if (words.present & ~fits).any():
             raise _stray_word(words, fits, candidate, inferred=kind is None)
-        if not tables:
-            return Values(candidate, Column(np.full(len(words.codes), np.nan)))
-        if candidate == NUMBER:
-            _require_one_currency(words, texts)
         style, mattered = _choose_style(words, tables, candidate, usual_dates)
-        order = style if candidate == DATE and mattered else None
-        return Values(candidate, Column(tables[style][words.codes]), order)
-    if kind is None and len(texts) > 10 and all(map(_WITH_UNIT.fullmatch, texts)):
-        warn(
-            f"{words.sheet.source}: column {words.name!r} is taken for categories, since its "
-            f"numbers have units, as in {quoted(texts[0])}. Remove those to have numbers."
-        )
-    _warn_of_look_alikes(words)
+        if candidate == DATE:
+            return Values(DATE, Column(tables[style][words.codes]), style if mattered else None)
+        if kind is None and all(re.fullmatch(r"\(\d+\)", text) for text in texts):
+            raise _bracketed(words)
+        unit = column_unit(words.sheet, words.cells, tables[style], words.present)
+        return Values(NUMBER, Column(_with_all_digits(words, tables[style], style)), None, unit)
+    _warn_of_look_alikes(words.as_text())
     return Values(CATEGORY, words.categories())
+
+
+def _with_all_digits(words: Words, table: np.ndarray, mark: str) -> np.ndarray:
+    """Each row's number."""
+    present = np.flatnonzero(words.present).tolist()
+    if np.nanmax(np.abs(table)) >= _EXACT_IN_FLOAT64:
+        texts = [words.texts[place] for place in present]
+        if all(re.fullmatch(r"[-+]?[\d.,' ]{1,400}", text) and mark not in text for text in texts):
+            whole = [int(re.sub(r"[.,' ]", "", text)) for text in texts]
+            kind = np.int64 if max(whole) < 2**63 else np.uint64
+            if np.iinfo(kind).min <= min(whole) and max(whole) <= np.iinfo(kind).max:
+                exact = np.zeros(len(table), kind)
+                exact[present] = np.array(whole, kind)
+                column = Column(exact[words.codes], ~words.present[words.codes])
+                return _widened(words.sheet, words.cells, column)
+            if len(np.unique(table[present])) < len(set(whole)):
+                raise _merged(words.sheet, words.cells, "has integers beyond 64 bits")
+    return np.asarray(table[words.codes])
+
+
+def _bracketed(words: Words) -> XGBoostError:
+    row, text = words.first(words.present)
+    numeric, categorical = (
+        words.sheet.reading.flag(o, words.name) for o in ("numeric", "categorical")
+    )
+    return words.sheet.error(
+        row,
+        f"{quoted(text)} in column {words.name!r} may be a negative number or a label. "
+        f"Say which: {numeric} or {categorical}",
+    )
 
 
 def _are_codes(texts: list[str]) -> bool:
@@ -256,17 +305,13 @@ def _stray_word(words: Words, fits: np.ndarray, kind: str, inferred: bool) -> XG
     ways = ["Correct it", f"use {flag('missing', text[:60])} if it means a missing value"]
     if inferred:
         ways.append(f"{flag('categorical', words.name)} if the column holds categories")
-    if row < 5 and words.sheet.lines is not None and not fits[words.codes[:row]].any():
-        ways.append(f"{flag('skip_lines', words.sheet.lines[row] - 1)} if this line is the header")
+    if row < 5 and words.sheet.line_of is not None and not fits[words.codes[:row]].any():
+        ways.append(
+            f"{flag('skip_lines', words.sheet.line_of(row) - 1)} if this line is the header"
+        )
     return words.sheet.error(
         row, f"{quoted(text)} in column {words.name!r} is not a {kind}. {', or '.join(ways)}."
     )
-
-
-def _require_one_currency(words: Words, texts: list[str]) -> None:
-    if len(signs := sorted(set(CURRENCY.findall("".join(texts))))) > 1:
-        source = words.sheet.source
-        raise XGBoostError(f"{source}: column {words.name!r} mixes the currencies {listed(signs)}.")
 
 
 def _choose_style(
@@ -335,8 +380,8 @@ def _files_decimal(words: Words, row: int, text: str) -> str | None:
 
 def _loosely(text: str) -> str:
     text = unicodedata.normalize("NFKC", text).casefold()
-    if digits := re.fullmatch(r"0*(\d+)(?:\.0*)?", text):
-        return digits[1]
+    if digits := re.fullmatch(r"(\d+)(?:\.0*)?", text):
+        return digits[1].lstrip("0") or "0"
     return " ".join(text.rstrip(".").split())
 
 

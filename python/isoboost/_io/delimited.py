@@ -1,251 +1,360 @@
-"""CSV and its kin: finds the delimiter and the header, and gathers the cells by column."""
+"""CSV and its kin.
 
-import codecs
+charset-normalizer names the encoding and CleverCSV the delimiter, and pyarrow reads the table. It
+counts no lines, so the csv module reads the first rows, and any that a message must place.
+"""
+
+import contextlib
 import csv
 import io
 import re
-from array import array
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice
-from typing import NamedTuple
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from itertools import islice
+from typing import IO, Any
 
 import numpy as np
 
 from .._base.errors import XGBoostError, warn
+from .._input.columns import Column
+from .arrow_arrays import from_strings, library, to_codes
+from .header import Row, Sample, find_header
+from .plain_values import PlainColumn
 from .read_options import Reading
-from .sheet import CELL_BREAK, Cells, Sheet, listed, normalise, quoted
-from .value_formats import MISSING, NEVER_A_CLASS, date_readings, number_readings
+from .sheet import Cells, Sheet, normalise, quoted
+from .streams import MOST_ROW_BYTES, Source
+from .value_formats import MISSING
 
-# On a tie the earlier wins: commas also occur within numbers, and the others do not.
+# Given all that it knows, the library takes a few Western accents for Czech or Baltic ones.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _DELIMITERS = "\t;|,"
-_SAMPLE_ROWS = 200
-_CELLS_IN_BATCH = 1 << 18
-_TOTALS = ("total", "totals", "grand total", "sum")
+_SNIFFED_LINES, _SNIFFED_CHARACTERS = 100, 1 << 14
+_SAMPLE_ROWS, _FEWEST_SAMPLE_ROWS, _SAMPLE_CELLS = 500, 12, 5000
+_MOST_FIELD_CHARACTERS = 131_072
+_LEAST_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN = 1 << 20, 1 << 13
 
 
-class _Row(NamedTuple):
-    line: int
-    cells: list[str]
+@dataclass(frozen=True, eq=False)
+class _Text:
+    """A file, and how to split it."""
 
-    def filled(self) -> int:
-        return sum(bool(cell.strip()) for cell in self.cells)
+    source: Source
+    reading: Reading
+    encoding: str
+    delimiter: str
+    skip: int  # the lines above the rows
+    width: int = 0
 
 
-def read_delimited(name: str, text: bytes, reading: Reading) -> Sheet:
-    """`text` is UTF-8."""
-    text = text.replace(b"\0", b"")  # the padding of fixed-width exports
-    text = text.replace(b"\n" + codecs.BOM_UTF8, b"\n")  # where files were joined
-    skip = reading.skip_lines or 0
-    delimiter = reading.delimiter or ("\t" if reading.format == "tsv" else None)
-    if declared := re.match(rb'"?sep=([^\w\r\n"])"?[,;\t]*[\r\n]', text):  # a hint for Excel
-        delimiter, skip = delimiter or declared[1].decode(), max(skip, 1)
-    delimiter = delimiter or _find_delimiter(name, text, skip)
-
-    rows = _rows(name, text, delimiter, skip)
-    sample = list(islice((row for row in rows if _has_content(row.cells)), _SAMPLE_ROWS))
-    if not sample:
-        raise XGBoostError(f"{name} has no data rows.")
-    header = _find_header(name, sample, reading)
-    rows = _rows(name, text, delimiter, skip if header is None else header.line - 1)
-    if header is None:
-        titles = [str(place) for place in range(len(sample[0].cells))]
-    else:
-        titles = [normalise(cell) for cell in next(rows).cells]
-        if header is not sample[0]:
-            warn(
-                f"{name}: the header seems to be line {header.line}, so the lines above it are "
-                f"skipped. If that is wrong, use {reading.flag('skip_lines', 'N')}."
-            )
-    sheet = Sheet(name, reading, [Cells(title) for title in titles], 0, None, delimiter)
-    sheet.named = header is not None
-    _gather(sheet, rows, header)
+def read_delimited(source: Source, reading: Reading) -> Sheet:
+    text = _find_dialect(source, reading)
+    sample = Sample(_first_rows(text))
+    header = find_header(source.name, sample, reading)
+    if header is not None and header is not sample.rows[0]:
+        warn(
+            f"{source.name}: the header seems to be line {header.line}, so the lines above it are "
+            f"skipped. If that is wrong, use {reading.flag('skip_lines', 'N')}."
+        )
+    titles = _titles(sample, header)
+    skip = sample.rows[0].line - 1 if header is None else header.last_line
+    text = replace(text, skip=skip, width=len(titles))
+    words = sample.columns(len(titles), skip)
+    marks = sample.decimal_marks(words)
+    columns, rows = _read_columns(text, titles, words, _likely_mark(text, marks))
+    for cells, first in zip(columns, words, strict=True):
+        cells.shows_commas = any("," in word for word in first)
+    lines = _Lines(text)
+    sheet = Sheet(source.name, reading, columns, rows, lines, text.delimiter, header is not None)
+    sheet.decimal_marks = marks
+    if len(titles) == 1:  # there, a blank line is an empty cell unless it ends the file
+        sheet = sheet.without(np.arange(rows) >= _last_filled(text))
+    elif header is not None and not sample.values.issuperset(titles):
+        sheet = sheet.without(_repeated_headers(sheet))
+    sheet.columns = [cells for cells in sheet.columns if cells.name or any(cells.words()[1])]
     return sheet
 
 
-def _rows(name: str, text: bytes, delimiter: str, skip: int, strict: bool = True) -> Iterator[_Row]:
-    lines: Iterator[str] = islice(io.TextIOWrapper(io.BytesIO(text), "utf-8"), skip, None)
-    if delimiter == " ":
-        lines = (line.strip() + "\n" for line in lines)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
-    line = skip + 1
-    try:
-        for cells in reader:
-            yield _Row(line, cells)
-            line = skip + reader.line_num + 1
-    except csv.Error as error:
-        raise XGBoostError(
-            f"{name}, line {line}: a quoted field does not end where it should, or a field is too "
-            f'long ({error}). A quote within a quoted field is written "".'
-        ) from None
+def _find_dialect(source: Source, reading: Reading) -> _Text:
+    encoding, head = _decoded_head(source, reading)
+    skip = reading.skip_lines or 0
+    delimiter = reading.delimiter or ("\t" if reading.format == "tsv" else None)
+    if declared := re.match(r'"?sep=([^\w\r\n"])"?[,;\t]*[\r\n]', head):  # a hint for Excel
+        delimiter, skip = delimiter or declared[1], max(skip, 1)
+    lines = islice(io.StringIO(head, None), skip, skip + _SNIFFED_LINES)
+    start = [line[: _SNIFFED_CHARACTERS // 4].strip(" \n") for line in lines if not _is_blank(line)]
+    text = _Text(source, reading, encoding, delimiter or _sniffed(start), skip)
+    if text.delimiter != " " and not re.search(f'{re.escape(text.delimiter)} +"', head):
+        return text
+    # pyarrow cannot pass over the spaces before a field.
+    tidy, line = io.StringIO(), 0
+    writer = csv.writer(tidy, delimiter="\t" if text.delimiter == " " else text.delimiter)
+    for row in _rows(text):
+        tidy.write("\n" * (row.line - line - 1))
+        writer.writerow(row.cells)
+        line = row.last_line
+    source = Source(source.path, source.name, tidy.getvalue().encode())
+    return _Text(source, reading, "utf-8", writer.dialect.delimiter, skip)
 
 
-def _has_content(cells: list[str]) -> bool:
-    if len(cells) == 1 and cells[0].startswith("```"):  # a fence, pasted with the table
-        return False
-    return any(map(str.strip, cells))
+def _decoded_head(source: Source, reading: Reading) -> tuple[str, str]:
+    head, whole = source.head
+    if not whole:  # cuts between two characters of any Unicode encoding
+        ends = range(len(head) // 4 * 4, 0, -4)
+        head = head[: next((end for end in ends if head[end - 2 : end].isascii()), 0)]
+    if reading.encoding is not None:
+        return reading.encoding, head.decode(reading.encoding, "replace").removeprefix("\ufeff")
+    found = (
+        library("charset_normalizer")
+        .from_bytes(head, cp_isolation=_ENCODINGS, preemptive_behaviour=False, threshold=1.0)
+        .best()
+    )
+    if found is None or (b"\0" in head[:4] and not found.bom):
+        raise reading.wrong_encoding(source.name, "UTF-8 or Windows-1252")
+    if found.encoding == "cp1252":
+        word = re.findall(r"\w{0,20}[^\0-\x7f]+\w*|$", str(found))[0]
+        warn(
+            f"{source.name} is not UTF-8, so it is read as Windows-1252, which gives {quoted(word)}. "
+            f"If that is wrong, use {reading.flag('encoding', 'NAME')}."
+        )
+    return found.encoding, str(found)
 
 
-def _find_delimiter(name: str, text: bytes, skip: int) -> str:
-    def sample(delimiter: str) -> list[list[str]]:
+def _sniffed(lines: list[str]) -> str:
+    start = "\n".join(lines)[:_SNIFFED_CHARACTERS].replace("\0", "")
+    if any(delimiter in start for delimiter in _DELIMITERS[:-1]):
+        dialect = library("clevercsv").Sniffer().sniff(start, list(_DELIMITERS))
+        return str((dialect and dialect.delimiter) or ",")
+    # Spaces also occur within a lone column, as in "New York", so they must give a table of numbers.
+    fields = [len(re.findall(r'"[^"]*"|\S+', line)) for line in lines]
+    is_table = len(set(fields)) == 1 and fields[0] > 1 and "," not in lines[0]
+    return " " if is_table and re.search(r"(^| )[-+]?\.?\d[-+\d.,e]*( |$)", lines[-1]) else ","
+
+
+def _is_blank(line: str) -> bool:
+    """Or holds only a fence that was pasted with the table, or DOS's end of file."""
+    return not normalise(line).strip("\x1a") or line.startswith("```")
+
+
+def _lines(text: _Text, stream: IO[bytes]) -> Iterator[str]:
+    reader = io.TextIOWrapper(stream, text.encoding)
+    for number, line in enumerate(iter(partial(reader.readline, MOST_ROW_BYTES), ""), 1):
+        if len(line) == MOST_ROW_BYTES:
+            raise _too_long(text, number)
+        line = line.removeprefix("\ufeff")
+        if number > text.skip:
+            yield line.strip() + "\n" if text.delimiter == " " else line
+
+
+def _rows(text: _Text) -> Iterator[Row]:
+    """Blank lines too."""
+    line = text.skip
+    with text.source.open() as stream:
+        # Before Python 3.11, the csv module refuses NUL.
+        lines = (line.replace("\0", " ") for line in _lines(text, stream))
+        reader = csv.reader(lines, delimiter=text.delimiter, skipinitialspace=True, strict=True)
         try:
-            rows = list(islice(_rows(name, text, delimiter, skip, strict=False), _SAMPLE_ROWS))
-        except XGBoostError:
-            return []
-        return [row.cells for row in rows if _has_content(row.cells)]
-
-    def rows_of_one_width(delimiter: str) -> int:
-        widths = [len(cells) for cells in sample(delimiter)]
-        common = Counter(widths[len(widths) // 2 :]).most_common(1)
-        return widths.count(common[0][0]) if common and common[0][0] > 1 else 0
-
-    best = max(_DELIMITERS, key=rows_of_one_width)
-    if rows_of_one_width(best) == 0 and (spaced := sample(" ")):
-        regular = len({len(cells) for cells in spaced}) == 1 and len(spaced[0]) > 1
-        if regular and any(map(number_readings, spaced[-1])):
-            return " "
-    return best if rows_of_one_width(best) else ","
+            for cells in reader:
+                yield Row(line + 1, line := text.skip + reader.line_num, cells)
+        except UnicodeError:
+            raise text.reading.wrong_encoding(text.source.name, text.encoding) from None
+        except csv.Error as error:
+            raise XGBoostError(
+                f"{text.source.name}, line {line + 1}: a quoted field does not end where it "
+                f"should, or a field is too long ({error}). A quote within a quoted field is "
+                'written "".'
+            ) from None
 
 
-def _is_value(cell: str) -> bool:
-    word = normalise(cell)
-    return bool(number_readings(word) or date_readings(word))
+def _first_rows(text: _Text) -> list[Row]:
+    rows: list[Row] = []
+    cells = 0
+    for row in _rows(text):
+        row = row._replace(cells=list(map(normalise, row.cells)))
+        if row.filled() and not (len(row.cells) == 1 and _is_blank(row.cells[0])):
+            rows.append(row)
+            cells += len(row.cells)
+        if len(rows) >= (_SAMPLE_ROWS if cells < _SAMPLE_CELLS else _FEWEST_SAMPLE_ROWS):
+            break
+    if not rows:
+        raise XGBoostError(f"{text.source.name} has no data rows.")
+    return rows
 
 
-def _find_header(name: str, sample: list[_Row], reading: Reading) -> _Row | None:
-    """The fullest row above the first that looks like data. None if the file has no header."""
-    if reading.header is False:
-        return None
-    if reading.header and reading.skip_lines is not None:
-        return sample[0]
-    body = sample[len(sample) // 2 :][-20:]
-    width = max(len(row.cells) for row in body)
-    columns = [[normalise(r.cells[i]) for r in body if i < len(r.cells)] for i in range(width)]
-    known = [[cell for cell in cells if cell.casefold() not in MISSING] for cells in columns]
-    numeric = [i for i, cells in enumerate(known) if 2 * sum(map(_is_value, cells)) > len(cells)]
-    half = sum(map(any, columns)) / 2
-
-    def is_data(row: _Row) -> bool:
-        words = [normalise(row.cells[i]) for i in numeric if i < len(row.cells)]
-        if not words or len(row.cells) <= half:
-            return False
-        if values := [word for word in words if word.casefold() not in MISSING]:
-            return all(map(_is_value, values))
-        return all(word and word.casefold() in NEVER_A_CLASS for word in words)
-
-    first = sample[0]
-    starts = (n for n, row in enumerate(sample) if row.filled() > half and is_data(row))
-    data = next(starts, None)
-    if data is None:  # all is text, so only its width tells a title from a header
-        above = [next((row for row in sample if row.filled() > half), first)]
-    else:
-        above = [row for row in sample[:data] if row.filled() > half and not is_data(row)]
-    if above:
-        if reading.skip_lines is not None:
-            return first
-        # Details of an export may fill a narrow table's width, but a blank line follows them.
-        lines = {row.line for row in sample}
-        return max(
-            above,
-            key=lambda row: (len(set(map(normalise, row.cells)) - {""}), row.line + 1 in lines),
-        )
-    if not is_data(first) and reading.skip_lines is None:
-        raise XGBoostError(
-            f"{name}: line {first.line} ({quoted(first.cells[0])}) fits neither a header nor the "
-            f"rows below it. Use {reading.flag('skip_lines', 'N')} to pass over a title, or "
-            f"{reading.flag('delimiter', 'CHARACTER')} if the fields are split wrongly."
-        )
-    if reading.header or not is_data(first) or _names_by_number(name, sample, reading):
-        return first
-    return None
+def _titles(sample: Sample, header: Row | None) -> list[str]:
+    """The header, or the rows, may end in delimiters that the other lacks."""
+    if header is None:
+        return [str(place) for place in range(len(sample.rows[0].cells))]
+    titles, body = header.cells, [row.cells for row in sample.rows if row.line > header.line]
+    ((width, _),) = Counter(map(len, body or [titles])).most_common(1)
+    if any(titles[width:]) or any(any(cells[len(titles) :]) for cells in body):
+        return titles
+    return (titles + [""] * width)[:width]
 
 
-def _names_by_number(name: str, sample: list[_Row], reading: Reading) -> bool:
-    """Whether a first row with numbers where the others have them is a header, as of years."""
-    cells = [normalise(cell) for cell in sample[0].cells]
-    values = [cell for cell in cells if _is_value(cell)]
-    words = [(i, c) for i, c in enumerate(cells) if not (_is_value(c) or c.casefold() in MISSING)]
-    if not words and reading.in_uri and reading.format:  # XGBoost's CSV has no header
-        return False
-    below = {(i, normalise(cell)) for row in sample[1:] for i, cell in enumerate(row.cells)}
-    if (words and below.issuperset(words)) or len(set(values)) < len(values):
-        return False
-    if words and not values:  # a column may be named Na
-        return True
-    whole = [int(value) for value in values if value.isascii() and value.isdigit()]
-    run = len(whole) == len(values) > 1 and whole == list(range(whole[0], whole[0] + len(whole)))
-    if run and whole[0] == 0 and len(whole) + 2 * len(words) >= 5:  # as pandas names them
-        return True
-    if not run and (not words or any(re.fullmatch(r"-?\d+[.,]\d+", value) for value in values)):
-        return False
-    raise XGBoostError(
-        f"{name}: line {sample[0].line} ({listed(cells)}) may be a header or a row of data. "
-        f"Say which with {reading.flag('header', True)} or {reading.flag('header', False)}."
+def _likely_mark(text: _Text, shown: frozenset[str]) -> str | None:
+    """The decimal mark of any column that fits it. None leaves each column to show its own."""
+    if text.reading.decimal or shown:
+        return text.reading.decimal or (min(shown) if len(shown) == 1 else None)
+    return text.reading.usual_decimal or (None if text.delimiter == ";" else ".")
+
+
+def _read_columns(
+    text: _Text, titles: list[str], samples: list[list[str]], mark: str | None
+) -> tuple[list[Cells], int]:
+    reading = text.reading
+    kept = {word.casefold() for word in reading.not_missing}
+    usual = [*(MISSING - kept - {""}), *(["NaN"] if "nan" not in kept else [])]
+    spellings = {case(word) for word in usual for case in (str, str.upper, str.title)}
+    missing = from_strings([*spellings, *reading.missing]).cast("string")
+    plain = {}
+    for place, sample in enumerate(samples):
+        plain[place] = PlainColumn(mark, missing, bool(reading.missing))
+        plain[place].try_on(sample)
+    plain = {place: column for place, column in plain.items() if column.fits}
+    texts, rows = _read(text, plain, [place for place in range(len(titles)) if place not in plain])
+    if late := [place for place, column in plain.items() if not column.fits]:
+        texts |= _read(text, {}, late)[0]
+
+    def texts_of(place: int) -> Column:
+        return texts[place] if place in texts else _read(text, {}, [place])[0][place]
+
+    return [
+        Cells(title, read_texts=partial(texts_of, place))
+        if place in texts
+        else plain[place].cells(title, cache(partial(texts_of, place)))
+        for place, title in enumerate(titles)
+    ], rows
+
+
+def _read(
+    text: _Text, plain: dict[int, PlainColumn], others: list[int]
+) -> tuple[dict[int, Column], int]:
+    """Fills the `plain` columns, and returns the texts of the `others` and the number of rows."""
+    arrow = library("pyarrow")
+    coded = arrow.dictionary(arrow.int32(), arrow.string())
+    types = dict.fromkeys(plain, arrow.string()) | dict.fromkeys(others, coded)
+    chunks: dict[int, list[Any]] = {place: [] for place in others}
+
+    def convert(batch: Any) -> None:
+        for place, values in zip(types, batch.columns, strict=True):
+            (plain[place].add if place in plain else chunks[place].append)(values)
+
+    rows = 0
+    with ThreadPoolExecutor(1) as worker, contextlib.closing(_batches(text, types)) as batches:
+        converted = worker.submit(int)
+        for batch in batches:  # one is parsed while the last is converted
+            converted.result()
+            converted, rows = worker.submit(convert, batch), rows + batch.num_rows
+        converted.result()
+    texts = {place: to_codes(arrow.chunked_array(chunks.pop(place), coded)) for place in others}
+    # pyarrow lets a stray quote swallow the lines below it.
+    words = (str(word) for column in texts.values() for word in column.categories or ())
+    if any("\n" in word or "\r" in word or len(word) > _MOST_FIELD_CHARACTERS for word in words):
+        _require_sound(text)
+    return texts, rows
+
+
+def _batches(text: _Text, types: dict[int, Any]) -> Any:
+    arrow, arrow_csv = library("pyarrow"), library("pyarrow.csv")
+    if not any(_data_rows(text)):
+        return
+    block = min(max(_LEAST_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN * text.width), MOST_ROW_BYTES)
+    options = (
+        arrow_csv.ReadOptions(
+            use_threads=False,
+            block_size=block,
+            skip_rows=text.skip,
+            column_names=list(map(str, range(text.width))),
+            encoding=text.encoding,
+        ),
+        arrow_csv.ParseOptions(
+            delimiter=text.delimiter,
+            newlines_in_values=True,
+            ignore_empty_lines=text.width > 1,
+            invalid_row_handler=lambda row: "skip" if _is_blank(row.text) else "error",
+        ),
+        arrow_csv.ConvertOptions(
+            column_types={str(place): kind for place, kind in types.items()},
+            include_columns=list(map(str, types)),
+            null_values=[""],
+            strings_can_be_null=True,
+        ),
     )
+    try:
+        with text.source.open() as stream, arrow_csv.open_csv(stream, *options) as batches:
+            yield from batches
+    except (arrow.ArrowInvalid, UnicodeError) as error:
+        _require_sound(text, block)
+        raise XGBoostError(f"{text.source.name} cannot be read as CSV: {error}") from None
 
 
-def _gather(sheet: Sheet, rows: Iterator[_Row], header: _Row | None) -> None:
-    width = len(sheet.columns)
-    needed = max((i + 1 for i, cells in enumerate(sheet.columns) if cells.name), default=width)
-    titles = None if header is None or width == 1 else header.cells  # joined files repeat them
-    if titles is not None and all(map(_is_value, titles)):
-        titles = None
-    batch: list[list[str]] = []
-    last: list[str] = []
-    lines = array("q")
-
-    def flush() -> None:
-        flat = list(chain.from_iterable(batch))
-        for place, column in enumerate(sheet.columns):
-            column.runs.append(CELL_BREAK.join(flat[place::width]))
-        batch.clear()
-
-    for line, cells in rows:
-        # In a file of one column, "" is how a missing value is told from a blank line.
-        if not _has_content(cells) and (width > 1 or cells != [""]):
-            if len(cells) == width > 1:
-                sheet.empty_lines.append(line)
-            continue
-        if cells == titles:
-            continue
-        if len(cells) != width:
-            if len(cells) < needed or any(map(str.strip, cells[width:])):
-                raise _ragged(sheet, line, cells)
-            cells = (cells + [""] * width)[:width]
-        lines.append(line)
-        batch.append(last := cells)
-        if len(batch) * width >= _CELLS_IN_BATCH:
-            flush()
-    if batch:
-        flush()
-    sheet.rows, sheet.lines = len(lines), np.array(lines)
-    _warn_of_total(sheet, last)
-    sheet.columns = [
-        column
-        for column in sheet.columns
-        if column.name or any(run.strip(CELL_BREAK + " ") for run in column.runs)
-    ]
+def _data_rows(text: _Text) -> Iterator[Row]:
+    """Those that pyarrow gives."""
+    for row in _rows(text):
+        if text.width == 1 or len(row.cells) > 1 or not _is_blank("".join(row.cells)):
+            yield row
 
 
-def _warn_of_total(sheet: Sheet, last: list[str]) -> None:
-    """A word that other rows have too is only one of its column's categories."""
-    for column, word in zip(sheet.columns, map(normalise, last), strict=False):
-        if word.casefold().rstrip(":") in _TOTALS:
-            codes, _ = column.words()
-            if codes[-1] not in codes[:-1]:
-                sheet.warn(sheet.rows - 1, f"{word!r} looks like a total, but counts as data.")
-                return
+def _require_sound(text: _Text, most_bytes: int = MOST_ROW_BYTES) -> None:
+    """Names the first row that is at fault."""
+    flag = text.reading.flag
+    for line, _, cells in _data_rows(text):
+        if sum(map(len, cells)) > most_bytes:
+            raise _too_long(text, line, most_bytes)
+        if max(len(cells), 1) != text.width:
+            cause = (
+                f"A field that holds {text.delimiter!r} must be in quotes"
+                if len(cells) > text.width
+                else "Complete the line, or remove it if it is a note"
+            )
+            raise XGBoostError(
+                f"{text.source.name}, line {line}: the row that starts {quoted(cells[0])} has "
+                f"{len(cells)} fields, but the table has {text.width}. {cause}. If the layout is "
+                f"misread, use {flag('delimiter', 'CHARACTER')} or {flag('skip_lines', 'N')}."
+            )
 
 
-def _ragged(sheet: Sheet, line: int, cells: list[str]) -> XGBoostError:
-    width, flag = len(sheet.columns), sheet.reading.flag
-    cause = (
-        f"A field that holds {sheet.delimiter!r} must be in quotes"
-        if len(cells) > width
-        else "Complete the line, or remove it if it is a note"
-    )
+def _too_long(text: _Text, line: int, most_bytes: int = MOST_ROW_BYTES) -> XGBoostError:
     return XGBoostError(
-        f"{sheet.source}, line {line}: the row that starts {quoted(cells[0])} has {len(cells)} "
-        f"fields, but the {'header' if sheet.named else 'first row'} has {width}. {cause}. If the "
-        f"layout is misread, use {flag('delimiter', 'CHARACTER')} or {flag('skip_lines', 'N')}."
+        f"{text.source.name}, line {line}: the row is too long. The limits are "
+        f"{most_bytes >> 20} MiB for a row, and {_MOST_FIELD_CHARACTERS} characters for a field."
     )
+
+
+class _Lines:
+    """Finds where rows start, reading no further than a message needs."""
+
+    def __init__(self, text: _Text) -> None:
+        self._text = text
+        self._starts = np.empty(0, np.int64)
+
+    def __call__(self, row: int) -> int:
+        if row >= len(self._starts):
+            rows = islice(_data_rows(self._text), 2 * row + 1)
+            self._starts = np.fromiter((row.line for row in rows), np.int64)
+        return int(self._starts[row])
+
+
+def _last_filled(text: _Text) -> int:
+    """The number of rows down to the last that is not a blank line."""
+    rows = enumerate(_rows(text), 1)
+    return max((n for n, row in rows if row.cells and row.cells[0][:3] != "```"), default=0)
+
+
+def _repeated_headers(sheet: Sheet) -> np.ndarray:
+    """Files that were joined have them, each perhaps with a byte-order mark before its quote."""
+    repeats = np.ones(sheet.rows, bool)
+    for cells in (cells for cells in sheet.columns if cells.name):
+        if cells.stored is not None:
+            repeats &= cells.stored.values == (
+                int(cells.name) if cells.name.isdecimal() else np.nan
+            )
+        else:
+            codes, words = cells.words()
+            repeats &= np.array([word.strip('"') == cells.name.strip('"') for word in words])[codes]
+        if not repeats.any():
+            break
+    return repeats

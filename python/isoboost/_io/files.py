@@ -21,7 +21,11 @@ def read_file(path: str) -> bytes:
         with open(path, "rb") as file:
             return file.read()
     except (OSError, ValueError) as error:
-        raise XGBoostError(f"Cannot read {path!r}: {_cause(error)}.") from error
+        raise cannot_read(path, error) from error
+
+
+def cannot_read(path: str, error: Exception) -> XGBoostError:
+    return XGBoostError(f"Cannot read {path!r}: {_cause(error)}.")
 
 
 def write_file(path: str, content: bytes | bytearray) -> None:

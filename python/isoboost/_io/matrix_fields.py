@@ -1,6 +1,5 @@
 """Features, labels, weights and queries from a file's columns."""
 
-import math
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -12,9 +11,7 @@ from .._input.sparse_views import Compressed
 from .column_types import Values, Words, declared_kinds, feature_name, read_values
 from .libsvm import LibsvmRows
 from .sheet import NUMBER, Cells, Sheet
-from .value_formats import NEVER_A_CLASS
-
-_FEWEST_TERMS = 5  # fewer add up to the next number by chance
+from .value_formats import NO_LABEL
 
 
 class QueryColumn(NamedTuple):
@@ -68,12 +65,6 @@ def read_numbers(sheet: Sheet, cells: Cells, needed: np.ndarray | bool = True) -
     """A column that must have a number in every row, or in each of the rows `needed`."""
     values: np.ndarray = read_values(sheet, cells, NUMBER).column.values
     _require_present(sheet, cells, np.isnan(values), needed)
-    if _ends_in_its_sum(values):
-        sheet.warn(
-            sheet.rows - 1,
-            f"column {cells.name!r} has the sum of the rows above, so this row looks like a total, "
-            "but counts as data.",
-        )
     return values
 
 
@@ -86,7 +77,7 @@ def read_weights(sheet: Sheet, cells: Cells, needed: np.ndarray | bool = True) -
 
 
 def read_queries(sheet: Sheet, cells: Cells, needed: np.ndarray | bool = True) -> QueryColumn:
-    words = Words(sheet, cells, NEVER_A_CLASS)
+    words = Words(sheet, cells, NO_LABEL).as_text()
     _require_present(sheet, cells, ~words.present[words.codes], needed)
     texts = np.fromiter(map(_QueryId, words.texts), object, len(words.texts))
     ids, places = np.unique(texts, return_inverse=True)
@@ -107,14 +98,6 @@ def query_weights(
             f"(data row {row + 1}), but all of a query's rows must weigh the same."
         )
     return np.asarray(weights[first])
-
-
-def _ends_in_its_sum(values: np.ndarray) -> bool:
-    """To within the rounding of what a spreadsheet shows."""
-    terms = np.nan_to_num(values[:-1])
-    if np.count_nonzero(terms) < _FEWEST_TERMS or not abs(values[-1]) > np.abs(terms).max():
-        return False
-    return math.isclose(terms.sum(dtype=np.float64), values[-1], rel_tol=1e-3)
 
 
 def _require_present(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from .._base.errors import XGBoostError
 
-FORMATS = ("csv", "tsv", "parquet", "libsvm")
+FORMATS = ("csv", "tsv", "xlsx", "jsonl", "parquet", "arrow", "libsvm")
 DECIMAL_MARKS = (".", ",")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -16,6 +16,7 @@ class Reading:
     """None leaves a matter to what the file shows."""
 
     format: str | None = None
+    sheet: str | None = None
     encoding: str | None = None
     delimiter: str | None = None
     skip_lines: int | None = None
@@ -25,10 +26,13 @@ class Reading:
     missing: list[str] = field(default_factory=list)
     not_missing: list[str] = field(default_factory=list)
     numeric: list[str] = field(default_factory=list)
+    percent: list[str] = field(default_factory=list)
     categorical: list[str] = field(default_factory=list)
     ignore: list[str] = field(default_factory=list)
+    keep_totals: bool = False
     indexing_mode: int | None = None
     usual_decimal: str | None = None  # the training file's, for a file that shows none
+    usual_units: dict[str, str] = field(default_factory=dict)  # the training file's, by column
     in_uri: bool = False  # how the user gives these, and so how a message must spell them
 
     def __post_init__(self) -> None:
@@ -38,11 +42,17 @@ class Reading:
                 raise XGBoostError(f"{name} is {value!r}, but must be one of {list(allowed)}.")
         if self.skip_lines is not None and self.skip_lines < 0:
             raise XGBoostError(f"{self.flag('skip_lines', self.skip_lines)} must not be negative.")
+        try:
+            "".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise XGBoostError(
+                f"encoding is {self.encoding!r}, which is no known text encoding."
+            ) from None
         if self.delimiter is not None:
             self.delimiter = _DELIMITER_NAMES.get(self.delimiter, self.delimiter)
-            if len(self.delimiter) != 1 or self.delimiter in '"\r\n\0':
+            if len(self.delimiter) != 1 or self.delimiter in '"\r\n\0' or self.delimiter > "~":
                 raise XGBoostError(
-                    f"delimiter is {self.delimiter!r}, but must be one character, tab or space."
+                    f"delimiter is {self.delimiter!r}, but must be one ASCII character, tab or space."
                 )
 
     def flag(self, name: str, value: object) -> str:
@@ -50,6 +60,12 @@ class Reading:
         if self.in_uri:
             return f"?{name}={int(value) if isinstance(value, bool) else value}"
         if isinstance(value, bool):
-            return f"--{name}" if value else f"--no-{name}"
+            return f"--{name.replace('_', '-')}" if value else f"--no-{name}"
         text = shlex.quote(str(value)) if str(value).isprintable() else repr(value)
         return f"--{name.replace('_', '-')}{'=' if str(value).startswith('-') else ' '}{text}"
+
+    def wrong_encoding(self, source: str, tried: str) -> XGBoostError:
+        return XGBoostError(
+            f"{source} is not {tried} text. If it is a text file, give its encoding with "
+            f"{self.flag('encoding', 'NAME')}, such as cp1252, cp1251, shift_jis or utf-16-le."
+        )

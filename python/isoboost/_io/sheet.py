@@ -4,9 +4,8 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -14,58 +13,88 @@ import numpy as np
 from .._base.errors import XGBoostError, warn
 from .._input.columns import Column, recode
 from .read_options import Reading
-from .value_formats import MISSING, number_readings
+from .value_formats import Numbers, parse_dates, parse_numbers
 
 NUMBER, DATE, CATEGORY = "number", "date", "category"
-CELL_BREAK = "\0"
-_SAMPLED_ROWS = 500
 
 
 @dataclass(eq=False)
 class Cells:
-    """A column: text, in runs of joined cells to save memory, or values of a declared kind."""
+    """A column: texts, or values that need no closer look, or both."""
 
     name: str
-    runs: list[str] = field(default_factory=list)
     stored: Column | None = None
-    kind: str | None = None
+    kind: str | None = None  # as the file declares it, or as `stored` is
+    read_texts: Callable[[], Column] | None = None  # otherwise they are spelt from `stored`
+    exact_texts: Callable[[], Column] | None = None  # if that spelling rounds them
     unreadable: str | None = None  # the file's name for a type of none of the kinds
-    exact_texts: Callable[[], list[str]] | None = None  # of each row, if `stored` rounds them
+    gaps: frozenset[str] = frozenset()  # the words that stood for `stored`'s absent values
+    shows_commas: bool = False  # in its first rows
 
     def words(self) -> tuple[np.ndarray, list[str]]:
-        """The distinct texts, with "" for an absent value, and each row's place among them."""
-        if self.stored is None:
-            places: defaultdict[str, int] = defaultdict(count().__next__)
-            parts = [
-                np.fromiter(map(places.__getitem__, run.split(CELL_BREAK)), np.int32)
-                for run in self.runs
-            ]
-            codes, raw = np.concatenate([np.empty(0, np.int32), *parts]), list(places)
-        elif self.stored.categories is not None:
-            codes, raw = self.stored.values, list(map(str, self.stored.categories))
-        else:
+        """Each row's place among the distinct texts, and those, with "" for an absent value."""
+        return self._words
+
+    @cached_property
+    def _words(self) -> tuple[np.ndarray, list[str]]:
+        if self.read_texts is None and self.stored is not None:
             distinct, codes = np.unique(self.stored.values, return_inverse=True)
-            raw = list(map(_spell_date if self.kind == DATE else _spell, distinct))
             if self.stored.absent is not None:
                 codes = np.where(self.stored.absent, -1, codes)
-        raw = [*map(normalise, raw), ""]
-        words = list(dict.fromkeys(raw))
-        return recode(codes % len(raw), raw, words), words
+            spell = _spell_date if self.kind == DATE else _spell
+            return as_words(Column(codes, None, list(map(spell, distinct))))
+        assert self.read_texts is not None
+        return as_words(self.read_texts())
+
+    @cached_property
+    def numbers(self) -> Numbers:
+        return parse_numbers(self.words()[1])
+
+    @cached_property
+    def dates(self) -> dict[str, np.ndarray]:
+        return parse_dates(self.words()[1])
+
+    def take(self, rows: np.ndarray) -> "Cells":
+        def of(column: Column) -> Column:
+            absent = None if column.absent is None else column.absent[rows]
+            return replace(column, values=column.values[rows], absent=absent)
+
+        def later(read: Callable[[], Column] | None) -> Callable[[], Column] | None:
+            return None if read is None else lambda: of(read())
+
+        return replace(
+            self,
+            stored=self.stored and of(self.stored),
+            read_texts=later(self.read_texts),
+            exact_texts=later(self.exact_texts),
+        )
 
 
-@dataclass
+@dataclass(eq=False)
 class Sheet:
     source: str  # the file's name, for messages
     reading: Reading
     columns: list[Cells]
     rows: int
-    lines: np.ndarray | None = None  # where each row starts, in a text file
+    line_of: Callable[[int], int] | None = None  # where a row starts, in a text file
     delimiter: str | None = None
     named: bool = True  # otherwise the columns' names are their numbers, from 0
-    empty_lines: list[int] = field(default_factory=list)  # skipped, having only delimiters
+    decimal_marks: frozenset[str] = frozenset()  # those that the first rows leave no doubt of
+    origins: np.ndarray | None = None  # each row's number in the file, if some are left out
+    units: dict[str, str] = field(default_factory=dict)  # of the columns read as numbers so far
+    gaps: set[str] | None = None  # the words for missing among numbers, once they are sought
 
     def place(self, row: int) -> str:
-        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        row = row if self.origins is None else int(self.origins[row])
+        return f"row {row + 1}" if self.line_of is None else f"line {self.line_of(row)}"
+
+    def without(self, unwanted: np.ndarray) -> "Sheet":
+        if not unwanted.any():
+            return self
+        rows = np.flatnonzero(~unwanted)
+        origins = rows if self.origins is None else self.origins[rows]
+        columns = [cells.take(rows) for cells in self.columns]
+        return replace(self, columns=columns, rows=len(rows), origins=origins)
 
     def error(self, row: int, message: str) -> XGBoostError:
         return XGBoostError(f"{self.source}, {self.place(row)}: {message}")
@@ -74,15 +103,10 @@ class Sheet:
         warn(f"{self.source}, {self.place(row)}: {message}")
 
     @cached_property
-    def decimal_marks(self) -> set[str]:
-        """Those that the first rows of the columns of numbers leave no doubt of."""
-        marks: set[str] = set()
-        for run in (cells.runs[0] for cells in self.columns if cells.runs):
-            sample = set(map(normalise, run.split(CELL_BREAK, _SAMPLED_ROWS)[:_SAMPLED_ROWS]))
-            readings = [number_readings(word) for word in sample if word.casefold() not in MISSING]
-            if all(readings):
-                marks.update(*(reading for reading in readings if len(reading) == 1))
-        return marks
+    def usual_units(self) -> dict[Cells, str]:
+        """The units that the training file had. Without a header, the caller must add them."""
+        units = self.reading.usual_units.items() if self.named else ()
+        return {cells: unit for name, unit in units if (cells := self.find(name)) is not None}
 
     def shown_decimal(self) -> str | None:
         return next(iter(self.decimal_marks)) if len(self.decimal_marks) == 1 else None
@@ -121,8 +145,15 @@ class Sheet:
 def normalise(text: str) -> str:
     """Without the differences that no reader sees: padding, and how accents are stored."""
     if text.isascii():
-        return text.strip()
-    return unicodedata.normalize("NFC", text).strip().strip("\ufeff\u200b").strip()
+        return text.strip().strip("\0").strip()
+    return unicodedata.normalize("NFC", text).strip().strip("\0\ufeff\u200b").strip()
+
+
+def as_words(texts: Column) -> tuple[np.ndarray, list[str]]:
+    raw = [*map(normalise, map(str, texts.categories or ())), ""]
+    words = list(dict.fromkeys(raw))
+    codes = texts.values % len(raw)
+    return codes if len(words) == len(raw) else recode(codes, raw, words), words
 
 
 def _spell_date(days: float) -> str:
@@ -135,6 +166,10 @@ def _spell(number: Any) -> str:
     if isinstance(number, np.bool_):
         return "true" if number else "false"
     return str(number + type(number)(0)).removesuffix(".0")  # the sum turns -0 into 0
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def listed(texts: Sequence[str], most: int = 5) -> str:

@@ -6,6 +6,7 @@ from urllib.parse import unquote
 
 from .._base.errors import XGBoostError
 from .files import checked_path
+from .idle_rows import without_idle_rows
 from .libsvm import LibsvmRows
 from .matrix_fields import (
     QueryColumn,
@@ -21,9 +22,9 @@ from .read_options import Reading
 from .sheet import Cells, Sheet
 from .source import read_source
 
-_TEXTS = ("format", "encoding", "delimiter", "decimal", "dates")
-_INTEGERS = ("skip_lines", "header", "indexing_mode", "num_col")
-_LISTS = ("missing", "not_missing", "numeric", "categorical", "ignore")
+_TEXTS = ("format", "sheet", "encoding", "delimiter", "decimal", "dates")
+_INTEGERS = ("skip_lines", "header", "keep_totals", "indexing_mode", "num_col")
+_LISTS = ("missing", "not_missing", "numeric", "percent", "categorical", "ignore")
 _COLUMNS = ("label_column", "weight_column", "qid_column")
 
 
@@ -78,7 +79,7 @@ def _split(uri: str) -> tuple[str, dict[str, Any]]:
             least = {"indexing_mode": -1, "num_col": 1}.get(name, 0)
             if not value.removeprefix("-").isdecimal() or not least <= int(value) < 2**31:
                 raise XGBoostError(f"{name} is {value!r}, but must be an integer from {least} up.")
-            options[name] = bool(int(value)) if name == "header" else int(value)
+            options[name] = bool(int(value)) if name in ("header", "keep_totals") else int(value)
         else:
             known = ", ".join((*_COLUMNS, *_TEXTS, *_INTEGERS, *_LISTS))
             raise XGBoostError(f"{uri!r} has the option {name!r}, but the options are {known}.")
@@ -86,6 +87,10 @@ def _split(uri: str) -> tuple[str, dict[str, Any]]:
 
 
 def _from_sheet(sheet: Sheet, chosen: dict[str, str]) -> FileData:
+    if (
+        chosen.get("label_column", "-1") != "-1"
+    ):  # other rows are to be predicted, each in its place
+        sheet = without_idle_rows(sheet)
     found = [_column(sheet, name, chosen.get(name, "-1")) for name in _COLUMNS]
     label, weight, qid = (
         None if cells is None else read(sheet, cells)

@@ -1,124 +1,180 @@
-"""How people write numbers, dates and the lack of a value. No locale plays a part."""
+"""How people write numbers, dates and the lack of a value. No locale plays a part.
 
-import datetime
-import re
-import unicodedata
+Each function takes all the distinct texts of a column at once.
+"""
 
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .arrow_arrays import from_strings, groups, library, matching, to_codes, to_column
 from .read_options import DATE_ORDERS
 
-# In lower case. The first set never names a class, whereas "none" or "-" may.
-NEVER_A_CLASS = frozenset(
-    ["", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "<na>", "(null)", "\\n", "?"]
-) | {"#n/a", "#na", "#div/0!", "#value!", "#null!", "#num!", "#ref!", "#name?"}
-MISSING = NEVER_A_CLASS | {
-    "none",
-    "nil",
-    "missing",
-    "-",
-    "--",
-    "---",
-    ".",
-    "..",
-    "\u2013",
-    "\u2014",
+# In lower case. Only programs write the first set. The second may be a country or an answer, but
+# is no class where numbers use it too, whereas "none" or "-" may be.
+NEVER_A_CATEGORY = frozenset(
+    ["", "<na>", "\\n", "#n/a", "#na", "#div/0!", "#value!", "#null!", "#num!", "#ref!", "#name?"]
+)
+NO_LABEL = NEVER_A_CATEGORY | {"na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "(null)", "?"}
+MISSING = NO_LABEL | {"none", "nil", "missing", "-", "--", "---", ".", "..", "\u2013", "\u2014"}
+TRUTHS = {"true": 1.0, "false": 0.0}
+
+# Full-width forms, the minus of typesetters, and the spaces and apostrophe between thousands.
+_TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
+    "\u2212\u2013\xa0\u2009\u202f\u2019\uffe5", "--   '\xa5"
+)
+_NUMBER = (
+    r"(?P<outer>[-+(]?)(?P<before>%|[A-Z]{0,2}\p{Sc})? ?(?P<inner>[-+(]?)"
+    r"(?P<digits>[\d.,][\d.,' ]*?)(?P<exponent>[eE][-+]?\d+)?"
+    r"(?P<gap> ?)(?P<after>%|\p{Sc}|[\p{L}\p{So}][^\s\d()]{0,11})?(?P<close>\)?)"
+)
+# M stands for the decimal mark, and G for the other one, which groups thousands or lakhs.
+_DIGITS = r"(?:[1-9]\d{0,2}(?:[G ']\d{3})+|[1-9]\d?(?:[G]\d\d)+[G]\d{3}|\d+)(?:[M]\d*)?|[M]\d+"
+_SIGNS = {"": 1.0, "+": 1.0, "-": -1.0, "()": -1.0}  # brackets are an accountant's minus
+
+
+class Numbers(NamedTuple):
+    by_mark: dict[str, np.ndarray]  # each text's value under each decimal mark, or NaN
+    units: np.ndarray  # such as "%", "$" or "kg", or else ""
+    worded: np.ndarray  # whether the unit is a word, which may as well be part of a name
+    spaced: np.ndarray  # whether a space comes before it
+
+    def without_words(self) -> dict[str, np.ndarray]:
+        return {mark: np.where(self.worded, np.nan, v) for mark, v in self.by_mark.items()}
+
+
+def parse_numbers(texts: Sequence[str]) -> Numbers:
+    compute = library("pyarrow.compute")
+    plain = from_strings([text if text.isascii() else text.translate(_TO_ASCII) for text in texts])
+    parts = groups(plain, _NUMBER)
+    nothing = compute.utf8_slice_codeunits(plain, 0, 0)
+
+    def joined(*names: str) -> Any:
+        return compute.binary_join_element_wise(*(parts[name] for name in names), nothing)
+
+    signs = _looked_up(joined("outer", "inner", "close"), lambda sign: _SIGNS.get(sign, np.nan))
+    written = to_codes(joined("before", "after"))
+    units = np.array([*(written.categories or ()), ""], object)[written.values]
+    # An exponent keeps 39.1% equal to 0.391, which a division would not.
+    percent = compute.match_substring_regex(joined("exponent", "before", "after"), "^%$")
+    hundredths = compute.utf8_replace_slice(nothing, 0, 0, "e-2")
+    parts["power"] = compute.if_else(percent, hundredths, parts["exponent"])
+    signs[matching(joined("exponent", "before", "after"), ".+%")] /= 100
+    by_mark = {}
+    for mark, group in (".,", ",."):
+        fitting = _DIGITS.replace("M", mark).replace("G", group)
+        digits = groups(parts["digits"], f"(?P<digits>{fitting})")["digits"]
+        for old, new in ((group, ""), (" ", ""), ("'", ""), (",", ".")):
+            digits = compute.replace_substring(digits, old, new)
+        parts["plain"] = digits
+        by_mark[mark] = signs * _floats(joined("plain", "power"))
+    for sign, infinity in ((r"\+?", np.inf), ("-", -np.inf)):
+        infinite = matching(plain, f"{sign}(?i:inf|infinity)")
+        by_mark = {mark: np.where(infinite, infinity, values) for mark, values in by_mark.items()}
+    worded = matching(parts["after"], r"[\p{L}\p{So}].*")
+    return Numbers(by_mark, units, worded, matching(parts["gap"], " "))
+
+
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
+_MONTHS = {
+    spelling: number
+    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    for spelling in (name, name[:3], name[:4], str(number), f"{number:02}")
 }
+_MOMENT = (
+    r"(?P<date>.{0,40}?)(?:(?:^|t|,? +)(?P<hour>\d\d?):(?P<minute>[0-5]\d)"
+    r"(?::(?P<second>(?:[0-5]\d|60)(?:[.,]\d+)?))?[\s\p{Zs}]?(?P<half>[ap]m)? ?"
+    r"(?:z|utc|gmt|(?P<side>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)?"
+)
+_DAY, _MONTH, _YEAR = r"(?P<day>\d\d?)", r"(?P<month>\d\d?)", r"(?P<year>\d{4}|\d\d)"
+_NTH, _NAME = rf"{_DAY}(?:st|nd|rd|th|\.)?", r"(?P<month>[a-z]+)\.?"
+_WEEKDAY, _RECENT = r"(?:[a-z]{3,9},? )?", r"(?P<year>(?:18|19|20)\d\d)(?P<day>)"
+# Each form of a date, with the orders of fields under which it is read. With dots, a year has four
+# digits or every field has two, since 1.2.10 is a version.
+_DATE_FORMS = {
+    rf"(?P<year>\d{{4}})[-/.]{_MONTH}[-/.]{_DAY}": DATE_ORDERS,
+    rf"{_DAY}[-/]{_MONTH}[-/]{_YEAR}": ("dmy",),
+    rf"{_MONTH}[-/]{_DAY}[-/]{_YEAR}": ("mdy",),
+    rf"{_DAY}\.{_MONTH}\.(?P<year>\d{{4}})": ("dmy",),
+    rf"{_MONTH}\.{_DAY}\.(?P<year>\d{{4}})": ("mdy",),
+    r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)": ("dmy",),
+    r"(?P<month>\d\d)\.(?P<day>\d\d)\.(?P<year>\d\d)": ("mdy",),
+    r"(?P<year>\d\d)[-/.](?P<month>\d\d)[-/.](?P<day>\d\d)": ("ymd",),
+    rf"{_WEEKDAY}{_NTH}[-/ ]{_NAME},?[-/ ]{_YEAR}": DATE_ORDERS,
+    rf"{_WEEKDAY}{_NAME}[-/ ]{_NTH},?[-/ ]{_YEAR}": DATE_ORDERS,
+    rf"{_RECENT}[-/m](?P<month>\d\d)": DATE_ORDERS,
+    rf"{_MONTH}[-/]{_RECENT}": DATE_ORDERS,
+    rf"{_NAME},?[-/ ]{_RECENT}": DATE_ORDERS,
+}
+TICKS_IN_DAY = {"s": 86400, "ms": 86400 * 10**3, "us": 86400 * 10**6, "ns": 86400 * 10**9}
 
-CURRENCY = re.compile(r"[$\xa2-\xa5\u20a0-\u20bf]")
+
+def ticks_as_days(ticks: Any, in_day: int) -> np.ndarray:
+    """Rounded alike whatever the tick, so that every format gives a moment the same number."""
+    days, rest = np.divmod(ticks, in_day)
+    return np.asarray(days + rest / in_day)
 
 
-def _number_pattern(mark: str, group: str) -> re.Pattern[str]:
-    grouped = (
-        rf"[1-9]\d{{0,2}}(?:[{group} '\u2019]\d{{3}})+|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}"
+def parse_dates(texts: Sequence[str]) -> dict[str, np.ndarray]:
+    """Days since 1970, in UTC if there is a zone, under each order of fields, or NaN.
+
+    A month is its first day, and a time without a date is a fraction of a day.
+    """
+    compute = library("pyarrow.compute")
+    dated = r".*\d[-/.:m]\d.*|.*[a-z]\.?,?[-/ ]\d.*"
+    array = compute.ascii_lower(from_strings(texts))
+    if not matching(array, dated).any():
+        return {order: np.full(len(texts), np.nan) for order in DATE_ORDERS}
+    parts = groups(array, _MOMENT)
+    hour, minute, second, hours, minutes = (
+        _floats(compute.replace_substring(compute.utf8_lpad(parts[name], 1, "0"), ",", "."))
+        for name in ("hour", "minute", "second", "hours", "minutes")
     )
-    digits = rf"(?:{grouped}|\d+)(?:[{mark}]\d*)?|[{mark}]\d+"
-    return re.compile(rf"[-+]?(?:{digits})(?:[eE][-+]?\d+)?", re.ASCII)
-
-
-_NUMBERS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
-_TO_PLAIN = {
-    ".": str.maketrans("", "", ", '\u2019"),
-    ",": str.maketrans(",", ".", ". '\u2019"),
-}
-_WITH_CURRENCY = re.compile(rf"([-+]?){CURRENCY.pattern} ?(.+)|(.+?) ?{CURRENCY.pattern}")
-
-
-def number_readings(word: str) -> dict[str, float]:
-    """The number that a text stands for under each decimal mark that fits it."""
-    if not word.isascii() and not any(unicodedata.category(c) == "No" for c in word):  # as in 10²
-        word = unicodedata.normalize("NFKC", word).replace("\u2212", "-").replace("\u2013", "-")
-    divisor = 1
-    if word.startswith("(") and word.endswith(")"):  # an accountant's minus
-        word, divisor = word[1:-1], -1
-    if word.endswith("%"):
-        word, divisor = word[:-1].rstrip(), divisor * 100
-    elif CURRENCY.search(word) and (parts := _WITH_CURRENCY.fullmatch(word)):
-        word = "".join(parts.groups(""))
+    half = _looked_up(parts["half"], lambda word: {"am": 0, "pm": 12}.get(word, np.nan))
+    hour = np.where(np.isnan(half), hour, np.where(hour > 12, np.nan, hour % 12 + half))
+    minute = minute - _looked_up(parts["side"], lambda side: int(side + "1")) * (
+        60 * hours + minutes
+    )
+    seconds = np.where(hour > 24, np.nan, 3600 * hour + 60 * minute + second)
+    carried, rest = np.divmod(np.round(seconds * 1e6), TICKS_IN_DAY["us"])
+    dates = compute.dictionary_encode(parts["date"])
+    places, only_time = to_codes(dates).values, matching(parts["date"], "")
+    undated = np.where(matching(parts["hour"], ".+"), 0, np.nan)
     return {
-        mark: float(word.translate(_TO_PLAIN[mark])) / divisor
-        for mark, pattern in _NUMBERS.items()
-        if pattern.fullmatch(word)
+        order: (np.where(only_time, undated, np.append(days, np.nan)[places]) + carried)
+        + rest / TICKS_IN_DAY["us"]
+        for order, days in _calendar_days(dates.dictionary).items()
     }
 
 
-_MONTHS = "january february march april may june july august september october november december"
-_MONTH_NUMBERS = {
-    name[:length]: number for number, name in enumerate(_MONTHS.split(), 1) for length in (3, 4, 9)
-}
-_TIME = re.compile(
-    r"(?:^|t|,? +)(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s?([ap]m)? ?"
-    r"(?:z|utc|gmt|([-+])(\d\d):?(\d\d)?)?$"
-)
-_YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)")
-_ALL_DIGITS = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)")
-_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
-_WITH_MONTH_NAME = [
-    re.compile(rf"(?:[a-z]{{3,9}},? )?{middle},?[-/ ](?P<year>\d{{4}}|\d\d)")
-    for middle in (rf"{_DAY}[-/ ](?P<month>[a-z]+)\.?", rf"(?P<month>[a-z]+)\.?[-/ ]{_DAY}")
-]
-_EPOCH = datetime.date(1970, 1, 1).toordinal()
-
-
-def date_readings(word: str) -> dict[str, float]:
-    """Days since 1970, in UTC if there is a zone, under each order of fields that fits a text.
-
-    A time without a date is a fraction of a day.
-    """
-    if not 4 <= len(word) <= 60:
-        return {}
-    word, fraction = word.lower(), 0.0
-    if time := _TIME.search(word):
-        hour, minute = int(time[1]), int(time[2])
-        second = float((time[3] or "0").replace(",", "."))
-        if hour > (12 if time[4] else 24) or minute > 59 or second >= 61:
-            return {}
-        if time[4]:
-            hour = hour % 12 + 12 * (time[4] == "pm")
-        if time[5]:
-            minute -= int(time[5] + "1") * (60 * int(time[6]) + int(time[7] or 0))
-        word, fraction = word[: time.start()], (3600 * hour + 60 * minute + second) / 86400
-        if not word:
-            return dict.fromkeys(DATE_ORDERS, fraction)
-    readings = {}
-    for order, (year, month, day) in _date_fields(word).items():
-        century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
-        try:
-            ordinal = datetime.date(century + int(year), int(month), int(day)).toordinal()
-        except ValueError:
+def _calendar_days(dates: Any) -> dict[str, np.ndarray]:
+    compute = library("pyarrow.compute")
+    found = {order: np.full(len(dates), np.nan) for order in DATE_ORDERS}
+    for form, orders in _DATE_FORMS.items():
+        parts = groups(dates, form)
+        if parts["year"].null_count == len(dates):
             continue
-        readings[order] = ordinal - _EPOCH + fraction
-    return readings
+        year, day = _floats(parts["year"]), _floats(compute.utf8_lpad(parts["day"], 1, "1"))
+        year = year + np.where(matching(parts["year"], ".."), np.where(year < 69, 2000, 1900), 0)
+        months = 12 * (year - 1970) + _looked_up(parts["month"], lambda m: _MONTHS.get(m, np.nan))
+        first, following = (
+            (np.nan_to_num(months).astype(np.int64) + step).astype("M8[M]").astype("M8[D]")
+            for step in (-1, 0)
+        )
+        real = ~np.isnan(months) & (day >= 1) & (day <= (following - first).astype(np.int64))
+        for order in orders:
+            found[order][real] = (first.astype(np.int64) + day - 1)[real]
+    return found
 
 
-def _date_fields(word: str) -> dict[str, tuple[str, str, str]]:
-    if parts := _YEAR_FIRST.fullmatch(word):
-        return dict.fromkeys(DATE_ORDERS, (parts[1], parts[3], parts[4]))
-    if parts := _ALL_DIGITS.fullmatch(word):
-        a, separator, b, c = parts.groups()
-        if separator == "." and len(c) == 2 and len(word) < 8:  # more likely a version
-            return {}
-        fields = {"dmy": (c, b, a), "mdy": (c, a, b)}
-        return {**fields, "ymd": (a, b, c)} if len(a) == len(c) == 2 else fields
-    for pattern in _WITH_MONTH_NAME:
-        if (parts := pattern.fullmatch(word)) and (month := _MONTH_NUMBERS.get(parts["month"])):
-            return dict.fromkeys(DATE_ORDERS, (parts["year"], str(month), parts["day"]))
-    return {}
+def _floats(texts: Any) -> np.ndarray:
+    return np.asarray(to_column(texts.cast("float64")).filled())
+
+
+def _looked_up(texts: Any, value_of: Callable[[Any], float]) -> np.ndarray:
+    """Calls `value_of` once for each distinct text. Null gives NaN."""
+    coded = to_codes(texts)
+    return np.asarray(np.array([*map(value_of, coded.categories or ()), np.nan])[coded.values])

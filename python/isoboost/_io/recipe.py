@@ -6,11 +6,10 @@ from typing import Any
 
 from .._base.errors import XGBoostError
 from .._core.booster import Booster
-from .._core.model_attributes import CLASSES_ATTRIBUTE, MISSING_ATTRIBUTE
-from .._io.read_options import DATE_ORDERS, DECIMAL_MARKS, Reading
-from .._io.sheet import CATEGORY, DATE, NUMBER
+from .._core.model_attributes import CLASSES_ATTRIBUTE, COLUMNS_ATTRIBUTE, MISSING_ATTRIBUTE
+from .read_options import DATE_ORDERS, DECIMAL_MARKS, Reading
+from .sheet import CATEGORY, DATE, NUMBER
 
-_ATTRIBUTE = "isoboost_columns"
 _CLASS_TYPES = {str: "U", bool: "bool", int: "int64", float: "float64"}
 
 
@@ -32,6 +31,7 @@ class Recipe:
     not_missing: list[str] = field(default_factory=list)
     indexing_mode: int = 0
     decimal: str | None = None
+    units: dict[str, str] = field(default_factory=dict)  # by column; "" for bare numbers
     classes: list[Any] | None = None
     marker: float | None = None  # an estimator's `missing`, which is for features alone
 
@@ -44,6 +44,7 @@ class Recipe:
             not_missing=self.not_missing + reading.not_missing,
             indexing_mode=mode,
             usual_decimal=self.decimal,
+            usual_units=self.units,
         )
 
 
@@ -53,15 +54,15 @@ def save_recipe(model: Booster, recipe: Recipe) -> None:
     if (classes := record.pop("classes")) is not None:
         labels = {"dtype": _CLASS_TYPES[type(classes[0])], "labels": classes}
         model.set_attr(**{CLASSES_ATTRIBUTE: json.dumps(labels)})
-    model.set_attr(**{_ATTRIBUTE: json.dumps(record)})
+    model.set_attr(**{COLUMNS_ATTRIBUTE: json.dumps(record)})
 
 
 def load_recipe(model: Booster) -> Recipe:
     """A model that was trained elsewhere has only its features' names and types."""
     attributes = model.attributes()
     try:
-        if _ATTRIBUTE in attributes:
-            record = json.loads(attributes[_ATTRIBUTE])
+        if COLUMNS_ATTRIBUTE in attributes:
+            record = json.loads(attributes[COLUMNS_ATTRIBUTE])
             recipe = Recipe(**{**record, "features": [Feature(**f) for f in record["features"]]})
         else:
             recipe = Recipe()
@@ -74,7 +75,7 @@ def load_recipe(model: Booster) -> Recipe:
         sound = False
     if not sound:
         raise XGBoostError(
-            f"The model's attribute {_ATTRIBUTE}, {CLASSES_ATTRIBUTE} or {MISSING_ATTRIBUTE} is "
+            f"The model's attribute {COLUMNS_ATTRIBUTE}, {CLASSES_ATTRIBUTE} or {MISSING_ATTRIBUTE} is "
             "damaged, or is from a later version of isoboost."
         )
     return recipe
@@ -89,6 +90,7 @@ def _is_sound(recipe: Recipe, features: int) -> bool:
         and len(recipe.features) in (0, features)
         and all(f.kind in (NUMBER, DATE, CATEGORY) for f in recipe.features)
         and all(f.dates in (None, *DATE_ORDERS) for f in recipe.features)
+        and all(isinstance(unit, str) for unit in recipe.units.values())
         and recipe.decimal in (None, *DECIMAL_MARKS)
         and type(recipe.marker) in (float, type(None))
         and all(type(number) is int for number in (recipe.width, recipe.indexing_mode))
