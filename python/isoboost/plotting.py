@@ -97,6 +97,7 @@ def to_graphviz(
     tree = _tree_number(tree_idx, num_trees)
     boxes = read_boxes(booster_of("booster", booster), tree, fmap, with_stats)
     source = to_dot(
+        graphviz,
         boxes,
         {"rankdir": _direction(rankdir), **kwargs},
         (yes_color or _YES_COLOR, no_color or _NO_COLOR),

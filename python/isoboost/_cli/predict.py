@@ -41,8 +41,8 @@ def read_rows(arguments: Namespace, model: Model) -> tuple[DMatrix, Columns]:
     if (empty := empty_rows(data.sheet)).any():
         data.sheet.warn(
             int(np.argmax(empty)),
-            f"the row has no values ({counted(int(empty.sum()), 'such row')} in all), so its result "
-            "is that of missing features.",
+            f"the row has no values ({counted(int(empty.sum()), 'such row')} in all), so its "
+            "result is that of missing features.",
         )
     kept = [_copied(data.sheet.require(name, "to keep")) for name in arguments.keep]
     return read_matrix(data, model.recipe, model.booster, arguments.keep), kept

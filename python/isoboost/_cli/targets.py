@@ -205,9 +205,10 @@ def read_labels(
         codes, texts = cells.words()
         text = texts[codes[row]]
         advice = f" If {text!r} is a class, use {sheet.reading.flag('not_missing', text)}."
+        may_be_class = text and classes and cells.stored is None
         warn(
             f"{sheet.source}: {counted(int((~known).sum()), 'row')} with no {cells.name!r} left "
-            f"out, from {sheet.place(row)} on.{advice if text and classes and cells.stored is None else ''}"
+            f"out, from {sheet.place(row)} on.{advice if may_be_class else ''}"
         )
     return Labels(
         sheet.source,

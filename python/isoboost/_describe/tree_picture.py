@@ -77,31 +77,30 @@ def _condition(node: dict[str, Any], names: dict[str, list[Any]]) -> str:
 
 
 def to_dot(
+    graphviz: Any,
     boxes: list[Box],
     graph: Mapping[str, Any],
     colors: tuple[str, str],
     condition_style: Mapping[str, Any],
     leaf_style: Mapping[str, Any],
 ) -> str:
-    lines = [f"graph {_attributes(graph)}"]
+    def texts(attributes: Mapping[str, Any]) -> dict[str, str]:
+        return {key: str(value) for key, value in attributes.items()}
+
+    dot = graphviz.Digraph(graph_attr=texts(graph))
     for box in boxes:
         style = condition_style if box.arrows else leaf_style
         label = _literal(box.text, in_record=str(style.get("shape")).endswith("record"))
-        lines.append(f"{box.number} {_attributes({'label': label, **style})}")
+        dot.node(str(box.number), **{"label": graphviz.nohtml(label), **texts(style)})
         for (child, text), color in zip(box.arrows, colors, strict=False):
-            lines.append(f"{box.number} -> {child} {_attributes({'label': text, 'color': color})}")
-    return "digraph {\n" + "".join(f"    {line}\n" for line in lines) + "}\n"
+            dot.edge(str(box.number), str(child), text, color=color)
+    return str(dot.source)
 
 
 def _literal(text: str, in_record: bool) -> str:
     """Even within quotes, Graphviz expands escapes such as \\N, and entities such as &lt;."""
     text = text.replace("\\", "\\\\").replace("&", "&amp;").replace("\n", "\\n")
     return "".join(f"\\{c}" if c in "{}|<>" else c for c in text) if in_record else text
-
-
-def _attributes(values: Mapping[str, Any]) -> str:
-    quoted = {key: str(value).replace('"', '\\"') for key, value in values.items()}
-    return "[ " + " ".join(f'{key}="{value}"' for key, value in quoted.items()) + " ]"
 
 
 def draw(

@@ -48,6 +48,6 @@ def matching(texts: Any, pattern: str) -> np.ndarray:
 
 
 def groups(texts: Any, pattern: str) -> dict[str, Any]:
-    """An array for each named group of a pattern, with null where a text does not fit as a whole."""
+    """An array for each named group of a pattern, with null for a text that does not fit."""
     found = library("pyarrow.compute").extract_regex(texts, f"^(?:{pattern})$")
     return dict(zip((field.name for field in found.type), found.flatten(), strict=True))

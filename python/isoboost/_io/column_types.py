@@ -12,9 +12,9 @@ from .._base.errors import XGBoostError, warn
 from .._input.columns import Column, with_sorted_categories
 from .sheet import CATEGORY, DATE, NUMBER, Cells, Sheet, normalise, quoted
 from .units import column_unit, has_measures, settle_unit
-from .value_formats import MISSING, NEVER_A_CATEGORY, TRUTHS
+from .value_formats import EXACT_IN_FLOAT64, MISSING, NEVER_A_CATEGORY, NO_LABEL, TRUTHS
 
-_EXACT_IN_FLOAT64 = 2**53
+_DECLARED = {"numeric": NUMBER, "percent": NUMBER, "categorical": CATEGORY, "ignore": None}
 _DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
@@ -75,7 +75,7 @@ def read_values(
         values = Values(kind or NUMBER, Column(filled))
     else:
         words = Words(sheet, cells, missing)
-        values = _from_words(words, kind or cells.kind, usual_dates, missing != MISSING)
+        values = _from_words(words, kind or cells.kind, usual_dates, as_target=missing is NO_LABEL)
     if values.kind == NUMBER:
         numbers = values.column.values
         markers = [float(word) for word in sheet.reading.missing if _DECIMAL.fullmatch(word)]
@@ -95,7 +95,7 @@ def _widened(sheet: Sheet, cells: Cells, column: Column) -> np.ndarray:
     if values.dtype.kind == "f":
         return np.asarray(column.filled())
     present = values if column.absent is None else values[~column.absent]
-    if max(int(present.max(initial=0)), -int(present.min(initial=0))) > _EXACT_IN_FLOAT64:
+    if max(int(present.max(initial=0)), -int(present.min(initial=0))) > EXACT_IN_FLOAT64:
         if len(present) == len(values):
             return np.asarray(values)
         distinct = np.unique(present)
@@ -152,12 +152,7 @@ def _places_by_text(words: Words, known: Sequence[Any]) -> dict[str, int]:
 def declared_kinds(sheet: Sheet) -> dict[Cells, str | None]:
     """The kinds that the user gave, with None for a column to ignore."""
     kinds: dict[Cells, str | None] = {}
-    for option, kind in {
-        "numeric": NUMBER,
-        "percent": NUMBER,
-        "categorical": CATEGORY,
-        "ignore": None,
-    }.items():
+    for option, kind in _DECLARED.items():
         for name in getattr(sheet.reading, option):
             cells = sheet.require(name, f"given as {option}")
             if kinds.setdefault(cells, kind) != kind:
@@ -250,7 +245,7 @@ def _from_words(words: Words, kind: str | None, usual_dates: str | None, as_targ
 def _with_all_digits(words: Words, table: np.ndarray, mark: str) -> np.ndarray:
     """Each row's number."""
     present = np.flatnonzero(words.present).tolist()
-    if np.nanmax(np.abs(table)) >= _EXACT_IN_FLOAT64:
+    if np.nanmax(np.abs(table)) >= EXACT_IN_FLOAT64:
         texts = [words.texts[place] for place in present]
         if all(re.fullmatch(r"[-+]?[\d.,' ]{1,400}", text) and mark not in text for text in texts):
             whole = [int(re.sub(r"[.,' ]", "", text)) for text in texts]
@@ -267,13 +262,11 @@ def _with_all_digits(words: Words, table: np.ndarray, mark: str) -> np.ndarray:
 
 def _bracketed(words: Words) -> XGBoostError:
     row, text = words.first(words.present)
-    numeric, categorical = (
-        words.sheet.reading.flag(o, words.name) for o in ("numeric", "categorical")
-    )
+    flags = [words.sheet.reading.flag(option, words.name) for option in ("numeric", "categorical")]
     return words.sheet.error(
         row,
         f"{quoted(text)} in column {words.name!r} may be a negative number or a label. "
-        f"Say which: {numeric} or {categorical}",
+        f"Say which: {' or '.join(flags)}",
     )
 
 

@@ -66,14 +66,14 @@ def read_delimited(source: Source, reading: Reading) -> Sheet:
     columns, rows = _read_columns(text, titles, words, _likely_mark(text, marks))
     for cells, first in zip(columns, words, strict=True):
         cells.shows_commas = any("," in word for word in first)
-    lines = _Lines(text)
-    sheet = Sheet(source.name, reading, columns, rows, lines, text.delimiter, header is not None)
-    sheet.decimal_marks = marks
+    named = header is not None
+    sheet = Sheet(source.name, reading, columns, rows, _Lines(text), text.delimiter, named, marks)
     if len(titles) == 1:  # there, a blank line is an empty cell unless it ends the file
-        sheet = sheet.without(np.arange(rows) >= _last_filled(text))
-    elif header is not None and not sample.values.issuperset(titles):
+        if not columns[0].filled()[-1:].all() or columns[0].stored is None:
+            sheet = sheet.without(np.arange(rows) >= _last_filled(text))
+    elif named and not sample.values.issuperset(titles):
         sheet = sheet.without(_repeated_headers(sheet))
-    sheet.columns = [cells for cells in sheet.columns if cells.name or any(cells.words()[1])]
+    sheet.columns = [cells for cells in sheet.columns if cells.name or cells.filled().any()]
     return sheet
 
 
@@ -106,18 +106,19 @@ def _decoded_head(source: Source, reading: Reading) -> tuple[str, str]:
         head = head[: next((end for end in ends if head[end - 2 : end].isascii()), 0)]
     if reading.encoding is not None:
         return reading.encoding, head.decode(reading.encoding, "replace").removeprefix("\ufeff")
-    found = (
-        library("charset_normalizer")
-        .from_bytes(head, cp_isolation=_ENCODINGS, preemptive_behaviour=False, threshold=1.0)
-        .best()
-    )
+    # One character leaves the library nothing to judge, so it takes the first encoding that decodes
+    # all the bytes. Its judgement prefers Windows-1252 to sound UTF-8 that has symbols.
+    detect = library("charset_normalizer").from_bytes
+    found = detect(head, 1, 1, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
     if found is None or (b"\0" in head[:4] and not found.bom):
         raise reading.wrong_encoding(source.name, "UTF-8 or Windows-1252")
     if found.encoding == "cp1252":
+        if re.search(r"[^\0-\x7f]{4}", str(found)):  # no Western word has so many accents in a row
+            raise reading.wrong_encoding(source.name, "UTF-8 or Windows-1252")
         word = re.findall(r"\w{0,20}[^\0-\x7f]+\w*|$", str(found))[0]
         warn(
-            f"{source.name} is not UTF-8, so it is read as Windows-1252, which gives {quoted(word)}. "
-            f"If that is wrong, use {reading.flag('encoding', 'NAME')}."
+            f"{source.name} is not UTF-8, so it is read as Windows-1252, which gives "
+            f"{quoted(word)}. If that is wrong, use {reading.flag('encoding', 'NAME')}."
         )
     return found.encoding, str(found)
 
@@ -127,7 +128,7 @@ def _sniffed(lines: list[str]) -> str:
     if any(delimiter in start for delimiter in _DELIMITERS[:-1]):
         dialect = library("clevercsv").Sniffer().sniff(start, list(_DELIMITERS))
         return str((dialect and dialect.delimiter) or ",")
-    # Spaces also occur within a lone column, as in "New York", so they must give a table of numbers.
+    # Spaces also occur within a lone column, as in "New York", so they must part numbers.
     fields = [len(re.findall(r'"[^"]*"|\S+', line)) for line in lines]
     is_table = len(set(fields)) == 1 and fields[0] > 1 and "," not in lines[0]
     return " " if is_table and re.search(r"(^| )[-+]?\.?\d[-+\d.,e]*( |$)", lines[-1]) else ","
@@ -138,8 +139,7 @@ def _is_blank(line: str) -> bool:
     return not normalise(line).strip("\x1a") or line.startswith("```")
 
 
-def _lines(text: _Text, stream: IO[bytes]) -> Iterator[str]:
-    reader = io.TextIOWrapper(stream, text.encoding)
+def _lines(text: _Text, reader: IO[str]) -> Iterator[str]:
     for number, line in enumerate(iter(partial(reader.readline, MOST_ROW_BYTES), ""), 1):
         if len(line) == MOST_ROW_BYTES:
             raise _too_long(text, number)
@@ -151,7 +151,7 @@ def _lines(text: _Text, stream: IO[bytes]) -> Iterator[str]:
 def _rows(text: _Text) -> Iterator[Row]:
     """Blank lines too."""
     line = text.skip
-    with text.source.open() as stream:
+    with text.source.open() as raw, io.TextIOWrapper(raw, text.encoding) as stream:
         # Before Python 3.11, the csv module refuses NUL.
         lines = (line.replace("\0", " ") for line in _lines(text, stream))
         reader = csv.reader(lines, delimiter=text.delimiter, skipinitialspace=True, strict=True)
@@ -209,11 +209,8 @@ def _read_columns(
     usual = [*(MISSING - kept - {""}), *(["NaN"] if "nan" not in kept else [])]
     spellings = {case(word) for word in usual for case in (str, str.upper, str.title)}
     missing = from_strings([*spellings, *reading.missing]).cast("string")
-    plain = {}
-    for place, sample in enumerate(samples):
-        plain[place] = PlainColumn(mark, missing, bool(reading.missing))
-        plain[place].try_on(sample)
-    plain = {place: column for place, column in plain.items() if column.fits}
+    tried = (PlainColumn(sample, mark, missing, bool(reading.missing)) for sample in samples)
+    plain = {place: column for place, column in enumerate(tried) if column.fits}
     texts, rows = _read(text, plain, [place for place in range(len(titles)) if place not in plain])
     if late := [place for place, column in plain.items() if not column.fits]:
         texts |= _read(text, {}, late)[0]
@@ -244,7 +241,7 @@ def _read(
 
     rows = 0
     with ThreadPoolExecutor(1) as worker, contextlib.closing(_batches(text, types)) as batches:
-        converted = worker.submit(int)
+        converted = worker.submit(lambda: None)
         for batch in batches:  # one is parsed while the last is converted
             converted.result()
             converted, rows = worker.submit(convert, batch), rows + batch.num_rows
@@ -349,9 +346,8 @@ def _repeated_headers(sheet: Sheet) -> np.ndarray:
     repeats = np.ones(sheet.rows, bool)
     for cells in (cells for cells in sheet.columns if cells.name):
         if cells.stored is not None:
-            repeats &= cells.stored.values == (
-                int(cells.name) if cells.name.isdecimal() else np.nan
-            )
+            title = float(cells.name) if cells.name.isdecimal() else np.nan
+            repeats &= cells.stored.values == title
         else:
             codes, words = cells.words()
             repeats &= np.array([word.strip('"') == cells.name.strip('"') for word in words])[codes]

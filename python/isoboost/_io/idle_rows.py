@@ -35,11 +35,8 @@ def without_idle_rows(sheet: Sheet) -> Sheet:
 def empty_rows(sheet: Sheet) -> np.ndarray:
     empty = np.ones(sheet.rows, bool)
     for cells in sheet.columns:
-        if cells.stored is not None:
-            empty &= False if cells.stored.absent is None else cells.stored.absent
-        elif not cells.unreadable:
-            codes, words = cells.words()
-            empty &= codes == words.index("")
+        if not cells.unreadable:
+            empty &= ~cells.filled()
         if not empty.any():
             break
     return empty
@@ -65,7 +62,7 @@ def _labelled_totals(sheet: Sheet) -> np.ndarray:
 
 
 def _are_sums(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Whether each of `rows` adds up the other rows just above it, just below it, or all of them."""
+    """Whether each of `rows` adds up the others just above it, just below it, or all."""
     terms = np.where(np.isfinite(values), values, 0).astype(np.float64)
     claimed, terms[rows] = terms[rows], 0
     sums, counts = (np.add.reduceat(it, np.append(0, rows)) for it in (terms, 1 * (terms != 0)))

@@ -3,54 +3,62 @@
 Such a column never exists as text in full. Any other needs a look at each of its distinct texts.
 """
 
+from collections.abc import Callable
 from typing import Any
 
-from .arrow_arrays import from_strings, library, to_column
+import numpy as np
+
+from .._input.columns import Column
+from .arrow_arrays import from_strings, library
 from .sheet import DATE, NUMBER, Cells
-from .typed_tables import days_of
+from .value_formats import EXACT_IN_FLOAT64, TICKS_IN_DAY, ticks_as_days
 
 
 class PlainColumn:
     """Tries integers, floats and then ISO timestamps. `fits` turns false when none will do."""
 
-    def __init__(self, mark: str | None, missing: Any, has_markers: bool) -> None:
+    def __init__(
+        self, sample: list[str], mark: str | None, missing: Any, has_markers: bool
+    ) -> None:
         self._arrow, self._compute = library("pyarrow"), library("pyarrow.compute")
         self._mark, self._missing = mark, missing
         self._looks_for_gaps = has_markers  # a marker such as 1900-01-01 would convert
         self._gaps: set[str] = set()
-        self._chunks: list[Any] = []
         moments = [self._arrow.timestamp("us", zone) for zone in (None, "UTC")]
         self._types = [self._arrow.int64(), *([self._arrow.float64()] if mark else []), *moments]
+        # These grow in place, whereas joining batches would hold the column twice.
+        self._values, self._absent = bytearray(), bytearray()
         self.fits = True
+        # A few rows settle the type much sooner than a batch that fails.
+        self.add(from_strings(sample).cast("string"))
+        self._values, self._absent = bytearray(), bytearray()
 
     def add(self, texts: Any) -> None:
-        while self.fits:
+        while self.fits and len(texts):
             if (values := self._converted(texts)) is not None:
-                self._chunks.append(values)
+                self._append(values)
                 return
-            if not self._looks_for_gaps and self._has_gaps(texts):
+            if not self._looks_for_gaps and self._compute.is_in(texts, self._missing).true_count:
                 self._looks_for_gaps = True
             else:
                 self._give_up_type(texts)
 
-    def try_on(self, sample: list[str]) -> None:
-        """A few rows settle the type much sooner than a batch that fails."""
-        self.add(from_strings(sample).cast("string"))
-        self._chunks.clear()
-
-    def cells(self, name: str, read_texts: Any) -> Cells:
-        kind = self._types[0]
-        values = self._arrow.chunked_array(self._chunks, kind)
-        self._chunks = []
-        gaps = frozenset(self._gaps)
-        if self._arrow.types.is_timestamp(kind):
-            return Cells(name, days_of(values), DATE, read_texts, gaps=gaps)
+    def cells(self, name: str, read_texts: Callable[[], Column]) -> Cells:
+        types, kind, gaps = self._arrow.types, self._types[0], frozenset(self._gaps)
+        values, absent = self._take()
+        if types.is_timestamp(kind):
+            values = ticks_as_days(values, TICKS_IN_DAY["us"])
+        elif types.is_integer(kind):
+            if max(int(values.max(initial=0)), -int(values.min(initial=0))) > EXACT_IN_FLOAT64:
+                return Cells(name, Column(values, absent), NUMBER, read_texts, gaps=gaps)
+            values = values.astype(np.float64)
+        if absent is not None:
+            values[absent] = np.nan
         # Integers are spelt as the file has them, so it need not be read again.
-        spelt = self._arrow.types.is_integer(kind) and not gaps
-        return Cells(name, to_column(values), NUMBER, None if spelt else read_texts, gaps=gaps)
-
-    def _has_gaps(self, texts: Any) -> bool:
-        return bool(self._compute.is_in(texts, self._missing).true_count)
+        texts = None if types.is_integer(kind) and not gaps else read_texts
+        return Cells(
+            name, Column(values), DATE if types.is_timestamp(kind) else NUMBER, texts, gaps=gaps
+        )
 
     def _converted(self, texts: Any) -> Any:
         compute, kind = self._compute, self._types[0]
@@ -69,28 +77,48 @@ class PlainColumn:
             return None
         if is_float and compute.is_nan(values).true_count:
             return None
-        if self._arrow.types.is_integer(kind):
-            # Anything but 0 itself that starts so is a code, such as 007 or 0x1F.
-            led = compute.binary_length(texts.filter(compute.starts_with(texts, "0")))
-            if (compute.max(led).as_py() or 0) > 1:
-                return None
-        return values
+        return None if self._arrow.types.is_integer(kind) and _has_codes(texts) else values
+
+    def _append(self, values: Any) -> None:
+        if values.null_count:
+            self._absent += bytes(len(self._values) // 8 - len(self._absent))
+            self._absent += _data(values.is_null().cast("uint8"))
+        self._values += _data(values)
+
+    def _take(self) -> tuple[np.ndarray, np.ndarray | None]:
+        """The values so far, and which are absent. It keeps neither."""
+        is_float = self._arrow.types.is_floating(self._types[0])
+        values, absent = np.frombuffer(self._values, "f8" if is_float else "i8"), None
+        if self._absent:
+            absent = np.frombuffer(self._absent.ljust(len(values), b"\0"), bool)
+            values[absent] = 0
+        self._values, self._absent = bytearray(), bytearray()
+        return values, absent
 
     def _give_up_type(self, texts: Any) -> None:
-        """Only integers can become another type, and not if they are codes or too long."""
+        """Of values so far, only integers can become another type, unless they are codes or long."""
+        values, absent = self._take()
         types, kind = self._arrow.types, self._types.pop(0)
-        are_whole = (
-            types.is_integer(kind)
-            and not self._compute.match_substring_regex(
-                texts, r"\d[-.,eE]|[.,]\d|(?i:inf)"
-            ).true_count
-        )
-        has_values = any(chunk.null_count < len(chunk) for chunk in self._chunks)
-        widens = types.is_integer(kind) and types.is_floating(self._types[0])
-        self.fits = bool(self._types) and not are_whole and (widens or not has_values)
-        if not self.fits:
-            self._chunks = []
-        elif has_values:
-            self._chunks = [chunk.cast(self._types[0], safe=False) for chunk in self._chunks]
+        fractions_or_dates = self._compute.match_substring_regex(texts, r"\d[-eE]|[.,]|(?i:inf)")
+        if types.is_integer(kind):
+            widens = types.is_floating(self._types[0])
+            self.fits = fractions_or_dates.true_count > 0
         else:
-            self._chunks = [self._arrow.nulls(len(c), self._types[0]) for c in self._chunks]
+            widens, self.fits = False, bool(self._types)
+        self.fits &= widens or len(values) == (0 if absent is None else int(absent.sum()))
+        if self.fits:
+            self._values += values.astype(np.float64).tobytes()
+            self._absent += b"" if absent is None else absent.tobytes()
+
+
+def _data(array: Any) -> memoryview:
+    width = array.type.bit_width // 8
+    return memoryview(array.buffers()[1].slice(array.offset * width, len(array) * width))
+
+
+def _has_codes(integers: Any) -> bool:
+    """Whether any text but 0 itself starts with a zero, as 007 and 0x1F do."""
+    _, offsets, characters = integers.buffers()
+    bounds = np.frombuffer(offsets, np.int32, len(integers) + 1, 4 * integers.offset)
+    starts = bounds[:-1][np.diff(bounds) > 1]
+    return len(starts) > 0 and bool((np.frombuffer(characters, np.uint8)[starts] == ord("0")).any())

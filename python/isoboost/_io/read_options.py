@@ -52,7 +52,8 @@ class Reading:
             self.delimiter = _DELIMITER_NAMES.get(self.delimiter, self.delimiter)
             if len(self.delimiter) != 1 or self.delimiter in '"\r\n\0' or self.delimiter > "~":
                 raise XGBoostError(
-                    f"delimiter is {self.delimiter!r}, but must be one ASCII character, tab or space."
+                    f"delimiter is {self.delimiter!r}, but must be one ASCII character, "
+                    "tab or space."
                 )
 
     def flag(self, name: str, value: object) -> str:

@@ -75,8 +75,8 @@ def load_recipe(model: Booster) -> Recipe:
         sound = False
     if not sound:
         raise XGBoostError(
-            f"The model's attribute {COLUMNS_ATTRIBUTE}, {CLASSES_ATTRIBUTE} or {MISSING_ATTRIBUTE} is "
-            "damaged, or is from a later version of isoboost."
+            f"The model's attribute {COLUMNS_ATTRIBUTE}, {CLASSES_ATTRIBUTE} or "
+            f"{MISSING_ATTRIBUTE} is damaged, or is from a later version of isoboost."
         )
     return recipe
 

@@ -39,8 +39,7 @@ class Cells:
     def _words(self) -> tuple[np.ndarray, list[str]]:
         if self.read_texts is None and self.stored is not None:
             distinct, codes = np.unique(self.stored.values, return_inverse=True)
-            if self.stored.absent is not None:
-                codes = np.where(self.stored.absent, -1, codes)
+            codes = np.where(self.filled(), codes, -1)
             spell = _spell_date if self.kind == DATE else _spell
             return as_words(Column(codes, None, list(map(spell, distinct))))
         assert self.read_texts is not None
@@ -53,6 +52,14 @@ class Cells:
     @cached_property
     def dates(self) -> dict[str, np.ndarray]:
         return parse_dates(self.words()[1])
+
+    def filled(self) -> np.ndarray:
+        """Which rows hold something."""
+        if self.stored is None:
+            codes, words = self.words()
+            return np.asarray(codes != words.index(""))
+        present = ~np.isnan(self.stored.values)
+        return np.asarray(present if self.stored.absent is None else present & ~self.stored.absent)
 
     def take(self, rows: np.ndarray) -> "Cells":
         def of(column: Column) -> Column:

@@ -44,7 +44,7 @@ def column_unit(sheet: Sheet, cells: Cells, values: np.ndarray, present: np.ndar
 
 
 def settle_unit(sheet: Sheet, cells: Cells, values: np.ndarray, unit: str) -> np.ndarray:
-    """Applies --percent to a column's values, records its unit, and checks it against the model's."""
+    """Applies --percent, records the column's unit, and checks it against the model's."""
     if _is_named(sheet, cells, "percent"):
         bare = (cells.numbers.units == "")[cells.words()[0]] if unit else True
         values, unit = np.where(bare, values / 100, values), "%"

@@ -87,9 +87,7 @@ def _split(uri: str) -> tuple[str, dict[str, Any]]:
 
 
 def _from_sheet(sheet: Sheet, chosen: dict[str, str]) -> FileData:
-    if (
-        chosen.get("label_column", "-1") != "-1"
-    ):  # other rows are to be predicted, each in its place
+    if chosen.get("label_column", "-1") != "-1":  # rows to predict must all keep their places
         sheet = without_idle_rows(sheet)
     found = [_column(sheet, name, chosen.get(name, "-1")) for name in _COLUMNS]
     label, weight, qid = (

@@ -18,6 +18,7 @@ NEVER_A_CATEGORY = frozenset(
 )
 NO_LABEL = NEVER_A_CATEGORY | {"na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "(null)", "?"}
 MISSING = NO_LABEL | {"none", "nil", "missing", "-", "--", "---", ".", "..", "\u2013", "\u2014"}
+EXACT_IN_FLOAT64 = 2**53
 TRUTHS = {"true": 1.0, "false": 0.0}
 
 # Full-width forms, the minus of typesetters, and the spaces and apostrophe between thousands.
@@ -76,12 +77,10 @@ def parse_numbers(texts: Sequence[str]) -> Numbers:
     return Numbers(by_mark, units, worded, matching(parts["gap"], " "))
 
 
-_MONTH_NAMES = (
-    "january february march april may june july august september october november december"
-)
+_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {
     spelling: number
-    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    for number, name in enumerate(_NAMES.split(), 1)
     for spelling in (name, name[:3], name[:4], str(number), f"{number:02}")
 }
 _MOMENT = (
@@ -135,10 +134,8 @@ def parse_dates(texts: Sequence[str]) -> dict[str, np.ndarray]:
     )
     half = _looked_up(parts["half"], lambda word: {"am": 0, "pm": 12}.get(word, np.nan))
     hour = np.where(np.isnan(half), hour, np.where(hour > 12, np.nan, hour % 12 + half))
-    minute = minute - _looked_up(parts["side"], lambda side: int(side + "1")) * (
-        60 * hours + minutes
-    )
-    seconds = np.where(hour > 24, np.nan, 3600 * hour + 60 * minute + second)
+    zone = _looked_up(parts["side"], lambda side: int(side + "1")) * (60 * hours + minutes)
+    seconds = np.where(hour > 24, np.nan, 3600 * hour + 60 * (minute - zone) + second)
     carried, rest = np.divmod(np.round(seconds * 1e6), TICKS_IN_DAY["us"])
     dates = compute.dictionary_encode(parts["date"])
     places, only_time = to_codes(dates).values, matching(parts["date"], "")

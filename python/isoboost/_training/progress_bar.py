@@ -1,21 +1,22 @@
-"""One line of progress, redrawn in place."""
+"""When to look at the rounds that a GPU has finished, for a bar that tqdm draws."""
 
 import os
 import sys
 import threading
 from collections.abc import Callable
+from functools import cache
 from time import monotonic
-from typing import TextIO
+from typing import Any, TextIO
+
+from .._base.optional_imports import is_installed, require
 
 _REDRAW_SECONDS = 0.2
 _QUIET_SECONDS = 0.5  # a fit that ends sooner shows no bar
-_NOTEBOOK_COLUMNS = 110
-_BAR_COLUMNS = 20
 
 
 def is_interactive(stream: TextIO | None) -> bool:
-    """Whether a person watches `stream`, and this is the one worker that may draw on it."""
-    if os.environ.get("ISOBOOST_PROGRESS") == "0":
+    """Whether a person watches `stream`, tqdm is there, and this worker may draw on it."""
+    if os.environ.get("ISOBOOST_PROGRESS") == "0" or not is_installed("tqdm"):
         return False
     processes = sys.modules.get("multiprocessing")
     if processes is not None and processes.parent_process() is not None:
@@ -32,8 +33,15 @@ def _is_notebook(stream: TextIO | None) -> bool:
     return any(kind.__module__.startswith("ipykernel.") for kind in type(stream).__mro__)
 
 
+@cache
+def _meter_class() -> Any:
+    """tqdm without its watching thread or its lock between processes, which would outlive a fit."""
+    tqdm = require("tqdm", "The progress bar", "isoboost[progress]").tqdm
+    return type("Meter", (tqdm,), {"monitor_interval": 0, "_lock": threading.RLock()})
+
+
 class Bar:
-    """Uses only carriage returns, which terminals and notebooks both understand."""
+    _meter: Any = None  # made after binning, which would spoil its estimate of the time left
 
     def __init__(self, stream: TextIO, rounds: int, may_stop_early: bool) -> None:
         self._stream = stream
@@ -42,7 +50,6 @@ class Bar:
         self._start = self._last_look = monotonic()
         self._first_look: tuple[int, float] | None = None
         self._next_look = 1
-        self._text = ""
 
     def advance(self, queued: int, wait: Callable[[], None], scores: str) -> None:
         """Notes that `queued` rounds were asked for. Only after `wait` are they known to be done.
@@ -55,58 +62,41 @@ class Bar:
             return
         wait()
         now = self._last_look = monotonic()
-        if self._first_look is None:  # the first round includes binning, so it sets no pace
+        if self._first_look is None:
             self._first_look = queued, now
         rounds, seconds = queued - self._first_look[0], now - self._first_look[1]
         pace = seconds / rounds if rounds and seconds else None
         stride = queued if pace is None else min(int(_REDRAW_SECONDS / pace), 8 * queued)
         self._next_look = queued + max(stride, 1)
         if now - self._start >= _QUIET_SECONDS:
-            self._draw(self._describe(queued, now - self._start, pace, scores))
+            self._draw(queued, scores)
 
     def write_above(self, line: str) -> None:
-        text = self._text
-        self.erase()
-        self._write(line)
-        self._draw(text)
+        if self._meter is not None:
+            self._meter.clear()
+        print(line, end="", file=self._stream, flush=True)
+        if self._meter is not None:
+            self._meter.refresh()
 
     def erase(self) -> None:
-        if self._text:
-            self._write(f"\r{' ' * len(self._text)}\r")
-            self._text = ""
+        if self._meter is not None:
+            self._meter.close()
+            self._meter = None
 
-    def _describe(self, done: int, elapsed: float, pace: float | None, scores: str) -> str:
-        total = max(self._rounds, done)
-        times = _duration(elapsed)
-        if pace is not None:
-            times += f", {self._bound}{_duration(pace * (total - done))} left"
-        count = f"{done:>{len(str(total))}}/{total}"
-        text = f"{count}  {times}  {scores}".rstrip()
-        columns = self._columns() - 1  # some terminals wrap as the last column is written
-        width = min(_BAR_COLUMNS, columns - len(text) - 3)
-        if width >= 5:
-            text = f"[{'#' * (width * done // total):-<{width}}] {text}"
-        return text[:columns]
-
-    def _columns(self) -> int:
-        if _is_notebook(self._stream):
-            return _NOTEBOOK_COLUMNS
-        try:
-            return os.get_terminal_size(self._stream.fileno()).columns or 80
-        except (AttributeError, OSError, ValueError):
-            return 80
-
-    def _draw(self, text: str) -> None:
-        if text:
-            covered, self._text = len(self._text), text
-            self._write(f"\r{text:<{covered}}")
-
-    def _write(self, text: str) -> None:
-        self._stream.write(text)
-        self._stream.flush()
-
-
-def _duration(seconds: float) -> str:
-    minutes, rest = divmod(round(seconds), 60)
-    hours, minutes = divmod(minutes, 60)
-    return f"{hours}:{minutes:02}:{rest:02}" if hours else f"{minutes}:{rest:02}"
+    def _draw(self, done: int, scores: str) -> None:
+        if self._meter is None:
+            times = f"{{elapsed}}, {self._bound}{{remaining}} left"
+            self._meter = _meter_class()(
+                desc=scores,
+                total=self._rounds,
+                initial=done,
+                file=self._stream,
+                bar_format=f"|{{bar:20}}| {{n}}/{{total}}  {times}  {{desc}}",
+                leave=False,
+                dynamic_ncols=True,
+                mininterval=0,
+                miniters=1,
+                smoothing=0,
+            )
+        self._meter.set_description_str(scores, refresh=False)
+        self._meter.update(done - self._meter.n)
