@@ -33,8 +33,10 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _DELIMITERS = "\t;|,"
 _SNIFFED_LINES, _SNIFFED_CHARACTERS = 100, 1 << 14
 _SAMPLE_ROWS, _FEWEST_SAMPLE_ROWS, _SAMPLE_CELLS = 500, 12, 5000
+_SAMPLE_LINES = 100_000
 _MOST_FIELD_CHARACTERS = 131_072
-_LEAST_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN = 1 << 20, 1 << 13
+# A row must fit in a block, and pyarrow reads 32 blocks ahead.
+_LEAST_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN = 1 << 19, 1 << 13
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +91,7 @@ def _find_dialect(source: Source, reading: Reading) -> _Text:
     if text.delimiter != " " and not re.search(f'{re.escape(text.delimiter)} +"', head):
         return text
     # pyarrow cannot pass over the spaces before a field.
+    text = replace(text, source=Source(source.path, source.name, source.read()))
     tidy, line = io.StringIO(), 0
     writer = csv.writer(tidy, delimiter="\t" if text.delimiter == " " else text.delimiter)
     for row in _rows(text):
@@ -171,7 +174,7 @@ def _rows(text: _Text) -> Iterator[Row]:
 def _first_rows(text: _Text) -> list[Row]:
     rows: list[Row] = []
     cells = 0
-    for row in _rows(text):
+    for row in islice(_rows(text), _SAMPLE_LINES):
         row = row._replace(cells=list(map(normalise, row.cells)))
         if row.filled() and not (len(row.cells) == 1 and _is_blank(row.cells[0])):
             rows.append(row)
@@ -179,7 +182,7 @@ def _first_rows(text: _Text) -> list[Row]:
         if len(rows) >= (_SAMPLE_ROWS if cells < _SAMPLE_CELLS else _FEWEST_SAMPLE_ROWS):
             break
     if not rows:
-        raise XGBoostError(f"{text.source.name} has no data rows.")
+        raise XGBoostError(f"{text.source.name} has no data rows at its start.")
     return rows
 
 
@@ -256,7 +259,7 @@ def _read(
 
 def _batches(text: _Text, types: dict[int, Any]) -> Any:
     arrow, arrow_csv = library("pyarrow"), library("pyarrow.csv")
-    if not any(_data_rows(text)):
+    if not any(_rows(text)):
         return
     block = min(max(_LEAST_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN * text.width), MOST_ROW_BYTES)
     options = (
@@ -299,8 +302,8 @@ def _require_sound(text: _Text, most_bytes: int = MOST_ROW_BYTES) -> None:
     """Names the first row that is at fault."""
     flag = text.reading.flag
     for line, _, cells in _data_rows(text):
-        if sum(map(len, cells)) > most_bytes:
-            raise _too_long(text, line, most_bytes)
+        if len(text.delimiter.join(cells).encode()) >= most_bytes:
+            raise _too_long(text, line)
         if max(len(cells), 1) != text.width:
             cause = (
                 f"A field that holds {text.delimiter!r} must be in quotes"
@@ -314,10 +317,11 @@ def _require_sound(text: _Text, most_bytes: int = MOST_ROW_BYTES) -> None:
             )
 
 
-def _too_long(text: _Text, line: int, most_bytes: int = MOST_ROW_BYTES) -> XGBoostError:
+def _too_long(text: _Text, line: int) -> XGBoostError:
     return XGBoostError(
-        f"{text.source.name}, line {line}: the row is too long. The limits are "
-        f"{most_bytes >> 20} MiB for a row, and {_MOST_FIELD_CHARACTERS} characters for a field."
+        f"{text.source.name}, line {line}: the row is too long. A field may have "
+        f"{_MOST_FIELD_CHARACTERS} characters. A row may have {_LEAST_BLOCK_BYTES >> 10} KiB, or "
+        f"{_BLOCK_BYTES_PER_COLUMN >> 10} KiB for each column, up to {MOST_ROW_BYTES >> 20} MiB."
     )
 
 

@@ -46,9 +46,7 @@ class PlainColumn:
     def cells(self, name: str, read_texts: Callable[[], Column]) -> Cells:
         types, kind, gaps = self._arrow.types, self._types[0], frozenset(self._gaps)
         values, absent = self._take()
-        if types.is_timestamp(kind):
-            values = ticks_as_days(values, TICKS_IN_DAY["us"])
-        elif types.is_integer(kind):
+        if types.is_integer(kind):
             if max(int(values.max(initial=0)), -int(values.min(initial=0))) > EXACT_IN_FLOAT64:
                 return Cells(name, Column(values, absent), NUMBER, read_texts, gaps=gaps)
             values = values.astype(np.float64)
@@ -83,12 +81,15 @@ class PlainColumn:
         if values.null_count:
             self._absent += bytes(len(self._values) // 8 - len(self._absent))
             self._absent += _data(values.is_null().cast("uint8"))
-        self._values += _data(values)
+        data = _data(values)
+        if self._arrow.types.is_timestamp(values.type):
+            data = ticks_as_days(np.frombuffer(data, np.int64), TICKS_IN_DAY["us"]).data
+        self._values += data
 
     def _take(self) -> tuple[np.ndarray, np.ndarray | None]:
         """The values so far, and which are absent. It keeps neither."""
-        is_float = self._arrow.types.is_floating(self._types[0])
-        values, absent = np.frombuffer(self._values, "f8" if is_float else "i8"), None
+        are_whole = self._arrow.types.is_integer(self._types[0])
+        values, absent = np.frombuffer(self._values, "i8" if are_whole else "f8"), None
         if self._absent:
             absent = np.frombuffer(self._absent.ljust(len(values), b"\0"), bool)
             values[absent] = 0
@@ -96,7 +97,7 @@ class PlainColumn:
         return values, absent
 
     def _give_up_type(self, texts: Any) -> None:
-        """Of values so far, only integers can become another type, unless they are codes or long."""
+        """Only integers can turn into another type, and not if they are codes or too long."""
         values, absent = self._take()
         types, kind = self._arrow.types, self._types.pop(0)
         fractions_or_dates = self._compute.match_substring_regex(texts, r"\d[-eE]|[.,]|(?i:inf)")

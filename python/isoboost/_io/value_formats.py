@@ -113,8 +113,8 @@ TICKS_IN_DAY = {"s": 86400, "ms": 86400 * 10**3, "us": 86400 * 10**6, "ns": 8640
 
 def ticks_as_days(ticks: Any, in_day: int) -> np.ndarray:
     """Rounded alike whatever the tick, so that every format gives a moment the same number."""
-    days, rest = np.divmod(ticks, in_day)
-    return np.asarray(days + rest / in_day)
+    days = ticks // in_day
+    return np.asarray(days + (ticks - days * in_day) / in_day)
 
 
 def parse_dates(texts: Sequence[str]) -> dict[str, np.ndarray]:
