@@ -190,7 +190,7 @@ def _gaps_among_numbers(sheet: Sheet) -> set[str]:
             if cells.unreadable or CATEGORY in (kinds.get(cells), cells.kind):
                 continue
             if cells.stored is not None:
-                sheet.gaps |= cells.gaps if np.isfinite(cells.stored.filled()).any() else set()
+                sheet.gaps |= cells.gaps
                 continue
             words = Words(sheet, cells)
             gaps = {words.texts[p] for p in np.flatnonzero(~words.present & (words.counts > 0))}

@@ -215,7 +215,7 @@ def _read_columns(
     tried = (PlainColumn(sample, mark, missing, bool(reading.missing)) for sample in samples)
     plain = {place: column for place, column in enumerate(tried) if column.fits}
     texts, rows = _read(text, plain, [place for place in range(len(titles)) if place not in plain])
-    if late := [place for place, column in plain.items() if not column.fits]:
+    if late := [place for place, column in plain.items() if not column.is_plain()]:
         texts |= _read(text, {}, late)[0]
 
     def texts_of(place: int) -> Column:

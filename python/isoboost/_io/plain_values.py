@@ -43,6 +43,13 @@ class PlainColumn:
             else:
                 self._give_up_type(texts)
 
+    def is_plain(self) -> bool:
+        """At the end. Words such as NA and None may be categories if there is nothing else."""
+        return self.fits and (not self._gaps or self._has_values())
+
+    def _has_values(self) -> bool:
+        return len(self._values) // 8 > self._absent.count(1)
+
     def cells(self, name: str, read_texts: Callable[[], Column]) -> Cells:
         types, kind, gaps = self._arrow.types, self._types[0], frozenset(self._gaps)
         values, absent = self._take()
@@ -98,6 +105,7 @@ class PlainColumn:
 
     def _give_up_type(self, texts: Any) -> None:
         """Only integers can turn into another type, and not if they are codes or too long."""
+        has_values = self._has_values()
         values, absent = self._take()
         types, kind = self._arrow.types, self._types.pop(0)
         fractions_or_dates = self._compute.match_substring_regex(texts, r"\d[-eE]|[.,]|(?i:inf)")
@@ -106,7 +114,7 @@ class PlainColumn:
             self.fits = fractions_or_dates.true_count > 0
         else:
             widens, self.fits = False, bool(self._types)
-        self.fits &= widens or len(values) == (0 if absent is None else int(absent.sum()))
+        self.fits &= widens or not has_values
         if self.fits:
             self._values += values.astype(np.float64).tobytes()
             self._absent += b"" if absent is None else absent.tobytes()

@@ -19,6 +19,7 @@ from sklearn import metrics
 
 import isoboost
 from isoboost._cli import main
+from locations import FIXTURES
 from packages import import_xgboost
 from samples import integers
 
@@ -191,28 +192,6 @@ def test_a_lone_class_and_an_emptied_column_are_reported(run):
     assert "'price' has no value that the model" in run("predict model.json b.csv").err
 
 
-@pytest.mark.parametrize(
-    ("footer", "target", "warnings"),
-    [
-        ("9,Total,66,6", "name", ["'Total' looks like a total", "no other row has the class 'Tot"]),
-        ("9,Total,66,6", "y", ["'Total' looks like", "'y' has the sum", "has the class '6'"]),
-        ("9,Summe,66,6", "name", ["no other row has the class 'Summe'"]),
-        (",,66.04,6", "x", ["column 'x' has the sum of the rows above"]),
-        ("9,a,67,1", "x", []),
-        ("9,sum,3,1", "y", []),
-    ],
-)
-def test_a_row_of_totals_is_reported(run, footer, target, warnings):
-    rows = "".join(f"{n % 5},{('a', 'sum')[n % 2]},{n},{n // 6}\n" for n in range(12))
-    Path("a.csv").write_text(f"z,name,x,y\n{rows}{footer}\n")
-
-    told = run(f"train a.csv -t {target} {QUICK} --quiet").err.splitlines()
-
-    for line, words in zip(told, warnings, strict=True):
-        assert line.startswith("warning: a.csv, line 14: ")
-        assert words in line
-
-
 def test_of_many_lone_classes_the_last_are_named(run):
     Path("a.csv").write_text("y,x\n" + "a,1\nb,2\n" * 5 + "z,1\ne,2\nd,1\nc,2\n")
 
@@ -287,16 +266,6 @@ def test_an_estimators_missing_marker_is_not_for_the_target(run):
     assert (results["rows"], results["scores"]["logloss"]) == (60, pytest.approx(expected))
 
 
-def test_no_row_goes_without_a_result_in_silence(run):
-    run(f"train data.csv -t price --ignore code --ignore day --ignore kind {QUICK}")
-
-    gap = run("predict model.json - --json", stdin="size [cm],sign\n1.5,1\n,\n\n9.5,-1\n")
-    bare = run("predict model.json - --json", stdin="NA,NA\n1.5,1\n9.5,-1\n")
-
-    assert "no result for 1 row of empty fields, from line 3 on" in gap.err
-    assert bare.json["prediction"][1:] == gap.json["prediction"]
-
-
 def test_joined_files_may_each_have_a_byte_order_mark(run):
     Path("twice.csv").write_text(2 * ("\ufeff" + FRAME.to_csv(index=False, quoting=2)), "utf-8")
 
@@ -341,6 +310,174 @@ def test_kept_columns_of_parquet_are_copied_whole(run):
 
     kept = json.loads(Path("out.json").read_text())
     assert (pd.Timestamp(kept["at"][0]), kept["sum"]) == (moment, [amount])
+
+
+def write(name, header, rows):
+    Path(name).write_text("\n".join([header, *rows]) + "\n", "utf-8")
+
+
+def test_a_reading_saved_by_release_0_1_0_still_applies(run):
+    for name in ("0.1.0.json", "new.csv"):
+        Path(name).write_bytes((FIXTURES / "readings" / name).read_bytes())
+
+    found = run("predict 0.1.0.json new.csv --json").json
+
+    assert found == json.loads((FIXTURES / "readings" / "predictions.json").read_text())
+
+
+def test_words_such_as_na_are_categories_and_classes(run):
+    write("a.csv", "land,x,y", ["NA,1,None", "None,1,NA", ",1,EU"] * 20)
+    run(f"train a.csv -t y {QUICK}")
+
+    # Numbers that use the word in a later file do not take the category from the model.
+    done = run("predict model.json - --json", stdin="land,x\nNA,NA\nNone,1\n,1\nnull,1\n")
+
+    assert (done.json["prediction"], done.err) == (["None", "NA", "EU", "EU"], "")
+    assert run("eval model.json a.csv --json").json["rows"] == 60
+
+
+@pytest.mark.parametrize(
+    ("trained", "given", "option"),
+    [
+        ("{}%", "30", "--percent x"),
+        ("{}%", "0.3", "--numeric x"),
+        ("{}", "3000%", "--numeric x"),
+        ("${}", "€30", "--numeric x"),
+        ("{} kg", "30 lb", "--numeric x"),
+        ("{} kg", "30kg", ""),
+        ("{} kg", "30", ""),
+        ("${}", "30", ""),
+        ("{}", "$30", ""),
+    ],
+)
+def test_a_unit_is_part_of_the_saved_reading(run, trained, given, option):
+    write("a.csv", "x,y", [f"{trained.format(n % 50)},{n % 50}" for n in range(200)])
+    write("b.csv", "x", [given])
+    run(f"train a.csv -t y {QUICK}")
+
+    if option:
+        assert option in run("predict model.json b.csv", 1).err
+    found = run(f"predict model.json b.csv {option} --json").json
+
+    assert found["prediction"] == pytest.approx([30], abs=2)
+
+
+def test_a_target_keeps_its_unit_too(run):
+    write("a.csv", "x,y", [f"{n % 50},{n % 50}%" for n in range(100)])
+    write("b.csv", "x,y", [f"{n % 50},{n % 50}" for n in range(100)])
+    run(f"train a.csv -t y {QUICK}")
+
+    assert "in the training file it had '%'" in run("eval model.json b.csv", 1).err
+    assert run("eval model.json b.csv --percent y").out == run("eval model.json a.csv").out
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "options", "kept"),
+    [
+        ("a", range(120), "", False),
+        ("a", range(620, 500, -1), "", False),
+        ("Order No.", range(5, 365, 3), "", False),
+        ("CustomerID", [n * 37 % 127 for n in range(120)], "", False),
+        ("a", range(120), "--numeric a", True),
+        ("year", range(1900, 2020), "", True),
+        ("paid", range(5, 365, 3), "", True),
+        ("shop_id", [n // 10 for n in range(120)], "", True),
+    ],
+)
+def test_row_numbers_are_no_feature(run, name, values, options, kept):
+    FRAME.assign(**{name: values}).to_csv("a.csv", index=False)
+
+    done = run(f"train a.csv -t price {QUICK} {options} --json")
+
+    assert (name in done.json["features"]) == kept != ("only numbers the rows" in done.err)
+
+
+def test_totals_are_not_learnt_but_every_row_has_a_result(run):
+    rows = [f"{'pq'[n % 2]},{n % 5},{n % 7}.5" for n in range(35)]
+    write("a.csv", "item,x,y", rows)
+    write("b.csv", "item,x,y", [rows[0], ",,", *rows[1:], "Total,70,122.5", ",,"])
+
+    hashes = [run(f"train {name}.csv -t y {QUICK} --json").json["sha256"] for name in "ab"]
+
+    assert hashes[0] == hashes[1]
+    done = run("predict model.json b.csv --keep item --json")
+    assert done.json["item"] == ["p", "", *"qp" * 17, "Total", ""]
+    assert "line 3: the row has no values (2 such rows" in done.err
+    assert len(run("explain model.json b.csv").out.splitlines()) == 39
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        (f"train data.csv -t price {QUICK} -o", "m.ubj"),
+        (f"train data.csv -t price {QUICK} --plot", "a.png"),
+        ("predict model.json data.csv --keep code -o", "a.csv"),
+        ("predict model.json data.csv --margin -o", "a.json"),
+        ("explain model.json data.csv -o", "a.tsv"),
+        ("explain model.json -o", "a.csv"),
+        ("explain model.json --plot", "a.pdf"),
+    ],
+)
+def test_only_an_earlier_output_is_replaced(run, command, name):
+    run(f"train data.csv -t kind {QUICK}")
+    mine = "customer,prediction\n7,1\n"
+    Path(name).write_text(mine)
+
+    assert "--force" in run(f"{command} {name}", 2).err
+    assert Path(name).read_text() == mine
+    run(f"{command} {name} --force")
+    assert Path(name).read_bytes() != mine.encode()
+    run(f"{command} {name}")
+
+
+def test_the_output_of_another_command_is_kept(run):
+    run(f"train data.csv -t price {QUICK} --plot")
+    run("predict model.json data.csv -o out.json")
+    isoboost.train({}, isoboost.DMatrix([[0]], [0]), 1).save_model("python.json")
+
+    run("explain model.json --plot", 2)
+    run("explain model.json -o out.json", 2)
+    run("train data.csv -t price -o out.json", 2)
+    run("train data.csv -t price -o python.json", 2)
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow.csv"])
+def test_a_model_predicts_a_frame_of_its_file(run, library):
+    frame = FRAME.assign(rate=[f"{n % 9}%" for n in range(120)], id=range(120)).drop(columns="kind")
+    frame.to_csv("a.csv", index=False)
+    run(f"train a.csv -t price {QUICK}")
+    expected = np.float32(run("predict model.json a.csv --json").json["prediction"])
+    model = isoboost.Booster(model_file="model.json")
+
+    found = model.inplace_predict(pytest.importorskip(library).read_csv("a.csv"))
+
+    assert_array_equal(found, expected)
+    with pytest.raises(ValueError, match=r"'rate' has bare numbers.* predict a DMatrix"):
+        model.inplace_predict(frame.assign(rate=5))
+
+
+def test_an_estimator_takes_such_a_frame_as_it_is_or_converted(run):
+    run(f"train data.csv -t kind --ignore sign --ignore size_cm {QUICK}")
+    model = isoboost.XGBClassifier()
+    model.load_model("model.json")
+    dates = pd.to_datetime(FRAME["day"], dayfirst=True)
+    converted = FRAME[["code", "price"]].astype({"code": "category"})
+    converted.insert(1, "day", (dates - pd.Timestamp(0)).dt.days)
+
+    expected = run("predict model.json data.csv --json").json["prediction"]
+
+    for frame in (FRAME, FRAME.assign(day=dates), converted):
+        assert model.predict(frame).tolist() == expected
+
+
+def test_libsvm_needs_no_extra(run, monkeypatch):
+    for module in ("pyarrow", "pyarrow.compute", "charset_normalizer", "tqdm"):
+        monkeypatch.setitem(sys.modules, module, None)
+    write("a.txt", "0 qid:0 1:0", [f"{n % 2} qid:{n // 6} 1:{n % 2}" for n in range(60)])
+
+    run(f"train a.txt --missing -1 {QUICK}")
+
+    assert len(run("predict model.json a.txt --keep qid").out.splitlines()) == 62
 
 
 def test_libsvm_ranks_by_its_qid(run):
@@ -456,7 +593,8 @@ def test_an_absent_extra_is_named_before_training(run, monkeypatch, module, line
     monkeypatch.setitem(sys.modules, module, None)
     Path("a.parquet").write_bytes(b"PAR1\x15")
 
-    assert f"pip install {module.partition('.')[0]}" in run(f"train {line} -t price", 1).err
+    extra = "isoboost[files]" if module == "pyarrow" else "matplotlib"
+    assert f"pip install {extra}" in run(f"train {line} -t price", 1).err
     assert not os.path.exists("model.json")
 
 

@@ -65,11 +65,11 @@ def test_graphviz_gets_names_as_text(model):
 
     sources = [isoboost.to_graphviz(model, tree_idx=i, dpi=50).source for i in range(4)]
 
-    labels = re.findall(r'^ +\d+ \[ label="((?:[^"\\]|\\.)*)" \]$', "".join(sources), re.MULTILINE)
+    labels = re.findall(r'^\t\d+ \[label="((?:[^"\\]|\\.)*)"\]$', "".join(sources), re.MULTILINE)
     assert len(labels) == sum(len(tree["parents"]) for tree in trees_of(model))
     expected = {r"$\\frac{$ cost $", r"a\"b\\N &amp;amp; |c\\"}
     assert {label.rsplit("<", 1)[0] for label in labels if "<" in label} == expected
-    assert 'graph [ rankdir="TB" dpi="50" ]' in sources[0]
+    assert "graph [dpi=50 rankdir=TB]" in sources[0]
 
 
 def test_arrows_say_where_categories_and_gaps_go():
@@ -80,10 +80,10 @@ def test_arrows_say_where_categories_and_gaps_go():
 
     source = isoboost.to_graphviz(model, with_stats=True).source
 
-    assert re.search(r'0 \[ label="tree:\{elm\}\\ngain=[\d.]+\\ncover=20" \]', source)
+    assert re.search(r'0 \[label="tree:\{elm\}\\ngain=[\d.]+\\ncover=20"\]', source)
     leaves = model.predict(isoboost.DMatrix(frame), pred_leaf=True).astype(int)
-    assert f'0 -> {leaves[1]} [ label="yes" ' in source
-    assert f'0 -> {leaves[3]} [ label="no, missing" ' in source
+    assert f"0 -> {leaves[1]} [label=yes " in source
+    assert f'0 -> {leaves[3]} [label="no, missing" ' in source
 
 
 def test_learning_curves_show_the_last_metric_of_each_set(ax):

@@ -3,6 +3,7 @@
 import io
 import os
 import pickle
+import sys
 import threading
 
 import pytest
@@ -57,6 +58,7 @@ def fake_gpu(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.delenv("ISOBOOST_PROGRESS", raising=False)
     monkeypatch.setattr(isoboost._training.progress_bar, "monotonic", lambda: fake_gpu.now)
+    monkeypatch.setattr(pytest.importorskip("tqdm.std"), "time", lambda: fake_gpu.now)
     monkeypatch.setattr(isoboost.Booster, "_wait", lambda booster: fake_gpu.wait(booster))
     return fake_gpu
 
@@ -77,8 +79,7 @@ def test_the_bar_shows_time_left_and_the_score_and_leaves_the_last_line(fake_gpu
 
     scores = log["all"]["rmse"]
     assert (
-        f"[#####---------------]  25/100  0:28, 1:15 left  all-rmse:{scores[24]:.5f}"
-        in stream.frames()
+        f"|#####{15 * ' '}| 25/100  00:24, 01:15 left  all-rmse:{scores[24]:.5f}" in stream.frames()
     )
     assert stream.screen() == [f"[99]\tall-rmse:{scores[99]:.5f}", ""]
 
@@ -90,9 +91,9 @@ def test_only_finished_rounds_are_shown_and_the_gpu_is_seldom_made_to_wait(fake_
 
     assert fake_gpu.waits < 16
     assert len(stream.frames()) >= 9
-    for frame in stream.frames():
-        done = int(frame.split("]")[1].split("/")[0])
-        assert frame.endswith(f" 0:0{round(3 + done / 256)}, 0:0{round((512 - done) / 256)} left")
+    for frame in stream.frames()[1:]:  # the first has no pace yet
+        done = int(frame.split("|")[2].split("/")[0])
+        assert frame.endswith(f" 00:0{(512 - done) // 256} left")
     assert stream.screen() == [""]
 
 
@@ -100,7 +101,7 @@ def test_a_period_keeps_its_lines_above_the_bar(fake_gpu):
     stream = show(Terminal(), 8, verbose_eval=3, early_stopping_rounds=50)
 
     assert stream.screen() == show(io.StringIO(), 8, verbose_eval=3).getvalue().split("\n")
-    assert "at most 0:01 left" in stream.frames()[-2] + stream.frames()[-3]
+    assert "at most 00:01 left" in stream.frames()[-2] + stream.frames()[-3]
 
 
 def test_logs_threads_and_silence_get_no_bar_and_cause_no_wait(fake_gpu, monkeypatch):
@@ -112,6 +113,9 @@ def test_logs_threads_and_silence_get_no_bar_and_cause_no_wait(fake_gpu, monkeyp
     worker.start()
     worker.join()
     assert stream.getvalue() == lines
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "tqdm", None)
+        assert show(Terminal(), 3).getvalue() == lines
     monkeypatch.setenv("ISOBOOST_PROGRESS", "0")
     assert show(Terminal(), 3).getvalue() == lines
     assert fake_gpu.waits == 0
