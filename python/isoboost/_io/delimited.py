@@ -61,7 +61,7 @@ def read_delimited(source: Source, reading: Reading) -> Sheet:
             f"skipped. If that is wrong, use {reading.flag('skip_lines', 'N')}."
         )
     titles = _titles(sample, header)
-    skip = sample.rows[0].line - 1 if header is None else header.last_line
+    skip = text.skip if header is None else header.last_line
     text = replace(text, skip=skip, width=len(titles))
     words = sample.columns(len(titles), skip)
     marks = sample.decimal_marks(words)
@@ -88,12 +88,13 @@ def _find_dialect(source: Source, reading: Reading) -> _Text:
     lines = islice(io.StringIO(head, None), skip, skip + _SNIFFED_LINES)
     start = [line[: _SNIFFED_CHARACTERS // 4].strip(" \n") for line in lines if not _is_blank(line)]
     text = _Text(source, reading, encoding, delimiter or _sniffed(start), skip)
-    if text.delimiter != " " and not re.search(f'{re.escape(text.delimiter)} +"', head):
+    is_usual = text.delimiter != " " and text.delimiter.isascii()
+    if is_usual and not re.search(f'{re.escape(text.delimiter)} +"', head):
         return text
-    # pyarrow cannot pass over the spaces before a field.
+    # pyarrow can neither pass over the spaces before a field, nor split at more than one byte.
     text = replace(text, source=Source(source.path, source.name, source.read()))
     tidy, line = io.StringIO(), 0
-    writer = csv.writer(tidy, delimiter="\t" if text.delimiter == " " else text.delimiter)
+    writer = csv.writer(tidy, delimiter=text.delimiter if is_usual else "\t")
     for row in _rows(text):
         tidy.write("\n" * (row.line - line - 1))
         writer.writerow(row.cells)

@@ -16,7 +16,7 @@ from .typed_tables import as_sheet
 def as_model_frame(model: Booster, frame: Any) -> Any:
     """Reads its texts and dates by the model's recipe, unless it is converted already."""
     recipe, schema = load_recipe(model), model._get_schema()
-    has_percentages = any(recipe.units.get(feature.name) == "%" for feature in recipe.features)
+    has_percentages = any("%" in recipe.units.get(feature.name, "") for feature in recipe.features)
     if not schema.get("names") or (not has_percentages and _is_converted(frame, schema)):
         return frame
     arrow = library("pyarrow")

@@ -43,17 +43,16 @@ class Reading:
         if self.skip_lines is not None and self.skip_lines < 0:
             raise XGBoostError(f"{self.flag('skip_lines', self.skip_lines)} must not be negative.")
         try:
-            "".encode(self.encoding or "utf-8")
+            b"text".decode(self.encoding or "utf-8", "replace")
         except (LookupError, ValueError):
             raise XGBoostError(
                 f"encoding is {self.encoding!r}, which is no known text encoding."
             ) from None
         if self.delimiter is not None:
             self.delimiter = _DELIMITER_NAMES.get(self.delimiter, self.delimiter)
-            if len(self.delimiter) != 1 or self.delimiter in '"\r\n\0' or self.delimiter > "~":
+            if len(self.delimiter) != 1 or self.delimiter in '"\r\n\0':
                 raise XGBoostError(
-                    f"delimiter is {self.delimiter!r}, but must be one ASCII character, "
-                    "tab or space."
+                    f"delimiter is {self.delimiter!r}, but must be one character, tab or space."
                 )
 
     def flag(self, name: str, value: object) -> str:

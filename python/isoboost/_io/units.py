@@ -8,6 +8,7 @@ from .._base.errors import XGBoostError
 from .sheet import Cells, Sheet, listed, quoted
 
 _FEWEST_MEASURES, _MOST_UNITS = 11, 3
+_IMPLIED_PERCENT = "(%)"  # the unit that --percent gives, under which the sign may be left off
 
 
 def has_measures(cells: Cells, present: np.ndarray, as_target: bool) -> bool:
@@ -17,7 +18,7 @@ def has_measures(cells: Cells, present: np.ndarray, as_target: bool) -> bool:
     units = set(map(_singular, set(numbers.units[worded])))
     many, spaced = worded.sum() >= _FEWEST_MEASURES, numbers.spaced[worded].all()
     if len(units) == 1:
-        return bool(many or (spaced and not as_target and 2 * worded.sum() > present.sum()))
+        return bool(many or (spaced and not as_target and worded.sum() == present.sum()))
     return bool(many and spaced and len(units) <= _MOST_UNITS)  # to be refused as a mixture
 
 
@@ -33,7 +34,7 @@ def column_unit(sheet: Sheet, cells: Cells, values: np.ndarray, present: np.ndar
             f"{listed(units)}. Convert it to one, or use {as_categories}."
         )
     bare = present & (written == "") & (values != 0)
-    if units == ["%"] and bare.any() and not _is_named(sheet, cells, "percent", "numeric"):
+    if units == ["%"] and bare.any() and not _is_settled(sheet, cells):
         row = int(np.argmax(bare[codes]))
         raise sheet.error(
             row,
@@ -45,11 +46,14 @@ def column_unit(sheet: Sheet, cells: Cells, values: np.ndarray, present: np.ndar
 
 def settle_unit(sheet: Sheet, cells: Cells, values: np.ndarray, unit: str) -> np.ndarray:
     """Applies --percent, records the column's unit, and checks it against the model's."""
-    if _is_named(sheet, cells, "percent"):
+    usual = sheet.usual_units.get(cells)
+    if _implies_percent(sheet, cells):
+        sheet.units[cells.name] = _IMPLIED_PERCENT
         bare = (cells.numbers.units == "")[cells.words()[0]] if unit else True
-        values, unit = np.where(bare, values / 100, values), "%"
-    sheet.units[cells.name] = unit
-    usual = sheet.usual_units.get(cells, unit)
+        values, unit = np.where(bare, values / 100, values), unit or "%"
+    else:
+        sheet.units[cells.name] = unit
+    usual = unit if usual is None else usual.replace(_IMPLIED_PERCENT, "%")
     if usual == unit or ("%" not in (usual, unit) and "" in (usual, unit)):
         return values
     if _is_named(sheet, cells, "numeric") or not np.nan_to_num(values).any():
@@ -67,9 +71,19 @@ def _singular(unit: str) -> str:
     return re.sub(r"(?<=\w\w)s$", "", unit.rstrip("."))
 
 
-def _is_named(sheet: Sheet, cells: Cells, *options: str) -> bool:
-    names = (name for option in options for name in getattr(sheet.reading, option))
-    return cells in map(sheet.find, names)
+def _is_named(sheet: Sheet, cells: Cells, option: str) -> bool:
+    return cells in map(sheet.find, getattr(sheet.reading, option))
+
+
+def _implies_percent(sheet: Sheet, cells: Cells) -> bool:
+    was_implied = sheet.usual_units.get(cells) == _IMPLIED_PERCENT
+    return _is_named(sheet, cells, "percent") or (
+        was_implied and not _is_named(sheet, cells, "numeric")
+    )
+
+
+def _is_settled(sheet: Sheet, cells: Cells) -> bool:
+    return _implies_percent(sheet, cells) or _is_named(sheet, cells, "numeric")
 
 
 def _percent_or_fraction(sheet: Sheet, cells: Cells) -> str:

@@ -362,6 +362,15 @@ def test_a_unit_is_part_of_the_saved_reading(run, trained, given, option):
     assert found["prediction"] == pytest.approx([30], abs=2)
 
 
+def test_percent_is_saved_with_the_model(run):
+    write("a.csv", "x,y", [f"{n % 50},{n % 50}" for n in range(200)])
+    run(f"train a.csv -t y --percent x {QUICK}")
+
+    found = run("predict model.json - --json", stdin="x\n30\n30%\n").json
+
+    assert found["prediction"] == pytest.approx([30, 30], abs=2)
+
+
 def test_a_target_keeps_its_unit_too(run):
     write("a.csv", "x,y", [f"{n % 50},{n % 50}%" for n in range(100)])
     write("b.csv", "x,y", [f"{n % 50},{n % 50}" for n in range(100)])

@@ -332,7 +332,17 @@ def test_integers_keep_all_their_digits(save, spell):
     assert_array_equal(model.inplace_predict(pd.DataFrame({"a": ids})), ids % 2)
 
 
+def test_numbers_with_words_may_be_names(read):
+    for names in (["4WD", "2WD"], ["1 year", "2 years", "10+ years"], ["1st", "2nd"]):
+        assert read("\n".join(["a", *names])) == {"a": names}
+
+
+def test_any_character_can_be_the_delimiter(read):
+    assert read(CLEAN.replace(",", "§"), "delimiter=§") == EXPECTED
+
+
 def test_rows_to_predict_keep_their_places(read):
+    assert read(",\n1,2.5\n", "format=csv") == {0: [None, 1], 1: [None, 2.5]}
     assert read("a,b\n1,x\n,\n\n2,y\n,\n") == {"a": [1, None, 2, None], "b": ["x", None, "y", None]}
     assert read("a\n1\n\n2\n\n\n") == {"a": [1, None, 2]}
     assert read('a\nx\n""\n') == {"a": ["x", None]}
