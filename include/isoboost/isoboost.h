@@ -148,8 +148,9 @@ ISOBOOST_API const char* isoboost_param_reference(void);
 
 /* A JSON object of facts about an objective: "task", which is "regression", "binary", "multiclass",
  * "ranking" or "survival"; "predicts", which is "value", "probability", "log_odds", "class" or
- * "class_probabilities"; and the flags "uses_queries" and "uses_label_bounds". Fails if the name is
- * unknown. */
+ * "class_probabilities"; "link", the function from margins to predictions, which is "identity",
+ * "sigmoid", "exp", "expm1", "step", "softmax", "argmax", "sorted" or "cumulative_softplus"; and
+ * the flags "uses_queries" and "uses_label_bounds". Fails if the name is unknown. */
 ISOBOOST_API IsoStatus isoboost_objective_info(const char* name, const char** json);
 
 /* A JSON object of facts about a metric, by a full name such as "ndcg@10-": "task", as for an
@@ -227,6 +228,11 @@ ISOBOOST_API IsoStatus isoboost_matrix_count_present(const IsoMatrix* matrix, in
 ISOBOOST_API IsoStatus isoboost_matrix_get_data(const IsoMatrix* matrix, int64_t capacity,
                                                 int64_t* offsets, int32_t* columns, float* values);
 
+/* If the matrix keeps the digits that float32 would lose of a column, writes its present values to
+ * their places in `values`, which has one for each row. All other places stay as they are. */
+ISOBOOST_API IsoStatus isoboost_matrix_get_exact_column(const IsoMatrix* matrix, int32_t column,
+                                                        double* values);
+
 /* A matrix of floats with its schema, fields and queries, in isoboost's own format. `size` gets the
  * number of bytes. They are written unless `bytes` is NULL, and must fit in `capacity`. */
 ISOBOOST_API IsoStatus isoboost_matrix_save(const IsoMatrix* matrix, void* bytes, int64_t capacity,
@@ -288,11 +294,14 @@ ISOBOOST_API IsoStatus isoboost_booster_set_params(IsoBooster* booster, const ch
 /* The parameters that were set, as a JSON list of [name, value] pairs of strings. */
 ISOBOOST_API IsoStatus isoboost_booster_get_params(IsoBooster* booster, const char** json);
 
-/* Adds one round of trees. On a GPU this returns once the work is queued. */
+/* Adds one round of trees. On a GPU this returns once the work is queued.
+ * A loaded or copied model whose last round came from isoboost_booster_boost needs "objective" to
+ * be set first. */
 ISOBOOST_API IsoStatus isoboost_booster_update(IsoBooster* booster, IsoMatrix* train);
 
 /* Before the first round, gives the model an output for each column of the labels of `train`, so
- * that the margins predicted for isoboost_booster_boost have their width. Later it does nothing. */
+ * that the margins predicted for isoboost_booster_boost have their width. Under process_type
+ * "update" it sets the trees aside, as the first round of revision would. Else it does nothing. */
 ISOBOOST_API IsoStatus isoboost_booster_expect(IsoBooster* booster, IsoMatrix* train);
 
 /* Adds one round from the caller's derivatives of a loss by the margins, with any weights applied.
@@ -301,7 +310,8 @@ ISOBOOST_API IsoStatus isoboost_booster_expect(IsoBooster* booster, IsoMatrix* t
 ISOBOOST_API IsoStatus isoboost_booster_boost(IsoBooster* booster, IsoMatrix* train,
                                               const IsoArray* grad, const IsoArray* hess);
 
-/* Waits for queued rounds, then frees the memory kept for training and evaluation. */
+/* Waits for queued rounds, then frees the memory kept for training and evaluation. It also ends a
+ * pass of process_type "update". */
 ISOBOOST_API IsoStatus isoboost_booster_reset(IsoBooster* booster);
 
 /* Waits for queued rounds, and keeps that memory. */
@@ -390,7 +400,8 @@ ISOBOOST_API IsoStatus isoboost_booster_dump(IsoBooster* booster, const char* fo
                                              const char* const** trees, int64_t* count);
 
 /* The features that some split uses, in rising order, and a score for each. `type` is "weight",
- * "gain", "cover", "total_gain" or "total_cover". */
+ * "gain", "cover", "total_gain" or "total_cover". A linear model has only "weight", and lists every
+ * feature once for each output, with its weight there. */
 ISOBOOST_API IsoStatus isoboost_booster_importances(IsoBooster* booster, const char* type,
                                                     const int32_t** features, const double** scores,
                                                     int64_t* count);

@@ -15,6 +15,7 @@ from . import (
     training,
 )
 from ._alias import install_as_xgboost
+from ._alias import install_if_inherited as _install_if_inherited
 from ._base.library import VERSION as _VERSION
 from ._old_pickles import register_moved_modules as _register_moved_modules
 from .config import config_context, get_config, set_config
@@ -39,6 +40,7 @@ _ESTIMATORS = (
 _LATE_MODULES = ("compat", "data", "libpath", "sklearn")
 
 if TYPE_CHECKING:
+    from ._report.api import report
     from .sklearn import (
         XGBClassifier,
         XGBModel,
@@ -50,7 +52,9 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> Any:
-        """Loads the estimators on first use, since they import scikit-learn."""
+        """Loads the estimators and the report on first use, since they import scikit-learn."""
+        if name == "report":
+            return importlib.import_module("._report.api", __name__).report
         if name in _ESTIMATORS:
             return getattr(importlib.import_module(".sklearn", __name__), name)
         if name in _LATE_MODULES:
@@ -59,7 +63,7 @@ else:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_ESTIMATORS, *_LATE_MODULES})
+    return sorted({*globals(), *_ESTIMATORS, *_LATE_MODULES, "report"})
 
 
 __all__ = [
@@ -91,8 +95,11 @@ __all__ = [
     "plot_learning_curve",
     "plot_tree",
     "plotting",
+    "report",
     "set_config",
     "to_graphviz",
     "train",
     "training",
 ]
+
+_install_if_inherited()

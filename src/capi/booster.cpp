@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "base/text.h"
-#include "capi/boundary.h"
+#include "capi/booster_handle.h"
 #include "model/dump.h"
 #include "model/importance.h"
 #include "model/model_file.h"
@@ -14,28 +14,7 @@
 using namespace isoboost;
 using namespace isoboost::capi;
 
-struct IsoBooster {
-  Booster booster;
-  std::mutex mutex;
-};
-
 namespace {
-
-// Calls work(booster) under the locks of the booster and of a matrix that it reads.
-template <class Work>
-IsoStatus with_booster(IsoBooster* handle, const IsoMatrix* matrix, Work work) noexcept {
-  return guarded([&] {
-    const ReadLock matrix_lock = lock_for_reading(matrix);
-    const std::lock_guard lock(required(handle, "booster")->mutex);
-    work(handle->booster);
-    if (handle->booster.params().verbosity == 0) discard_warnings();
-  });
-}
-
-template <class Work>
-IsoStatus with_booster(IsoBooster* handle, Work work) noexcept {
-  return with_booster(handle, nullptr, work);
-}
 
 // Calls plan(booster) under the booster's lock, and then run(jobs) without it, so that several
 // threads can predict at once.
@@ -136,9 +115,8 @@ IsoStatus isoboost_booster_update(IsoBooster* booster, IsoMatrix* train) {
 }
 
 IsoStatus isoboost_booster_expect(IsoBooster* booster, IsoMatrix* train) {
-  return with_booster(booster, train, [&](Booster& self) {
-    self.configure_outputs(*required(train, "train")->matrix);
-  });
+  return with_booster(booster, train,
+                      [&](Booster& self) { self.expect_round(*required(train, "train")->matrix); });
 }
 
 IsoStatus isoboost_booster_boost(IsoBooster* booster, IsoMatrix* train, const IsoArray* grad,
@@ -157,7 +135,10 @@ IsoStatus isoboost_booster_set_collective(IsoBooster* booster, IsoCollective* co
 }
 
 IsoStatus isoboost_booster_reset(IsoBooster* booster) {
-  return with_booster(booster, [](Booster& self) { self.reset(); });
+  return with_booster(booster, [](Booster& self) {
+    self.end_revision();
+    self.reset();
+  });
 }
 
 IsoStatus isoboost_booster_wait(IsoBooster* booster) {

@@ -94,6 +94,7 @@ std::vector<float> label_quantiles(const ScoredMatrix& rows, const std::vector<f
   LabelSelector labels(rows, 0x1p52 * unit_scale(positive_total_weight(rows)));
   const auto total = static_cast<double>(labels.total_fixed_weight());
   std::vector<float> quantiles;
+  quantiles.reserve(alphas.size());
   for (const double alpha : alphas) {
     quantiles.push_back(
         labels.above(static_cast<int64_t>(std::max(std::ceil(alpha * total), 1.0)) - 1));

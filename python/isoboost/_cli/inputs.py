@@ -7,6 +7,7 @@ from typing import Any
 from .._base.errors import XGBoostError
 from .._core.booster import Booster
 from .._core.matrix import DMatrix
+from .._core.params import is_linear
 from .._input.columns import Column
 from .._io.files import read_file
 from .._io.idle_rows import without_idle_rows
@@ -67,7 +68,8 @@ def open_model(path: str, params: dict[str, Any]) -> Model:
     except XGBoostError as error:
         raise XGBoostError(f"{path!r} cannot be read as a model: {error}") from None
     best = booster.attr("best_iteration") or ""
-    if best.isdecimal() and int(best[:12]) + 1 < booster.num_boosted_rounds():
+    has_later_rounds = best.isdecimal() and int(best[:12]) + 1 < booster.num_boosted_rounds()
+    if has_later_rounds and not is_linear(booster):
         booster = booster[: int(best) + 1]
     booster.set_param(params)
     return Model(booster, recipe, json.loads(booster.save_config())["learner"]["objective"]["name"])

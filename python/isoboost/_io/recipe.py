@@ -35,6 +35,9 @@ class Recipe:
     classes: list[Any] | None = None
     marker: float | None = None  # an estimator's `missing`, which is for features alone
 
+    def dates(self) -> list[str]:
+        return [feature.name for feature in self.features if feature.kind == DATE]
+
     def extend(self, reading: Reading) -> Reading:
         """A new file's options, with those that gave the training file's values their meaning."""
         mode = self.indexing_mode if reading.indexing_mode is None else reading.indexing_mode

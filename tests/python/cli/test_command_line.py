@@ -72,6 +72,16 @@ def test_a_target_is_all_that_training_needs(run):
     assert run("predict model.json data.csv --json").json["prediction"] == FRAME["sign"].tolist()
 
 
+def test_a_linear_model_is_trained_and_explained(run):
+    FRAME[["size [cm]", "sign", "price"]].to_csv("numbers.csv", index=False)
+    run("train numbers.csv --target price --param booster=gblinear --rounds 5")
+
+    explained = run("explain model.json --json").json
+
+    weights = isoboost.Booster(model_file="model.json").get_score().values()
+    assert_allclose(explained["weight"], sorted(map(abs, weights), reverse=True), rtol=1e-6)
+
+
 def test_the_model_is_that_of_the_python_api(run, device):
     line = "train data.csv -t price --ignore kind --weight size_cm --valid-share 0 --rounds 3"
     run(f"{line} --max-depth 2 -p lambda=3 --learning_rate=0.5 --device {device} -o m.ubj")
@@ -461,7 +471,7 @@ def test_a_model_predicts_a_frame_of_its_file(run, library):
     found = model.inplace_predict(pytest.importorskip(library).read_csv("a.csv"))
 
     assert_array_equal(found, expected)
-    with pytest.raises(ValueError, match=r"'rate' has bare numbers.* predict a DMatrix"):
+    with pytest.raises(ValueError, match=r"'rate' has bare numbers.* give a DMatrix"):
         model.inplace_predict(frame.assign(rate=5))
 
 
@@ -678,7 +688,9 @@ def test_devices_is_build_info(run):
     assert isoboost.build_info()["libisoboost"] in run("devices").out
 
 
-@pytest.mark.parametrize("command", ["", "train", "predict", "eval", "explain", "devices", "run"])
+@pytest.mark.parametrize(
+    "command", ["", "train", "predict", "eval", "report", "compare", "explain", "devices", "run"]
+)
 def test_help_has_examples(command, capsys):
     with pytest.raises(SystemExit, match="0"):
         main([*command.split(), "--help"])
