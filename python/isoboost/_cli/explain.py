@@ -29,7 +29,8 @@ def explain(arguments: Namespace) -> None:
     model = open_model(arguments.model, arguments.params)
     others = [*arguments.keep, *model.feature_names(), "row", "class", "output", *_IMPORTANCES]
     own = is_table_of("bias|total_cover|mean_absolute_contribution", [*others, "feature"])
-    check_replaceable(arguments, arguments.output, own)
+    of_weights = is_table_of("weight", ["feature"])  # a linear model's importances
+    check_replaceable(arguments, arguments.output, lambda path: own(path) or of_weights(path))
     check_replaceable(arguments, plot)
     if arguments.data is None:
         scores = importances(model)

@@ -7,6 +7,7 @@ counts no lines, so the csv module reads the first rows, and any that a message 
 import contextlib
 import csv
 import io
+import mmap
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -30,6 +31,11 @@ from .value_formats import MISSING
 
 # Given all that it knows, the library takes a few Western accents for Czech or Baltic ones.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_CODE_PAGES = ["cp1251", "cp932", "gb18030", "cp949", "big5"]
+# No Western word has four accents in a row, or is made of accented letters alone.
+_FOREIGN_WORD = re.compile(
+    r"[^\0-\x7f]{4}|(?<![A-Za-z\xc0-\xff])[\xc0-\xff]{2,}(?![A-Za-z\xc0-\xff])"
+)
 _DELIMITERS = "\t;|,"
 _SNIFFED_LINES, _SNIFFED_CHARACTERS = 100, 1 << 14
 _SAMPLE_ROWS, _FEWEST_SAMPLE_ROWS, _SAMPLE_CELLS = 500, 12, 5000
@@ -115,16 +121,32 @@ def _decoded_head(source: Source, reading: Reading) -> tuple[str, str]:
     detect = library("charset_normalizer").from_bytes
     found = detect(head, 1, 1, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
     if found is None or (b"\0" in head[:4] and not found.bom):
-        raise reading.wrong_encoding(source.name, "UTF-8 or Windows-1252")
+        raise _other_encoding(source, reading, head)
     if found.encoding == "cp1252":
-        if re.search(r"[^\0-\x7f]{4}", str(found)):  # no Western word has so many accents in a row
-            raise reading.wrong_encoding(source.name, "UTF-8 or Windows-1252")
-        word = re.findall(r"\w{0,20}[^\0-\x7f]+\w*|$", str(found))[0]
+        if _FOREIGN_WORD.search(str(found)):
+            raise _other_encoding(source, reading, head)
         warn(
             f"{source.name} is not UTF-8, so it is read as Windows-1252, which gives "
-            f"{quoted(word)}. If that is wrong, use {reading.flag('encoding', 'NAME')}."
+            f"{_first_accented(str(found))}. If that is wrong, use "
+            f"{reading.flag('encoding', 'NAME')}."
         )
     return found.encoding, str(found)
+
+
+def _other_encoding(source: Source, reading: Reading, head: bytes) -> XGBoostError:
+    """Only offers the library's guess, since a table's few words often mislead it."""
+    error = reading.wrong_encoding(source.name, "UTF-8 or Windows-1252")
+    detect = library("charset_normalizer").from_bytes
+    guess = detect(head, threshold=1, cp_isolation=_CODE_PAGES).best()
+    if guess is None or b"\0" in head:
+        return error
+    return XGBoostError(
+        f"{error} It may be {guess.encoding}, which gives {_first_accented(str(guess))}."
+    )
+
+
+def _first_accented(text: str) -> str:
+    return quoted(re.findall(r"\w{0,20}[^\0-\x7f]+\w*|$", text)[0])
 
 
 def _sniffed(lines: list[str]) -> str:
@@ -285,11 +307,27 @@ def _batches(text: _Text, types: dict[int, Any]) -> Any:
         ),
     )
     try:
-        with text.source.open() as stream, arrow_csv.open_csv(stream, *options) as batches:
+        with text.source.open() as stream, arrow_csv.open_csv(_Blocks(stream), *options) as batches:
             yield from batches
     except (arrow.ArrowInvalid, UnicodeError) as error:
         _require_sound(text, block)
         raise XGBoostError(f"{text.source.name} cannot be read as CSV: {error}") from None
+
+
+class _Blocks:
+    """Reads into pages of their own, since the heaps of pyarrow's threads keep what is freed."""
+
+    closed = False
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+
+    def read(self, size: int) -> memoryview:
+        block = memoryview(mmap.mmap(-1, size, access=mmap.ACCESS_COPY))
+        return block[: self._stream.readinto(block)]
+
+    def close(self) -> None:
+        self.closed = True
 
 
 def _data_rows(text: _Text) -> Iterator[Row]:

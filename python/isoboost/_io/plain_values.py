@@ -3,6 +3,7 @@
 Such a column never exists as text in full. Any other needs a look at each of its distinct texts.
 """
 
+import mmap
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +13,33 @@ from .._input.columns import Column
 from .arrow_arrays import from_strings, library
 from .sheet import DATE, NUMBER, Cells
 from .value_formats import EXACT_IN_FLOAT64, TICKS_IN_DAY, ticks_as_days
+
+_LEAST_MAPPED_BYTES = 1 << 16
+
+
+class _Buffer:
+    """Grows in pages of its own, since columns that grow side by side leave the heap in holes."""
+
+    def __init__(self) -> None:
+        self._room, self._size = memoryview(bytearray()), 0
+
+    def __len__(self) -> int:
+        return self._size
+
+    def view(self) -> memoryview:
+        return self._room[: self._size]
+
+    def extend(self, data: memoryview) -> None:
+        end = self._size + data.nbytes
+        if end > len(self._room):
+            is_small = end < _LEAST_MAPPED_BYTES
+            # Pages take no memory until they are written.
+            room = bytearray(end) if is_small else mmap.mmap(-1, 4 * end, access=mmap.ACCESS_COPY)
+            room[: self._size] = self.view()
+            self._room = memoryview(room)
+        if data.nbytes:
+            self._room[self._size : end] = data.cast("B")
+        self._size = end
 
 
 class PlainColumn:
@@ -26,12 +54,12 @@ class PlainColumn:
         self._gaps: set[str] = set()
         moments = [self._arrow.timestamp("us", zone) for zone in (None, "UTC")]
         self._types = [self._arrow.int64(), *([self._arrow.float64()] if mark else []), *moments]
-        # These grow in place, whereas joining batches would hold the column twice.
-        self._values, self._absent = bytearray(), bytearray()
+        # Joining batches at the end would hold the column twice.
+        self._values, self._absent = _Buffer(), bytearray()
         self.fits = True
         # A few rows settle the type much sooner than a batch that fails.
         self.add(from_strings(sample).cast("string"))
-        self._values, self._absent = bytearray(), bytearray()
+        self._values, self._absent = _Buffer(), bytearray()
 
     def add(self, texts: Any) -> None:
         while self.fits and len(texts):
@@ -91,16 +119,16 @@ class PlainColumn:
         data = _data(values)
         if self._arrow.types.is_timestamp(values.type):
             data = ticks_as_days(np.frombuffer(data, np.int64), TICKS_IN_DAY["us"]).data
-        self._values += data
+        self._values.extend(data)
 
     def _take(self) -> tuple[np.ndarray, np.ndarray | None]:
         """The values so far, and which are absent. It keeps neither."""
         are_whole = self._arrow.types.is_integer(self._types[0])
-        values, absent = np.frombuffer(self._values, "i8" if are_whole else "f8"), None
+        values, absent = np.frombuffer(self._values.view(), "i8" if are_whole else "f8"), None
         if self._absent:
             absent = np.frombuffer(self._absent.ljust(len(values), b"\0"), bool)
             values[absent] = 0
-        self._values, self._absent = bytearray(), bytearray()
+        self._values, self._absent = _Buffer(), bytearray()
         return values, absent
 
     def _give_up_type(self, texts: Any) -> None:
@@ -116,7 +144,7 @@ class PlainColumn:
             widens, self.fits = False, bool(self._types)
         self.fits &= widens or not has_values
         if self.fits:
-            self._values += values.astype(np.float64).tobytes()
+            self._values.extend(values.astype(np.float64).data)
             self._absent += b"" if absent is None else absent.tobytes()
 
 

@@ -280,3 +280,12 @@ def test_an_export_says_how_to_convert_what_the_file_spelt(run, written):
         "day": "days since 1970",
         "share": "fractions, so 12% is 0.12",
     }
+
+
+def test_a_linear_models_importances_replace_earlier_ones(run):
+    run("train delay.csv -t delay --booster gblinear --ignore day")
+    Path("weights.csv").write_text("feature,weight\nold,1\n")
+
+    run("explain model.json -o weights.csv")
+
+    assert list(pd.read_csv("weights.csv")["feature"]) == ["x"]

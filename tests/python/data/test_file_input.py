@@ -189,6 +189,25 @@ def test_a_late_row_has_its_say_in_a_columns_kind(read, monkeypatch, usual, late
     assert found == expected[:1] * 600 + expected[1:] + expected[:1] * 100
 
 
+@pytest.mark.parametrize(("word", "encoding"), [("Жуковский", "cp1251"), ("東京", "cp932")])
+def test_the_likeliest_code_page_is_offered(read, word, encoding):
+    with pytest.raises(XGBoostError, match=f"It may be {encoding}, which gives '{word}'"):
+        read(("a,b\n" + f"{word},1\n" * 9).encode(encoding))
+
+
+@pytest.mark.parametrize("word", ["hääyö", "Ação", "à", "«é»", "€€"])
+def test_western_words_are_not_taken_for_another_script(read, word):
+    with pytest.warns(UserWarning, match="Windows-1252"):
+        assert read(f"a,b\n{word},1\noak,2\n".encode("cp1252"))["a"] == [word, "oak"]
+
+
+def test_a_long_column_keeps_its_values_as_it_grows(read, monkeypatch):
+    monkeypatch.setattr(delimited, "_LEAST_BLOCK_BYTES", 1 << 14)
+    values = [*range(30_000), 0.5]
+
+    assert read("a,b\n" + "".join(f"{value},1\n" for value in values))["a"] == values
+
+
 def test_a_character_may_straddle_the_end_of_the_sample(read, monkeypatch):
     for encoding in ("utf-8", "utf-16"):
         for size in range(100, 112):
@@ -211,6 +230,7 @@ def test_a_character_may_straddle_the_end_of_the_sample(read, monkeypatch):
         ("By,me\na,b\n1,2\n3,4\n5,6", "line 2: 'a'", "skip_lines=1", [1, 3, 5]),
         ("a\nждя\nЃ".encode("cp1251"), "not UTF-8", "encoding=cp1251", ["ждя", "Ѓ"]),
         ("a\nМосква".encode("cp1251"), "not UTF-8", "encoding=cp1251", ["Москва"]),  # noqa: RUF001
+        ("a\nда\nнет".encode("cp1251"), "not UTF-8", "encoding=cp1251", ["да", "нет"]),  # noqa: RUF001
         ("a\n12%\n15\n9%", "line 3: '15' .* lacks the %", "percent=a", [0.12, 0.15, 0.09]),
         ("a\n(1)\n(2)", "negative number or a label", "numeric=a", [-1, -2]),
         ("a,b\nx,y\na,b\nx,z", "may be a header", "header=1", ["x", "x"]),
