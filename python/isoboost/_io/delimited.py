@@ -7,7 +7,6 @@ counts no lines, so the csv module reads the first rows, and any that a message 
 import contextlib
 import csv
 import io
-import mmap
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -22,6 +21,7 @@ import numpy as np
 from .._base.errors import XGBoostError, warn
 from .._input.columns import Column
 from .arrow_arrays import from_strings, library, to_codes
+from .arrow_loans import lent, lent_stream, settle_loans
 from .header import Row, Sample, find_header
 from .plain_values import PlainColumn
 from .read_options import Reading
@@ -272,6 +272,7 @@ def _read(
             converted.result()
             converted, rows = worker.submit(convert, batch), rows + batch.num_rows
         converted.result()
+    settle_loans()
     texts = {place: to_codes(arrow.chunked_array(chunks.pop(place), coded)) for place in others}
     # pyarrow lets a stray quote swallow the lines below it.
     words = (str(word) for column in texts.values() for word in column.categories or ())
@@ -297,7 +298,7 @@ def _batches(text: _Text, types: dict[int, Any]) -> Any:
             delimiter=text.delimiter,
             newlines_in_values=True,
             ignore_empty_lines=text.width > 1,
-            invalid_row_handler=lambda row: "skip" if _is_blank(row.text) else "error",
+            invalid_row_handler=lent(lambda row: "skip" if _is_blank(row.text) else "error"),
         ),
         arrow_csv.ConvertOptions(
             column_types={str(place): kind for place, kind in types.items()},
@@ -307,27 +308,14 @@ def _batches(text: _Text, types: dict[int, Any]) -> Any:
         ),
     )
     try:
-        with text.source.open() as stream, arrow_csv.open_csv(_Blocks(stream), *options) as batches:
+        with (
+            text.source.open() as stream,
+            arrow_csv.open_csv(lent_stream(stream), *options) as batches,
+        ):
             yield from batches
     except (arrow.ArrowInvalid, UnicodeError) as error:
         _require_sound(text, block)
         raise XGBoostError(f"{text.source.name} cannot be read as CSV: {error}") from None
-
-
-class _Blocks:
-    """Reads into pages of their own, since the heaps of pyarrow's threads keep what is freed."""
-
-    closed = False
-
-    def __init__(self, stream: Any) -> None:
-        self._stream = stream
-
-    def read(self, size: int) -> memoryview:
-        block = memoryview(mmap.mmap(-1, size, access=mmap.ACCESS_COPY))
-        return block[: self._stream.readinto(block)]
-
-    def close(self) -> None:
-        self.closed = True
 
 
 def _data_rows(text: _Text) -> Iterator[Row]:

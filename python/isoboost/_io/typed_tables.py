@@ -1,10 +1,12 @@
 """Tables whose columns have types, through pyarrow: Parquet, Arrow, JSON Lines and frames."""
 
+import shutil
 from typing import Any
 
 from .._base.errors import XGBoostError
 from .._input.columns import Column
 from .arrow_arrays import library, to_codes, to_column
+from .arrow_loans import lent_stream, settle_loans
 from .read_options import Reading
 from .sheet import CATEGORY, DATE, NUMBER, Cells, Sheet, normalise
 from .streams import MOST_ROW_BYTES, Source
@@ -17,6 +19,7 @@ def read_typed(source: Source, form: str, reading: Reading) -> Sheet:
     arrow = library("pyarrow")
     try:
         table = _table(arrow, source, form)
+        settle_loans()
         table.validate(full=True)
         # JSON has no type for dates, so only its texts can show them.
         return as_sheet(source.name, table, reading, None if form == "jsonl" else CATEGORY)
@@ -34,8 +37,11 @@ def _table(arrow: Any, source: Source, form: str) -> Any:
         json = library("pyarrow.json")
         with source.open() as stream:
             options = json.ReadOptions(use_threads=False, block_size=MOST_ROW_BYTES)
-            return json.read_json(stream, options)
-    content = arrow.BufferReader(source.read())
+            return json.read_json(lent_stream(stream), options)
+    copy = arrow.BufferOutputStream()  # its threads may free this without the interpreter
+    with source.open() as stream:
+        shutil.copyfileobj(stream, copy)
+    content = arrow.BufferReader(copy.getvalue())
     if form == "parquet":
         return library("pyarrow.parquet").ParquetFile(content).read()
     is_file = source.head[0].startswith(b"ARROW1")

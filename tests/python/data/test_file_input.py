@@ -6,7 +6,10 @@ import gzip
 import io
 import lzma
 import re
+import subprocess
+import sys
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -206,6 +209,21 @@ def test_a_long_column_keeps_its_values_as_it_grows(read, monkeypatch):
     values = [*range(30_000), 0.5]
 
     assert read("a,b\n" + "".join(f"{value},1\n" for value in values))["a"] == values
+
+
+def test_exit_waits_for_what_a_thread_still_holds():
+    program = """
+import threading, time
+from isoboost._io import arrow_loans
+arrow_loans._MOST_SECONDS = 60
+def hold(block):
+    time.sleep(0.2)
+    print("released", flush=True)
+threading.Thread(target=hold, args=[arrow_loans.lent(memoryview(b""))], daemon=True).start()
+"""
+    package = str(Path(isoboost.__file__).parents[1])
+
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=package) == b"released\n"
 
 
 def test_a_character_may_straddle_the_end_of_the_sample(read, monkeypatch):
