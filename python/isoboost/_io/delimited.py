@@ -270,6 +270,7 @@ def _read(
         converted = worker.submit(lambda: None)
         for batch in batches:  # one is parsed while the last is converted
             converted.result()
+            settle_loans()
             converted, rows = worker.submit(convert, batch), rows + batch.num_rows
         converted.result()
     settle_loans()

@@ -14,7 +14,7 @@ from .arrow_arrays import from_strings, library
 from .sheet import DATE, NUMBER, Cells
 from .value_formats import EXACT_IN_FLOAT64, TICKS_IN_DAY, ticks_as_days
 
-_LEAST_MAPPED_BYTES = 1 << 16
+_LEAST_MAPPED_BYTES = 1 << 13
 
 
 class _Buffer:
