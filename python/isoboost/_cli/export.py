@@ -1,5 +1,6 @@
 """`isoboost export`."""
 
+import json
 import os
 from argparse import Namespace
 from typing import Any
@@ -8,12 +9,14 @@ import numpy as np
 
 from .._core.facts import objective_facts
 from .._io.files import write_file
-from .._io.sheet import DATE
-from .._io.value_formats import number_readings
+from .._io.recipe import Recipe
+from .._io.sheet import DATE, NUMBER
+from .._io.value_formats import parse_numbers
 from .._onnx.export import to_onnx
 from .arguments import UsageError
-from .inputs import Model, open_model
+from .inputs import Model, open_model, sparse_marker
 from .output import check_outputs, print_fields, tell, to_json
+from .replacing import check_replaceable, stamp
 
 
 def export(arguments: Namespace) -> None:
@@ -23,24 +26,49 @@ def export(arguments: Namespace) -> None:
     if path == "-" or path.lower().endswith((".json", ".ubj")):
         raise UsageError(f"--output is {path!r}, but must name an ONNX file, such as model.onnx.")
     check_outputs([path], [arguments.model])
+    check_replaceable(arguments, path)
     model = open_model(arguments.model, {})
     exported = to_onnx(
         model.booster,
         arguments.inputs,
         arguments.dtype,
         arguments.margin,
-        further_markers=[number_readings(word).get(".", np.nan) for word in model.recipe.missing],
+        further_markers=_markers(model.recipe),
         classes=_classes(model),
     )
+    exported.doc_string = stamp("export")
+    if units := _units(model.recipe):
+        exported.metadata_props.add(key="units", value=json.dumps(units))
     write_file(path, exported.SerializeToString())
-    for feature in model.recipe.features:
-        if feature.kind == DATE:
-            tell(f"The model takes the dates of {feature.name!r} as days since 1970.")
+    for name, unit in units.items():
+        tell(f"The model takes {name!r} as {unit}.")
     inputs, outputs = _described(exported.graph.input), _described(exported.graph.output)
     if arguments.json:
         print(to_json({"model": path, "inputs": inputs, "outputs": outputs}))
     else:
         print_fields([("model", path), *_lines("input", inputs), *_lines("output", outputs)])
+
+
+def _markers(recipe: Recipe) -> list[float]:
+    """The spellings of missing as numbers, or NaN for those that are words."""
+    if not recipe.missing:
+        return []
+    if not recipe.features:
+        return [np.nan if (marker := sparse_marker(recipe.missing)) is None else marker]
+    return list(parse_numbers(recipe.missing).without_words()[recipe.decimal or "."].tolist())
+
+
+def _units(recipe: Recipe) -> dict[str, str]:
+    """The graph reads no dates or signs, so its caller must convert these features."""
+    units = {}
+    for feature in recipe.features:
+        if feature.kind == DATE:
+            units[feature.name] = "days since 1970"
+        elif feature.kind == NUMBER and (unit := recipe.units.get(feature.name)):
+            units[feature.name] = (
+                "fractions, so 12% is 0.12" if "%" in unit else f"bare numbers of {unit}"
+            )
+    return units
 
 
 def _classes(model: Model) -> np.ndarray | None:

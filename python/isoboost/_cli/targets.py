@@ -11,13 +11,12 @@ from .._core.facts import objective_facts
 from .._core.matrix import DMatrix
 from .._io.column_types import Words, declared_kinds, match_categories, read_values
 from .._io.matrix_fields import query_weights, read_numbers, read_queries, read_weights
-from .._io.sheet import CATEGORY, DATE, Cells, Sheet, listed, quoted
-from .._io.value_formats import NEVER_A_CLASS
+from .._io.recipe import Recipe
+from .._io.sheet import CATEGORY, DATE, Cells, Sheet, counted, listed, quoted
+from .._io.value_formats import NO_LABEL
 from .._scoring.tasks import is_first_of_two
 from .arguments import CLASSIFICATION, RANKING, REGRESSION, UsageError
 from .inputs import Data
-from .output import counted
-from .recipe import Recipe
 
 _MOST_NUMBERED_CLASSES = 10
 _LONE_CLASSES_NAMED = 3
@@ -137,7 +136,7 @@ def with_positive(task: Task, positive: str | None) -> Task:
 def _task_of_column(sheet: Sheet, cells: Cells, reason: str | None, objective: str | None) -> Task:
     """With a `reason`, it is known to be classification."""
     target = f"the target {cells.name!r}"
-    found = read_values(sheet, cells, declared_kinds(sheet).get(cells), missing=NEVER_A_CLASS)
+    found = read_values(sheet, cells, declared_kinds(sheet).get(cells), missing=NO_LABEL)
     if found.kind == DATE:
         hint = sheet.reading.flag("categorical", cells.name)
         raise XGBoostError(
@@ -221,9 +220,10 @@ def read_labels(
         codes, texts = cells.words()
         text = texts[codes[row]]
         advice = f" If {text!r} is a class, use {sheet.reading.flag('not_missing', text)}."
+        may_be_class = text and classes and cells.stored is None
         warn(
             f"{sheet.source}: {counted(int((~known).sum()), 'row')} with no {cells.name!r} left "
-            f"out, from {sheet.place(row)} on.{advice if text and classes and cells.runs else ''}"
+            f"out, from {sheet.place(row)} on.{advice if may_be_class else ''}"
         )
     queries = None if roles.qid is None else read_queries(sheet, roles.qid, known)
     return Labels(
@@ -253,7 +253,7 @@ def _numbers(sheet: Sheet, cells: Cells) -> np.ndarray:
 
 def _class_numbers(sheet: Sheet, cells: Cells, classes: list[Any]) -> np.ndarray:
     if any(isinstance(label, str) for label in classes):
-        words = Words(sheet, cells, NEVER_A_CLASS)
+        words = Words(sheet, cells, NO_LABEL)
         places, strangers = match_categories(words, classes)
         unknown = strangers[words.codes]
     else:

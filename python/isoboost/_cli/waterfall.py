@@ -10,7 +10,6 @@ from .._core.matrix import DMatrix
 from .._describe.feature_values import FeatureValues
 from .._describe.readable_axes import format_ticks
 from .._describe.tree_picture import PLAIN_TEXT
-from .._io.sheet import DATE
 from .._scoring.words import number, percent, plain
 from .inputs import Model
 from .plots import save
@@ -20,13 +19,9 @@ _MOST_FEATURES, _MOST_OUTPUTS = 12, 4
 _UP, _DOWN = "#d1495b", "#1f63c4"
 
 
-def date_features(model: Model) -> list[str]:
-    return [feature.name for feature in model.recipe.features if feature.kind == DATE]
-
-
 def draw_waterfall(path: str, model: Model, row: DMatrix, contributions: np.ndarray) -> None:
     """`contributions` has a line for each output. Of classes, only the likeliest is drawn."""
-    values = FeatureValues(model.booster, row, model.feature_names(), date_features(model))
+    values = FeatureValues(model.booster, row, model.feature_names(), model.recipe.dates())
     panels = _panels(model, row, contributions.sum(axis=1, dtype=np.float64))
     height = 0.34 * min(len(values.used), _MOST_FEATURES + 1) + 2
     figure = require("matplotlib.figure", "--plot").Figure(
@@ -37,7 +32,7 @@ def draw_waterfall(path: str, model: Model, row: DMatrix, contributions: np.ndar
         _draw_steps(axes, values, contributions[output].astype(np.float64))
         axes.set_title(title, **PLAIN_TEXT)
         axes.set_xlabel(unit, **PLAIN_TEXT)
-    save(figure, path)
+    save(figure, path, "explain")
 
 
 def _panels(model: Model, row: DMatrix, margins: np.ndarray) -> list[tuple[int, str, str]]:

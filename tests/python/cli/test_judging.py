@@ -199,3 +199,93 @@ def test_the_absent_extra_is_named_before_training(run, monkeypatch):
 
     assert "pip install isoboost[report]" in run("train delay.csv -t delay --report", 1)
     assert not Path("model.json").exists()
+
+
+WRITERS = {
+    "a.html": "report model.json delay.csv -o a.html",
+    "b.html": "train delay.csv -t delay --report b.html",
+    "a.png": "explain model.json delay.csv --row 1 --plot a.png",
+    "a.onnx": "export model.json -o a.onnx",
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_only_an_earlier_output_is_replaced_without_force(run, name):
+    pytest.importorskip("onnx")
+    run("train delay.csv -t delay")
+    Path(name).write_text("my notes")
+
+    assert "--force" in run(WRITERS[name], 2)
+    assert Path(name).read_text() == "my notes"
+    run(f"{WRITERS[name]} --force")
+    run(WRITERS[name])
+    if name == "b.html":
+        assert "--force" in run("report model.json delay.csv -o b.html", 2)
+
+
+@pytest.fixture
+def written(run):
+    """Features and a target as people write them, and the model of their file."""
+    frame = FRAME.assign(
+        x=[f"{x} kg" for x in FRAME["x"]],
+        share=[f"{n % 40}%" for n in range(300)],
+        town=np.where(LATE, "Oslo", "Rome"),
+        delay=[f"{delay:.1f}%" for delay in DELAY],
+    )
+    frame.to_csv("written.csv", index=False)
+    run("train written.csv -t delay --missing -999")
+    return frame
+
+
+def test_a_report_in_python_reads_a_frame_as_the_command_reads_its_file(run, written):
+    expected = run("eval model.json written.csv --json")["scores"]["rmse"]
+    estimator = isoboost.XGBRegressor()
+    estimator.load_model("model.json")
+
+    report = isoboost.report(estimator, written.drop(columns="delay"), written["delay"])
+
+    assert report.scores["rmse"].first == pytest.approx(expected)
+    assert "2026-03" in report.html
+    with pytest.raises(ValueError, match=r"'delay' has bare numbers.*DMatrix"):
+        isoboost.report(isoboost.Booster(model_file="model.json"), written, DELAY)
+
+
+def test_a_frame_of_numbers_keeps_the_marker_of_missing(run):
+    frame = pd.DataFrame({"x": np.where(DELAY > 25, -999, DELAY), "delay": DELAY})
+    frame.to_csv("marked.csv", index=False)
+    run("train marked.csv -t delay --missing -999")
+
+    found = isoboost.Booster(model_file="model.json").inplace_predict(frame[["x"]])
+
+    assert_allclose(found, run("predict model.json marked.csv --json")["prediction"], 1e-6)
+
+
+def test_an_export_says_how_to_convert_what_the_file_spelt(run, written):
+    runtime = pytest.importorskip("onnxruntime")
+    run("export model.json --inputs columns")
+    session = runtime.InferenceSession("model.onnx")
+    columns = {
+        "x": FRAME["x"].to_numpy("f4"),
+        "day": FRAME["day"].to_numpy("M8[D]").astype("f4"),
+        "share": (np.arange(300) % 40 / 100).astype("f4"),
+        "town": written["town"].to_numpy(object),
+    }
+
+    (found,) = session.run(None, {name: values[:, None] for name, values in columns.items()})
+
+    expected = run("predict model.json written.csv --json")["prediction"]
+    assert_allclose(found.ravel(), expected, atol=1e-6)
+    assert json.loads(session.get_modelmeta().custom_metadata_map["units"]) == {
+        "x": "bare numbers of kg",
+        "day": "days since 1970",
+        "share": "fractions, so 12% is 0.12",
+    }
+
+
+def test_a_linear_models_importances_replace_earlier_ones(run):
+    run("train delay.csv -t delay --booster gblinear --ignore day")
+    Path("weights.csv").write_text("feature,weight\nold,1\n")
+
+    run("explain model.json -o weights.csv")
+
+    assert list(pd.read_csv("weights.csv")["feature"]) == ["x"]
