@@ -10,8 +10,9 @@ from .._base.errors import XGBoostError
 from .._core.facts import metric_facts
 from .._io.column_types import read_values
 from .._io.matrix_fields import read_numbers
+from .._io.recipe import Recipe
 from .._io.sheet import CATEGORY, Sheet, listed
-from .._io.value_formats import NEVER_A_CLASS
+from .._io.value_formats import NO_LABEL
 from .._scoring.scored import METRIC_OPTIONS, Scored, metrics_of
 from .._scoring.truth import Truth
 from .arguments import CLASSIFICATION, UsageError
@@ -19,7 +20,6 @@ from .baseline import Fields, baseline_fields, baseline_results
 from .inputs import open_data
 from .labelled import read_labelled
 from .output import check_outputs, print_fields, tell, to_json
-from .recipe import Recipe
 from .targets import Labels, Roles, find_roles, find_task, read_labels, usual_metrics, with_positive
 
 
@@ -98,7 +98,7 @@ def _scored_classes(
         if scores > 1:
             raise UsageError("--positive names the class of one --score, but there are several.")
         return with_positive(find_task(sheet, roles, CLASSIFICATION, None), positive).classes
-    first = read_values(sheet, roles.targets[0], missing=NEVER_A_CLASS)
+    first = read_values(sheet, roles.targets[0], missing=NO_LABEL)
     classes: list[Any]
     if first.kind == CATEGORY:
         classes = list(first.column.categories or ())

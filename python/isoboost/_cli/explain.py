@@ -10,6 +10,7 @@ from .inputs import Model, open_model
 from .output import Columns, check_outputs, check_table_name, write_table
 from .plots import draw, plot_path
 from .predict import output_names, read_rows
+from .replacing import check_replaceable, is_table_of
 from .waterfall import draw_waterfall
 
 _IMPORTANCES = ("total_gain", "gain", "weight", "cover", "total_cover")
@@ -26,6 +27,11 @@ def explain(arguments: Namespace) -> None:
     check_table_name(arguments.output)
     check_outputs([arguments.output, plot], [arguments.model, arguments.data])
     model = open_model(arguments.model, arguments.params)
+    others = [*arguments.keep, *model.feature_names(), "row", "class", "output", *_IMPORTANCES]
+    own = is_table_of("bias|total_cover|mean_absolute_contribution", [*others, "feature"])
+    of_weights = is_table_of("weight", ["feature"])  # a linear model's importances
+    check_replaceable(arguments, arguments.output, lambda path: own(path) or of_weights(path))
+    check_replaceable(arguments, plot)
     if arguments.data is None:
         scores = importances(model)
         (overall, measure), columns = main_importance(scores), _ranked(scores)

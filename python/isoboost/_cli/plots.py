@@ -12,6 +12,7 @@ from .._io.files import write_file
 from .._scoring.words import plain, short_number
 from ..plotting import plot_importance, plot_learning_curve
 from .arguments import UsageError
+from .replacing import stamp
 
 _FORMATS = ("png", "svg", "pdf")
 _MOST_FEATURES = 20
@@ -34,6 +35,7 @@ def draw(
     measure: str,
     history: Mapping[str, Mapping[str, Any]] | None = None,
     best_iteration: int | None = None,
+    command: str = "explain",
 ) -> None:
     metrics = list(next(iter(history.values()))) if history else []
     panels = len(metrics) + 1
@@ -54,12 +56,12 @@ def draw(
         format_ticks(bars.xaxis)
     else:
         bars.set_title("No feature is used")
-    save(figure, path)
+    save(figure, path, command)
 
 
-def save(figure: Any, path: str) -> None:
+def save(figure: Any, path: str, command: str) -> None:
     picture = io.BytesIO()
-    figure.savefig(picture, format=_format(path), dpi=120)
+    figure.savefig(picture, format=_format(path), dpi=120, metadata={"Creator": stamp(command)})
     write_file(path, picture.getvalue())
 
 

@@ -13,16 +13,18 @@ from .compare import comparison_json
 from .inputs import Model
 from .labelled import read_labelled
 from .output import check_outputs, print_fields, to_json
+from .replacing import check_replaceable, stamp
 from .targets import Labels
-from .waterfall import date_features
 
 
 def report(arguments: Namespace) -> None:
     check_report(arguments.output, "--output")
     check_outputs([arguments.output], [arguments.model, arguments.data])
+    check_replaceable(arguments, arguments.output)
     rows = read_labelled(arguments.model, arguments)
     page = write_report(
         arguments.output,
+        "report",
         rows.model,
         rows.matrix,
         rows.labels,
@@ -45,7 +47,9 @@ def check_report(path: str | None, option: str) -> None:
         require_extra("A report")
 
 
-def write_report(path: str, model: Model, matrix: DMatrix, labels: Labels, **known: Any) -> Report:
+def write_report(
+    path: str, command: str, model: Model, matrix: DMatrix, labels: Labels, **known: Any
+) -> Report:
     """`known` are further fields of the Subject."""
     subject = Subject(
         model.booster,
@@ -53,11 +57,11 @@ def write_report(path: str, model: Model, matrix: DMatrix, labels: Labels, **kno
         model.feature_names(),
         classes=model.recipe.classes,
         source=labels.source,
-        dates=date_features(model),
+        dates=model.recipe.dates(),
         query_names=labels.query_names(),
         **known,
     )
-    page = make_report(subject)
+    page = make_report(subject, stamp(command))
     write_file(path, page.html.encode())
     return page
 

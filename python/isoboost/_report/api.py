@@ -10,7 +10,10 @@ from .._core.booster import Booster, booster_of
 from .._core.facts import objective_facts
 from .._core.matrix import DMatrix
 from .._input.array_operations import to_host
+from .._input.frame_views import is_frame
 from .._input.row_order import require_same_order, row_index
+from .._io.file_frames import as_model_frame, as_model_labels
+from .._io.recipe import load_recipe
 from .._scoring.scored import objective_params
 from ..sklearn._labels import class_numbers, distinct_labels, saved_classes
 from ..sklearn._ranker import _without_qid
@@ -61,7 +64,7 @@ def report(
         if model._kind == "ranker" and qid is None and group is None:
             qid = _without_qid(X)[1]
 
-    classes = _classes(booster)
+    classes, recipe = _classes(booster), load_recipe(booster)
     fields = {"weight": weight, "qid": qid, "group": group, "base_margin": base_margin}
     if isinstance(X, DMatrix):
         if given := [name for name, value in {"y": y, **fields}.items() if value is not None]:
@@ -70,30 +73,40 @@ def report(
     else:
         data = X if booster is model else model._features(X)
         require_same_order(row_index(X), "y", y)
-        label = (
-            y
-            if classes is None or y is None
-            else class_numbers("y", y, distinct_labels("y", y), classes)
-        )
-        matrix = DMatrix(data, label, **fields, **options)
+        if recipe.features and is_frame(data):
+            data = as_model_frame(booster, data)
+        matrix = DMatrix(data, _labels(booster, y, classes), **fields, **options)
     if not matrix.num_row():
         raise XGBoostError("X has no rows, so there is nothing to report.")
 
     subject = Subject(
         booster,
         matrix,
-        booster.feature_names or matrix.feature_names or booster._score_keys(),
+        [feature.name for feature in recipe.features]
+        or booster.feature_names
+        or matrix.feature_names
+        or booster._score_keys(),
         targets=[
             str(name)
             for name in getattr(y, "columns", [getattr(y, "name", None)])
             if name is not None
-        ],
+        ]
+        or recipe.targets,
+        dates=recipe.dates(),
         classes=None if classes is None else classes.tolist(),
         positive=positive,
         history=evals_result or {},
         query_names=None if qid is None else np.unique(to_host(qid)).tolist(),
     )
     return make_report(subject)
+
+
+def _labels(booster: Booster, y: Any, classes: np.ndarray | None) -> Any:
+    if y is None:
+        return None
+    if classes is None:
+        return as_model_labels(booster, y)
+    return class_numbers("y", y, distinct_labels("y", y), classes)
 
 
 def _classes(booster: Booster) -> np.ndarray | None:

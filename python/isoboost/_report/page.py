@@ -72,7 +72,7 @@ def require_extra(user: str) -> None:
         require(module, user, "isoboost[report]")
 
 
-def make_report(subject: Subject) -> Report:
+def make_report(subject: Subject, generator: str = "isoboost report") -> Report:
     subject.scored  # noqa: B018  (its warnings are about the user's rows, unlike later ones)
     with config_context(verbosity=0), chart_style():
         scores = compare_with_baseline(subject)
@@ -100,6 +100,7 @@ def make_report(subject: Subject) -> Report:
     template = resources.files(__package__).joinpath("page.html").read_text("utf-8")
     page = environment.from_string(template).render(
         target=plain(", ".join(subject.targets), 80),
+        generator=generator,
         verdict=verdict,
         warnings=warnings,
         sections=sections,
