@@ -35,6 +35,11 @@ foreach(folder base params model backend/cpu collective data binning matrix obje
   glob_group(sources ${group} src/${folder}/*.cpp)
   list(APPEND core_sources ${sources})
 endforeach()
+if(WIN32)
+  list(APPEND core_sources src/base/system_windows.cpp)
+else()
+  list(APPEND core_sources src/base/system_posix.cpp)
+endif()
 if(isoboost_has_cuda)
   glob_group(gpu_sources cuda src/backend/cuda/*.cu)
 else()
@@ -56,6 +61,10 @@ list(JOIN exact_math "," exact_math_for_nvcc)
 target_compile_options(isoboost_core PUBLIC
   "$<$<COMPILE_LANGUAGE:CXX>:${exact_math};-fopenmp-simd;-Wall;-Wextra;-Wno-missing-field-initializers>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--extended-lambda;-Xcompiler=${exact_math_for_nvcc}>")
+if(MINGW)
+  # GCC spills AVX registers as if Windows aligned the stack to 32 bytes, but it promises only 16.
+  target_compile_options(isoboost_core PUBLIC -Wa,-muse-unaligned-vector-move)
+endif()
 if(ISOBOOST_SANITIZE)
   # A float that no integer can hold converts differently on each kind of processor.
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
@@ -73,7 +82,7 @@ add_library(isoboost_capi OBJECT ${capi_sources})
 target_link_libraries(isoboost_capi PUBLIC isoboost_core)
 # GCC 13 takes what lend() returns for a reference to its argument.
 target_compile_options(isoboost_capi PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-dangling-reference>)
-target_compile_definitions(isoboost_capi PRIVATE
+target_compile_definitions(isoboost_capi PRIVATE ISOBOOST_EXPORTS
   ISOBOOST_VERSION="${PROJECT_VERSION}" ISOBOOST_ARCHITECTURES="${isoboost_architectures}")
 
 add_library(isoboost SHARED)
@@ -83,6 +92,8 @@ target_link_libraries(isoboost PRIVATE isoboost_capi)
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   target_link_options(isoboost PRIVATE
     "LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/capi/exports.map" LINKER:--no-undefined)
+elseif(MINGW)
+  target_link_options(isoboost PRIVATE -static)  # so that it needs only Windows's own libraries
 endif()
 
 # For programs that include <xgboost/c_api.h>. The functions are in the one library.

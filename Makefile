@@ -21,8 +21,8 @@ CXX_FILES = $(shell find examples include src tests -name '*.h' -o -name '*.hpp'
 	-o -name '*.cpp' -o -name '*.cuh' -o -name '*.cu')
 
 .PHONY: build build-tests demo test test-cpp test-python test-examples test-source-installs \
-	test-separate-build test-aarch64 test-fuzz wheel artefacts sdist bench docs lint lint-cpp \
-	lint-includes lint-python format clean
+	test-separate-build test-aarch64 test-fuzz wheel wheel-windows wheel-aarch64 artefacts sdist \
+	bench docs lint lint-cpp lint-includes lint-python format clean
 .NOTPARALLEL:  # the targets share one environment and one build folder
 
 build: $(VENV)/has-build
@@ -66,6 +66,9 @@ test-fuzz:
 
 wheel: $(VENV)/has-build $(VENV)/has-wheel
 	ci/build-wheel '$(WHEEL_ARCHITECTURES)'
+
+wheel-windows wheel-aarch64: $(VENV)/has-build $(VENV)/has-wheel
+	ci/cross-build-wheel $(@:wheel-%=%)
 
 # What the lanes test: the wheel, and the C++ test program made of the same objects.
 artefacts: $(VENV)/has-build $(VENV)/has-wheel

@@ -1,6 +1,6 @@
 # Installs the library into the Python package, or as a package for find_package(isoboost).
 if(SKBUILD)
-  install(TARGETS isoboost LIBRARY DESTINATION isoboost)
+  install(TARGETS isoboost LIBRARY DESTINATION isoboost RUNTIME DESTINATION isoboost)
   return()
 endif()
 

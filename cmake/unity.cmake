@@ -5,6 +5,7 @@
 # Sets `out` to what must be compiled for the sources that match the patterns after `group`.
 function(glob_group out group)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  list(FILTER sources EXCLUDE REGEX "/base/system_[a-z]+\\.cpp$")  # the build takes one, by itself
   if(ISOBOOST_UNITY)
     list(GET sources 0 first)
     cmake_path(GET first EXTENSION LAST_ONLY extension)

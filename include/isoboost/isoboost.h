@@ -13,7 +13,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifndef _WIN32
 #define ISOBOOST_API __attribute__((visibility("default")))
+#elif defined(ISOBOOST_EXPORTS)
+#define ISOBOOST_API __declspec(dllexport)
+#else
+#define ISOBOOST_API
+#endif
 
 #ifdef __cplusplus
 extern "C" {

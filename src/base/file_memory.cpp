@@ -1,16 +1,10 @@
 #include "base/file_memory.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include <algorithm>
-#include <cerrno>
-#include <cstdlib>
 #include <cstring>
 #include <system_error>
 
 #include "base/error.h"
+#include "base/system.h"
 
 namespace isoboost {
 namespace {
@@ -18,21 +12,13 @@ namespace {
 // A mapping starts with its own size. The data then has the alignment of a cache line, and more.
 constexpr size_t kHeadBytes = 4096;
 
-// Returns 0 or an errno value.
-int reserve(int file, size_t bytes) {
-#ifdef __linux__
-  int failure = EINTR;
-  while (failure == EINTR) failure = posix_fallocate(file, 0, static_cast<off_t>(bytes));
-  return failure;
-#else
-  const std::vector<char> zeros(size_t{1} << 20);
-  while (bytes > 0) {
-    const ssize_t written = write(file, zeros.data(), std::min(bytes, zeros.size()));
-    if (written < 0 && errno != EINTR) return errno;
-    if (written > 0) bytes -= static_cast<size_t>(written);
+os::ScratchFile make_cache_file(const std::string& prefix) {
+  try {
+    return os::ScratchFile(prefix);
+  } catch (const std::system_error& error) {
+    throw InvalidArgument("cache_prefix is '", prefix,
+                          "', but no file can be made there: ", error.code().message());
   }
-  return 0;
-#endif
 }
 
 class FileMemory final : public Memory {
@@ -42,25 +28,14 @@ class FileMemory final : public Memory {
   Device device() const override { return Device::cpu(); }
 
   void* allocate(size_t bytes) override {
-    std::string path = prefix_ + ".XXXXXX";
-    const int file = mkostemp(path.data(), O_CLOEXEC);
-    if (file < 0) {
-      const std::string cause = std::generic_category().message(errno);
-      throw InvalidArgument("cache_prefix is '", prefix_,
-                            "', but no file can be made there: ", cause);
-    }
-    unlink(path.c_str());
+    const os::ScratchFile file = make_cache_file(prefix_);
     const size_t size = kHeadBytes + bytes;
     void* mapping = nullptr;
-    int failure = reserve(file, size);
-    if (failure == 0) {
-      mapping = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-      if (mapping == MAP_FAILED) failure = errno;
-    }
-    close(file);
-    if (failure != 0 || !mapping) {
+    try {
+      mapping = file.map(size);
+    } catch (const std::system_error& error) {
       throw OutOfMemory("the cache at '", prefix_, "' needs ", size,
-                        " more bytes: ", std::generic_category().message(failure),
+                        " more bytes: ", error.code().message(),
                         ". Free some space, or set cache_prefix to a path on another disk");
     }
     std::memcpy(mapping, &size, sizeof(size));
@@ -71,7 +46,7 @@ class FileMemory final : public Memory {
     std::byte* mapping = static_cast<std::byte*>(data) - kHeadBytes;
     size_t size = 0;
     std::memcpy(&size, mapping, sizeof(size));
-    munmap(mapping, size);
+    os::ScratchFile::unmap(mapping, size);
   }
 
   void zero(void* data, size_t bytes) override {

@@ -1,9 +1,9 @@
 #include "base/interrupt.h"
 
-#include <ctime>
 #include <utility>
 
 #include "base/error.h"
+#include "base/system.h"
 
 namespace isoboost {
 namespace {
@@ -21,18 +21,8 @@ struct InterruptState {
 
 thread_local InterruptState interrupt_state;
 
-int64_t rough_milliseconds() {
-  timespec now = {};
-#ifdef CLOCK_MONOTONIC_COARSE
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-#else
-  clock_gettime(CLOCK_MONOTONIC, &now);
-#endif
-  return int64_t{now.tv_sec} * 1000 + now.tv_nsec / 1'000'000;
-}
-
 void ask_if_due(InterruptState& state) {
-  const int64_t now = rough_milliseconds();
+  const int64_t now = os::rough_milliseconds();
   if (now < state.next_check) return;
   const bool is_first = std::exchange(state.next_check, now + kMillisecondsBetweenChecks) == 0;
   if (!is_first && state.check && state.check(state.context) != 0) state.own = true;

@@ -6,17 +6,9 @@
 #include <mutex>
 
 #include "base/interrupt.h"
+#include "base/system.h"
 #include "base/thread_pool.h"
 #include "math/basics.h"
-
-// Compiles a function for AVX-512, AVX2 and the baseline; the loader picks one. It must not throw.
-#if defined(__x86_64__) && defined(__linux__) && !defined(__clang__)
-#define HAS_VECTOR_CLONES
-#define VECTORISED \
-  __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default"), flatten))
-#else
-#define VECTORISED
-#endif
 
 namespace isoboost {
 

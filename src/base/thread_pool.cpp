@@ -1,8 +1,5 @@
 #include "base/thread_pool.h"
 
-#include <pthread.h>
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -18,6 +15,7 @@
 #include "base/cpu_quota.h"
 #include "base/float_mode.h"
 #include "base/interrupt.h"
+#include "base/system.h"
 #include "base/task_queue.h"
 #include "math/basics.h"
 
@@ -147,20 +145,14 @@ class Pool {
   Signal all_left_;
 };
 
-thread_local std::unique_ptr<Pool> own_pool;
+std::unique_ptr<Pool>& own_pool() { return os::per_thread<std::unique_ptr<Pool>>(); }
 
 // A forked child has none of the workers, so it can neither use nor destroy their pool.
-void abandon_pool() { [[maybe_unused]] const Pool* leaked = own_pool.release(); }
+void abandon_pool() { [[maybe_unused]] const Pool* leaked = own_pool().release(); }
 
 int64_t usable_cores() {
   static const int64_t kQuota = cpu_quota();
-#ifdef __linux__
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) {
-    return std::min<int64_t>(CPU_COUNT(&allowed), kQuota);
-  }
-#endif
-  return std::min<int64_t>(std::thread::hardware_concurrency(), kQuota);
+  return std::min(os::allowed_cores(), kQuota);
 }
 
 thread_local int chosen_default = 0;
@@ -168,8 +160,8 @@ thread_local int chosen_default = 0;
 // Job runners such as joblib set this variable to keep their workers from crowding each other.
 int64_t default_threads() {
   if (chosen_default > 0) return chosen_default;
-  const char* setting = std::getenv("OMP_NUM_THREADS");
-  const int64_t asked = setting ? std::strtol(setting, nullptr, 10) : 0;
+  const int64_t asked =
+      std::strtol(os::environment_variable("OMP_NUM_THREADS").c_str(), nullptr, 10);
   return asked > 0 ? asked : usable_cores();
 }
 
@@ -192,10 +184,11 @@ void run_tasks(int threads, int64_t tasks, TaskFunction function, void* context)
     }
     return;
   }
-  [[maybe_unused]] static const int kRegistered = pthread_atfork(nullptr, nullptr, abandon_pool);
-  if (!own_pool) own_pool = std::make_unique<Pool>();
+  [[maybe_unused]] static const bool kRegistered = (os::after_fork(abandon_pool), true);
+  std::unique_ptr<Pool>& pool = own_pool();
+  if (!pool) pool = std::make_unique<Pool>();
   Run run = {threads, {threads, tasks}, function, context};
-  own_pool->execute(run);
+  pool->execute(run);
   if (run.failure) std::rethrow_exception(run.failure);
   check_interrupt();
 }

@@ -4,14 +4,14 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/system.h"
 #include "base/thread_pool.h"
 
 namespace isoboost {
 namespace {
 
 bool gpu_is_required(const Params& params) {
-  const char* required = std::getenv("ISOBOOST_REQUIRE_GPU");
-  return params.fail_on_invalid_gpu_id || (required && std::string_view(required) == "1");
+  return params.fail_on_invalid_gpu_id || os::environment_variable("ISOBOOST_REQUIRE_GPU") == "1";
 }
 
 Backends open_usable_gpus() {

@@ -80,10 +80,9 @@ IsoStatus isoboost_set_interrupt_check(IsoInterruptCheck check, void* context) {
 const char* isoboost_last_error() { return last_error.data(); }
 
 const char* isoboost_next_warning() {
-  thread_local std::string kept;
+  std::string& kept = os::per_thread<std::string, struct LastWarning>();
   std::optional<std::string> warning = take_warning();
   if (!warning) return nullptr;
   kept = std::move(*warning);
-  // The analyser takes a thread_local for a local.
-  return kept.c_str();  // NOLINT(clang-analyzer-cplusplus.InnerPointer)
+  return kept.c_str();
 }

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/float_mode.h"
 #include "base/interrupt.h"
+#include "base/system.h"
 #include "collective/collective.h"
 #include "matrix/matrix.h"
 #include "params/values.h"
@@ -82,10 +83,12 @@ IsoStatus changing(IsoMatrix* handle, Work work) noexcept {
   });
 }
 
+struct Lending;
+
 // Keeps a result until this thread returns another of the same type.
 template <class T>
 const T& lend(T value) {
-  thread_local T kept;
+  T& kept = os::per_thread<T, Lending>();
   kept = std::move(value);
   return kept;
 }

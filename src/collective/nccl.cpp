@@ -1,12 +1,10 @@
 #include "collective/nccl.h"
 
-#include <dlfcn.h>
-
 #include <chrono>
-#include <cstdlib>
 #include <map>
 
 #include "base/error.h"
+#include "base/system.h"
 
 namespace isoboost {
 namespace {
@@ -27,34 +25,24 @@ struct Api {
                     uintptr_t stream);
 };
 
-std::string_view setting(const char* name) {
-  const char* value = std::getenv(name);
-  return value ? value : "";
-}
-
 void* open_library() {
-  constexpr int kMode = RTLD_NOW | RTLD_LOCAL;
-  if (const std::string path(setting("ISOBOOST_NCCL_LIBRARY")); !path.empty()) {
-    return dlopen(path.c_str(), kMode);
+  if (const std::string path = os::environment_variable("ISOBOOST_NCCL_LIBRARY"); !path.empty()) {
+    return os::load_library(path);
   }
   // A second copy beside one that is already loaded would be asking for trouble.
-  if (void* loaded = dlopen("libnccl.so.2", kMode | RTLD_NOLOAD)) return loaded;
+  if (void* loaded = os::find_loaded_library("libnccl.so.2")) return loaded;
   // pip puts NVIDIA's wheel beside ours.
-  if (Dl_info own; dladdr(reinterpret_cast<void*>(&nccl_is_forced), &own) && own.dli_fname) {
-    const std::string path = own.dli_fname;
-    const std::string folder = path.substr(0, path.rfind('/') + 1);
-    if (void* found = dlopen((folder + "../nvidia/nccl/lib/libnccl.so.2").c_str(), kMode)) {
-      return found;
-    }
+  if (const std::string folder = os::own_folder(); !folder.empty()) {
+    if (void* found = os::load_library(folder + "../nvidia/nccl/lib/libnccl.so.2")) return found;
   }
-  return dlopen("libnccl.so.2", kMode);
+  return os::load_library("libnccl.so.2");
 }
 
 std::optional<Api> load() {
   void* library = open_library();
   if (!library) return std::nullopt;
   const auto find = [&]<class Function>(Function& function, const char* name) {
-    function = reinterpret_cast<Function>(dlsym(library, name));
+    function = reinterpret_cast<Function>(os::find_symbol(library, name));
     return function != nullptr;
   };
   Api api = {};
@@ -94,10 +82,11 @@ std::string nccl_version() {
   return concat(code / major_unit, ".", code % major_unit / 100, ".", code % 100);
 }
 
-bool nccl_is_forced() { return setting("ISOBOOST_NCCL") == "1"; }
+bool nccl_is_forced() { return os::environment_variable("ISOBOOST_NCCL") == "1"; }
 
 bool wants_nccl(int gpus) {
-  return nccl_is_forced() || (gpus > 1 && setting("ISOBOOST_NCCL") != "0" && loaded());
+  return nccl_is_forced() ||
+         (gpus > 1 && os::environment_variable("ISOBOOST_NCCL") != "0" && loaded());
 }
 
 Nccl& Nccl::of_gpus(const std::vector<int>& gpus) {

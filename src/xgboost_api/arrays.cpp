@@ -1,11 +1,10 @@
 #include "xgboost_api/arrays.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <bit>
 #include <cstring>
 
+#include "base/system.h"
 #include "base/text.h"
 
 namespace isoboost::xgb {
@@ -37,9 +36,7 @@ bool is_unmarked_gpu_array(const JsonField& field, const void* data) {
   const auto version = find_given(field, "version");
   if (field.find("descr") && version && version->integer() >= 3) return false;
   if (!data || !built_with_cuda()) return false;
-  void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  if (!driver) return false;
-  dlclose(driver);
+  if (!os::find_loaded_library("libcuda.so.1")) return false;
   try {
     return device_holding(data).is_gpu();
   } catch (const DeviceError&) {

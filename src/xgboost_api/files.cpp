@@ -1,32 +1,23 @@
 #include "xgboost_api/files.h"
 
-#include <unistd.h>
-
 #include <cerrno>
 #include <chrono>
 #include <cstdio>
 #include <filesystem>
-#include <memory>
 
 #include "base/error.h"
+#include "base/path.h"
+#include "base/system.h"
 
 namespace isoboost::xgb {
 namespace {
 
 namespace fs = std::filesystem;
 
-struct CloseFile {
-  void operator()(std::FILE* file) const { std::fclose(file); }
-};
-using File = std::unique_ptr<std::FILE, CloseFile>;
+using os::File;
+using os::FileMode;
 
 [[noreturn]] void throw_errno() { throw std::system_error(errno, std::generic_category()); }
-
-File open_file(const fs::path& path, const char* mode) {
-  File file(std::fopen(path.string().c_str(), mode));
-  if (!file) throw_errno();
-  return file;
-}
 
 void write_all(const File& file, std::string_view bytes) {
   if (std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size()) throw_errno();
@@ -37,16 +28,17 @@ void replace_file(const fs::path& path, std::string_view bytes) {
   // The address tells threads apart.
   const auto now = std::chrono::steady_clock::now().time_since_epoch().count();
   const fs::path temporary =
-      path.parent_path() / concat(".isoboost-", getpid(), '-', &now, '-', now, ".tmp");
-  File file = open_file(temporary, "wbx");
+      path.parent_path() / concat(".isoboost-", os::process_id(), '-', &now, '-', now, ".tmp");
+  File file = os::open_file(path_text(temporary), FileMode::kCreate);
   std::error_code ignored;  // no old file, or a file system without modes
   try {
     if (fs::exists(path)) fs::permissions(temporary, fs::status(path).permissions(), ignored);
     write_all(file, bytes);
-    if (fsync(fileno(file.get())) != 0) throw_errno();
+    os::sync_file(file);
     file.reset();
     fs::rename(temporary, path);
   } catch (...) {
+    file.reset();  // Windows removes no open file
     fs::remove(temporary, ignored);
     throw;
   }
@@ -57,9 +49,11 @@ void replace_file(const fs::path& path, std::string_view bytes) {
 std::vector<char> read_file(const std::string& path) {
   constexpr size_t kBlock = 1 << 16;
   try {
-    const File file = open_file(path, "rb");
+    const File file = os::open_file(path, FileMode::kRead);
     std::vector<char> bytes;
-    if (fs::is_regular_file(path)) bytes.reserve(fs::file_size(path) + kBlock);
+    if (const fs::path source = to_path(path); fs::is_regular_file(source)) {
+      bytes.reserve(fs::file_size(source) + kBlock);
+    }
     for (size_t read = kBlock; read == kBlock;) {
       const size_t size = bytes.size();
       bytes.resize(size + kBlock);
@@ -75,10 +69,11 @@ std::vector<char> read_file(const std::string& path) {
 
 void write_file(const std::string& path, std::string_view bytes) {
   try {
-    if (fs::exists(path) && !fs::is_regular_file(path)) {  // a pipe or device must stay one
-      write_all(open_file(path, "wb"), bytes);
+    const fs::path target = to_path(path);
+    if (fs::exists(target) && !fs::is_regular_file(target)) {  // a pipe or device must stay one
+      write_all(os::open_file(path, FileMode::kOverwrite), bytes);
     } else {
-      replace_file(fs::weakly_canonical(path), bytes);
+      replace_file(fs::weakly_canonical(target), bytes);
     }
   } catch (const std::system_error& error) {
     throw InvalidArgument("Cannot write '", path, "': ", error.code().message(), ".");
@@ -87,9 +82,9 @@ void write_file(const std::string& path, std::string_view bytes) {
 
 bool file_exists(const std::string& path) {
   std::error_code ignored;
-  return fs::exists(path, ignored);
+  return fs::exists(to_path(path), ignored);
 }
 
-std::string temporary_prefix() { return (fs::temp_directory_path() / "isoboost").string(); }
+std::string temporary_prefix() { return path_text(fs::temp_directory_path() / "isoboost"); }
 
 }  // namespace isoboost::xgb

@@ -1,6 +1,5 @@
 // XGBoost's tracker, which we lack, and its communicator, in which a process is the only worker.
-#include <unistd.h>
-
+#include "base/system.h"
 #include "xgboost_api/calls.h"
 
 using namespace isoboost;
@@ -64,11 +63,9 @@ int XGCommunicatorPrint(const char* message) {
 
 int XGCommunicatorGetProcessorName(const char** name) {
   return answer([&] {
-    thread_local std::array<char, 256> host = {};
-    if (gethostname(host.data(), host.size() - 1) != 0) {
-      throw Error(ISO_INTERNAL_ERROR, "the system did not give this machine's name");
-    }
-    *required(name, "name") = host.data();
+    std::string& host = os::per_thread<std::string, struct HostName>();
+    host = os::host_name();
+    *required(name, "name") = host.c_str();
   });
 }
 

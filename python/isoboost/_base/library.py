@@ -4,6 +4,7 @@ import ctypes
 import functools
 import json
 import os
+import sys
 import threading
 from ctypes import POINTER, c_char_p, c_double, c_float, c_int32, c_int64, c_size_t, c_void_p
 from typing import Any, NoReturn
@@ -214,8 +215,9 @@ def _load(path: str) -> ctypes.CDLL:
         ) from error
 
 
+_NAME = {"win32": "libisoboost.dll", "darwin": "libisoboost.dylib"}.get(sys.platform, "libisoboost.so")
 _PATH = os.environ.get("ISOBOOST_LIBRARY") or os.path.join(
-    os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "libisoboost.so"
+    os.path.dirname(os.path.dirname(os.path.abspath(__file__))), _NAME
 )
 _library = _load(_PATH)
 

@@ -1,11 +1,6 @@
-#include <cstdlib>
-
 #include "backend/cpu/cpu_backend.h"
 #include "base/error.h"
-
-#ifdef __linux__
-#include <sys/mman.h>
-#endif
+#include "base/system.h"
 
 namespace isoboost {
 namespace cpu {
@@ -13,20 +8,12 @@ namespace cpu {
 Device CpuBackend::device() const { return Device::cpu(); }
 
 void* CpuBackend::allocate(size_t bytes) {
-  constexpr size_t kCacheLine = 64, kHugePage = size_t{2} << 20;
-  const size_t alignment = bytes >= 2 * kHugePage ? kHugePage : kCacheLine;
-  void* data = nullptr;
-  if (posix_memalign(&data, alignment, bytes) != 0) {
-    throw OutOfMemory("out of host memory: ", bytes, " more bytes are needed");
-  }
-#ifdef __linux__
-  // Rows are gathered from all over these arrays, which thrashes the TLB on small pages.
-  if (alignment == kHugePage) madvise(data, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
-#endif
+  void* data = os::allocate_aligned(bytes);
+  if (!data) throw OutOfMemory("out of host memory: ", bytes, " more bytes are needed");
   return data;
 }
 
-void CpuBackend::release(void* data) noexcept { std::free(data); }
+void CpuBackend::release(void* data) noexcept { os::free_aligned(data); }
 
 void CpuBackend::zero(void* data, size_t bytes) {
   if (bytes) memset(data, 0, bytes);

@@ -127,7 +127,7 @@ void CpuBackend::bin_values(const FloatView& values, const BinPage& out) {
       }
       for (int32_t feature = first; feature < first + count; ++feature) {
         if (const auto& guide = guides[feature]) {
-          bin_column<Bin>(values, out, *guide, feature, begin);
+          WIDEST(bin_column<Bin>)(values, out, *guide, feature, begin);
         } else {
           bin_few<Bin>(values, out, feature, begin, end);
         }

@@ -275,7 +275,7 @@ class LongSummary {
         check_interrupt();
         for (size_t i = 0; i < count; ++i) {
           LongColumn<Item>& column = columns_[first + i];
-          read_keys(table_, column.request, column.grid, row, block);
+          WIDEST(read_keys)(table_, column.request, column.grid, row, block);
           visit(own[i], column, block, row);
         }
       }

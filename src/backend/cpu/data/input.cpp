@@ -43,19 +43,20 @@ void CpuBackend::to_float(const ArrayView& source, float missing, FloatSink out)
     const auto* data = static_cast<const T*>(source.data);
     const int64_t row_step = source.row_stride / int64_t{sizeof(T)};
     const int64_t column_step = source.column_stride / int64_t{sizeof(T)};
+    const auto convert = WIDEST(convert_run<T>);
     const bool along_rows = source.columns >= 8 && std::abs(column_step) <= std::abs(row_step);
     parallel_ranges(threads_, source.rows, along_rows ? rows_per_task(source.columns) : kRowGrain,
                     [&](int64_t begin, int64_t end, int /*thread*/) {
                       if (along_rows) {
                         for (int64_t row = begin; row < end; ++row) {
-                          convert_run(data + row * row_step, column_step, missing, &out.at(row, 0),
-                                      out.column_stride, source.columns);
+                          convert(data + row * row_step, column_step, missing, &out.at(row, 0),
+                                  out.column_stride, source.columns);
                         }
                         return;
                       }
                       for (int64_t column = 0; column < source.columns; ++column) {
-                        convert_run(data + begin * row_step + column * column_step, row_step,
-                                    missing, &out.at(begin, column), out.row_stride, end - begin);
+                        convert(data + begin * row_step + column * column_step, row_step, missing,
+                                &out.at(begin, column), out.row_stride, end - begin);
                       }
                     });
   });
@@ -84,7 +85,7 @@ std::vector<uint32_t> CpuBackend::column_flags(const FloatView& values) {
       threads_, values.rows, 4 * rows_per_task(values.columns), Flags(values.columns),
       [&](int64_t begin, int64_t end) {
         Flags flags(values.columns);
-        flag_rows(values, begin, end, flags.data());
+        WIDEST(flag_rows)(values, begin, end, flags.data());
         return flags;
       },
       [](Flags a, const Flags& b) {

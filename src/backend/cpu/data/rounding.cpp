@@ -43,9 +43,9 @@ std::vector<Rounding> CpuBackend::find_rounding(const ArrayView& source, float m
           if (own[column].is_wide()) continue;
           const auto* first = static_cast<const char*>(source.data) + begin * source.row_stride +
                               column * source.column_stride;
-          own[column] =
-              rounding_of_run(reinterpret_cast<const T*>(first),
-                              source.row_stride / int64_t{sizeof(T)}, end - begin, missing);
+          own[column] = WIDEST(rounding_of_run<T>)(reinterpret_cast<const T*>(first),
+                                                   source.row_stride / int64_t{sizeof(T)},
+                                                   end - begin, missing);
         }
         lock.lock();
         for (int64_t column = 0; column < source.columns; ++column) all[column].join(own[column]);

@@ -121,9 +121,9 @@ void sort_range(const RankInput& input, Range positions, Ranking out, Ranking sp
   constexpr uint32_t kMostForSmallDigits = 4096;
   const uint32_t size = positions.size();
   if (size <= kMostCounted) {
-    sort_by_counting(input, positions.begin, size, out);
+    WIDEST(sort_by_counting)(input, positions.begin, size, out);
   } else if (size <= kMostInVectors) {
-    sort_in_vectors(input, positions.begin, size, out);
+    WIDEST(sort_in_vectors)(input, positions.begin, size, out);
   } else if (size <= kMostForSmallDigits) {
     sort_by_radix<8>(input, positions.begin, size, out, spare, threads);
   } else {

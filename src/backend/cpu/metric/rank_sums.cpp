@@ -142,9 +142,9 @@ LongSum sum_part(const RankTerms& terms, int32_t number, Range query, Range part
     const double scale = open_query<kTerm>(terms, number, query, part, out);
     if (scale == 0) return;
     if constexpr (is_of_ranks(kTerm)) {
-      sum = sum_ranks<kTerm>(terms, query, part, scale);
+      sum = WIDEST(sum_ranks<kTerm>)(terms, query, part, scale);
     } else if (kTerm == RankTerm::kPrStep && part.size() >= kLeastInVectors) {
-      sum = sum_pr_part(terms, query, part, scale);
+      sum = WIDEST(sum_pr_part)(terms, query, part, scale);
     } else {
       sum = sum_positions<kTerm>(terms, query, part, 1, scale);
     }
@@ -178,7 +178,7 @@ void CpuBackend::exclusive_scan(uint64_t* values, int64_t size, Scratch& scratch
 Totals CpuBackend::scan_gains(const GainItems& items, uint32_t size, uint64_t* totals,
                               Scratch& scratch) {
   parallel_ranges(threads_, size, kRowGrain, [&](int64_t begin, int64_t end, int) {
-    write_gains(items, begin, end - begin, totals + begin);
+    WIDEST(write_gains)(items, begin, end - begin, totals + begin);
   });
   totals[size] = 0;
   exclusive_scan(totals, int64_t{size} + 1, scratch);

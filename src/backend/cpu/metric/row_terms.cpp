@@ -45,8 +45,9 @@ T reduce_terms(int threads, const RowTerms& terms, Fold fold, Combine combine) {
     double block[kTermBlock];
     for (; begin < end; begin += kTermBlock) {
       const int64_t size = std::min(kTermBlock, end - begin);
-      visit_term(terms.term,
-                 [&](auto term) { terms_of<decltype(term)::value>(terms, begin, size, block); });
+      visit_term(terms.term, [&](auto term) {
+        WIDEST(terms_of<decltype(term)::value>)(terms, begin, size, block);
+      });
       result = combine(result, fold(block, size));
     }
     return result;
@@ -58,14 +59,16 @@ T reduce_terms(int threads, const RowTerms& terms, Fold fold, Combine combine) {
 
 double CpuBackend::largest_term(const RowTerms& terms) {
   return math::bit_cast<double>(reduce_terms<uint64_t>(
-      threads_, terms, [](const double* block, int64_t size) { return largest_of(block, size); },
+      threads_, terms,
+      [](const double* block, int64_t size) { return WIDEST(largest_of)(block, size); },
       [](uint64_t a, uint64_t b) { return std::max(a, b); }));
 }
 
 LongSum CpuBackend::sum_terms(const RowTerms& terms, double scale) {
   return reduce_terms<LongSum>(
       threads_, terms,
-      [&](const double* block, int64_t size) { return sum_of(block, size, scale); }, std::plus());
+      [&](const double* block, int64_t size) { return WIDEST(sum_of)(block, size, scale); },
+      std::plus());
 }
 
 }  // namespace isoboost::cpu

@@ -50,7 +50,7 @@ VECTORISED uint32_t keep_within_bound(const RankInput& input, uint32_t begin, ui
 
 uint32_t keep_candidates(const RankInput& input, Range positions, uint32_t depth, uint32_t* keys,
                          uint32_t* rows) {
-  return keep_within_bound(input, positions.begin, positions.size(), depth, keys, rows);
+  return WIDEST(keep_within_bound)(input, positions.begin, positions.size(), depth, keys, rows);
 }
 
 std::vector<uint32_t> CpuBackend::select_top_k(const RankInput& input, uint32_t positions,

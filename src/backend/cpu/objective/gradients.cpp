@@ -31,7 +31,7 @@ void CpuBackend::compute_gradients(const LossSpec& loss, const ScoredRows& score
   const int64_t grain = gradient_grain(loss.kind, scored.outputs);
   visit_loss(loss.kind, [&](auto kind) {
     parallel_ranges(threads_, scored.rows, grain, [&](int64_t begin, int64_t end, int /*thread*/) {
-      gradients_of<decltype(kind)::value>(loss, scored, begin, end, out);
+      WIDEST(gradients_of<decltype(kind)::value>)(loss, scored, begin, end, out);
     });
   });
 }

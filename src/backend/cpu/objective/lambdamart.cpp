@@ -119,7 +119,7 @@ void pair_with_top_k(const LambdaMartJob& job, const RankRange& range) {
       };
       const UpperSums found = position < job.bias.positions
                                   ? pair_with_lowers(upper, query.rule, first, lowers, debiased)
-                                  : pair_plainly(upper, query.rule, first, lowers);
+                                  : WIDEST(pair_plainly)(upper, query.rule, first, lowers);
       atomic_add(query.atomic_sums(job, rank), found.sums, range.alone);
       abs_lambdas += found.abs_lambdas;
     }

@@ -196,8 +196,9 @@ void add_compact_leaves(Memory& memory, int threads, const ForestView& forest,
                               size * std::min<int64_t>(threads, math::ceil_div(count, grain)));
   parallel_ranges(threads, count, grain, [&](int64_t begin, int64_t end, int thread) {
     for (; begin < end; begin += kBlockRows) {
-      add_block(forest, rows, begin, static_cast<int>(std::min<int64_t>(kBlockRows, end - begin)),
-                keys.data() + size * thread, margins);
+      const auto add = WIDEST(add_block);
+      add(forest, rows, begin, static_cast<int>(std::min<int64_t>(kBlockRows, end - begin)),
+          keys.data() + size * thread, margins);
     }
   });
 }

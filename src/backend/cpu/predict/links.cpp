@@ -22,7 +22,7 @@ VECTORISED void predictions_of(Link link, ScoredRows scored, int64_t begin, int6
 void CpuBackend::write_predictions(Link link, const ScoredRows& scored, float* out) {
   parallel_ranges(threads_, scored.rows, kRowGrain,
                   [&](int64_t begin, int64_t end, int /*thread*/) {
-                    predictions_of(link, scored, begin, end, out);
+                    WIDEST(predictions_of)(link, scored, begin, end, out);
                   });
 }
 

@@ -27,7 +27,7 @@ void CpuBackend::explain(const ShapJob& job) {
     }
     if (workspace[thread].empty())
       workspace[thread] = {*this, size_t(shap_row_size(job) + shap_path_size(job))};
-    explain_block(job, first, output, workspace[thread].data());
+    WIDEST(explain_block)(job, first, output, workspace[thread].data());
   });
 }
 

@@ -60,8 +60,9 @@ class CpuTreeBuilder final : public TreeBuilder {
     for_each_range([&](int32_t tree, int64_t begin, int64_t size) {
       const TreeScale& scale = scales_[tree];
       const GradSum sums =
-          scale.narrow ? quantise_narrow_rows(job_.gradients + begin, size, scale, narrow_ + begin)
-                       : sum_wide_rows(job_.gradients + begin, size, scale);
+          scale.narrow
+              ? WIDEST(quantise_narrow_rows)(job_.gradients + begin, size, scale, narrow_ + begin)
+              : WIDEST(sum_wide_rows)(job_.gradients + begin, size, scale);
       const std::lock_guard lock(mutex);
       nodes_[tree].sums += sums;
     });

@@ -221,8 +221,9 @@ void flush(const typename Tier::Accumulator* accumulators, TileSums& tile, int s
     while ((state = tile.stripes[stripe].exchange(TileSums::kBusy)) == TileSums::kBusy) {
       std::this_thread::yield();
     }
-    move_accumulators<Tier>(accumulators + begin, std::min(stripe_size, size - begin),
-                            state == TileSums::kWritten, tile.out() + begin);
+    const auto move = WIDEST(move_accumulators<Tier>);
+    move(accumulators + begin, std::min(stripe_size, size - begin), state == TileSums::kWritten,
+         tile.out() + begin);
     tile.stripes[stripe].store(TileSums::kWritten, std::memory_order_release);
   }
 }
@@ -237,7 +238,7 @@ void add_tile_rows(const BinPage& page, RowCursor& cursor, Wanted& wanted, void*
   memset(accumulators, 0, tile.size() * sizeof(Accumulator));
   Chunk<Bin, Accumulator> chunk;
   for (int64_t room = Tier::kRowsPerFlush; cursor.tile == &tile && room >= cursor.size;) {
-    gather<Tier>(page, cursor, chunk, wanted);
+    WIDEST(gather<Tier, Bin>)(page, cursor, chunk, wanted);
     add_chunk(chunk, accumulators, tile, wanted);
     room -= chunk.size;
   }

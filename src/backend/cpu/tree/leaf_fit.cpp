@@ -16,7 +16,7 @@ VECTORISED void sum_rows(LeafFit fit, int32_t output, int64_t begin, int64_t end
 // Other threads have other rows of the same output, so this one sums apart first.
 void sum_some_rows(const LeafFit& fit, int32_t output, int64_t begin, int64_t end) {
   std::vector<GradSum> own(fit.nodes);
-  sum_rows(fit, output, begin, end, own.data());
+  WIDEST(sum_rows)(fit, output, begin, end, own.data());
   GradSum* sums = fit.sums + int64_t{output} * fit.nodes;
   for (int32_t node = 0; node < fit.nodes; ++node) atomic_add(sums + node, own[node]);
 }
@@ -44,7 +44,7 @@ void CpuBackend::run_leaf_pass(LeafPass pass, const LeafFit& fit) {
     } else if (pass == LeafPass::kAddToMargins) {
       for (int64_t row = begin; row < end; ++row) fit.add(output, row);
     } else if (parts == 1) {
-      sum_rows(fit, output, begin, end, fit.sums + int64_t{output} * fit.nodes);
+      WIDEST(sum_rows)(fit, output, begin, end, fit.sums + int64_t{output} * fit.nodes);
     } else {
       sum_some_rows(fit, output, begin, end);
     }

@@ -30,7 +30,7 @@ VECTORISED void add_cuts(OutputNode output, GradSum extra, Bounds bounds, uint32
 void scan_thresholds(const MultiOutputNode& node, int32_t feature, FeatureBins bins, double parent,
                      Tallies& space, Split& best) {
   const uint32_t cuts = bins.values - 1;
-  const auto add = node.rule.bounded() ? add_cuts<true> : add_cuts<false>;
+  const auto add = node.rule.bounded() ? WIDEST(add_cuts<true>) : WIDEST(add_cuts<false>);
   for (int missing_left = 0; missing_left <= int{bins.has_missing}; ++missing_left) {
     for (auto* part : {&space.scores, &space.left_hessians, &space.right_hessians}) {
       part->assign(cuts, 0);

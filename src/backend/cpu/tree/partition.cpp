@@ -156,13 +156,15 @@ void Partition::descend(const GrowingNode* nodes, const uint32_t* right_bins, in
                         int32_t count) {
   parallel_for(threads_, std::ssize(blocks_), [&](int64_t i, int /*thread*/) {
     Block& block = blocks_[i];
-    for_each_split(block, nodes, right_bins, [&](Segment segment, const auto& fork) {
-      const uint32_t middle = segment.begin + split_offsets(block.offsets + segment.begin,
-                                                            segment.end - segment.begin, fork);
-      const int32_t left = nodes[segment.node].left;
-      if (middle > segment.begin) block.segments.push_back({left, segment.begin, middle});
-      if (middle < segment.end) block.segments.push_back({left + 1, middle, segment.end});
-    });
+    for_each_split(
+        block, nodes, right_bins, [&]<class Bin>(Segment segment, const Fork<Bin>& fork) {
+          const uint32_t middle =
+              segment.begin + WIDEST(split_offsets<Bin>)(block.offsets + segment.begin,
+                                                         segment.end - segment.begin, fork);
+          const int32_t left = nodes[segment.node].left;
+          if (middle > segment.begin) block.segments.push_back({left, segment.begin, middle});
+          if (middle < segment.end) block.segments.push_back({left + 1, middle, segment.end});
+        });
   });
   collect_runs(first, count);
 }

@@ -29,14 +29,17 @@ void CpuBackend::count_mvs_scores(const GradientColumns& gradients, MvsBucket* b
 }
 
 void CpuBackend::sample_rows(const RowSample& sample) {
-  parallel_ranges(threads_, sample.quads(), kRowGrain / 4,
-                  [&](int64_t begin, int64_t end, int) { sample_quads(sample, begin, end); });
+  parallel_ranges(threads_, sample.quads(), kRowGrain / 4, [&](int64_t begin, int64_t end, int) {
+    WIDEST(sample_quads)(sample, begin, end);
+  });
 }
 
 void CpuBackend::sketch_gradients(const OutputSketch& sketch) {
   for (int32_t output = 0; output < sketch.from.columns; ++output) sketch.shuffle(output);
   parallel_ranges(threads_, sketch.from.rows, rows_per_task(sketch.from.columns),
-                  [&](int64_t begin, int64_t end, int) { sketch_rows(sketch, begin, end); });
+                  [&](int64_t begin, int64_t end, int) {
+                    WIDEST(sketch_rows)(sketch, begin, end);
+                  });
 }
 
 }  // namespace isoboost::cpu

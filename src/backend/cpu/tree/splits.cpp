@@ -65,7 +65,7 @@ void scan_thresholds(const FeatureSplits& splits, const GradSum* histogram, uint
                      ScanSpace& space, Split& best) {
   const GradSum* below = space.below.data();
   int64_t* scores = space.scores.data();
-  const uint32_t size = sum_filled(histogram, values, space.below.data() + 1);
+  const uint32_t size = WIDEST(sum_filled)(histogram, values, space.below.data() + 1);
   if (size == 0) return;
   const auto may_win = [&](int64_t score) {
     return score >= 0 && math::bit_cast<double>(score) >= best.score;
@@ -73,7 +73,8 @@ void scan_thresholds(const FeatureSplits& splits, const GradSum* histogram, uint
 
   // Missing values go right; the cut follows a filled bin, but cannot follow the feature's last.
   const uint32_t cuts = size - is_filled(histogram[values - 1]);
-  const auto score_all = splits.constraint.active ? score_prefixes<true> : score_prefixes<false>;
+  const auto score_all =
+      splits.constraint.active ? WIDEST(score_prefixes<true>) : WIDEST(score_prefixes<false>);
   int64_t highest = score_all(splits, {0, 0}, below + 1, cuts, scores);
   if (may_win(highest)) {
     const auto i = static_cast<uint32_t>(std::find(scores, scores + cuts, highest) - scores);
@@ -137,7 +138,7 @@ Split scan_features(const SplitSearch& search, int32_t index, int32_t begin, int
       subtracted = std::max(subtracted, bins.first);
       const uint32_t until =
           std::min(std::max(bins.first + bins.size(), subtracted + kLeastRun), last);
-      subtract(own + subtracted, built + subtracted, until - subtracted);
+      WIDEST(subtract)(own + subtracted, built + subtracted, until - subtracted);
       subtracted = until;
     }
     if (!search.allowed.has(index, feature)) continue;
