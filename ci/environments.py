@@ -21,6 +21,7 @@ print(json.dumps({"python": platform.python_version(), **isoboost.build_info()})
 class Environment:
     python: str
     variables: dict
+    emulator: tuple = ()  # the words before `python`, if that is for another system
 
     def pip_install(self, *arguments):
         command = [self.python, "-m", "pip", "install", "--quiet", *arguments]
@@ -32,7 +33,8 @@ class Environment:
         self.pip_install(*(f"--group={group}" for group in groups))
 
     def train_and_describe(self):
-        return json.loads(subprocess.check_output([self.python, "-c", TRAIN], env=self.variables))
+        command = [*self.emulator, self.python, "-c", TRAIN]
+        return json.loads(subprocess.check_output(command, env=self.variables))
 
 
 def clean_variables():

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import isoboost
 import reference
 from isoboost.core import XGBoostError
+from packages import posix_only
 from samples import assert_same_model, intercept_of, sample, saved, trees_of
 
 COPIES = {
@@ -149,6 +150,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
+@posix_only
 def test_saving_keeps_a_link_and_its_targets_mode(tmp_path):
     target, link = tmp_path / "target", tmp_path / "link.json"
     target.touch(0o600)

@@ -266,6 +266,7 @@ def growth(gauge, work):
         gc.enable()
 
 
+@pytest.mark.skipif(os.name != "posix", reason="the C library has no mallinfo2")
 def test_repeated_fits_leak_no_host_memory(device):
     pytest.importorskip("sklearn")
     statistics = getattr(ctypes.CDLL(None), "mallinfo2", None)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -58,6 +57,7 @@ def test_cache_files_go_with_their_matrix(tmp_path, kind):
 
 
 def test_a_cache_without_room_is_an_error_and_the_process_goes_on(tmp_path):
+    resource = pytest.importorskip("resource", reason="there is no limit on the size of files")
     batches = Batches(BATCHES, cache_prefix=tmp_path / "cache")
     matrix = xgb.ExtMemQuantileDMatrix(batches)
     before = resource.getrlimit(resource.RLIMIT_FSIZE)

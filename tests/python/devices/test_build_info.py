@@ -1,5 +1,6 @@
 """What the library says of itself and the machine, and when it first looks for a driver."""
 
+import ctypes
 import platform
 import re
 import shutil
@@ -44,6 +45,14 @@ def test_the_vector_level_is_the_processors():
     expected = "avx512" if "avx512vl" in flags else "avx2" if "avx2" in flags else "sse2"
 
     assert isoboost.build_info()["cpu_vectors"] == expected
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="not Windows")
+def test_windows_uses_avx2_where_the_processor_has_it():
+    avx2_is_available = 40
+    has_it = ctypes.windll.kernel32.IsProcessorFeaturePresent(avx2_is_available)
+
+    assert isoboost.build_info()["cpu_vectors"] == ("avx2" if has_it else "sse2")
 
 
 @pytest.mark.gpu

@@ -320,6 +320,7 @@ except ValueError as error:
 @pytest.mark.parametrize("fate", ["killed", "refused"])
 def test_a_save_that_stops_half_way_leaves_the_old_file(tmp_path, child_environment, fate):
     """A limit on file size stands for a full disk, and its signal for a kill in mid-write."""
+    pytest.importorskip("resource", reason="there is no limit on the size of files")
     path, old = tmp_path / "model.json", saved(sample(rows=20).train(1))
     path.write_bytes(old)
     arguments = ["-B", "-c", SAVE_WITH_A_LIMIT, FIXTURES / "3.4" / "regression.json", path, fate]

@@ -1,6 +1,10 @@
 """Packages that a test may need, and without which it is skipped."""
 
+import os
+
 import pytest
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="it needs POSIX links, modes or signals")
 
 
 def import_xgboost(needs_3_4=False, needs_3_5=False):

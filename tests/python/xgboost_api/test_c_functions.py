@@ -12,7 +12,7 @@ import pytest
 
 import isoboost
 from locations import ROOT
-from packages import import_xgboost, on
+from packages import import_xgboost, on, posix_only
 
 LIBRARY = ctypes.CDLL(isoboost.build_info()["libxgboost"])
 LIBRARY.XGBGetLastError.restype = c_char_p
@@ -417,6 +417,7 @@ def test_a_bad_data_file_is_explained(tmp_path, content, options, cause):
     assert cause in refusal("XGDMatrixCreateFromURI", config, byref(c_void_p()))
 
 
+@posix_only
 def test_saving_keeps_links_and_modes_and_explains_a_failure(booster, tmp_path):
     target, link = tmp_path / "model", tmp_path / "link"
     target.touch(0o600)
