@@ -4,6 +4,7 @@ name: lanes
 on:
   push:
     branches: [main]
+    tags: ["v*"]
   pull_request:
   workflow_dispatch:
 
@@ -66,16 +67,93 @@ jobs:
           name: reports-${{ matrix.lane }}-${{ matrix.runner }}
           path: build/reports/
 
-  keep:
-    needs: [checks, lane]
+  cross-build:
+    needs: build
+    name: ${{ matrix.target }}, built and emulated
+    runs-on: [self-hosted, cpu]
+    timeout-minutes: 90
+    strategy:
+      fail-fast: false
+      matrix:
+        target: [windows, aarch64]
+    steps:
+      - uses: actions/checkout@v4
+      - run: make wheel-${{ matrix.target }}
+      - uses: actions/upload-artifact@v4
+        with:
+          name: candidate-${{ matrix.target }}
+          path: dist/${{ matrix.target }}/*.whl
+          retention-days: 3
+          if-no-files-found: error
+      - run: ci/lane ${{ matrix.target }} --jobs 4
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: reports-${{ matrix.target }}-emulated
+          path: build/reports/
+
+  # The same wheels on the real systems. macOS builds its own.
+  native:
+    needs: cross-build
+    name: ${{ matrix.target }} on ${{ matrix.runner }}
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 90
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { target: windows, runner: windows-2022 }
+          - { target: aarch64, runner: ubuntu-24.04-arm }
+          - { target: macos, runner: macos-15 }
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - run: git config --global core.autocrlf false # the fixtures must keep their bytes
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - uses: actions/download-artifact@v4
+        if: ${{ matrix.target != 'macos' }}
+        with:
+          name: candidate-${{ matrix.target }}
+          path: dist/
+      - if: ${{ matrix.target == 'macos' }}
+        run: |
+          brew install libomp # for the tests' XGBoost
+          python -m pip wheel --no-deps --wheel-dir dist .
+      - run: python -m pip install 'pip>=25.1' dist/*.whl
+      - run: python -m pip install --group test
+      # This pythonpath leaves out the checkout's package, which would hide the wheel's.
+      - run: >-
+          python -m pytest -q -n auto -o pythonpath=tests/python/support -m 'not gpu and not mgpu'
+          --junitxml=build/reports/${{ matrix.target }}.xml
+      - uses: actions/upload-artifact@v4
+        if: ${{ matrix.target == 'macos' }}
+        with:
+          name: candidate-macos
+          path: dist/*.whl
+          retention-days: 3
+          if-no-files-found: error
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: reports-${{ matrix.target }}-${{ matrix.runner }}
+          path: build/reports/
+
+  # Keeps the very files that passed. Nothing is built again, and nothing is published.
+  release:
+    needs: [checks, lane, native]
     runs-on: [self-hosted, cpu]
     steps:
       - uses: actions/download-artifact@v4
         with:
-          name: candidate
+          pattern: candidate*
+          merge-multiple: true
           path: ${{ runner.temp }}/tested/
       - uses: actions/upload-artifact@v4
         with:
-          name: tested-wheel
+          name: tested-wheels
           path: ${{ runner.temp }}/tested/*.whl
           if-no-files-found: error
