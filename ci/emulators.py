@@ -11,7 +11,7 @@ WINE = ("bash", "-c", 'set -o pipefail; { : | wine "$@" 2>&1 >&3 | cat >&2; } 3>
 
 
 class Emulated(Environment):
-    """Its packages are installed by this machine's pip, which is far quicker than an emulated one."""
+    """The host's pip installs its packages, far more quickly than an emulated one would."""
 
     def __init__(self, python, variables, emulator, packages, platforms):
         super().__init__(str(python), clean_variables() | variables, emulator)

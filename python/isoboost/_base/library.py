@@ -215,7 +215,9 @@ def _load(path: str) -> ctypes.CDLL:
         ) from error
 
 
-_NAME = {"win32": "libisoboost.dll", "darwin": "libisoboost.dylib"}.get(sys.platform, "libisoboost.so")
+_NAME = {"win32": "libisoboost.dll", "darwin": "libisoboost.dylib"}.get(
+    sys.platform, "libisoboost.so"
+)
 _PATH = os.environ.get("ISOBOOST_LIBRARY") or os.path.join(
     os.path.dirname(os.path.dirname(os.path.abspath(__file__))), _NAME
 )

@@ -60,7 +60,7 @@ def test_a_process_ends_though_its_workers_live(child_environment):
 def test_the_core_sees_a_variable_that_python_sets(monkeypatch):
     monkeypatch.setenv("ISOBOOST_REQUIRE_GPU", "1")
 
-    with pytest.raises(ValueError, match="GPU|CUDA"):
+    with pytest.raises(ValueError, match=r"GPU|CUDA"):
         sample(rows=20).train(1, device="cuda:99")
 
 
