@@ -32,7 +32,7 @@ def checked_partition(index: int, fields: Fields) -> Fields:
                 f"group does not add up to the {rows} rows of partition {index}. Use qid for "
                 "queries that straddle partitions."
             )
-        fields["qid"] = np.repeat((index << 32) + np.arange(len(sizes)), sizes)
+        fields["qid"] = np.repeat((index << 32) + np.arange(len(sizes), dtype=np.int64), sizes)
         if "weight" in fields and len(fields["weight"]) == len(sizes):
             fields["weight"] = np.repeat(to_host(fields["weight"]), sizes)
     if "qid" in fields:

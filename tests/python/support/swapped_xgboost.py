@@ -27,10 +27,15 @@ def swapped_xgboost():
         pytest.skip("the C API is tested with the Python packages of XGBoost 3.2 to 3.5")
     folder = Path(tempfile.mkdtemp())
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    package = shutil.copytree(original, folder / NAME, ignore=shutil.ignore_patterns("*.so"))
+    libraries = shutil.ignore_patterns("*.so", "*.dll", "*.dylib")
+    package = shutil.copytree(original, folder / NAME, ignore=libraries)
     (package / "VERSION").write_text("3.5.0")
     (package / "lib").mkdir(exist_ok=True)
-    (package / "lib/libxgboost.so").symlink_to(isoboost.build_info()["libxgboost"])
+    ours = Path(isoboost.build_info()["libxgboost"])
+    if sys.platform == "win32":  # where making a link takes a privilege
+        shutil.copy(ours, package / "lib/xgboost.dll")
+    else:
+        (package / f"lib/libxgboost{ours.suffix}").symlink_to(ours)
     spec = importlib.util.spec_from_file_location(NAME, package / "__init__.py")
     module = sys.modules[NAME] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)

@@ -66,7 +66,7 @@ def test_folds_are_xgboosts(options, fields):
 
 @pytest.mark.parametrize("splitter", [False, True])
 def test_unsorted_queries_stay_whole(splitter):
-    qid = np.arange(150) * 7 % 11 << 40
+    qid = np.arange(150, dtype=np.int64) * 7 % 11 << 40
     options = {}
     if splitter:
         options["folds"] = pytest.importorskip("sklearn.model_selection").GroupKFold(3)
