@@ -58,7 +58,7 @@ def test_input_ties_follow_the_definitions_alone_and_together(device, shape, dis
 def test_row_order_changes_no_bit(device, shape, distinct):
     group = GROUPS[shape]
     label, score = draw(sum(group), distinct=distinct)
-    qid = np.repeat(np.arange(len(group)) << 33, group)
+    qid = np.repeat(np.arange(len(group), dtype=np.int64) << 33, group)
     order = np.random.default_rng(1).permutation(len(label))
     expected = metrics.evaluate(WITH_CUTOFFS, label, score, group=group, nthread=1)
 
