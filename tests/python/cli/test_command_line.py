@@ -19,7 +19,7 @@ from sklearn import metrics
 
 import isoboost
 from isoboost._cli import main
-from packages import import_xgboost
+from packages import import_xgboost, posix_only
 from samples import integers
 
 QUICK = "--rounds 6 --eta 0.7 --device cpu"
@@ -331,6 +331,7 @@ def test_scored_classes_may_have_any_numbers(run, classes):
     assert results[0] == results[1]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="pyarrow has no time zones of its own there")
 def test_kept_columns_of_parquet_are_copied_whole(run):
     pytest.importorskip("pyarrow")
     run(f"train data.csv -t price --ignore code --ignore day --ignore kind {QUICK}")
@@ -491,7 +492,7 @@ def test_an_absent_extra_is_named_before_training(run, monkeypatch, module, line
 )
 def test_a_failure_is_one_message_and_harms_no_file(run, line, status, message):
     run("train data.csv -t sign --rounds 1 --device cpu")
-    os.symlink("data.csv", "link.csv")
+    (os.symlink if os.name == "posix" else os.link)("data.csv", "link.csv")
     FRAME.assign(price=FRAME["price"].astype(str).mask(FRAME.index == 1, "ten")).to_csv(
         "stray.csv", index=False
     )
@@ -553,6 +554,7 @@ def test_run_gives_a_program_isoboost_and_its_own_arguments(tmp_path, child_envi
     assert (done.returncode, done.stdout, done.stderr) == (7, "__main__ True -- -h\n", "")
 
 
+@posix_only
 def test_a_closed_pipe_is_quiet(child_environment):
     reader, writer = os.pipe()
     os.close(reader)
