@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.arguments import UNSET_MARKER, as_list, c_text, integer, keywords_by_position
-from .._base.errors import XGBoostError, warn, wrong_type
+from .._base.errors import WrongTypeError, XGBoostError, warn, wrong_type
 from .._base.library import (
     PREDICT_MARGIN,
     PREDICT_VALUE,
@@ -108,13 +108,22 @@ class Booster(Inspectable):
         if (grad is None, hess is None) != (fobj is not None,) * 2:
             raise XGBoostError("boost needs either both grad and hess, or fobj alone.")
         if fobj is not None:
-            call("booster_expect", self._handle, dtrain._handle)
-            margins = self._predict_for(fobj, dtrain, output_margin=True, training=True)
-            grad, hess = _derivatives(fobj, iteration, margins, dtrain)
+            self._expect(dtrain)
+            try:
+                margins = self._predict_for(fobj, dtrain, output_margin=True, training=True)
+                grad, hess = _derivatives(fobj, iteration, margins, dtrain)
+            except BaseException:
+                if self.num_boosted_rounds() == 0:
+                    self.reset()  # which gives back any trees that were set aside for revision
+                raise
         arrays = view_field("grad", grad), view_field("hess", hess)
         call("booster_boost", self._handle, dtrain._handle, *arrays)
         if any(array.rows != dtrain.num_row() for array in arrays):
             warn("Give grad and hess the shape (rows, outputs), not a flat one.", FutureWarning)
+
+    def _expect(self, dtrain: DMatrix) -> None:
+        """Makes the model's rounds and outputs those that the next round starts from."""
+        call("booster_expect", self._handle, dtrain._handle)
 
     def _predict_for(
         self, function: object, matrix: DMatrix, output_margin: bool, training: bool = False
@@ -255,6 +264,27 @@ class Booster(Inspectable):
         else:
             content = read_file(checked_path("The model file", fname))
         call("booster_load", self._handle, content, len(content))
+
+    def to_onnx(
+        self,
+        *,
+        inputs: str | None = None,
+        dtype: Any = None,
+        output_margin: bool = False,
+        iteration_range: tuple[int, int] = (0, 0),
+    ) -> Any:
+        """An `onnx.ModelProto` that predicts as `inplace_predict` does, with shape (rows, outputs).
+
+        `inputs` is "matrix" for one input of numbers and category codes, or "columns" for an input
+        for each feature, with categories by value. The default is "matrix", unless some categories
+        are numbers other than their codes. `dtype` is the type of the numbers: by default float32,
+        or float64 if the model splits between values that float32 would merge.
+
+        A model that was trained with a base margin has a further input, "base_margin".
+        """
+        from .._onnx.export import to_onnx  # which imports this module
+
+        return to_onnx(self, inputs, dtype, output_margin, iteration_range)
 
     def save_config(self) -> str:
         """Every parameter's value in effect, as JSON in XGBoost's nested layout."""
@@ -413,7 +443,7 @@ def _custom_scores(result: Any) -> list[tuple[str, float]]:
         pairs = result if isinstance(result, list) else [result]
         return [(str(name), float(value)) for name, value in pairs]
     except (TypeError, ValueError):
-        raise XGBoostError(
+        raise WrongTypeError(
             f"The custom metric returned {result!r}, but must return (name, number) or a list of "
             "such pairs."
         ) from None

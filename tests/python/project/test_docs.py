@@ -27,9 +27,12 @@ GPU_DEVICE = re.compile(r'"(auto|cuda[^"]*)"')
 PACKAGES = {
     "cupy": r"cupy",
     "distributed": r"dask",
-    "matplotlib": r"plot_",
+    "onnxruntime": r"onnx",
+    "jinja2": r"\.report\(",
+    "matplotlib": r"plot_|\.report\(",
     "pandas": r"\bpd\.|\bframe,|frame\.items|as_frame",
     "pyarrow": r"parquet",
+    "shap": r"import shap",
     "sklearn": r"sklearn|XGB[A-Z]",
 }
 
