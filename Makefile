@@ -22,7 +22,8 @@ CXX_FILES = $(shell find examples include src tests -name '*.h' -o -name '*.hpp'
 
 .PHONY: build build-tests demo test test-cpp test-python test-examples test-source-installs \
 	test-separate-build test-aarch64 test-fuzz test-neighbours wheel artefacts sdist bench docs \
-	manual test-browser lint lint-cpp lint-includes lint-python format clean
+	wheel-windows wheel-aarch64 manual test-browser lint lint-cpp \
+	lint-includes lint-python format clean
 .NOTPARALLEL:  # the targets share one environment and one build folder
 
 build: $(VENV)/has-build
@@ -74,6 +75,9 @@ test-neighbours: build
 
 wheel: $(VENV)/has-build $(VENV)/has-wheel
 	ci/build-wheel '$(WHEEL_ARCHITECTURES)'
+
+wheel-windows wheel-aarch64: $(VENV)/has-build $(VENV)/has-wheel
+	ci/cross-build-wheel $(@:wheel-%=%)
 
 # What the lanes test: the wheel, and the C++ test program made of the same objects.
 artefacts: $(VENV)/has-build $(VENV)/has-wheel

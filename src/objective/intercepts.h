@@ -1,4 +1,4 @@
-// The objectives' estimates of base_score. docs/objectives.md has the definitions.
+// The objectives' estimates of base_score. docs/algorithms.md has the definitions.
 #pragma once
 
 #include "objective/objective.h"
