@@ -98,4 +98,4 @@ def test_an_error_has_xgboosts_type_as_well_as_ours(kind, call):
 
 def test_what_the_core_lacks_is_a_not_implemented_error():
     with pytest.raises(NotImplementedError, match="not implemented"):
-        isoboost.Booster({"updater": "grow_colmaker"})
+        isoboost.Booster(model_file=bytearray(b"binf"))

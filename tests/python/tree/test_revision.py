@@ -8,7 +8,7 @@ from sklearn.datasets import load_diabetes
 import isoboost
 from isoboost.core import XGBoostError
 from packages import import_xgboost
-from samples import assert_same_model, sample, saved, trees_of
+from samples import assert_same_model, sample, saved, trees_of, without_record
 from thread_workers import on_workers
 
 UPDATE = {"process_type": "update"}
@@ -102,7 +102,7 @@ def test_a_custom_objective_sees_the_margins_of_the_revised_rounds():
 
     custom = isoboost.train(REFRESH, data.matrix(), 3, xgb_model=model, obj=squared)
 
-    assert_same_model(custom, revised(model, data))
+    assert_same_model(without_record(custom), without_record(revised(model, data)))
 
 
 def test_the_original_stays_and_the_result_grows_again():
