@@ -57,7 +57,7 @@ void JoinedSchema::add(const Schema& schema, int32_t columns, const std::string&
     Dictionary own = schema.categories[place];
     if (all.size() == 0) all = own;
     if (all == own) continue;
-    std::tie(all, own) = in_common_form(std::move(all), std::move(own));
+    std::tie(all, own) = in_common_form(all, own);
     if (all.strings.empty() != own.strings.empty()) {
       throw InvalidArgument("data: the categories of column ", column_label(schema_, column),
                             " are ", own.strings.empty() ? "integers" : "strings", " in ", part,

@@ -60,6 +60,7 @@ std::vector<double> evaluate_metrics(const ScoredMatrix& rows, Link link,
                                      const std::vector<std::string>& names, const Params& params,
                                      LabelCache& labels) {
   std::vector<MetricCall> calls;
+  calls.reserve(names.size());
   for (const std::string& name : names) calls.push_back(parse_metric(name));
   const auto is_open = [](const MetricCall& call) { return call.ranks(true) != call.ranks(false); };
   const bool lists = std::ranges::any_of(calls, is_open) && scores_lists(rows, link);
