@@ -14,7 +14,8 @@ LIMITS := -timeout=20 -malloc_limit_mb=128 -rss_limit_mb=2048 -print_final_stats
 
 in_src = $(patsubst $(ROOT)/src/%,%,$(sort $(wildcard $(addprefix $(ROOT)/src/,$1))))
 
-model_SOURCES := base/text.cpp $(call in_src,base/*json*.cpp model/*.cpp predict/*_forest.cpp)
+model_SOURCES := base/text.cpp base/interrupt.cpp base/system_posix.cpp \
+	$(call in_src,base/*json*.cpp model/*.cpp predict/*_forest.cpp)
 model_SEEDS := $(ROOT)/tests/python/fixtures
 model_OPTIONS := -dict=model.dict -max_len=8192
 model_RUNS := 1000
