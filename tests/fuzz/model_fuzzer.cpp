@@ -59,7 +59,7 @@ void predict_awkward_rows(const Model& model) {
 void dump_each_way(const Model& model) {
   feature_importances(model, model.linear ? "weight" : "gain");
   dump_trees(model, "text", true, model.schema);
-  dump_trees(model, "dot", true, model.schema);
+  if (!model.linear) dump_trees(model, "dot", true, model.schema);
   for (const std::string& tree : dump_trees(model, "json", true, model.schema)) {
     require(std::ranges::count(tree, '\0') == 0);
   }
