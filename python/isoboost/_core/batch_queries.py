@@ -9,7 +9,7 @@ import numpy as np
 from .._base.errors import XGBoostError
 from .._base.library import Array, BuilderHandle, MatrixHandle, call
 from .._input.array_views import view
-from .._input.frame_views import view_integers
+from .._input.frame_views import view_field
 from .._input.query_ids import text_ids, view_numbered
 
 
@@ -23,7 +23,7 @@ class BatchQueries:
     def view(self, qid: Any) -> Array:
         texts = text_ids(qid)
         if texts is None:
-            ids, kind = view_integers("qid", qid), "numbers"
+            ids, kind = view_field("qid", qid), "numbers"
         else:
             for text in dict.fromkeys(texts):
                 self._numbers.setdefault(text, len(self._numbers))

@@ -15,7 +15,7 @@ from .._base.optional_imports import require
 from .._input.categories import Categories
 from .._input.feature_schema import HasSchema
 from .._input.feature_table import view_table
-from .._input.frame_views import view_field, view_integers
+from .._input.frame_views import view_field
 from .._input.query_ids import view_queries
 from .._input.row_order import ROW_FIELDS, require_column_order, require_same_order, row_index
 from .._io.binary_matrix import is_matrix_file, load_matrix, save_matrix
@@ -350,7 +350,7 @@ class DMatrix(HasSchema):
         """
         if not allow_groups and self.get_uint_info("qid").size:
             raise XGBoostError("The matrix has query groups, so slice needs allow_groups=True.")
-        rows = view_integers("rindex", rindex)
+        rows = view_field("rindex", rindex)
         if "bool" in str(getattr(rows.owner, "dtype", "")):
             raise XGBoostError("rindex holds booleans, but must hold row numbers.")
         binned = isinstance(self, QuantileDMatrix)

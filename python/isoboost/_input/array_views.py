@@ -1,6 +1,5 @@
 """Describes NumPy, CuPy and PyTorch arrays to the core, in place wherever it can read them."""
 
-import contextlib
 import sys
 from collections.abc import Sequence
 from numbers import Integral
@@ -95,8 +94,9 @@ def _as_numpy(name: str, data: Any) -> np.ndarray:
 
 def _readable_copy(name: str, values: np.ndarray) -> np.ndarray:
     if values.dtype == object and all(isinstance(one, Integral) for one in values.flat):
-        with contextlib.suppress(OverflowError):
-            return values.astype(np.int64)  # which has more digits than float64
+        whole = np.array(values.tolist()).reshape(values.shape)
+        if whole.dtype.kind in "iu":  # which has more digits than float64
+            return whole
     native = values.dtype.newbyteorder("=") if values.dtype.kind in "biuf" else None
     return values.astype(native) if native in _NUMPY_TYPES else _to_floats(name, values)
 

@@ -23,7 +23,7 @@ def is_frame(data: object) -> bool:
 
 
 def view_field(name: str, data: Any) -> Array:
-    """Labels, weights or margins, from a frame or from anything that `view` takes."""
+    """Labels, weights, margins or ids, from a frame or from anything that `view` takes."""
     if is_pandas(data):
         values = data.to_numpy()
         # Only None and NaN among Python objects convert to a float; pandas' NA does not.
@@ -31,16 +31,6 @@ def view_field(name: str, data: Any) -> Array:
     elif type(data) is not np.ndarray and is_other_frame(data):
         data = field_values(name, data)
     return view(name, data)
-
-
-def view_integers(name: str, data: Any) -> Array:
-    """Group sizes or query ids. Python integers keep all their bits, which float32 would not."""
-    values = data.to_numpy() if is_pandas(data) else data
-    if is_other_frame(values):
-        values = field_values(name, values)
-    elif isinstance(values, np.ndarray) and values.dtype == object:
-        values = values.tolist()
-    return view(name, values)
 
 
 def view_frame(data: Any, enable_categorical: bool) -> tuple[list[Array], dict[str, Any]]:

@@ -8,20 +8,20 @@ import numpy as np
 from .._base.errors import XGBoostError
 from .._base.library import Array
 from .array_views import is_instance
-from .frame_views import view_integers
+from .frame_views import view_field
 
 
 def view_queries(field: str, data: Any) -> Array:
     """The field "group", or the field "qid"."""
     texts = text_ids(data) if field == "qid" else None
     if texts is None:
-        return view_integers(field, data)
+        return view_field(field, data)
     numbers = {text: number for number, text in enumerate(sorted(set(texts)))}
     return view_numbered(texts, numbers)
 
 
 def view_numbered(texts: list[Any], numbers: dict[Any, int]) -> Array:
-    return view_integers("qid", np.fromiter(map(numbers.__getitem__, texts), np.int64, len(texts)))
+    return view_field("qid", np.fromiter(map(numbers.__getitem__, texts), np.int64, len(texts)))
 
 
 def text_ids(qid: Any) -> list[Any] | None:

@@ -16,7 +16,7 @@ from .._core.gathered_rows import spelt_out
 from .._core.matrix import DMatrix
 from .._core.worker_group import all_gather, own_group
 from .._input.array_operations import take, to_host
-from .._input.frame_views import view_integers
+from .._input.frame_views import view_field
 from .._input.query_ids import text_ids
 
 Fields = dict[str, Any]  # "data", and other arguments of DMatrix with an entry for each row
@@ -140,7 +140,7 @@ def _number_rows(matrix: DMatrix, parts: list[range | np.ndarray]) -> None:
     first = int(parts[0][0])
     consecutive = parts[-1][-1] - first + 1 == matrix.num_row()
     listed = (
-        None if consecutive else view_integers("numbers", np.concatenate([*map(spelt_out, parts)]))
+        None if consecutive else view_field("numbers", np.concatenate([*map(spelt_out, parts)]))
     )
     call("matrix_number_rows", matrix._handle, first, listed)
     vars(matrix)["_row_numbers"] = parts  # which give a custom metric the rows in their order

@@ -67,6 +67,14 @@ def test_they_are_learnt_as_small_numbers_are(device, scale, kind):
     assert_array_equal(model.predict(xgb.QuantileDMatrix(wide_later, ref=matrix)), want)
 
 
+@pytest.mark.parametrize("offset", [2**62, 2**63])
+def test_python_integers_keep_all_their_bits(offset):
+    x, y = small()
+    wide = x.astype(object) + offset
+
+    assert_array_equal(fit(xgb.DMatrix(wide, y)).inplace_predict(wide), expected(x, y))
+
+
 def test_more_values_than_bins_get_the_quantiles_of_small_numbers(device):
     x, y = small(levels=3000)
 
