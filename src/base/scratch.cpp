@@ -3,6 +3,11 @@
 #include <algorithm>
 
 namespace isoboost {
+namespace {
+
+constexpr size_t kMostSlabBytes = 1 << 20;
+
+}  // namespace
 
 void* Scratch::take_bytes(size_t bytes) {
   constexpr size_t kAlignment = 256;
@@ -12,6 +17,10 @@ void* Scratch::take_bytes(size_t bytes) {
   if (used_ + bytes <= arena_.size()) {
     data = arena_.data() + used_;
   } else {
+    // A slab that lay behind large spills would keep the arena from taking their place in a pool.
+    if (bytes >= 16 * kMostSlabBytes && slabs_.empty() && !early_slab_) {
+      early_slab_ = std::make_shared<Slab>(*memory_, kMostSlabBytes);
+    }
     data = spills_.emplace_back(Spill{used_, Buffer<std::byte>(*memory_, bytes)}).bytes.data();
   }
   used_ += bytes;
@@ -20,8 +29,9 @@ void* Scratch::take_bytes(size_t bytes) {
 }
 
 Memory& Scratch::slab_for(size_t element_bytes, size_t bytes) {
-  constexpr size_t kMostSlabBytes = 1 << 20, kMostArrays = 64;
+  constexpr size_t kMostArrays = 64;
   std::shared_ptr<Slab>& slab = slabs_[element_bytes];
+  if (!slab) slab = std::exchange(early_slab_, nullptr);
   if (!slab || slab->room() < bytes) {
     const size_t arrays = std::clamp<size_t>(kMostSlabBytes / bytes, 1, kMostArrays);
     slab = std::make_shared<Slab>(*memory_, arrays * bytes);

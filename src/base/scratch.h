@@ -62,6 +62,7 @@ class Scratch {
   Buffer<std::byte> arena_;
   std::vector<Spill> spills_;  // what did not fit; the arena grows when it is next empty
   std::map<size_t, std::shared_ptr<Slab>> slabs_;  // by the size of an element
+  std::shared_ptr<Slab> early_slab_;               // for the first of those
   size_t used_ = 0;
   size_t peak_ = 0;
 };

@@ -8,11 +8,6 @@
 namespace isoboost {
 namespace {
 
-// Equal steps of at most `most`, or of 1, that cover `size`.
-int64_t even_step(int64_t size, int64_t most) {
-  return math::ceil_div(size, math::ceil_div(size, std::max<int64_t>(most, 1)));
-}
-
 // As make_cuts, from the counts of a block's bytes.
 Cuts cuts_of_bytes(Backend& backend, const ArrayView& block, float missing, const Schema& schema,
                    int32_t max_bin, const CutsReference& reference, int32_t first_column) {
@@ -74,7 +69,7 @@ std::shared_ptr<Bins> bin_in_parts(const Table& table, Backend& backend, const S
           cuts_of_bytes(*home, block, table.missing_in(first), schema, max_bin, reference, first));
     }
   } else {
-    const auto width = static_cast<int32_t>(even_step(table.columns, room / table.rows));
+    const auto width = static_cast<int32_t>(math::even_step(table.columns, room / table.rows));
     const Buffer<float> floats(backend, table.rows * width);
     for (int32_t first = 0; first < table.columns; first += width) {
       check_interrupt();
@@ -86,7 +81,7 @@ std::shared_ptr<Bins> bin_in_parts(const Table& table, Backend& backend, const S
 
   backend.trim();
   auto bins = std::make_shared<Bins>(backend, table.rows, std::move(cuts));
-  const int64_t height = even_step(table.rows, room / 4 / table.columns);
+  const int64_t height = math::even_step(table.rows, room / 4 / table.columns);
   const Buffer<float> floats(backend, height * table.columns);
   for (int64_t first = 0; first < table.rows; first += height) {
     check_interrupt();

@@ -49,6 +49,11 @@ HOST_DEVICE T ceil_div(T a, T b) {
   return (a + b - 1) / b;
 }
 
+// Equal steps of at most `most`, or of 1, that cover `size`.
+HOST_DEVICE int64_t even_step(int64_t size, int64_t most) {
+  return ceil_div(size, ceil_div(size, max<int64_t>(most, 1)));
+}
+
 // 2^exponent, for exponents of normal numbers.
 HOST_DEVICE float pow2f(int exponent) {
   return bit_cast<float>(static_cast<uint32_t>(exponent + 127) << 23);

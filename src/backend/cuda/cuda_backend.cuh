@@ -47,7 +47,7 @@ class CudaBackend final : public Backend {
   std::shared_ptr<int64_t[]> mapped_integers(size_t count) override;
   void tally(int64_t* total, const int64_t* step) override;
 
-  // runtime/upload.cu
+  // runtime/transfers.cu
   void transfer(void* to, const void* from, size_t bytes) override;
   void make_on_host(void* to, size_t bytes, int threads, const MakeBytes& make) override;
 

@@ -210,17 +210,19 @@ struct ShapWalk {
                              const Lanes (&terms)[kShapPoints]) const {
     constexpr int kTogether = kLaneCount<Lanes> == 1 ? 8 : 1;
     for (int32_t first = 0; first < levels; first += kTogether) {
-      Lanes *places[kTogether], added[kTogether];
+      Lanes *places[kTogether], before[kTogether], added[kTogether];
       for (int i = 0; i < kTogether; ++i) {
         const ShapSpan<Lanes> frame = frame_at(math::min(first + i, levels - 1));
         const auto other = math::bit_cast<int32_t>(lane(frame[ShapFrame::kColumn], 0));
-        places[i] =
-            other < 0 || first + i >= levels ? nullptr : &sums[triangle_index(column, other)];
+        // Some sum is read even for no pair, since a branch would keep the reads from overlapping.
+        Lanes& sum = sums[triangle_index(column, math::max(other, 0))];
+        before[i] = sum;
+        places[i] = other < 0 || first + i >= levels ? nullptr : &sum;
         added[i] = terms[0] * frame[ShapFrame::kLogSlope];
         for (int p = 1; p < kShapPoints; ++p)
           added[i] += terms[p] * frame[ShapFrame::kLogSlope + p];
       }
-      for (int i = 0; i < kTogether; ++i) added[i] += places[i] ? *places[i] : Lanes{};
+      for (int i = 0; i < kTogether; ++i) added[i] += before[i];
       for (int i = 0; i < kTogether; ++i) {
         if (places[i]) *places[i] = added[i];
       }
@@ -239,10 +241,14 @@ struct ShapWalk {
       mean[p] = chance * left + (1.0f - chance) * mean[p];
     }
     const ShapNode split = job.shap.nodes[at];
-    sums[job.interactions ? triangle_index(split.column, split.column) : split.column] += sum;
-    if (!job.interactions) return;
-    add_pairs(split.column, level, terms);
-    if (split.earlier >= 0) show_column(split.earlier / 2, split.column);
+    // This sum is read before the pairs and written after them, so that a GPU waits only once.
+    Lanes& own = sums[job.interactions ? triangle_index(split.column, split.column) : split.column];
+    const Lanes before = own;
+    if (job.interactions) {
+      add_pairs(split.column, level, terms);
+      if (split.earlier >= 0) show_column(split.earlier / 2, split.column);
+    }
+    own = before + sum;
   }
 
   // Goes from the left child of split `at`, which has this mean, to its right child.

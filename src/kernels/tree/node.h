@@ -109,12 +109,16 @@ HOST_DEVICE WeightConstraint weight_constraint_of(const GrowingNode& node,
           evaluator.score_at(node.sums, evaluator.weight(node.sums, node.bounds))};
 }
 
+// What to take off a Split's score to get its gain.
+HOST_DEVICE double score_to_beat(const GrowingNode& node, const SplitEvaluator& evaluator,
+                                 const SplitParams& rule, int32_t outputs = 1) {
+  return rule.bounded() || outputs > 1 ? 0 : evaluator.score(node.sums);
+}
+
 // Records the split in the node and returns true if its gain exceeds rounding and is at least
-// gamma.
-HOST_DEVICE bool accept_split(GrowingNode& node, const Split& split,
-                              const SplitEvaluator& evaluator, const SplitParams& rule,
-                              int32_t outputs = 1) {
-  const double parent = rule.bounded() || outputs > 1 ? 0 : evaluator.score(node.sums);
+// gamma. `parent` is the node's score_to_beat.
+HOST_DEVICE bool accept_split(GrowingNode& node, const Split& split, double parent,
+                              const SplitParams& rule) {
   const double gain = split.score - parent;
   if (!exceeds_rounding(gain, parent) || static_cast<float>(gain) < rule.gamma) return false;
   node.gain = static_cast<float>(math::min(gain, double{ValueRule::kLargest}));

@@ -59,6 +59,10 @@ HOST_DEVICE double to_double(int64_t x) {
 #endif
 }
 
+struct ExactDivision {
+  HOST_DEVICE double operator()(double a, double b) const { return a / b; }
+};
+
 // Computes leaf weights and scores from the integer sums of one tree. G and H below are a node's
 // sums of gradients and hessians, in real units. A split's gain is its children's scores minus its
 // parent's.
@@ -123,10 +127,11 @@ struct SplitEvaluator {
   HOST_DEVICE bool can_split(GradSum sums) const { return hessian(sums) >= 2 * min_child_weight; }
 
   // The sum of the children's scores, or kInvalid if either has less hessian than min_child_weight.
-  template <bool kL1 = true>
+  template <bool kL1 = true, class Divide = ExactDivision>
   HOST_DEVICE double children_score(GradSum left, GradSum right) const {
-    const double both = two_scores(thresholded_gradient<kL1>(left), hessian(left) + lambda,
-                                   thresholded_gradient<kL1>(right), hessian(right) + lambda);
+    const double both =
+        two_scores<Divide>(thresholded_gradient<kL1>(left), hessian(left) + lambda,
+                           thresholded_gradient<kL1>(right), hessian(right) + lambda);
     return heavy_enough(left, right) ? both : kInvalid;
   }
 
@@ -137,9 +142,10 @@ struct SplitEvaluator {
 
   // Returns left_g^2 / left_d + right_g^2 / right_d with one division. Swapping the sides changes
   // no bit.
+  template <class Divide = ExactDivision>
   HOST_DEVICE static double two_scores(double left_g, double left_d, double right_g,
                                        double right_d) {
-    return (left_g * left_g * right_d + right_g * right_g * left_d) / (left_d * right_d);
+    return Divide()(left_g * left_g * right_d + right_g * right_g * left_d, left_d * right_d);
   }
 };
 

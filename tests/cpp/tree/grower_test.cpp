@@ -267,6 +267,38 @@ TEST(GPU_Grower, MatchesItsTwinWithManyRowsForEachProcessor) {
   expect_naive_trees(*gpu, {.rows = 33001, .features = 46, .categories = 400, .coarse = 35});
 }
 
+// The first levels are summed as their rows move: two or four nodes at once in the narrow tier, and
+// half as many in the wide.
+TEST(GPU_Grower, MatchesItsTwinWhereRowsAreSummedAsTheyMove) {
+  SKIP_WITHOUT_GPU();
+  const auto gpu = gpu_with_sms("2");
+  for (const int32_t features : {3, 7, 13, 21}) {
+    for (const bool skewed : {false, true}) {
+      expect_naive_trees(*gpu,
+                         {.rows = 33003, .features = features, .max_depth = 5, .skewed = skewed});
+    }
+  }
+  // Bins of four bits, node numbers of two bytes, and nodes that are too light to split.
+  expect_naive_trees(*gpu, {.rows = 33003, .features = 12, .max_bin = 16});
+  expect_naive_trees(*gpu, {.rows = 33003, .features = 2, .max_bin = 8, .max_depth = 10});
+  expect_naive_trees(*gpu, {.rows = 33003, .max_depth = 5, .min_child_weight = 7000});
+  // Too little room for the levels' histograms.
+  for (const int32_t room : {1, 2, 3, 5}) {
+    expect_naive_trees(*gpu, {.rows = 33003, .features = 3, .max_histograms = room});
+  }
+}
+
+// Teams of three and four blocks, with groups of features left over.
+TEST(GPU_Grower, MatchesItsTwinInTeamsOfBlocks) {
+  SKIP_WITHOUT_GPU();
+  const auto gpu = gpu_with_sms("8");
+  for (const int32_t features : {21, 47}) {
+    expect_naive_trees(*gpu,
+                       {.rows = 33001, .features = features, .max_bin = 2048, .max_depth = 3});
+  }
+  expect_naive_trees(*gpu, {.rows = 7001, .features = 200, .max_bin = 16, .max_depth = 3});
+}
+
 // So many rows that a sample of them picks the built children, against their hessians.
 TEST(GPU_Grower, MatchesItsTwinWhereTheLighterChildIsTheLarger) {
   SKIP_WITHOUT_GPU();
@@ -280,6 +312,10 @@ TEST(GPU_Grower, FlushesNarrowSumsBeforeTheyOverflow) {
   expect_naive_trees(
       *gpu_with_sms("1"),
       {.rows = 400001, .features = 17, .max_bin = 3, .max_depth = 2, .hessian = 1.99f});
+  // Over two groups of features, the rows are listed before they are summed.
+  expect_naive_trees(
+      *gpu_with_sms("1"),
+      {.rows = 200001, .features = 33, .max_bin = 3, .max_depth = 2, .hessian = 1.99f});
   // A narrower group is held twice, so it takes twice the rows.
   expect_naive_trees(
       *gpu_with_sms("1"),

@@ -113,7 +113,8 @@ class NaiveGrower {
           at.histogram[cuts_.features[feature].first + page_.bin(row, feature)] += fixed_[row];
         }
       }
-      if (accept_split(at.node, best_split(at, evaluator), evaluator, plan_.rule)) {
+      const double to_beat = score_to_beat(at.node, evaluator, plan_.rule);
+      if (accept_split(at.node, best_split(at, evaluator), to_beat, plan_.rule)) {
         at.node.left = static_cast<int32_t>(nodes_.size());
         nodes_.resize(nodes_.size() + 2, {.depth = at.depth + 1});
         for (const int64_t row : at.rows) {

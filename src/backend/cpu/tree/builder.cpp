@@ -139,7 +139,8 @@ class CpuTreeBuilder final : public TreeBuilder {
       const SplitEvaluator evaluator(job_.rule, scales_[node.tree]);
       node.slot = batch.slot(node, i);
       set_node_weight(node, evaluator, job_.rule);
-      if (accept_split(node, splits[i], evaluator, job_.rule, job_.outputs_per_tree())) {
+      const double to_beat = score_to_beat(node, evaluator, job_.rule, job_.outputs_per_tree());
+      if (accept_split(node, splits[i], to_beat, job_.rule)) {
         node.left = static_cast<int32_t>(nodes_.size());
         for (const int side : {0, 1}) {
           nodes_.push_back(make_child(node, first + i, splits[i].left, side, evaluator, job_.rule));

@@ -68,6 +68,22 @@ void write_totals(const Gpu& gpu, ShapJob job, ShapItems items) {
   });
 }
 
+// How many items are explained together, and how many parts of each.
+struct RoomPlan {
+  int64_t items;
+  int64_t slots;
+};
+
+// Many items fill the GPU by themselves. Few take several parts at once, in less memory.
+RoomPlan plan_rooms(int64_t items, int64_t parts, int64_t room_size, int64_t totals_size) {
+  constexpr int64_t kMostFloats = int64_t{64} << 20, kMostSlotFloats = int64_t{10} << 20;
+  const int64_t warps = math::ceil_div<int64_t>(std::max<int64_t>(items, 1), kWarp);
+  const bool many = warps * kWarp * (room_size + totals_size) >= kMostSlotFloats;
+  const int64_t for_lane = (many ? kMostFloats : kMostSlotFloats) / kWarp;
+  const int64_t slots = many ? 1 : math::even_step(parts, (for_lane - totals_size) / room_size);
+  return {kWarp * math::even_step(warps, for_lane / (slots * room_size + totals_size)), slots};
+}
+
 }  // namespace
 
 void CudaBackend::explain(const ShapJob& job) {
@@ -77,18 +93,9 @@ void CudaBackend::explain(const ShapJob& job) {
       approximate_row(job, job.first + i % job.count, static_cast<int32_t>(i / job.count));
     });
   }
-  // Many items fill the GPU by themselves. Few take several parts at once, in less memory.
-  constexpr int64_t kMostFloats = int64_t{64} << 20, kMostSlotFloats = int64_t{16} << 20;
-  const int64_t parts = shap_parts(job),
-                room_size = std::max<int64_t>(ShapRoom<float>::size(job), 1);
-  const int64_t apart = parts > 1 ? shap_sums_size(job) : 0;
-  const int64_t warps =
-      std::clamp<int64_t>(kMostFloats / kWarp / (room_size + apart), 1,
-                          math::ceil_div<int64_t>(std::max<int64_t>(items, 1), kWarp));
-  const int64_t step = warps * kWarp;
-  const int64_t waves =
-      math::ceil_div(parts, std::max<int64_t>(kMostSlotFloats / (step * room_size), 1));
-  const int64_t slots = math::ceil_div(parts, waves);
+  const int64_t parts = shap_parts(job), apart = parts > 1 ? shap_sums_size(job) : 0;
+  const int64_t room_size = std::max<int64_t>(ShapRoom<float>::size(job), 1);
+  const auto [step, slots] = plan_rooms(items, parts, room_size, apart);
   const Buffer<float> workspace(*this, step * (slots * room_size + apart));
   for (int64_t first = 0; first < items; first += step) {
     zero(workspace.data(), workspace.bytes());

@@ -36,13 +36,36 @@ struct Kernel {
 };
 
 // From Hopper on, a graph may start a kernel while the one before still runs, which hides the time
-// of a launch. The kernel reads its arguments into the cache, and then waits here.
+// of a launch. The kernel waits here, which lets the next start in turn. All kernels further back
+// have ended by the time that it starts.
+//
+// Blocks have one axis, so this is always true. Testing it keeps reads of constant data after it.
+[[nodiscard]] __device__ inline bool await_earlier_kernel() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+  return blockDim.y == 1;
+#else
+  return true;
+#endif
+}
+
+// A body that takes one of these calls await_earlier_kernel itself, in every thread. Until then it
+// writes no global memory, and reads none that the kernel before it writes.
+struct HeadStart {
+  bool taken;  // if not, the wait is over before the body begins
+};
+
+// Reads the arguments into the cache, and then waits unless the body will.
 template <class... Arguments>
-__device__ bool follow_earlier_kernel(const Arguments&... arguments) {
+__device__ bool start_body(const Arguments&... arguments) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
   uint32_t seen = 0;
+  bool early = false;
   const auto read = [&]<class T>(const T& argument) {
-    if constexpr (sizeof(T) >= 4 && alignof(T) >= 4) {
+    if constexpr (std::is_same_v<T, HeadStart>) {
+      early = argument.taken;
+    } else if constexpr (sizeof(T) >= 4 && alignof(T) >= 4) {
 #pragma unroll
       for (size_t i = 0; i < math::min<size_t>(sizeof(T), 1024) / 4; i += 16) {
         seen ^= reinterpret_cast<const uint32_t*>(&argument)[i];
@@ -50,15 +73,13 @@ __device__ bool follow_earlier_kernel(const Arguments&... arguments) {
     }
   };
   (read(arguments), ...);
-  // Blocks have one axis, so neither test fails. The first keeps those reads before the wait, and
-  // the second keeps reads of constant data after it.
+  // This never holds, but keeps those reads before the wait.
   if (seen == 1 && blockDim.z > 1) return false;
-  asm volatile("griddepcontrol.wait;" ::: "memory");
-  asm volatile("griddepcontrol.launch_dependents;");
-  return blockDim.y == 1;
-#else
-  return true;
+  if (!early) return await_earlier_kernel();
+  // The processor's cache may hold what earlier kernels have since overwritten.
+  asm volatile("fence.acq_rel.gpu;" ::: "memory");
 #endif
+  return true;
 }
 
 // Where each lane's arguments start among the bytes of all.
@@ -77,13 +98,13 @@ struct ArgumentStarts {
 template <auto kBody, int kThreads, int kResident, class... Parameters>
 __global__ void __launch_bounds__(kThreads, RESIDENT_BLOCKS(kThreads, kResident))
     alone_kernel(const __grid_constant__ Parameters... arguments) {
-  if (follow_earlier_kernel(arguments...)) kBody(arguments...);
+  if (start_body(arguments...)) kBody(arguments...);
 }
 
 template <auto kBody, class... Parameters, size_t... kIndices>
 KERNEL_BODY void call_with(const std::byte* bytes, const uint32_t* starts,
                            std::index_sequence<kIndices...> /*indices*/) {
-  if (!follow_earlier_kernel()) return;
+  if (!start_body()) return;
   kBody(*reinterpret_cast<const Parameters*>(bytes + starts[kIndices])...);
 }
 

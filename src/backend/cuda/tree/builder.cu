@@ -80,6 +80,15 @@ class CudaTreeBuilder final : public TreeBuilder {
       backend_.zero(sums.data(), sums.size_bytes());
     }
     clean_begin_ = std::max(clean_begin_, end);
+    if (batch.depth > 0 && batch.first == 0) {
+      if (!has_lists_ && batch.count >= children_ &&
+          sums_as_it_moves(gpu_, growth_, sources_, batch)) {
+        move_and_sum(gpu_, growth_, sources_[0], batch);
+        return sums;
+      }
+      move_rows_down(gpu_, growth_, batch.depth - 1, batch.subtract);
+      has_lists_ = true;
+    }
     if (growth_.job.bins.page.is_sparse()) {
       build_sparse_histograms(backend_, growth_, batch, scratch_);
     }
@@ -125,8 +134,9 @@ class CudaTreeBuilder final : public TreeBuilder {
     reopen_children(gpu_, growth_, depth, end);
   }
 
+  // The rows move with the next level's first histograms, which may share their pass.
   void partition(int32_t depth, bool subtract) override {
-    move_rows_down(gpu_, growth_, depth, subtract);
+    if (subtract) choose_built_children(gpu_, growth_, depth);
     level_end_ += children_;
   }
 
@@ -193,7 +203,8 @@ class CudaTreeBuilder final : public TreeBuilder {
   int64_t level_end_;
   int64_t children_ = 0;
   bool rewritten_ = false;  // by the host, from which level on `level_end_` is exact
-  bool clears_ = true;      // the slots, before they are built
+  bool has_lists_ = false;
+  bool clears_ = true;  // the slots, before they are built
   // These slots are still zero.
   int32_t clean_begin_ = 0;
   int32_t clean_end_ = 0;

@@ -33,9 +33,19 @@ __device__ Split best_candidate(Candidates candidates, const NodeBatch& batch, i
   return candidates.splits[int64_t{winner} * batch.count + index];
 }
 
+// What a route needs to know of its feature.
+struct SplitFeature {
+  FeatureBins bins;
+  int32_t member_index;
+
+  __device__ SplitFeature(const Growth& growth, int32_t feature)
+      : bins(growth.job.bins.page.feature_bins[feature]),
+        member_index(growth.job.bins.page.member_index(feature)) {}
+};
+
 // Opens the lists of a node's children, if it has any, and writes the way to them.
 __device__ void write_route(const Growth& growth, int32_t id, const GrowingNode& node,
-                            ListRange room) {
+                            SplitFeature feature, ListRange room) {
   Route route = {0, static_cast<uint32_t>(id)};
   uint32_t column = 0;
   if (node.left != 0) {
@@ -44,10 +54,9 @@ __device__ void write_route(const Growth& growth, int32_t id, const GrowingNode&
       growth.node_lists[node.left + side].listed = 0;
     }
     const TrainingBins& data = growth.job.bins;
-    const FeatureBins bins = data.page.feature_bins[node.feature];
+    const auto [bins, index] = feature;
     route = {bins.categorical ? Route::kCategorical : Route::packed(right_bins(node, bins.values)),
              static_cast<uint32_t>(node.left)};
-    const int32_t index = data.page.member_index(node.feature);
     column = data.columns.data ? data.columns.strides_before(index) |
                                      (data.columns.is_wide(index) ? kWideColumn : 0)
                                : node.feature;
@@ -77,43 +86,47 @@ __device__ int32_t sum_of_earlier_blocks(volatile uint64_t* words, uint32_t laun
 }
 
 // Mapping: from place `first` of the batch on, `lanes` threads search a node's candidates, and the
-//          first of them commits.
+//          first of them commits. The first two each make a child.
 // Result:  children are numbered in their parents' order, the same on every device.
 KERNEL_BODY void open_children_kernel(const Growth& growth, const NodeBatch& batch,
                                       const Candidates& candidates, int32_t first, int lanes,
-                                      uint32_t launch) {
+                                      uint32_t launch, HeadStart /*start*/) {
   using Scan = cub::BlockScan<int32_t, kOpeningThreads, cub::BLOCK_SCAN_WARP_SCANS>;
   __shared__ typename Scan::TempStorage scan_storage;
   const SplitParams& rule = growth.job.rule;
   LevelStarts& levels = *growth.levels;
-  const int32_t start =
-      blockIdx.x > 0 ? 0 : levels[batch.depth + (batch.first + first == 0 ? 1 : 2)];
   const int32_t outputs = growth.job.outputs_per_tree();
 
   const int32_t index = batch.index_at(first + static_cast<int32_t>(first_item()) / lanes, outputs);
   const int32_t id = growth.node_at(batch, index);
   const bool commits = id >= 0 && threadIdx.x % lanes == 0;
-  GrowingNode node = commits ? growth.nodes[id] : GrowingNode{};
-  const Split split = best_candidate(candidates, batch, index, id >= 0, lanes);
+  const int side = threadIdx.x % lanes;
+  const bool takes_part = id >= 0 && side < 2;
+  GrowingNode node = takes_part ? growth.nodes[id] : GrowingNode{};
   const ListRange room = commits ? growth.room_of(id, node.built) : ListRange{};
-  node.slot = batch.slot(node, index);
   const SplitEvaluator evaluator(rule, growth.scales[node.tree]);
-  const bool splits = commits && accept_split(node, split, evaluator, rule, outputs);
+  node.slot = batch.slot(node, index);
+  if (batch.depth == 0) set_node_weight(node, evaluator, rule);  // any other was made with it
+  const double to_beat = score_to_beat(node, evaluator, rule, outputs);
+  if (!await_earlier_kernel()) return;
+
+  const int32_t start =
+      blockIdx.x > 0 ? 0 : levels[batch.depth + (batch.first + first == 0 ? 1 : 2)];
+  const Split split = best_candidate(candidates, batch, index, id >= 0, lanes);
+  const SplitFeature feature(growth, split.feature);
+  const bool splits = takes_part && accept_split(node, split, to_beat, rule);
   int32_t before = 0, total = 0;
-  Scan(scan_storage).ExclusiveSum(splits ? 2 : 0, before, total);
+  Scan(scan_storage).ExclusiveSum(int32_t{splits}, before, total);
   const int32_t next = start + sum_of_earlier_blocks(growth.opened, launch, start + total);
   if (blockIdx.x + 1 == gridDim.x && threadIdx.x == 0) levels[batch.depth + 2] = next + total;
 
   if (splits) {
-    node.left = next + before;
-    for (int side = 0; side < 2; ++side) {
-      growth.nodes[node.left + side] = make_child(node, id, split.left, side, evaluator, rule);
-    }
+    node.left = next + before - side;
+    growth.nodes[next + before] = make_child(node, id, split.left, side, evaluator, rule);
   }
   if (commits) {
-    set_node_weight(node, evaluator, rule);
     growth.nodes[id] = node;
-    write_route(growth, id, node, room);
+    write_route(growth, id, node, feature, room);
   }
 }
 
@@ -148,7 +161,7 @@ __global__ void __launch_bounds__(kOpeningThreads)
   LevelStarts& levels = *growth.levels;
   for (int32_t id = levels[depth] + threadIdx.x; id < levels[depth + 1]; id += blockDim.x) {
     const GrowingNode& node = growth.nodes[id];
-    write_route(growth, id, node, growth.room_of(id, node.built));
+    write_route(growth, id, node, {growth, node.feature}, growth.room_of(id, node.built));
   }
   if (threadIdx.x == 0) levels[depth + 2] = end;
 }
@@ -168,7 +181,8 @@ void open_children(const Gpu& gpu, const Growth& growth, const NodeBatch& batch,
     const int32_t blocks =
         std::min(kMostOpeningBlocks, math::ceil_div(batch.count - first, per_block));
     launch(gpu, batchable<open_children_kernel, kOpeningThreads>(), {dim3(blocks), kOpeningThreads},
-           growth, batch, candidates, first, lanes, ++launches);
+           growth, batch, candidates, first, lanes, ++launches,
+           head_start(gpu, growth, dim3(blocks)));
   }
   constexpr int32_t kMostParts = 16;
   const auto words = static_cast<int32_t>(growth.job.bins.category_words);

@@ -26,14 +26,16 @@ struct Piece {
 // Requires: the nodes' slots are zero.
 KERNEL_BODY void few_rows_kernel(const Growth& growth, const BinSource& source,
                                  const NodeBatch& batch, int32_t first_build, int width,
-                                 uint32_t piece) {
+                                 uint32_t piece, HeadStart /*start*/) {
   using Scan = cub::BlockScan<uint32_t, SmallBlock::kThreads, cub::BLOCK_SCAN_WARP_SCANS>;
   __shared__ typename Scan::TempStorage scan_storage;
   __shared__ Piece shared_piece;
   const FewRowsLayout layout(width);
-  const auto [listed, own_tree] = growth.rows_to_build(batch, first_build + threadIdx.x);
+  const BuildNode node = growth.node_to_build(batch, first_build + threadIdx.x);
   const TreeScale first_scale = growth.scales[0];
   uint32_t* accumulators = cleared_accumulators<true>(layout);
+  if (!await_earlier_kernel()) return;
+  const auto [listed, own_tree] = growth.rows_of(node);
   const uint32_t size = listed.end - listed.begin, own = math::ceil_div(size, piece);
   uint32_t before = 0, pieces = 0;
   Scan(scan_storage).ExclusiveSum(own, before, pieces);
@@ -53,8 +55,8 @@ KERNEL_BODY void few_rows_kernel(const Growth& growth, const BinSource& source,
                            static_cast<int32_t>(blockIdx.x) * width,
                            growth.histogram(batch.first_slot + build),
                            units.to - units.from == units.list.end - units.list.begin};
-    sum_group<uint8_t, true>(target, tree == 0 ? first_scale : growth.scales[tree], layout,
-                             batch.depth, units, accumulators);
+    const TreeScale scale = tree == 0 ? first_scale : growth.scales[tree];
+    sum_group<uint8_t, true>(target, scale, layout, batch.depth, units, accumulators);
   }
 }
 
@@ -71,11 +73,12 @@ void build_histograms_of_few_rows(const Gpu& gpu, const Growth& growth, const Bi
   const int64_t share = math::ceil_div<int64_t>(rows / (batch.subtract ? 2 : 1), slots);
   const auto piece = static_cast<uint32_t>(std::clamp<int64_t>(share, kLeastPiece, kNarrowSumRows));
   const int64_t blocks = std::min<int64_t>(slots, rows / piece + batch.builds());
+  const auto kernel = batchable<few_rows_kernel, SmallBlock::kThreads, SmallBlock::kResident>();
   const Shape shape = {dim3(groups, blocks), SmallBlock::kThreads,
                        sizeof(uint32_t) * 4 * plane_words(layout)};
   for (int32_t first = 0; first < batch.builds(); first += SmallBlock::kThreads) {
-    launch(gpu, batchable<few_rows_kernel, SmallBlock::kThreads, SmallBlock::kResident>(), shape,
-           growth, source, batch, first, layout.width, piece);
+    launch(gpu, kernel, shape, growth, source, batch, first, layout.width, piece,
+           head_start(gpu, growth, shape.blocks));
   }
 }
 

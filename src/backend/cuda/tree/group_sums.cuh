@@ -2,14 +2,10 @@
 // to the node's histogram.
 #pragma once
 
-#include <type_traits>
-
+#include "backend/cuda/tree/lane_bins.cuh"
 #include "backend/cuda/tree/row_shares.cuh"
-#include "backend/cuda/tree/shared_sums.cuh"
 
 namespace isoboost::gpu {
-
-constexpr int kLaneFeatures = 4;
 
 // One group of features of one tree, and the node's histogram that it adds to.
 struct Target {
@@ -42,42 +38,17 @@ struct FlushedBins {
   uint32_t size;
 };
 
-// Keeps a value in a register, where the compiler would work it out again for every row.
-template <class T>
-__device__ T held(T value) {
-  if constexpr (sizeof(T) == 8) {
-    asm("" : "+l"(value));
-  } else {
-    asm("" : "+r"(value));
-  }
-  return value;
-}
-
 template <class Bin, bool kRoot, class Layout, class Tier>
 __device__ void add_rows(const Target& target, const Layout& layout, const Tier& tier,
                          const RowReader& rows, ListUnits units, uint32_t* accumulators) {
-  using Word = std::conditional_t<sizeof(Bin) == 1, uint32_t, uint64_t>;
+  using Word = typename LaneBins<Bin>::Word;
   constexpr int kUnroll = 4 / sizeof(Bin);
   const uint32_t row_lanes = layout.width / kLaneFeatures;
   const int row_bits = __ffs(row_lanes) - 1;
   const int32_t step = Layout::kThreads >> row_bits;
   const int32_t first_place = target.first_place + (threadIdx.x & (row_lanes - 1)) * kLaneFeatures;
   if (first_place >= target.source.section.features) return;
-  const BinColumn own = target.column(first_place);
-  const uint8_t* words = held(own.data);
-  const uint32_t row_bytes = own.step, shift = own.shift, mask = own.bits == 4 ? 0x0f0f0f0f : ~0U;
-  struct Accumulators {
-    SharedWord of[kLaneFeatures];
-  };
-  uint32_t places[kLaneFeatures];  // as __byte_perm selects them
-  SharedWord columns[kLaneFeatures];
-#pragma unroll
-  for (int k = 0; k < kLaneFeatures; ++k) {
-    const uint32_t place = (k + lane_id() / 8) % kLaneFeatures;
-    const uint32_t column = (lane_id() * kLaneFeatures & (layout.columns - 1)) + place;
-    places[k] = held(sizeof(Bin) == 1 ? 0x4440 | place : 0x10 + 0x22 * place);
-    columns[k] = {held(SharedWord::at(accumulators + column).address)};
-  }
+  const LaneBins<Bin> own(target.column(first_place), accumulators, layout.columns);
 
   // Nothing is gained by slicing a root.
   const ListPart<kRoot ? 1 : Layout::kListSlices> part(units);
@@ -106,23 +77,10 @@ __device__ void add_rows(const Target& target, const Layout& layout, const Tier&
   const auto load = [&](Batch& batch) {
 #pragma unroll
     for (int u = 0; u < kUnroll; ++u) {
-      batch.bins[u] =
-          __ldg(reinterpret_cast<const Word*>(words + uint64_t{listed[u].row} * row_bytes));
+      batch.bins[u] = own.load(listed[u].row);
       batch.gradients[u] = tier.load(rows, listed[u]);
     }
     read_list();
-  };
-  const auto bin_of = [&](Word bins, int k) -> uint32_t {
-    if constexpr (sizeof(Bin) == 1) return __byte_perm(bins >> shift & mask, 0, places[k]);
-    return __byte_perm(bins, uint64_t{bins} >> 32, places[k]) & 0xffff;
-  };
-  const auto accumulators_of = [&](Word bins) {
-    Accumulators own;
-    for (int k = 0; k < kLaneFeatures; ++k) {
-      const uint32_t bin = bin_of(bins, k);
-      own.of[k] = columns[k] + (sizeof(Bin) == 1 ? bin : min(bin, layout.window)) * layout.columns;
-    }
-    return own;
   };
   // Bins beyond the window wait for the end of the batch, which then has one branch.
   const auto add = [&](const Batch& batch, bool is_last) {
@@ -130,9 +88,9 @@ __device__ void add_rows(const Target& target, const Layout& layout, const Tier&
 #pragma unroll
     for (int u = 0; u < kUnroll; ++u) {
       if (is_last && u * step >= left) break;
-      tier.add(accumulators_of(batch.bins[u]).of, tier.convert(batch.gradients[u]));
+      tier.add(own.accumulators(batch.bins[u], layout).of, tier.convert(batch.gradients[u]));
       if constexpr (sizeof(Bin) == 2) {
-        for (int k = 0; k < kLaneFeatures; ++k) highest = max(highest, bin_of(batch.bins[u], k));
+        for (int k = 0; k < kLaneFeatures; ++k) highest = max(highest, own.bin(batch.bins[u], k));
       }
     }
     if (highest < layout.window) return;
@@ -162,57 +120,58 @@ __device__ void add_rows(const Target& target, const Layout& layout, const Tier&
   add(batch, true);
 }
 
-// Four neighbouring threads flush both halves of two bins, which is one sector of global memory.
-template <class Layout>
-__device__ int flushed_column(const Layout& layout) {
-  return threadIdx.x / 4 & (layout.width - 1);
-}
-
+// Each lane finds those of one feature of the group.
 template <class Layout>
 __device__ FlushedBins flushed_bins(const Target& target, const Layout& layout) {
-  const int32_t feature = target.feature(target.first_place + flushed_column(layout));
+  const int32_t feature = target.feature(target.first_place + (lane_id() & (layout.width - 1)));
   if (feature < 0) return {FlushedBins::kNowhere, 1};
   const FeatureBins bins = target.growth.job.bins.page.feature_bins[feature];
   return {target.growth.has_feature(target.tree, feature) ? bins.first : FlushedBins::kNowhere,
           bins.size()};
 }
 
-// Moves the accumulators into the histogram, leaving them zero.
+// Moves the accumulators into the histogram, leaving them zero. Atomic operations cost by the cache
+// line, so a warp takes both halves of 16 neighbouring bins. It keeps to four features. The
+// group's copies fill so many `columns`.
 template <class Layout, class Tier>
-__device__ void flush(const Target& target, FlushedBins bins, const Layout& layout,
-                      const Tier& tier, uint32_t* accumulators) {
-  const int half = threadIdx.x % 2, width_bits = __ffs(layout.width) - 1;
-  const uint32_t size = min(bins.size, layout.window);
-  const uint32_t step = Layout::kThreads / 2 >> width_bits;
-  auto* out = reinterpret_cast<int64_t*>(target.histogram + bins.first) + half;
-  const uint32_t first = (threadIdx.x / 4 >> width_bits) * 2 + threadIdx.x / 2 % 2;
-  accumulators += flushed_column(layout);
-  const auto take_each = [&](uint32_t begin, uint32_t end, auto take) {
-#pragma unroll 4
-    for (uint32_t bin = begin + first; bin < end; bin += step) {
-      const int64_t sum = take(accumulators + bin * layout.columns);
-      if (bins.first == FlushedBins::kNowhere) continue;
-      if (target.alone) out[2 * bin] = sum;
-      if (!target.alone) atomic_add(out + 2 * bin, sum);
-    }
-  };
+__device__ void flush(const Target& target, FlushedBins of_lane, const Layout& layout,
+                      const Tier& tier, uint32_t* accumulators, int columns) {
+  constexpr uint32_t kWarpBins = kWarp / 2;
+  const int half = threadIdx.x % 2, quad_bits = __ffs(layout.width / kLaneFeatures) - 1;
+  const uint32_t warp = threadIdx.x / kWarp, column = warp * kLaneFeatures & (layout.width - 1);
+  const uint32_t first = (warp >> quad_bits) * kWarpBins + lane_id() / 2;
+  const uint32_t step = Layout::kThreads / 2 >> quad_bits;
+  FlushedBins bins[kLaneFeatures];
+  uint32_t size = 0;
+#pragma unroll
+  for (int k = 0; k < kLaneFeatures; ++k) {
+    bins[k] = {__shfl_sync(kAllLanes, of_lane.first, column + k),
+               __shfl_sync(kAllLanes, of_lane.size, column + k)};
+    size = max(size, min(bins[k].size, layout.window));
+    if (bins[k].first == FlushedBins::kNowhere) bins[k].size = 0;
+  }
+  auto* out = reinterpret_cast<int64_t*>(target.histogram) + half;
   // Blocks start at different bins, so that they do not queue for the same addresses.
-  const uint32_t start = target.alone || size <= 8 * step ? 0 : min(blockIdx.x * step % 256, size);
+  const uint32_t end = (size + step - 1) & ~(step - 1);
+  uint32_t start = blockIdx.x * step & (end - 1) & ~(step - 1);
 #pragma unroll 1
-  for (int part = 0; part < 1 + (start > 0); ++part) {
-    const uint32_t begin = part ? 0 : start, end = part ? start : size;
-    if (layout.width == layout.columns) {
-      take_each(begin, end, [&](uint32_t* accumulator) { return tier.take(accumulator, half); });
-      continue;
+  for (uint32_t done = 0; done < end; done += step) {
+    const uint32_t bin = start + first;
+    start = start + step == end ? 0 : start + step;
+    if (bin >= size) continue;
+    int64_t sums[kLaneFeatures] = {};
+    // Neighbouring bins start at different copies, which are on different banks.
+#pragma unroll 1
+    for (int passed = 0; passed < columns; passed += layout.width) {
+      const uint32_t copy = (passed + bin * layout.width) & (columns - 1);
+      tier.take(accumulators + bin * layout.columns + copy + column, half, sums);
     }
-    take_each(begin, end, [&](uint32_t* accumulator) {
-      int64_t sum = 0;
-#pragma unroll 1
-      for (int copy = 0; copy < layout.columns; copy += layout.width) {
-        sum += tier.take(accumulator + copy, half);
-      }
-      return sum;
-    });
+#pragma unroll
+    for (int k = 0; k < kLaneFeatures; ++k) {
+      int64_t* sum = out + 2 * uint64_t{bins[k].first + bin};
+      if (bin < bins[k].size && target.alone) *sum = sums[k];
+      if (bin < bins[k].size && !target.alone) atomic_add(sum, sums[k]);
+    }
   }
 }
 
@@ -232,7 +191,7 @@ __device__ void sum_group(Target target, const TreeScale& scale, const Layout& l
       add_rows<Bin, true>(target, layout, tier, rows, units, accumulators);
     }
     __syncthreads();
-    flush(target, bins, layout, tier, accumulators);
+    flush(target, bins, layout, tier, accumulators, layout.columns);
     __syncthreads();
   };
   if (scale.narrow) return sum(NarrowTier{plane_words(layout)});
@@ -244,11 +203,9 @@ __device__ void sum_group(Target target, const TreeScale& scale, const Layout& l
 
 template <bool kFourPlanes, class Layout>
 __device__ uint32_t* cleared_accumulators(const Layout& layout) {
+  const int words = (kFourPlanes ? 4 : 2) * plane_words(layout);
   extern __shared__ uint4 shared_words[];
-  for (int i = threadIdx.x; i < (kFourPlanes ? 4 : 2) * plane_words(layout) / 4;
-       i += Layout::kThreads) {
-    shared_words[i] = {};
-  }
+  for (int i = threadIdx.x; i < words / 4; i += Layout::kThreads) shared_words[i] = {};
   return reinterpret_cast<uint32_t*>(shared_words);
 }
 

@@ -22,6 +22,12 @@ struct ListRange {
   uint32_t end;
 };
 
+struct BuildNode {
+  int32_t id;
+  int32_t tree;
+  bool built;  // as in GrowingNode
+};
+
 struct BuildRows {
   ListRange range;
   int32_t tree;
@@ -135,15 +141,15 @@ struct Growth {
     return {own.shared.end - own.listed, own.shared.end};
   }
 
-  // The rows to build histogram `build` of the batch from, and their tree. There are none beyond
-  // the level's end.
-  __device__ BuildRows rows_to_build(const NodeBatch& batch, int32_t build) const {
+  // The node to build histogram `build` of the batch from. It is -1 beyond the level's end.
+  __device__ BuildNode node_to_build(const NodeBatch& batch, int32_t build) const {
     const int32_t node = node_at(batch, batch.subtract ? 2 * build : build);
-    if (node < 0) return {};
+    if (node < 0) return {-1};
     const bool built = nodes[node].built;
-    const ListRange own = list_of(node, built);
-    const ListRange next = batch.subtract ? list_of(node + 1, true) : own;
-    return {built ? own : next, nodes[node].tree};
+    return {node + (batch.subtract && !built), nodes[node].tree, built || batch.subtract};
+  }
+  __device__ BuildRows rows_of(BuildNode node) const {
+    return {node.id < 0 ? ListRange{} : list_of(node.id, node.built), node.tree};
   }
 
   // A range with room for a node's rows, listed or not.
@@ -154,6 +160,12 @@ struct Growth {
     return {shared.begin + node_lists[sibling].listed, shared.end};
   }
 };
+
+// Only blocks that are all resident at once can use the time. Without rows, some of the kernels
+// that they expect to follow are not launched.
+inline HeadStart head_start(const Gpu& gpu, const Growth& growth, dim3 blocks) {
+  return {growth.rows() > 0 && int64_t{blocks.x} * blocks.y <= 4 * gpu.multiprocessors};
+}
 
 // quantise.cu. With a `loss`, the job's gradients are not yet computed.
 void count_magnitudes(const Gpu& gpu, const Growth& growth, const std::optional<LossOfRows>& loss);
@@ -192,7 +204,16 @@ void open_children(const Gpu& gpu, const Growth& growth, const NodeBatch& batch,
 // Follows a change that the host has made to a level and its children, which now end at `end`.
 void reopen_children(const Gpu& gpu, const Growth& growth, int32_t depth, int32_t end);
 
-// partition.cu
+// shallow_levels.cu. The second does the work of move_rows_down and build_histograms for a whole
+// level, if the first allows. It counts rows without a gradient, so no earlier level may have
+// lists.
+bool sums_as_it_moves(const Gpu& gpu, const Growth& growth, std::span<const BinSource> sources,
+                      const NodeBatch& batch);
+void move_and_sum(const Gpu& gpu, const Growth& growth, const BinSource& source,
+                  const NodeBatch& batch);
+
+// partition.cu. The first is for a level that subtracts, before its rows move.
+void choose_built_children(const Gpu& gpu, const Growth& growth, int32_t depth);
 void move_rows_down(const Gpu& gpu, const Growth& growth, int32_t depth, bool subtract);
 void add_last_leaves(const Gpu& gpu, const Growth& growth, int32_t depth);
 

@@ -1,5 +1,4 @@
 // Shares the rows of a batch's nodes among blocks, which each have a processor to themselves.
-#include <bit>
 #include <cub/block/block_scan.cuh>
 
 #include "backend/cuda/tree/group_sums.cuh"
@@ -42,11 +41,14 @@ __device__ void each_segment(const Growth& growth, const BinSource& source, cons
   Scan(scan_storage).InclusiveSum(size > 0 ? size + kFlushCost : 0, work.cost_end[threadIdx.x]);
   __syncthreads();
 
-  BlockShare share(work.cost_end[kThreads - 1],
-                   math::ceil_div(source.section.features, layout.width));
+  BlockShare share(work.cost_end[kThreads - 1], BlockTeams(source.section, layout.width));
   const int builds = min(kThreads, batch.builds() - first_build);
   while (share.left() > 0) {
     const BlockShare::Place at = share.place();
+    if (at.offset >= work.cost_end[kThreads - 1]) {
+      share.advance(at.room);
+      continue;
+    }
     const int task =
         math::partition_point(builds, [&](int i) { return work.cost_end[i] <= at.offset; });
     const int32_t tree = work.tree[task];
@@ -56,8 +58,7 @@ __device__ void each_segment(const Growth& growth, const BinSource& source, cons
     const uint32_t from = max(at.offset, first_row);
     // Two copies of a group hold twice the rows. ListPart can take no more than that.
     const uint32_t most = (scale.narrow && layout.width == layout.columns ? 1 : 2) * kNarrowSumRows;
-    const auto to = static_cast<uint32_t>(
-        math::min<int64_t>(min(work.cost_end[task], from + most), at.offset + share.left()));
+    const uint32_t to = min(min(work.cost_end[task], from + most), at.offset + at.room);
     share.advance(to - at.offset);
     if (to <= from) continue;
 
@@ -76,11 +77,13 @@ __device__ void each_segment(const Growth& growth, const BinSource& source, cons
 template <class Bin, bool kFourPlanes, class Layout>
 KERNEL_BODY void histogram_kernel(const Growth& growth, const BinSource& source,
                                   const NodeBatch& batch, int32_t first_build,
-                                  const SharedLayout& chosen) {
+                                  const SharedLayout& chosen, HeadStart /*start*/) {
   __shared__ WorkList work;
   const Layout layout(chosen);
-  const BuildRows own = growth.rows_to_build(batch, first_build + threadIdx.x);
+  const BuildNode node = growth.node_to_build(batch, first_build + threadIdx.x);
   uint32_t* accumulators = cleared_accumulators<kFourPlanes>(layout);
+  if (!await_earlier_kernel()) return;
+  const BuildRows own = growth.rows_of(node);
   each_segment(growth, source, batch, first_build, layout, own, work, [&](const Segment& segment) {
     sum_group<Bin, kFourPlanes>(segment.target, segment.scale, layout, batch.depth, segment.units,
                                 accumulators);
@@ -92,7 +95,7 @@ KERNEL_BODY void clear_added_kernel(const Growth& growth, const BinSource& sourc
                                     const NodeBatch& batch, int32_t first_build,
                                     const SharedLayout& layout) {
   __shared__ WorkList work;
-  const BuildRows own = growth.rows_to_build(batch, first_build + threadIdx.x);
+  const BuildRows own = growth.rows_of(growth.node_to_build(batch, first_build + threadIdx.x));
   each_segment(growth, source, batch, first_build, layout, own, work, [&](const Segment& segment) {
     const Target& target = segment.target;
     const bool one_pass = segment.scale.narrow || layout.planes == 4;
@@ -123,7 +126,7 @@ SharedLayout choose_layout(uint32_t bins, int32_t places, int columns, int words
   while (layout.columns > kLaneFeatures && 2 * plane_words(layout) > words) layout.columns /= 2;
   layout.window = std::min<uint32_t>(
       layout.window, (words / 2 - kPlaneGap) / layout.columns - SharedLayout::kSpareBins);
-  layout.width = std::clamp<int>(std::bit_ceil<uint32_t>(places), kLaneFeatures, layout.columns);
+  layout.width = group_width(places, layout.columns);
   layout.planes = 4 * plane_words(layout) <= words ? 4 : 2;
   return layout;
 }
@@ -151,19 +154,21 @@ void sum_places(const Gpu& gpu, const Growth& growth, const BinSource& source, i
       source.section.bits == 16 ? growth.job.bins.most_bins : 256, places, columns, bytes / 4);
   const auto kernel = kernel_for(source.section, layout);
   if (batch.depth == 0) allow_shared_bytes(gpu, kernel, bytes);
+  const BlockTeams teams(source.section, layout.width);
   const int64_t most_work =
-      (growth.rows() * growth.job.trees + int64_t{kFlushCost} * batch.builds()) *
-      math::ceil_div(places, layout.width);
-  const int64_t pairs = std::min<int64_t>(std::max(gpu.multiprocessors / 2, 1),
-                                          math::ceil_div(most_work, 2 * BlockShare::kLeast));
-  const Shape shape = {dim3(2 * pairs), kThreads,
+      (growth.rows() * growth.job.trees + int64_t{kFlushCost} * batch.builds()) * teams.groups;
+  const int64_t count =
+      std::min<int64_t>(std::max(gpu.multiprocessors / teams.size, 1),
+                        math::ceil_div(most_work, teams.size * BlockShare::kLeast));
+  const Shape shape = {dim3(teams.size * count), kThreads,
                        sizeof(uint32_t) * layout.planes * plane_words(layout)};
   for (int32_t first = 0; first < batch.builds(); first += kThreads) {
     if (!cleared) {
       launch(gpu, unbatched<clear_added_kernel, kThreads>(), {shape.blocks, kThreads}, growth,
              source, batch, first, layout);
     }
-    launch(gpu, kernel, shape, growth, source, batch, first, layout);
+    launch(gpu, kernel, shape, growth, source, batch, first, layout,
+           head_start(gpu, growth, shape.blocks));
   }
 }
 

@@ -27,7 +27,8 @@ struct alignas(8) StagedRow {
 //          reserves its own.
 // Result:  in the narrow tier, rows without a gradient, as sampling leaves them, are not listed.
 template <class Steps>
-KERNEL_BODY void move_rows_kernel(const Growth& growth, int32_t depth, bool subtract) {
+KERNEL_BODY void move_rows_kernel(const Growth& growth, int32_t depth, bool subtract,
+                                  HeadStart /*start*/) {
   constexpr uint32_t kBlockRows = kBlock * Steps::kRows;
   // The first warp of cursors is for rows that join no list, which is quicker than branching around
   // those. Such a row's cursor ends beyond `staged`.
@@ -37,16 +38,6 @@ KERNEL_BODY void move_rows_kernel(const Growth& growth, int32_t depth, bool subt
   __shared__ uint32_t staged_count;
   Steps steps(growth);
   const bool narrow = growth.scales[blockIdx.y].narrow;
-  const int32_t first_child = (*growth.levels)[depth + 1];
-  const int32_t children = (*growth.levels)[depth + 2] - first_child;
-  // As many cursors for a child as leave one for each thread to sum.
-  const int copy_bits = min(max(__clz(max(children, 1) - 1) - __clz(kBlock - 1), 0), 5);
-  const int32_t slots = min(math::ceil_div(children << copy_bits, kWarp) * kWarp, kSharedChildren);
-  const auto is_built = [&](int32_t child) {
-    return child < children && growth.nodes[first_child + child].built;
-  };
-  bool built = is_built(threadIdx.x >> copy_bits);
-
   Quad<NarrowGradient> gradients[Steps::kRows / kQuad] = {};
   const NarrowGradient* own = growth.narrow + blockIdx.y * growth.padded_rows();
   steps.each_quad([&](int first) {
@@ -57,7 +48,19 @@ KERNEL_BODY void move_rows_kernel(const Growth& growth, int32_t depth, bool subt
   const auto gradient = [&](int i) -> NarrowGradient& {
     return gradients[i / kQuad].of[i % kQuad];
   };
-  steps.take(growth, depth);
+  steps.read_positions(depth);
+  if (!await_earlier_kernel()) return;
+
+  const int32_t first_child = (*growth.levels)[depth + 1];
+  const int32_t children = (*growth.levels)[depth + 2] - first_child;
+  // As many cursors for a child as leave one for each thread to sum.
+  const int copy_bits = min(max(__clz(max(children, 1) - 1) - __clz(kBlock - 1), 0), 5);
+  const int32_t slots = min(math::ceil_div(children << copy_bits, kWarp) * kWarp, kSharedChildren);
+  const auto is_built = [&](int32_t child) {
+    return child < children && growth.nodes[first_child + child].built;
+  };
+  bool built = is_built(threadIdx.x >> copy_bits);
+  steps.take(growth);
   steps.write_positions();
   if (!narrow) steps.each_row([&](int i) { gradient(i) = steps.exists(i); });
 
@@ -141,7 +144,8 @@ KERNEL_BODY void build_smaller_kernel(const Growth& growth, int32_t depth) {
   const auto step =
       static_cast<uint32_t>(growth.rows() / (kSamplingThreads * Steps::kRows)) * kQuad;
   Steps steps(growth, threadIdx.x * step, kSamplingThreads * step);
-  steps.take(growth, depth);
+  steps.read_positions(depth);
+  steps.take(growth);
   __syncthreads();
   steps.each_row([&](int i) {
     if (steps.nodes[i] >= first_child) atomicAdd(&counts[steps.nodes[i] - first_child], 1);
@@ -164,8 +168,9 @@ KERNEL_BODY void add_last_leaves_kernel(const Growth& growth, int32_t depth) {
   constexpr int kSharedValues = 1024;
   __shared__ float values[kSharedValues];
   Steps steps(growth);
+  steps.read_positions(depth);
   if (growth.job.multi_output) {
-    steps.take(growth, depth);
+    steps.take(growth);
     return steps.each_row([&](int i) {
       if (!steps.exists(i)) return;
       growth.job.leaves[steps.row(i)] = leaf_number(growth.nodes, steps.nodes[i], growth.job.trees);
@@ -185,7 +190,7 @@ KERNEL_BODY void add_last_leaves_kernel(const Growth& growth, int32_t depth) {
     steps.each_row([&](int i) { sums[i] = steps.exists(i) ? margins[steps.row(i)] : 0; });
   }
   const int32_t nodes = (*growth.levels)[depth + 2];
-  steps.take(growth, depth);
+  steps.take(growth);
   if (nodes <= kSharedValues) {
     for (int i = threadIdx.x; i < nodes; i += kBlock) values[i] = __ldg(&growth.nodes[i].value);
     __syncthreads();
@@ -227,7 +232,7 @@ void visit_steps(const Growth& growth, Visit visit) {
   const auto with = [&]<class Position>(Position /*node*/) {
     if (!bins.columns.data) return visit(static_cast<Steps<Position, StepKind::kPage>*>(nullptr));
     if constexpr (sizeof(Position) < 4) {
-      if (bins.categorical_count == 0 && bins.columns.narrow == bins.page.features) {
+      if (takes_byte_steps(growth)) {
         return visit(static_cast<Steps<Position, StepKind::kBytes>*>(nullptr));
       }
     }
@@ -239,16 +244,20 @@ void visit_steps(const Growth& growth, Visit visit) {
 
 }  // namespace
 
-void move_rows_down(const Gpu& gpu, const Growth& growth, int32_t depth, bool subtract) {
+void choose_built_children(const Gpu& gpu, const Growth& growth, int32_t depth) {
   // Shards must agree on the child, and with few rows the launch costs more than it saves.
-  const bool sampled = subtract && growth.job.only_shard && growth.rows() >= kLeastSampledRows;
+  if (!growth.job.only_shard || growth.rows() < kLeastSampledRows) return;
   visit_steps(growth, [&]<class Steps>(Steps* /*kind*/) {
-    if (sampled) {
-      launch(gpu, unbatched<build_smaller_kernel<Steps>, kSamplingThreads>(),
-             {dim3(1, growth.job.trees), kSamplingThreads}, growth, depth);
-    }
-    launch(gpu, kernel_of<move_rows_kernel<Steps>, Steps>(), shape_for<Steps>(growth), growth,
-           depth, subtract);
+    launch(gpu, unbatched<build_smaller_kernel<Steps>, kSamplingThreads>(),
+           {dim3(1, growth.job.trees), kSamplingThreads}, growth, depth);
+  });
+}
+
+void move_rows_down(const Gpu& gpu, const Growth& growth, int32_t depth, bool subtract) {
+  visit_steps(growth, [&]<class Steps>(Steps* /*kind*/) {
+    const Shape shape = shape_for<Steps>(growth);
+    launch(gpu, kernel_of<move_rows_kernel<Steps>, Steps>(), shape, growth, depth, subtract,
+           head_start(gpu, growth, shape.blocks));
   });
 }
 

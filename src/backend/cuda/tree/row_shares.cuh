@@ -7,51 +7,69 @@
 
 namespace isoboost::gpu {
 
-// A block's share of the work, which is `group_cost` units for each group of features. Two
-// neighbouring blocks take the same units of two neighbouring groups, and half each of an odd last
-// group. The grid must have an even size.
+// Neighbouring blocks form a team, which takes as many groups of features as lie in 64 bytes.
+struct BlockTeams {
+  int32_t groups;
+  int32_t size;
+
+  __host__ __device__ BlockTeams(const BinSection& section, int width)
+      : groups(math::ceil_div(section.features, width)),
+        size(math::max(math::min(math::min(groups, 512 / (section.bits * width)), 4), 2)) {}
+};
+
+// A block's share of the work, which is `group_cost` units for each group of features. The blocks
+// of a team take the same units of neighbouring groups, and a part each of any group that is left
+// over. The grid must hold whole teams.
 class BlockShare {
  public:
   static constexpr int64_t kLeast = 1024;
 
-  __device__ BlockShare(uint32_t group_cost, int32_t groups)
-      : group_cost_(group_cost), groups_(groups) {
-    const int64_t total = int64_t{group_cost} * (groups / 2) + groups % 2 * odd_half(blockIdx.x);
-    const int64_t most = int64_t{group_cost} * (groups / 2) + groups % 2 * odd_half(0);
-    const int64_t share = math::max(kLeast, math::ceil_div<int64_t>(most, gridDim.x / 2));
-    const int64_t begin = blockIdx.x / 2 * share;
+  __device__ BlockShare(uint32_t group_cost, BlockTeams teams)
+      : group_cost_(group_cost),
+        part_(math::ceil_div<uint32_t>(group_cost, teams.size)),
+        team_size_(teams.size),
+        whole_turns_(teams.groups / teams.size) {
+    const int64_t whole = int64_t{group_cost} * whole_turns_;
+    const int64_t total = whole + int64_t{part_} * (teams.groups % teams.size);
+    const int64_t share = math::max(kLeast, math::ceil_div<int64_t>(total, gridDim.x / teams.size));
+    int64_t begin = blockIdx.x / teams.size * share;
     left_ = math::min(total - begin, share);
     if (left_ <= 0) return;
-    first_group_ = static_cast<int32_t>(begin / group_cost) * 2;
-    offset_ = static_cast<uint32_t>(begin % group_cost);
+    if (begin >= whole) turn_ = whole_turns_, begin -= whole;
+    offset_ = static_cast<uint32_t>(begin % turn_cost());
+    turn_ += static_cast<int32_t>(begin / turn_cost());
   }
 
   __device__ int64_t left() const { return left_; }
-  // At most to the end of the group.
+  // By at most the place's room.
   __device__ void advance(uint32_t units) {
     left_ -= units;
     offset_ += units;
-    if (offset_ == group_cost_) offset_ = 0, first_group_ += 2;
+    if (offset_ == turn_cost()) offset_ = 0, ++turn_;
   }
 
-  // Where the next unit is.
+  // Where the next units are. The last part of a group can reach beyond its cost.
   struct Place {
     int32_t group;
     uint32_t offset;
+    uint32_t room;
   };
   __device__ Place place() const {
-    const int32_t side = blockIdx.x % 2;
-    if (first_group_ + 1 < groups_) return {first_group_ + side, offset_};
-    return {first_group_, offset_ + side * odd_half(0)};
+    const auto member = static_cast<int32_t>(blockIdx.x % team_size_);
+    const auto room = static_cast<uint32_t>(math::min<int64_t>(left_, turn_cost() - offset_));
+    if (turn_ < whole_turns_) return {turn_ * team_size_ + member, offset_, room};
+    return {whole_turns_ * (team_size_ - 1) + turn_, member * part_ + offset_, room};
   }
 
  private:
-  __device__ uint32_t odd_half(uint32_t block) const { return (group_cost_ + 1 - block % 2) / 2; }
+  __device__ uint32_t turn_cost() const { return turn_ < whole_turns_ ? group_cost_ : part_; }
 
   uint32_t group_cost_;
-  int32_t groups_;
+  uint32_t part_;
+  int32_t team_size_;
+  int32_t whole_turns_;  // in which each block has a group to itself
   int64_t left_;
-  int32_t first_group_ = 0;  // of the two
+  int32_t turn_ = 0;
   uint32_t offset_ = 0;
 };
 

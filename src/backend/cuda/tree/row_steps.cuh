@@ -18,6 +18,13 @@ enum class StepKind {
   kPage
 };
 
+// Trees so large that a node's number takes four bytes are too rare for a kind of their own.
+inline bool takes_byte_steps(const Growth& growth) {
+  const TrainingBins& bins = growth.job.bins;
+  return growth.position_bytes < 4 && bins.columns.data && bins.categorical_count == 0 &&
+         bins.columns.narrow == bins.page.features;
+}
+
 // The rows are of tree blockIdx.y, in quads that are `quad_step` rows apart. A quad beyond the end
 // reads the first in its place.
 template <class Position, StepKind kKind>
@@ -55,10 +62,10 @@ struct Steps {
   __device__ uint32_t row(int i) const { return first_row + i / kQuad * quad_step + i % kQuad; }
   __device__ bool exists(int i) const { return row(i) < rows; }
 
-  // The warp waits between stages only so that the compiler queues all of a stage's loads at once.
-  __device__ void take(const Growth& growth, int32_t depth) {
+  // Follows read_positions. The warp waits between stages only so that the compiler queues all of a
+  // stage's loads at once.
+  __device__ void take(const Growth& growth) {
     const TrainingBins& bins = growth.job.bins;
-    read_positions(depth);
     uint32_t found[kRows];
     each_row([&](int i) { found[i] = growth.split_columns[nodes[i]]; });
     __syncwarp();
@@ -102,12 +109,6 @@ struct Steps {
     });
   }
 
- private:
-  static constexpr int kBits = 8 * sizeof(Position), kInWord = 32 / kBits;
-  struct alignas(Quad<Position>) Words {
-    uint32_t of[sizeof(Position)];
-  };
-
   __device__ void read_positions(int32_t depth) {
     constexpr uint32_t kMask = Position(~0U);
     each_quad([&](int first) {
@@ -122,6 +123,12 @@ struct Steps {
       }
     });
   }
+
+ private:
+  static constexpr int kBits = 8 * sizeof(Position), kInWord = 32 / kBits;
+  struct alignas(Quad<Position>) Words {
+    uint32_t of[sizeof(Position)];
+  };
 };
 
 }  // namespace isoboost::gpu

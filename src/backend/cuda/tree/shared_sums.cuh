@@ -5,6 +5,8 @@
 // its own bank whatever the bins are. A group narrower than the columns is held several times over.
 #pragma once
 
+#include <bit>
+
 #include "backend/cuda/runtime/warp.cuh"
 #include "backend/cuda/tree/growth.cuh"
 
@@ -12,7 +14,8 @@ namespace isoboost::gpu {
 
 // Planes are this much longer than their accumulators, so that a flush finds g and h on different
 // banks.
-constexpr int kPlaneGap = 8;
+constexpr int kPlaneGap = 4;
+constexpr int kLaneFeatures = 4;
 
 // The most threads that a block can have, and the slices of a ListPart.
 struct LargeBlock {
@@ -42,6 +45,10 @@ struct ByteLayout : Block {
   __device__ explicit ByteLayout(const SharedLayout& same) : width(same.width) {}
 };
 
+inline int group_width(int32_t places, int columns) {
+  return std::clamp<int>(std::bit_ceil<uint32_t>(places), kLaneFeatures, columns);
+}
+
 template <class Layout>
 __host__ __device__ int plane_words(const Layout& layout) {
   return layout.columns * (layout.window + Layout::kSpareBins) + kPlaneGap;
@@ -56,14 +63,19 @@ struct RowReader {
   const Gradient* floats;
 };
 
-__device__ inline uint32_t take_word(uint32_t* word) {
-  const uint32_t held = *word;
-  *word = 0;
+// The words of one bin of a lane's features.
+struct alignas(16) LaneWords {
+  uint32_t of[kLaneFeatures];
+};
+
+__device__ inline LaneWords take_words(uint32_t* first) {
+  const LaneWords held = *reinterpret_cast<LaneWords*>(first);
+  *reinterpret_cast<LaneWords*>(first) = {};
   return held;
 }
 
-// A tier adds a row to some accumulators' words, and reads an accumulator's sums back: half 0 is g,
-// and 1 is h.
+// A tier adds a row to some accumulators' words. It takes the sums of neighbouring accumulators
+// back a half at a time: half 0 is g, and 1 is h.
 struct NarrowTier {
   using Loaded = NarrowGradient;
   static constexpr bool kListsGradients = true;
@@ -78,9 +90,11 @@ struct NarrowTier {
     for (const SharedWord accumulator : accumulators)
       accumulator.add(row.g), (accumulator + plane).add(row.h);
   }
-  __device__ int64_t take(uint32_t* accumulator, int half) const {
-    const uint32_t word = take_word(accumulator + half * plane);
-    return half == 0 ? int64_t{static_cast<int32_t>(word)} : int64_t{word};
+  __device__ void take(uint32_t* first, int half, int64_t (&sums)[kLaneFeatures]) const {
+    const LaneWords words = take_words(first + half * plane);
+    for (int k = 0; k < kLaneFeatures; ++k) {
+      sums[k] += half == 0 ? int64_t{static_cast<int32_t>(words.of[k])} : int64_t{words.of[k]};
+    }
   }
 };
 
@@ -116,10 +130,11 @@ struct WideTier {
     add_half(accumulators, 0, row.g);
     add_half(accumulators, 2 * plane, row.h);
   }
-  __device__ int64_t take(uint32_t* accumulator, int half) const {
-    if (!kBothHalves && half != only_half) return 0;
-    accumulator += kBothHalves ? 2 * half * plane : 0;
-    return joined_halves(take_word(accumulator), take_word(accumulator + plane));
+  __device__ void take(uint32_t* first, int half, int64_t (&sums)[kLaneFeatures]) const {
+    if (!kBothHalves && half != only_half) return;
+    first += kBothHalves ? 2 * half * plane : 0;
+    const LaneWords lows = take_words(first), highs = take_words(first + plane);
+    for (int k = 0; k < kLaneFeatures; ++k) sums[k] += joined_halves(lows.of[k], highs.of[k]);
   }
 };
 

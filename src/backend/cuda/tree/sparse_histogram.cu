@@ -27,7 +27,7 @@ KERNEL_BODY void add_entries_kernel(const Growth& growth, const NodeBatch& batch
   __shared__ uint32_t lows[2 * HotBins::kPlaces], highs[2 * HotBins::kPlaces];
 
   const int32_t build = first_build + blockIdx.y;
-  const auto [range, tree] = growth.rows_to_build(batch, build);
+  const auto [range, tree] = growth.rows_of(growth.node_to_build(batch, build));
   const int64_t share =
       math::max<int64_t>(least_share, math::ceil_div<int64_t>(range.end - range.begin, gridDim.x));
   const int64_t begin = range.begin + blockIdx.x * share;

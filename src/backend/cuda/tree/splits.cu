@@ -36,6 +36,42 @@ __device__ void load_chunk(const FeatureHistogram& bin_sums, uint32_t start, uin
   }
 }
 
+// It is right to about 36 bits. Exact division has a branch, so that no two of those overlap.
+struct RoughDivision {
+  __device__ double operator()(double a, double b) const {
+    double inverse;
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(b));
+    return a * fma(fma(-b, inverse, 1.0), inverse, inverse);
+  }
+};
+
+// Of the cuts that try_cuts is given, the set of those that may be the best of the whole warp's.
+// The leading words of scores order them as integers, to 20 bits.
+template <bool kPlain>
+__device__ uint32_t screen_cuts(const SplitEvaluator& evaluator, const GradSum* through,
+                                int32_t count, GradSum left, GradSum right, double best) {
+  constexpr int kMost = kChunkBins / kWarp, kTogether = 4, kSlack = 2;
+  int32_t scores[kMost], top = __double2hiint(best);
+#pragma unroll
+  for (int first = 0; first < kMost; first += kTogether) {
+    for (int i = first; i < first + kTogether; ++i) scores[i] = -1;
+    if (first >= count) continue;
+#pragma unroll
+    for (int i = first; i < first + kTogether; ++i) {
+      const GradSum moved = through[min(i, count - 1)];
+      const double score =
+          evaluator.children_score<!kPlain, RoughDivision>(left + moved, right - moved);
+      scores[i] = i < count ? __double2hiint(score) : -1;
+      top = max(top, scores[i]);
+    }
+  }
+  const int32_t least = max(warp_max(top), kSlack) - kSlack;
+  uint32_t hopeful = 0;
+#pragma unroll
+  for (int i = 0; i < kMost; ++i) hopeful |= uint32_t{scores[i] >= least} << i;
+  return hopeful;
+}
+
 // Improves `best` by the cuts after `count` bins from `first` on. `below` sums the bins before
 // those, and `through` has their running sums. An empty bin's cut ties with its neighbour's, so the
 // cuts are taken in the order in which they win ties.
@@ -44,12 +80,16 @@ __device__ void try_cuts(const FeatureSplits& splits, const GradSum* through, ui
                          int32_t count, GradSum below, bool missing_left, Split& best) {
   const GradSum left = FeatureTotals{splits.total, splits.missing}.left_of_cut(below, missing_left);
   const GradSum right = splits.total - left;
-  const int32_t step = missing_left ? -1 : 1;
+  uint32_t open = splits.constraint.active ? (1U << max(count, 0)) - 1
+                                           : screen_cuts<kPlain>(splits.evaluator, through, count,
+                                                                 left, right, best.score);
   double top = SplitEvaluator::kInvalid;
-  int32_t top_at = 0, at = missing_left ? count - 1 : 0;
-#pragma unroll 2
-  for (int32_t i = 0; i < count; ++i, at += step) {
+  int32_t top_at = 0;
+  while (open != 0) {
+    const int32_t at = missing_left ? 31 - __clz(open) : __ffs(open) - 1;
+    open ^= 1U << at;
     const GradSum moved = through[at];
+    if (top != SplitEvaluator::kInvalid && is_empty(moved - through[top_at])) continue;
     const double score = splits.constraint.active ? splits.constrained_gain(left + moved)
                                                   : splits.evaluator.children_score<!kPlain>(
                                                         left + moved, right - moved);
@@ -133,7 +173,7 @@ struct SearchPlan {
 template <bool kPlain>
 KERNEL_BODY void threshold_kernel(const Growth& growth, const NodeBatch& batch,
                                   const SearchPlan& plan, const AllowedFeatures& allowed,
-                                  Split* out) {
+                                  Split* out, HeadStart /*start*/) {
   const int32_t index = blockIdx.x / plan.blocks(), part = blockIdx.x % plan.blocks();
   const int32_t before_many = plan.few.blocks + plan.usual.blocks;
   const FeatureRange range = part < plan.few.blocks ? plan.few
@@ -149,12 +189,12 @@ KERNEL_BODY void threshold_kernel(const Growth& growth, const NodeBatch& batch,
   SearchedFeature next = order[min(place, range.end - 1)];
 
   const int32_t id = growth.node_at(batch, index);
-  if (id < 0) return;
-  const GrowingNode& node = growth.nodes[id];
+  const GrowingNode node = id < 0 ? GrowingNode{} : growth.nodes[id];
   const SplitEvaluator evaluator(growth.job.rule, growth.scales[node.tree]);
   const WeightConstraint constraint =
       weight_constraint_of(node, evaluator, !kPlain && growth.job.rule.bounded());
   const int32_t end = evaluator.can_split(node.sums) ? range.end : 0;
+  if (!await_earlier_kernel() || id < 0) return;
 
   Split best;
   for (; place < end; place += step) {
@@ -215,7 +255,8 @@ Candidates find_splits(const Gpu& gpu, const Growth& growth, const NodeBatch& ba
          !growth.job.rule.bounded() && growth.job.rule.alpha == 0
              ? batchable<threshold_kernel<true>, kScanThreads, 5>()
              : batchable<threshold_kernel<false>, kScanThreads, 4>(),
-         {dim3(blocks), kScanThreads}, growth, batch, plan, allowed, splits);
+         {dim3(blocks), kScanThreads}, growth, batch, plan, allowed, splits,
+         head_start(gpu, growth, dim3(blocks)));
   if (data.categorical_count > 0) {
     find_category_splits(gpu, growth, batch, allowed, scratch, splits + blocks);
   }
