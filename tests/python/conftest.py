@@ -19,11 +19,19 @@ def child_environment():
     return {**os.environ, "PYTHONPATH": os.path.dirname(isoboost.__path__[0])}
 
 
+def pytest_addoption(parser):
+    meaning = "run the tests whose place is I modulo N, for tools that cannot follow xdist"
+    parser.addoption("--share", default="0/1", metavar="I/N", help=meaning)
+
+
 def pytest_configure(config):
     config.pluginmanager.register(PlacementGuard(isoboost._base.library.kernel_launches))
 
 
-def pytest_collection_modifyitems(items):
+@pytest.hookimpl(trylast=True)  # after the choice by marks, so that the shares are even
+def pytest_collection_modifyitems(config, items):
+    first, step = map(int, config.getoption("share").split("/"))
+    items[:] = items[first::step]
     if os.environ.get("ISOBOOST_REQUIRE_GPU") == "1":
         return
     info = isoboost.build_info()
