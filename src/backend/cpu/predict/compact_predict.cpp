@@ -129,6 +129,15 @@ template <WalkKind kSplits>
   step_all([&](uint32_t leaf) { return nodes[leaf].bound; });
 }
 
+// A forest can outgrow the cache, and the sweep of a tree's top leaves time to fetch two more
+// levels.
+HOST_DEVICE void prefetch_below_top(const ForestView& forest, const PackedTree& tree) {
+  constexpr uint32_t kFirst = 1 << (RankedTops::kLevels - 1), kLineNodes = 64 / sizeof(CompactNode);
+  for (uint32_t n = kFirst; n < std::min(tree.size, 8 * kFirst); n += kLineNodes) {
+    __builtin_prefetch(forest.compact + tree.root + n);
+  }
+}
+
 // `tops` may be null. If not, `ranks` has room for its block.
 VECTORISED void add_block(ForestView forest, const RankedTops* tops, RowSource rows, int64_t first,
                           int count, uint32_t* keys, int8_t* ranks, float* __restrict margins) {
@@ -140,6 +149,7 @@ VECTORISED void add_block(ForestView forest, const RankedTops* tops, RowSource r
     alignas(64) uint32_t at[kBlockRows];
     int32_t level = 0;
     if (tops && tree.splits == WalkKind::kNumeric) {
+      prefetch_below_top(forest, tree);
       tops->sweep(t, ranks, at);
       level = RankedTops::kLevels;
     } else {

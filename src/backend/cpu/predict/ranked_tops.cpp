@@ -22,16 +22,23 @@ int8_t signed_rank(size_t rank) { return static_cast<int8_t>(static_cast<int>(ra
 VECTORISED void sweep_steps(std::span<const RankedTops::Step> steps, const int8_t* ranks,
                             uint32_t* __restrict out) {
   alignas(64) uint8_t at[kBlockRows] = {};
-  for (const RankedTops::Step& step : steps) {
-    const int8_t* column = ranks + step.first_rank;
-    const int8_t rank = step.rank;
-    const uint8_t node = step.node, left = step.left;
-    asm volatile("");  // or GCC fuses two steps into one loop, which it does not vectorise
+  for (auto step = steps.begin(); step != steps.end();) {
+    // A level's steps test where the rows were at its start, so none waits for the one before.
+    alignas(64) uint8_t before[kBlockRows];
+    const uint8_t next_level = step->left;
+    // The bound changes nothing, but a plain copy is made in halves, which stall the next loads.
+    for (int i = 0; i < kBlockRows; ++i) before[i] = math::min(at[i], next_level);
+    do {
+      const int8_t* column = ranks + step->first_rank;
+      const int8_t rank = step->rank;
+      const uint8_t node = step->node, left = step->left;
+      asm volatile("");  // or GCC fuses two steps into one loop, which it does not vectorise
 #pragma omp simd
-    for (int i = 0; i < kBlockRows; ++i) {
-      const uint8_t next = left + (column[i] > rank);
-      at[i] = at[i] == node ? next : at[i];
-    }
+      for (int i = 0; i < kBlockRows; ++i) {
+        const uint8_t next = left + (column[i] > rank);
+        at[i] = before[i] == node ? next : at[i];
+      }
+    } while (++step != steps.end() && step->node < next_level);
   }
   std::copy_n(at, kBlockRows, out);
 }
