@@ -267,6 +267,7 @@ def growth(gauge, work):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="the C library has no mallinfo2")
+@pytest.mark.unsanitized  # the gauge would count the sanitizer's memory
 def test_repeated_fits_leak_no_host_memory(device):
     pytest.importorskip("sklearn")
     statistics = getattr(ctypes.CDLL(None), "mallinfo2", None)
@@ -292,6 +293,7 @@ def test_repeated_fits_leak_no_host_memory(device):
 
 
 @pytest.mark.gpu
+@pytest.mark.unsanitized  # the gauge would count the sanitizer's memory
 def test_repeated_fits_leak_no_device_memory():
     cupy = pytest.importorskip("cupy")
     pytest.importorskip("sklearn")

@@ -83,6 +83,7 @@ def test_an_option_of_the_trees_or_rounds_turns_tuning_off(run, option):
     assert "--effort is for training that tunes itself, but" in clash
 
 
+@pytest.mark.unsanitized  # it would take minutes, and the default effort runs the same kernels
 def test_tuning_gives_the_model_of_the_automatic_estimator(run, device):
     options = f"--ignore day --effort best --seed 3 --device {device} --json -q"
     results = run(f"train data.csv -t price {options}").json

@@ -139,6 +139,7 @@ def test_the_bytes_depend_only_on_the_data_and_the_seed(device, task):
 
 
 @pytest.mark.gpu
+@pytest.mark.unsanitized  # it would take minutes, and the default effort runs the same kernels
 def test_rows_on_the_gpu_give_the_same_model():
     cupy, data = pytest.importorskip("cupy"), sample("regression", rows=300, categories=(30, 12))
     options = {"feature_types": data.types, "cv": 2, "effort": "best"}

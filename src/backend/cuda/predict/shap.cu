@@ -36,13 +36,19 @@ static_assert(ShapSpan<float>::kStride == kWarp);
 // Mapping:  a thread for each item and slot. Every row takes the same way through a tree, so a warp
 //           stays together. The slots take the parts from `first_part` on.
 // Requires: the sums are zeroed. A slot's values were read with its first part.
-template <bool kInteractions>
+// Memory:   with `kSharedPaths` the frames are in shared memory, and the rooms end before them.
+template <bool kInteractions, bool kSharedPaths = false>
 __global__ void __launch_bounds__(kShapThreads)
     explain_kernel(ShapJob job, ShapItems items, int64_t first_part) {
   job.interactions = kInteractions;
   const int64_t slot = first_item() / items.padded(), i = first_item() % items.padded();
   if (i >= items.count || slot >= items.slots) return;
-  const ShapRoom<float> room(job, items.room(slot, i));
+  extern __shared__ float shap_paths[];
+  ShapRoom<float> room(job, items.room(slot, i));
+  if (kSharedPaths) {
+    room.path = {shap_paths + threadIdx.x / kWarp * kWarp * shap_path_size(job) +
+                 threadIdx.x % kWarp};
+  }
   if (first_part == 0) room.read_rows(job, items.row(job, i));
   explain_part(job, items.output(job, i), first_part + slot, room);
 }
@@ -94,7 +100,15 @@ void CudaBackend::explain(const ShapJob& job) {
     });
   }
   const int64_t parts = shap_parts(job), apart = parts > 1 ? shap_sums_size(job) : 0;
-  const int64_t room_size = std::max<int64_t>(ShapRoom<float>::size(job), 1);
+  // Interactions have room for so few threads that latency sets their time. Contributions have
+  // many, which shared memory would limit.
+  const int64_t path_bytes = shap_path_size(job) * kShapThreads * sizeof(float);
+  const bool shared_paths = job.interactions && path_bytes <= kDefaultSharedBytes;
+  const auto kernel = shared_paths       ? explain_kernel<true, true>
+                      : job.interactions ? explain_kernel<true>
+                                         : explain_kernel<false>;
+  const int64_t room_size =
+      std::max<int64_t>(ShapRoom<float>::size(job) - (shared_paths ? shap_path_size(job) : 0), 1);
   const auto [step, slots] = plan_rooms(items, parts, room_size, apart);
   const Buffer<float> workspace(*this, step * (slots * room_size + apart));
   for (int64_t first = 0; first < items; first += step) {
@@ -106,8 +120,10 @@ void CudaBackend::explain(const ShapJob& job) {
     for (int64_t part = 0; part < parts; part += slots) {
       some.slots = std::min(slots, parts - part);
       const int64_t blocks = math::ceil_div<int64_t>(some.padded() * some.slots, kShapThreads);
-      launch(gpu_, job.interactions ? explain_kernel<true> : explain_kernel<false>,
-             {dim3(static_cast<unsigned>(blocks)), kShapThreads}, job, some, part);
+      launch(gpu_, kernel,
+             {dim3(static_cast<unsigned>(blocks)), kShapThreads,
+              static_cast<size_t>(shared_paths ? path_bytes : 0)},
+             job, some, part);
       if (parts > 1) add_parts(gpu_, some);
     }
     write_totals(gpu_, job, some);
