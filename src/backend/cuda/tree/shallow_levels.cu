@@ -163,13 +163,14 @@ KERNEL_BODY void move_and_sum_kernel(const Growth& growth, const BinSource& sour
   const TreeScale scale = growth.scales[0];
   uint32_t* accumulators = cleared_accumulators<true>(layout);
   const Target target = {growth, source};
-  const HeldNodes held(scale.narrow, width, batch.builds());
+  HeldNodes held(scale.narrow, width, batch.builds());
   if (scale.narrow) {
     return sweep<Steps>(target, batch, layout, NarrowTier{plane_words(layout)}, held, 0,
                         accumulators);
   }
 #pragma unroll 1
   for (int32_t first = 0; first < batch.builds(); first += held.count) {
+    held.count = min(held.count, batch.builds() - first);
     sweep<Steps>(target, batch, layout, WideTier<true>{plane_words(layout), 0, scale}, held, first,
                  accumulators);
   }
