@@ -180,6 +180,7 @@ struct Split {
   SplitKind kind = SplitKind::kThreshold;
   bool missing_left = false;
   bool inverted = false;  // the chosen categories go left, and the node's others right
+  uint8_t unused = 0;     // as padding, a GPU would leave it unwritten and then read it in a word
   // In a multi-output tree, the output whose leaf weights order the categories.
   int32_t ordering_output = 0;
 };
