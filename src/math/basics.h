@@ -49,9 +49,9 @@ HOST_DEVICE T ceil_div(T a, T b) {
   return (a + b - 1) / b;
 }
 
-// Equal steps of at most `most`, or of 1, that cover `size`.
+// Equal steps of at most `most`, or of 1, that cover `size`. It is 0 if there is nothing to cover.
 HOST_DEVICE int64_t even_step(int64_t size, int64_t most) {
-  return ceil_div(size, ceil_div(size, max<int64_t>(most, 1)));
+  return ceil_div(size, max<int64_t>(ceil_div(size, max<int64_t>(most, 1)), 1));
 }
 
 // 2^exponent, for exponents of normal numbers.

@@ -76,6 +76,11 @@ constexpr uint32_t kWideColumn = 1U << 31;
 constexpr int kQuad = 4;  // rows, which a thread reads at once
 constexpr int kMostOpeningBlocks = 256;
 
+template <class T>
+struct alignas(kQuad * sizeof(T)) Quad {
+  T of[kQuad];
+};
+
 // Where the last few levels start in the node table; a level ends where the next starts.
 struct LevelStarts {
   int32_t ring[4];

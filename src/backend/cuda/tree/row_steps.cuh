@@ -6,11 +6,6 @@
 
 namespace isoboost::gpu {
 
-template <class T>
-struct alignas(kQuad * sizeof(T)) Quad {
-  T of[kQuad];
-};
-
 // Where a step finds its bins.
 enum class StepKind {
   kBytes,    // in the ColumnCopy, which has only one-byte bins of numeric features

@@ -64,9 +64,8 @@ struct RowReader {
 };
 
 // The words of one bin of a lane's features.
-struct alignas(16) LaneWords {
-  uint32_t of[kLaneFeatures];
-};
+using LaneWords = Quad<uint32_t>;
+static_assert(kLaneFeatures == kQuad);
 
 __device__ inline LaneWords take_words(uint32_t* first) {
   const LaneWords held = *reinterpret_cast<LaneWords*>(first);

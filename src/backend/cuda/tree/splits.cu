@@ -241,7 +241,7 @@ Candidates find_splits(const Gpu& gpu, const Growth& growth, const NodeBatch& ba
       kMostBlocksPerNode, math::ceil_div(gpu.multiprocessors * kScanBlocksPerSm, batch.count));
   const auto range_of = [&](int32_t begin, int32_t end, int32_t threads) -> FeatureRange {
     const int32_t pieces = math::ceil_div(end - begin, kScanThreads / threads);
-    return {begin, end, threads, math::ceil_div(pieces, std::max(1, math::ceil_div(pieces, most)))};
+    return {begin, end, threads, static_cast<int32_t>(math::even_step(pieces, most))};
   };
   const int32_t numeric = data.page.features - data.categorical_count;
   const int32_t first_many = numeric - data.many_valued_count;
