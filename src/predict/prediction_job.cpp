@@ -101,10 +101,9 @@ void explain(const PredictionJob& job, const ForestView& forest, const RowSource
   const DerivedViews views(backend, derived ? *derived : std::span<const DerivedFeature>());
   const int64_t side = job.features + views.size() + 1;
   const int64_t wide_row = outputs * side * (is_interaction(job.kind) ? side : 1);
-  // With a background most of each tree is skipped, so its rows alone divide the work.
-  const int64_t sums = wide_row / outputs / (is_interaction(job.kind) ? 2 : 1);
-  const int32_t run_trees =
-      job.background ? INT32_MAX : job.shap->run_trees(job.first_tree, job.end_tree, outputs, sums);
+  const Buffer<double> ceilings = upload(
+      backend,
+      job.shap->ceilings(job.first_tree, job.end_tree, outputs, background.source.floats.rows));
   const auto explain_part = [&](int64_t first, int64_t count, float* data) {
     backend.zero(data, count * out.columns * sizeof(float));
     const Buffer<float> wide = derived ? zeroed<float>(backend, count * wide_row) : Buffer<float>();
@@ -116,9 +115,9 @@ void explain(const PredictionJob& job, const ForestView& forest, const RowSource
                      .outputs = outputs,
                      .interactions = is_interaction(job.kind),
                      .approximate = is_approximate(job.kind),
-                     .run_trees = run_trees,
                      .start = start,
                      .means = means.data(),
+                     .ceilings = ceilings.data(),
                      .first = first,
                      .count = count,
                      .out = derived ? wide.data() : data});

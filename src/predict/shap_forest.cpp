@@ -124,6 +124,19 @@ std::vector<double> node_means(const ForestView& forest, const PackedTree& tree,
   return means;
 }
 
+// The chances of reaching the nodes of a level add up to 1, and their derivatives to at most 2 in
+// size. A split's term multiplies those by the difference of two means, and by a slope whose
+// quadrature is below 8. The rest of the factor is to spare.
+std::vector<double> tree_ceilings(const PackedTree& tree, std::span<const double> means) {
+  constexpr double kForLevel = 512;
+  std::vector<double> ceilings(tree.width);
+  for (size_t i = 0; i < means.size(); ++i) {
+    double& ceiling = ceilings[i % tree.width];
+    ceiling = std::max(ceiling, kForLevel * tree.depth * std::abs(means[i]));
+  }
+  return ceilings;
+}
+
 }  // namespace
 
 ShapForest::ShapForest(Memory& memory, std::span<const Tree> trees, const ForestView& packed) {
@@ -147,8 +160,10 @@ ShapForest::ShapForest(Memory& memory, std::span<const Tree> trees, const Forest
     const std::vector<double> exact = node_means(packed, tree, nodes);
     for (const double mean : exact) means.push_back(static_cast<float>(mean));
     const bool has_covers = tree.size == 1 || trees[t].nodes[0].hessian > 0;
-    roots_.push_back(
-        {tree.output, has_covers, tree.size / 2, {exact.begin(), exact.begin() + tree.width}});
+    summaries_.push_back({tree.output,
+                          has_covers,
+                          {exact.begin(), exact.begin() + tree.width},
+                          tree_ceilings(tree, exact)});
     view_.depth = std::max(view_.depth, tree.depth);
   }
   view_.columns = static_cast<int32_t>(features.size());
@@ -167,28 +182,26 @@ ShapView ShapForest::view(int32_t first_tree) const {
   return part;
 }
 
-// A run has enough splits for each output to pay for adding its sums to the others.
-int32_t ShapForest::run_trees(int32_t first_tree, int32_t end_tree, int32_t outputs,
-                              int64_t sums) const {
-  constexpr int64_t kLeastSplits = 256;
-  int64_t splits = 0;
-  for (const RootMeans& root : std::span(roots_).subspan(first_tree, end_tree - first_tree)) {
-    splits += root.splits * std::ssize(root.values);
+std::vector<double> ShapForest::ceilings(int32_t first_tree, int32_t end_tree, int32_t outputs,
+                                         int64_t background_rows) const {
+  const auto walks = static_cast<double>(std::max<int64_t>(background_rows, 1));
+  std::vector<double> sums(outputs);
+  for (const TreeSummary& tree : std::span(summaries_).subspan(first_tree, end_tree - first_tree)) {
+    for (size_t k = 0; k < tree.ceilings.size(); ++k)
+      sums[tree.output + k] += walks * tree.ceilings[k];
   }
-  const int64_t runs = std::max<int64_t>(splits / outputs / std::max(sums / 2, kLeastSplits), 1);
-  return static_cast<int32_t>(
-      std::max<int64_t>(math::ceil_div<int64_t>(end_tree - first_tree, runs), 1));
+  return sums;
 }
 
 std::vector<float> ShapForest::means(int32_t first_tree, int32_t end_tree, int32_t outputs) const {
   std::vector<double> sums(outputs);
-  for (const RootMeans& root : std::span(roots_).subspan(first_tree, end_tree - first_tree)) {
-    if (!root.has_covers) {
-      throw InvalidArgument("tree ", &root - roots_.data(),
+  for (const TreeSummary& tree : std::span(summaries_).subspan(first_tree, end_tree - first_tree)) {
+    if (!tree.has_covers) {
+      throw InvalidArgument("tree ", &tree - summaries_.data(),
                             " has no sum_hessian, which contributions need. Give "
                             "interpret.shap_values an X_background instead");
     }
-    for (size_t k = 0; k < root.values.size(); ++k) sums[root.output + k] += root.values[k];
+    for (size_t k = 0; k < tree.means.size(); ++k) sums[tree.output + k] += tree.means[k];
   }
   return {sums.begin(), sums.end()};
 }

@@ -14,22 +14,23 @@ class ShapForest {
 
   // Goes with the packed forest's part from the same tree on.
   ShapView view(int32_t first_tree) const;
-  // ShapJob::run_trees, where an output of a row has up to so many `sums`.
-  int32_t run_trees(int32_t first_tree, int32_t end_tree, int32_t outputs, int64_t sums) const;
+  // ShapJob::ceilings, for so many background rows.
+  std::vector<double> ceilings(int32_t first_tree, int32_t end_tree, int32_t outputs,
+                               int64_t background_rows) const;
   // The mean by cover of each output's sum of leaves. Throws if a tree has no covers.
   std::vector<float> means(int32_t first_tree, int32_t end_tree, int32_t outputs) const;
 
  private:
-  struct RootMeans {
+  struct TreeSummary {
     int32_t output;
     bool has_covers;
-    uint32_t splits;
-    std::vector<double> values;
+    std::vector<double> means;     // for each of its outputs
+    std::vector<double> ceilings;  // the same
   };
 
   Buffer<std::byte> arrays_;
   ShapView view_ = {};
-  std::vector<RootMeans> roots_;
+  std::vector<TreeSummary> summaries_;
 };
 
 }  // namespace isoboost

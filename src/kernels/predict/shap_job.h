@@ -54,10 +54,9 @@ struct ShapJob {
   int32_t outputs;
   bool interactions;
   bool approximate;
-  // So many trees are summed by themselves, and then added to the others.
-  int32_t run_trees = INT32_MAX;
-  const float* start;  // [output][row]: the margins before any tree
-  const float* means;  // each output's expected sum of leaves
+  const float* start;      // [output][row]: the margins before any tree
+  const float* means;      // each output's expected sum of leaves
+  const double* ceilings;  // for each output, over twice the size of any sum of a row's terms
 
   int64_t first;  // the rows to explain
   int64_t count;

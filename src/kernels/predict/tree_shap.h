@@ -8,9 +8,8 @@
 // derivative. These are polynomials of a degree below the count of distinct features on a path, so
 // a Gauss-Legendre rule with half as many points is exact.
 //
-// `Lanes` is float, or a vector of floats with a row in each lane. A row's sums are taken in parts,
-// each for one run of trees and one background row, and the parts are added in order. Lanes never
-// mix, and the parts do not depend on the rows, so every device gives the same bits.
+// `Lanes` is float, or a vector of floats with a row in each lane. Lanes never mix, and a row's
+// sums are exact, so every device gives the same bits in whatever order it takes the trees.
 #pragma once
 
 #include "kernels/predict/shap_job.h"
@@ -64,11 +63,12 @@ HOST_DEVICE int shap_frame_size(const ShapJob& job) {
   return has_background(job) ? ShapFrame::kColumn : ShapFrame::kReach;
 }
 
-HOST_DEVICE int64_t shap_runs(const ShapJob& job) {
-  return math::max<int64_t>(math::ceil_div<int64_t>(job.forest.tree_count, job.run_trees), 1);
+// A row takes each tree once for each background row.
+HOST_DEVICE int64_t shap_backgrounds(const ShapJob& job) {
+  return math::max<int64_t>(job.background.floats.rows, 1);
 }
-HOST_DEVICE int64_t shap_parts(const ShapJob& job) {
-  return shap_runs(job) * math::max<int64_t>(job.background.floats.rows, 1);
+HOST_DEVICE int64_t shap_walks(const ShapJob& job) {
+  return job.forest.tree_count * shap_backgrounds(job);
 }
 
 // The elements of working memory for the frames of the deepest path.
@@ -87,27 +87,40 @@ HOST_DEVICE int64_t shap_sums_size(const ShapJob& job) {
   return job.interactions ? triangle_index(job.shap.columns, 0) : job.shap.columns;
 }
 
-// One part's working memory: the sums, the row's value in each column, and the frames.
+// One output's sums, as [index][lane]. Adding and removing the ceiling rounds a term to a multiple
+// of a step that is the same for all, and every multiple up to half the ceiling is a double.
+template <class Lanes>
+struct ShapSums {
+  static constexpr int kStride = kLaneCount<Lanes> * ShapSpan<Lanes>::kStride;
+
+  double* data;
+  double ceiling;
+
+  HOST_DEVICE double at(int64_t index, int i) const { return data[index * kStride + i]; }
+  HOST_DEVICE double rounded(double term) const { return (term + ceiling) - ceiling; }
+
+  HOST_DEVICE void add(int64_t index, Lanes& terms) const {
+    double* sums = data + index * kStride;
+#ifdef __CUDA_ARCH__
+    atomicAdd(sums, rounded(terms));  // other threads take the row's other trees
+#else
+#pragma omp simd
+    for (int i = 0; i < kLaneCount<Lanes>; ++i) sums[i] += rounded(lane(terms, i));
+#endif
+  }
+};
+
 template <class Lanes>
 struct ShapRoom {
-  ShapSpan<Lanes> sums;
-  ShapSpan<Lanes> values;
-  ShapSpan<Lanes> path;
-
-  HOST_DEVICE ShapRoom(const ShapJob& job, ShapSpan<Lanes> room)
-      : sums(room), values(room.from(shap_sums_size(job))), path(values.from(job.shap.columns)) {}
-
-  HOST_DEVICE static int64_t size(const ShapJob& job) {
-    return shap_sums_size(job) + job.shap.columns + shap_path_size(job);
-  }
+  ShapSums<Lanes> sums;
+  ShapSpan<Lanes> values;  // the row's, in each column
+  ShapSpan<Lanes> path;    // the frames
 
   // Reads the job's rows from `row` on, one for each lane. The job's last fills any further lanes.
-  HOST_DEVICE void read_rows(const ShapJob& job, int64_t row) const {
-    for (int32_t column = 0; column < job.shap.columns; ++column) {
-      for (int i = 0; i < kLaneCount<Lanes>; ++i) {
-        const int64_t source = math::min(row + i, job.first + job.count - 1);
-        lane(values[column], i) = job.rows.at(source, job.shap.features[column]);
-      }
+  HOST_DEVICE void read_column(const ShapJob& job, int64_t row, int32_t column) const {
+    for (int i = 0; i < kLaneCount<Lanes>; ++i) {
+      const int64_t source = math::min(row + i, job.first + job.count - 1);
+      lane(values[column], i) = job.rows.at(source, job.shap.features[column]);
     }
   }
 };
@@ -117,7 +130,7 @@ template <class Lanes>
 struct ShapWalk {
   const ShapJob& job;
   ShapSpan<Lanes> values;
-  ShapSpan<Lanes> sums;
+  ShapSums<Lanes> sums;
   ShapSpan<Lanes> path;
   int64_t background_row;
   uint32_t root;
@@ -204,28 +217,15 @@ struct ShapWalk {
     }
   }
 
-  // Adds the interaction of a split with each other column above it. A column shows in one frame
-  // at most, so a GPU can read several sums before it writes them.
+  // Adds the interaction of a split with each other column above it.
   HOST_DEVICE void add_pairs(int32_t column, int32_t levels,
                              const Lanes (&terms)[kShapPoints]) const {
-    constexpr int kTogether = kLaneCount<Lanes> == 1 ? 8 : 1;
-    for (int32_t first = 0; first < levels; first += kTogether) {
-      Lanes *places[kTogether], before[kTogether], added[kTogether];
-      for (int i = 0; i < kTogether; ++i) {
-        const ShapSpan<Lanes> frame = frame_at(math::min(first + i, levels - 1));
-        const auto other = math::bit_cast<int32_t>(lane(frame[ShapFrame::kColumn], 0));
-        // Some sum is read even for no pair, since a branch would keep the reads from overlapping.
-        Lanes& sum = sums[triangle_index(column, math::max(other, 0))];
-        before[i] = sum;
-        places[i] = other < 0 || first + i >= levels ? nullptr : &sum;
-        added[i] = terms[0] * frame[ShapFrame::kLogSlope];
-        for (int p = 1; p < kShapPoints; ++p)
-          added[i] += terms[p] * frame[ShapFrame::kLogSlope + p];
-      }
-      for (int i = 0; i < kTogether; ++i) added[i] += before[i];
-      for (int i = 0; i < kTogether; ++i) {
-        if (places[i]) *places[i] = added[i];
-      }
+    for (int32_t level = 0; level < levels; ++level) {
+      const ShapSpan<Lanes> frame = frame_at(level);
+      const auto other = math::bit_cast<int32_t>(lane(frame[ShapFrame::kColumn], 0));
+      Lanes pair = terms[0] * frame[ShapFrame::kLogSlope];
+      for (int p = 1; p < kShapPoints; ++p) pair += terms[p] * frame[ShapFrame::kLogSlope + p];
+      if (other >= 0) sums.add(triangle_index(column, other), pair);
     }
   }
 
@@ -241,14 +241,10 @@ struct ShapWalk {
       mean[p] = chance * left + (1.0f - chance) * mean[p];
     }
     const ShapNode split = job.shap.nodes[at];
-    // This sum is read before the pairs and written after them, so that a GPU waits only once.
-    Lanes& own = sums[job.interactions ? triangle_index(split.column, split.column) : split.column];
-    const Lanes before = own;
-    if (job.interactions) {
-      add_pairs(split.column, level, terms);
-      if (split.earlier >= 0) show_column(split.earlier / 2, split.column);
-    }
-    own = before + sum;
+    sums.add(job.interactions ? triangle_index(split.column, split.column) : split.column, sum);
+    if (!job.interactions) return;
+    add_pairs(split.column, level, terms);
+    if (split.earlier >= 0) show_column(split.earlier / 2, split.column);
   }
 
   // Goes from the left child of split `at`, which has this mean, to its right child.
@@ -319,44 +315,34 @@ HOST_DEVICE void write_bias(const ShapJob& job, int64_t row, int32_t output) {
       job.start[output * job.rows.floats.rows + row] + job.means[output];
 }
 
-// Writes what lane i of the totals has for column `a`, averaged over the background rows. Each
+// Writes what lane i of the sums has for column `a`, averaged over the background rows. Each
 // interaction is halved between its two features, and taken off their diagonal elements.
 template <class Lanes>
-HOST_DEVICE void write_column(const ShapJob& job, ShapSpan<Lanes> totals, int i, int32_t a,
+HOST_DEVICE void write_column(const ShapJob& job, ShapSums<Lanes> sums, int i, int32_t a,
                               Explanation out) {
-  const auto walks = static_cast<float>(math::max<int64_t>(job.background.floats.rows, 1));
+  const double share = 1 / static_cast<double>(shap_backgrounds(job));
   const int32_t* features = job.shap.features;
-  float own = lane(totals[job.interactions ? triangle_index(a, a) : a], i) / walks;
+  double own = sums.at(job.interactions ? triangle_index(a, a) : a, i);
   for (int32_t b = 0; job.interactions && b < job.shap.columns; ++b) {
     if (b == a) continue;
-    const float half = lane(totals[triangle_index(a, b)], i) / (2 * walks);
-    out.at(features[a], features[b]) = half;
+    const double half = sums.at(triangle_index(a, b), i) / 2;
+    out.at(features[a], features[b]) = static_cast<float>(half * share);
     own -= half;
   }
-  out.own(features[a]) = own;
+  out.own(features[a]) = static_cast<float>(own * share);
 }
 
-struct NeverStop {
-  HOST_DEVICE bool operator()() const { return false; }
-};
-
-// Adds one part of one output to the room's sums. It gives up if `stop` returns true, which it asks
-// before each tree.
-template <class Lanes, class Stop = NeverStop>
-HOST_DEVICE void explain_part(const ShapJob& job, int32_t output, int64_t part,
-                              const ShapRoom<Lanes>& room, Stop stop = {}) {
-  const int64_t other = part / shap_runs(job), first = part % shap_runs(job) * job.run_trees;
-  const int64_t end = math::min<int64_t>(first + job.run_trees, job.forest.tree_count);
-  for (int64_t t = first; t < end; ++t) {
-    const PackedTree tree = job.forest.trees[t];
-    if (!tree.adds_to(output)) continue;
-    if (stop()) return;
-    const ShapTree rule = job.shap.trees[t];
-    for (int32_t pass = rule.first_pass; pass < rule.first_pass + rule.passes; ++pass) {
-      ShapWalk<Lanes>{job,       room.values,          room.sums, room.path, other,
-                      tree.root, job.shap.points[pass]}
-          .run(tree, output - tree.output);
-    }
+// Adds the walk of tree t, with one background row if there are any, to an output's sums.
+template <class Lanes>
+HOST_DEVICE void explain_tree(const ShapJob& job, int32_t output, int32_t t, int64_t background_row,
+                              const ShapRoom<Lanes>& room) {
+  const PackedTree tree = job.forest.trees[t];
+  if (!tree.adds_to(output)) return;
+  const ShapTree rule = job.shap.trees[t];
+  for (int32_t pass = rule.first_pass; pass < rule.first_pass + rule.passes; ++pass) {
+    ShapWalk<Lanes>{job,       room.values,          room.sums, room.path, background_row,
+                    tree.root, job.shap.points[pass]}
+        .run(tree, output - tree.output);
   }
 }
 

@@ -183,17 +183,21 @@ TEST_ON_EACH_DEVICE(Predict, WalksATreeTooLargeToBeCompact) {
 
 // Python's tests check the values themselves. This one is small enough for the GPU's sanitizers.
 TEST_ON_EACH_DEVICE(Predict, ExplanationsAddUpToTheMargin) {
-  constexpr int32_t kRows = 67, kFeatures = 4, kSide = kFeatures + 1;
+  constexpr int32_t kRows = 67, kFeatures = 4, kSide = kFeatures + 1, kTrees = 3;
   std::mt19937 random(1);
   const std::vector<float> values = normal_floats(size_t{kRows} * kFeatures, 3, 0.1f);
   const auto there = upload(backend, values);
   const auto zeros = zeroed<float>(backend, kRows);
   for (const int32_t splits : {4, 40}) {
-    std::vector<Tree> trees = {random_tree(random, kFeatures, splits, 0)};
-    trees[0].nodes[0].hessian = 1;
+    std::vector<Tree> trees(kTrees);
+    for (Tree& tree : trees) {
+      tree = random_tree(random, kFeatures, splits, 0);
+      tree.nodes[0].hessian = 1;
+    }
     const PackedForest forest(backend, trees);
     const ShapForest shap(backend, trees, PackedForest(*open_cpu(1), trees).view());
-    const auto means = upload(backend, shap.means(0, 1, 1));
+    const auto means = upload(backend, shap.means(0, kTrees, 1));
+    const auto ceilings = upload(backend, shap.ceilings(0, kTrees, 1, 0));
     for (const int32_t width : {kSide, kSide * kSide}) {
       const auto out = zeroed<float>(backend, size_t{kRows} * width);
       backend.explain({.forest = forest.view(),
@@ -204,12 +208,16 @@ TEST_ON_EACH_DEVICE(Predict, ExplanationsAddUpToTheMargin) {
                        .interactions = width > kSide,
                        .start = zeros.data(),
                        .means = means.data(),
+                       .ceilings = ceilings.data(),
                        .count = kRows,
                        .out = out.data()});
       const std::vector<float> terms = download(out);
       for (int64_t row = 0; row < kRows; ++row) {
+        double margin = 0;
+        for (const Tree& tree : trees)
+          margin += tree.nodes[naive_leaf(tree, &values[row * kFeatures])].value;
         EXPECT_NEAR(std::accumulate(&terms[row * width], terms.data() + (row + 1) * width, 0.0),
-                    trees[0].nodes[naive_leaf(trees[0], &values[row * kFeatures])].value, 1e-5);
+                    margin, 1e-5);
       }
     }
   }

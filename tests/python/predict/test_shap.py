@@ -1,5 +1,6 @@
 """SHAP values against their definition, and against XGBoost on the same file."""
 
+import copy
 import importlib.util
 import subprocess
 import sys
@@ -88,6 +89,61 @@ def test_values_do_not_depend_on_the_device_the_threads_or_the_other_rows(device
         model.set_param({"device": device, "nthread": 3})
         for kind in DMatrix, isoboost.QuantileDMatrix:
             assert_array_equal(model.predict(data.matrix(kind), **{option: True})[5:40], expected)
+
+
+def explanations(forest, device, x):
+    model = forest.booster(device)
+    return [
+        model.predict(DMatrix(x), pred_contribs=True)[..., :-1],
+        model.predict(DMatrix(x), pred_interactions=True)[..., :-1, :-1],
+        shap_values(model, x, X_background=forest.rows(5, seed=1))[0],
+    ]
+
+
+def scale_leaves(tree, factor):
+    for node in tree:
+        node.value = node.value * np.float32(factor)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("shape", "rows"),
+    [
+        ({"rounds": 150}, 4000),  # a thread takes several trees
+        ({"features": 60, "splits": 50, "outputs": 3}, 1000),  # the sums pass the cache's size
+        ({"features": 20, "splits": 40, "chain": True}, 300),  # the frames pass shared memory's
+    ],
+)
+def test_a_gpu_gives_the_bits_of_the_cpu_however_it_divides_the_trees(shape, rows):
+    forest = Forest(**shape)
+    x = forest.rows(rows)
+    for actual, expected in zip(
+        explanations(forest, "cuda", x), explanations(forest, "cpu", x), strict=True
+    ):
+        assert_array_equal(actual, expected)
+
+
+def test_large_trees_that_cancel_leave_the_values_of_the_others(device):
+    forest = Forest(rounds=1)
+    x = forest.rows(GPU_ROWS)
+    expected = explanations(forest, device, x)
+    forest = Forest(rounds=3)
+    forest.trees[1] = copy.deepcopy(forest.trees[2])
+    scale_leaves(forest.trees[1], 1e4)
+    scale_leaves(forest.trees[2], -1e4)
+    for actual, alone in zip(explanations(forest, device, x), expected, strict=True):
+        assert_allclose(actual, alone, atol=1e-6)
+
+
+def test_each_output_keeps_its_precision_beside_a_far_larger_one(device):
+    forest, factors = Forest(outputs=2, vector=True), [2.0**-40, 2.0**40]
+    x = forest.rows(GPU_ROWS)
+    expected = explanations(forest, device, x)
+    for tree in forest.trees:
+        scale_leaves(tree, factors)
+    for actual, unscaled in zip(explanations(forest, device, x), expected, strict=True):
+        for output, factor in enumerate(factors):
+            assert_array_equal(actual[:, output], unscaled[:, output] * factor)
 
 
 @pytest.mark.parametrize("task", ["regression", "binary", "multiclass"])

@@ -9,38 +9,40 @@ using Floats16 = float __attribute__((vector_size(64)));
 using Floats8 = float __attribute__((vector_size(32)));
 using Floats4 = float __attribute__((vector_size(16)));
 
-// A single part needs no totals beside its own sums.
-int64_t workspace_size(const ShapJob& job) {
-  return ShapRoom<Floats4>::size(job) + (shap_parts(job) > 1 ? shap_sums_size(job) : 0);
-}
+// A thread's working memory.
+template <class Lanes>
+struct Workspace {
+  Buffer<double> sums;
+  Buffer<Lanes> lanes;  // the values, then the frames
+};
 
 // Explains one output of the job's rows from `row` on, one for each lane.
 template <class Lanes>
-VECTORISED void explain_block(ShapJob job, int64_t row, int32_t output, Lanes* workspace) {
-  const int64_t size = workspace_size(job), parts = shap_parts(job), sums = shap_sums_size(job);
-  for (int64_t i = 0; i < size; ++i) workspace[i] = Lanes{};
-  const ShapSpan<Lanes> totals = {workspace};
-  const ShapRoom<Lanes> room(job, totals.from(size - ShapRoom<Lanes>::size(job)));
-  room.read_rows(job, row);
-  for (int64_t part = 0; part < parts; ++part) {
-    explain_part(job, output, part, room, [] { return is_interrupted(); });
-    if (is_interrupted()) return;
-    for (int64_t i = 0; parts > 1 && i < sums; ++i) {
-      totals[i] += room.sums[i];
-      room.sums[i] = Lanes{};
+VECTORISED void explain_block(ShapJob job, int64_t row, int32_t output,
+                              const Workspace<Lanes>& workspace) {
+  std::fill_n(workspace.sums.data(), workspace.sums.size(), 0.0);
+  const ShapSpan<Lanes> values = {workspace.lanes.data()};
+  const ShapRoom<Lanes> room = {
+      {workspace.sums.data(), job.ceilings[output]}, values, values.from(job.shap.columns)};
+  for (int32_t column = 0; column < job.shap.columns; ++column) room.read_column(job, row, column);
+  for (int32_t t = 0; t < job.forest.tree_count; ++t) {
+    if (!job.forest.trees[t].adds_to(output)) continue;
+    for (int64_t other = 0; other < shap_backgrounds(job); ++other) {
+      if (is_interrupted()) return;
+      explain_tree(job, output, t, other, room);
     }
   }
   for (int i = 0; i < kLaneCount<Lanes> && row + i < job.first + job.count; ++i) {
     write_bias(job, row + i, output);
     const Explanation out = explanation_of(job, row + i, output);
-    for (int32_t a = 0; a < job.shap.columns; ++a) write_column(job, totals, i, a, out);
+    for (int32_t a = 0; a < job.shap.columns; ++a) write_column(job, room.sums, i, a, out);
   }
 }
 
 template <class Lanes>
 void explain_in_lanes(Memory& memory, int threads, const ShapJob& job) {
   constexpr int64_t kRows = kLaneCount<Lanes>;
-  std::vector<Buffer<Lanes>> workspace(threads);
+  std::vector<Workspace<Lanes>> workspaces(threads);
   const int64_t tasks = math::ceil_div(job.count, kRows) * job.outputs;
   parallel_for(threads, tasks, [&](int64_t task, int thread) {
     const int64_t first = job.first + task / job.outputs * kRows;
@@ -50,8 +52,12 @@ void explain_in_lanes(Memory& memory, int threads, const ShapJob& job) {
       for (int64_t row = first; row < end; ++row) approximate_row(job, row, output);
       return;
     }
-    if (workspace[thread].empty()) workspace[thread] = {memory, size_t(workspace_size(job))};
-    WIDEST(explain_block<Lanes>)(job, first, output, workspace[thread].data());
+    Workspace<Lanes>& workspace = workspaces[thread];
+    if (workspace.sums.empty()) {
+      workspace = {{memory, size_t(shap_sums_size(job) * kRows)},
+                   {memory, size_t(job.shap.columns + shap_path_size(job))}};
+    }
+    WIDEST(explain_block<Lanes>)(job, first, output, workspace);
   });
 }
 

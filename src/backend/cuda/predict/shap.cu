@@ -6,16 +6,17 @@ namespace {
 
 constexpr int kShapThreads = 64;  // small blocks spread few rows over many multiprocessors
 
-// Some (output, row) pairs, each with room for `slots` parts at a time. A warp's room is
-// [index][lane].
+// Where thread i's memory starts, if each has `size` elements and a warp interleaves them.
+__device__ int64_t interleaved(int64_t i, int64_t size) {
+  return i / kWarp * kWarp * size + i % kWarp;
+}
+
+// Some (output, row) pairs. A warp's sums and values are [index][lane].
 struct ShapItems {
   int64_t first;
   int64_t count;
-  int64_t slots;
-  int64_t room_size;
-  int64_t totals_size;
-  float* rooms;
-  float* totals;  // the same as `rooms` if there is a single part
+  double* sums;
+  float* values;
 
   HOST_DEVICE int64_t padded() const { return math::ceil_div<int64_t>(count, kWarp) * kWarp; }
   __device__ int64_t row(const ShapJob& job, int64_t i) const {
@@ -24,70 +25,77 @@ struct ShapItems {
   __device__ int32_t output(const ShapJob& job, int64_t i) const {
     return static_cast<int32_t>((first + i) / job.count);
   }
-  __device__ ShapSpan<float> room(int64_t slot, int64_t i) const {
-    return {rooms + (slot * padded() + i / kWarp * kWarp) * room_size + i % kWarp};
-  }
-  __device__ ShapSpan<float> total(int64_t i) const {
-    return {totals + i / kWarp * kWarp * totals_size + i % kWarp};
+  __device__ ShapRoom<float> room(const ShapJob& job, int64_t i) const {
+    return {{sums + interleaved(i, shap_sums_size(job)), job.ceilings[output(job, i)]},
+            {values + interleaved(i, job.shap.columns)},
+            {}};
   }
 };
 static_assert(ShapSpan<float>::kStride == kWarp);
 
-// Mapping:  a thread for each item and slot. Every row takes the same way through a tree, so a warp
-//           stays together. The slots take the parts from `first_part` on.
-// Requires: the sums are zeroed. A slot's values were read with its first part.
-// Memory:   with `kSharedPaths` the frames are in shared memory, and the rooms end before them.
-template <bool kInteractions, bool kSharedPaths = false>
+// Mapping:  `shares` threads for each item, which divide its walks. Every row takes the same way
+//           through a tree, so a warp stays together.
+// Requires: the sums are zeroed, and the values read.
+// Memory:   the frames are in shared memory with `kSharedPaths`, and otherwise in `paths`.
+template <bool kInteractions, bool kSharedPaths>
 __global__ void __launch_bounds__(kShapThreads)
-    explain_kernel(ShapJob job, ShapItems items, int64_t first_part) {
+    explain_kernel(ShapJob job, ShapItems items, int64_t shares, float* paths) {
   job.interactions = kInteractions;
-  const int64_t slot = first_item() / items.padded(), i = first_item() % items.padded();
-  if (i >= items.count || slot >= items.slots) return;
+  const int64_t share = first_item() / items.padded(), i = first_item() % items.padded();
+  if (i >= items.count || share >= shares) return;
   extern __shared__ float shap_paths[];
-  ShapRoom<float> room(job, items.room(slot, i));
-  if (kSharedPaths) {
-    room.path = {shap_paths + threadIdx.x / kWarp * kWarp * shap_path_size(job) +
-                 threadIdx.x % kWarp};
+  ShapRoom<float> room = items.room(job, i);
+  room.path = {kSharedPaths ? shap_paths + interleaved(threadIdx.x, shap_path_size(job))
+                            : paths + interleaved(first_item(), shap_path_size(job))};
+  const int32_t output = items.output(job, i), trees = job.forest.tree_count;
+  const int64_t end = shap_walks(job) * (share + 1) / shares;
+  for (int64_t walk = shap_walks(job) * share / shares; walk < end; ++walk) {
+    explain_tree(job, output, static_cast<int32_t>(walk % trees), walk / trees, room);
   }
-  if (first_part == 0) room.read_rows(job, items.row(job, i));
-  explain_part(job, items.output(job, i), first_part + slot, room);
 }
 
-// Moves the slots' sums to the totals, in order.
-void add_parts(const Gpu& gpu, ShapItems items) {
-  for_each(gpu, items.padded() * items.totals_size, [=] __device__(int64_t at) {
-    const int64_t index = at / kWarp % items.totals_size;
-    const int64_t i = at / kWarp / items.totals_size * kWarp + at % kWarp;
-    float total = items.totals[at];
-    for (int64_t slot = 0; slot < items.slots; ++slot) total += items.room(slot, i)[index];
-    for (int64_t slot = 0; slot < items.slots; ++slot) items.room(slot, i)[index] = 0;
-    items.totals[at] = total;
+void read_values(const Gpu& gpu, ShapJob job, ShapItems items) {
+  for_each(gpu, items.count * job.shap.columns, [=] __device__(int64_t at) {
+    const int64_t i = at % items.count;
+    items.room(job, i).read_column(job, items.row(job, i), at / items.count);
   });
 }
 
-void write_totals(const Gpu& gpu, ShapJob job, ShapItems items) {
+void write_sums(const Gpu& gpu, ShapJob job, ShapItems items) {
   for_each(gpu, items.count * (job.shap.columns + 1), [=] __device__(int64_t at) {
     const int64_t i = at % items.count, row = items.row(job, i);
     const int32_t column = at / items.count, output = items.output(job, i);
     if (column == job.shap.columns) return write_bias(job, row, output);
-    write_column(job, items.total(i), 0, column, explanation_of(job, row, output));
+    write_column(job, items.room(job, i).sums, 0, column, explanation_of(job, row, output));
   });
 }
 
-// How many items are explained together, and how many parts of each.
-struct RoomPlan {
+// How many items are explained together, and by how many threads each.
+struct ShapPlan {
   int64_t items;
-  int64_t slots;
+  int64_t shares;
 };
 
-// Many items fill the GPU by themselves. Few take several parts at once, in less memory.
-RoomPlan plan_rooms(int64_t items, int64_t parts, int64_t room_size, int64_t totals_size) {
-  constexpr int64_t kMostFloats = int64_t{64} << 20, kMostSlotFloats = int64_t{10} << 20;
-  const int64_t warps = math::ceil_div<int64_t>(std::max<int64_t>(items, 1), kWarp);
-  const bool many = warps * kWarp * (room_size + totals_size) >= kMostSlotFloats;
-  const int64_t for_lane = (many ? kMostFloats : kMostSlotFloats) / kWarp;
-  const int64_t slots = many ? 1 : math::even_step(parts, (for_lane - totals_size) / room_size);
-  return {kWarp * math::even_step(warps, for_lane / (slots * room_size + totals_size)), slots};
+// The sums should stay in the cache, but may take more if few trees would leave the GPU idle.
+ShapPlan plan_items(const Gpu& gpu, const ShapJob& job, bool shared_paths) {
+  constexpr int64_t kCachedBytes = 16 << 20, kMostBytes = 256 << 20;
+  // With more warps, frames that are not in shared memory fall out of the first-level cache.
+  constexpr int64_t kResidentWarps = 16, kWaves = 16;
+  const auto fitting = [](int64_t bytes, int64_t for_thread) {
+    return std::max<int64_t>(bytes / kWarp / std::max<int64_t>(for_thread, 1), 1);
+  };
+  const int64_t walks = std::max<int64_t>(shap_walks(job), 1);
+  const int64_t item_bytes =
+      shap_sums_size(job) * sizeof(double) + job.shap.columns * sizeof(float);
+  const int64_t resident = gpu.multiprocessors * kResidentWarps;
+  const int64_t most_warps =
+      shared_paths ? resident * kWaves
+                   : std::min(resident, fitting(kMostBytes, shap_path_size(job) * sizeof(float)));
+  const int64_t wanted = std::clamp(resident / walks, fitting(kCachedBytes, item_bytes),
+                                    fitting(kMostBytes, item_bytes));
+  const int64_t warps = math::even_step(math::ceil_div<int64_t>(job.count * job.outputs, kWarp),
+                                        std::min(wanted, most_warps));
+  return {warps * kWarp, std::min(walks, most_warps / std::max<int64_t>(warps, 1))};
 }
 
 }  // namespace
@@ -99,34 +107,25 @@ void CudaBackend::explain(const ShapJob& job) {
       approximate_row(job, job.first + i % job.count, static_cast<int32_t>(i / job.count));
     });
   }
-  const int64_t parts = shap_parts(job), apart = parts > 1 ? shap_sums_size(job) : 0;
-  // Interactions have room for so few threads that latency sets their time. Contributions have
-  // many, which shared memory would limit.
-  const int64_t path_bytes = shap_path_size(job) * kShapThreads * sizeof(float);
-  const bool shared_paths = job.interactions && path_bytes <= kDefaultSharedBytes;
-  const auto kernel = shared_paths       ? explain_kernel<true, true>
-                      : job.interactions ? explain_kernel<true>
-                                         : explain_kernel<false>;
-  const int64_t room_size =
-      std::max<int64_t>(ShapRoom<float>::size(job) - (shared_paths ? shap_path_size(job) : 0), 1);
-  const auto [step, slots] = plan_rooms(items, parts, room_size, apart);
-  const Buffer<float> workspace(*this, step * (slots * room_size + apart));
+  const size_t path_bytes = shap_path_size(job) * kShapThreads * sizeof(float);
+  const bool shared_paths = path_bytes <= kDefaultSharedBytes;
+  const auto kernel =
+      job.interactions
+          ? (shared_paths ? explain_kernel<true, true> : explain_kernel<true, false>)
+          : (shared_paths ? explain_kernel<false, true> : explain_kernel<false, false>);
+  const auto [step, shares] = plan_items(gpu_, job, shared_paths);
+  const Buffer<double> sums(*this, step * shap_sums_size(job));
+  const Buffer<float> values(*this, step * job.shap.columns);
+  const Buffer<float> paths(*this, shared_paths ? 0 : step * shares * shap_path_size(job));
   for (int64_t first = 0; first < items; first += step) {
-    zero(workspace.data(), workspace.bytes());
-    ShapItems some = {
-        first,           std::min(step, items - first), slots,
-        room_size,       parts > 1 ? apart : room_size, workspace.data() + step * apart,
-        workspace.data()};
-    for (int64_t part = 0; part < parts; part += slots) {
-      some.slots = std::min(slots, parts - part);
-      const int64_t blocks = math::ceil_div<int64_t>(some.padded() * some.slots, kShapThreads);
-      launch(gpu_, kernel,
-             {dim3(static_cast<unsigned>(blocks)), kShapThreads,
-              static_cast<size_t>(shared_paths ? path_bytes : 0)},
-             job, some, part);
-      if (parts > 1) add_parts(gpu_, some);
-    }
-    write_totals(gpu_, job, some);
+    const ShapItems some = {first, std::min(step, items - first), sums.data(), values.data()};
+    const int64_t blocks = math::ceil_div<int64_t>(some.padded() * shares, kShapThreads);
+    zero(sums.data(), sums.bytes());
+    read_values(gpu_, job, some);
+    launch(gpu_, kernel,
+           {dim3(static_cast<unsigned>(blocks)), kShapThreads, shared_paths ? path_bytes : 0}, job,
+           some, shares, paths.data());
+    write_sums(gpu_, job, some);
   }
 }
 
