@@ -113,8 +113,18 @@ template <int kFeatures, bool kAdjacent, class Bin, class Accumulator>
   }
   const Bin* bins = chunk.bins + places[0];
   const auto add = [&](Accumulator gradient) {
+    if constexpr (kAdjacent && kFeatures > 1 && sizeof(Bin) == 1) {
+      // Loads and stores limit this loop, so one load takes two bins.
+#pragma GCC unroll 4
+      for (int k = 0; k < kFeatures; k += 2) {
+        const uint32_t both = bins[k] | bins[k + 1] << 8;
+        columns[k][both & 0xff] += gradient;
+        columns[k + 1][both >> 8] += gradient;
+      }
+    } else {
 #pragma GCC unroll 8
-    for (int k = 0; k < kFeatures; ++k) columns[k][bins[steps[k]]] += gradient;
+      for (int k = 0; k < kFeatures; ++k) columns[k][bins[steps[k]]] += gradient;
+    }
     bins += kTileWidth;
   };
   const Accumulator* at = chunk.gradients;
