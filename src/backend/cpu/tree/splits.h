@@ -45,8 +45,7 @@ struct SplitSearch {
     const int32_t features = job.bins.page.features;
     const int64_t shared_out = features * std::ssize(nodes) / (8 * int64_t{threads});
     const auto most = std::clamp<int64_t>(shared_out, 2, std::max(32, features / 128));
-    return static_cast<int32_t>(
-        math::ceil_div<int64_t>(features, math::ceil_div<int64_t>(features, most)));
+    return static_cast<int32_t>(math::even_step(features, most));
   }
 };
 
